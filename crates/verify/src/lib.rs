@@ -1,0 +1,1 @@
+//! Compares two builds of a project. The only crate that runs programs.

@@ -1,0 +1,11 @@
+//! The names, prose and lookup tables of cumigrate. Logic lives elsewhere.
+
+mod catalog;
+pub mod nvcc;
+
+pub use catalog::{Rule, Severity, rule, rules};
+
+/// Parses an embedded table. The tests load each one, so this cannot fail for a user.
+fn table<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    toml::from_str(text).expect("an embedded table is valid")
+}
