@@ -1,0 +1,79 @@
+//! The options of verification.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+/// How far to verify.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Level {
+    /// Run nothing
+    None,
+    /// Compare the commands of both builds, without compiling
+    Configure,
+    /// Also build both, and compare the binaries
+    Build,
+    /// Also run the tests of both, and link a consumer of exported targets
+    Test,
+}
+
+/// How both sides are configured and built.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Verification builds")]
+pub struct BuildArgs {
+    /// Set a CMake cache variable in both builds
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = cache_setting)]
+    pub define: Vec<String>,
+
+    /// Build only this target; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub target: Vec<String>,
+
+    /// The CMake generator [default: Ninja if it is installed, else Unix Makefiles]
+    #[arg(long, value_name = "NAME")]
+    pub generator: Option<String>,
+
+    /// One more configuration to compare, such as "-DA=1 -DB=2"; repeatable
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    pub configuration: Vec<String>,
+
+    /// Configure both builds with this CMake preset
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<String>,
+
+    /// Configure both builds with this CMake toolchain file
+    #[arg(long, value_name = "FILE")]
+    pub toolchain: Option<PathBuf>,
+
+    /// How many compilers may run at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// End any one configure, build or test run that takes longer
+    #[arg(long, value_name = "SECONDS", default_value_t = 3600, value_parser = clap::value_parser!(u64).range(1..))]
+    pub time_limit: u64,
+}
+
+#[derive(Args, Debug)]
+pub struct VerifyArgs {
+    /// The project before its migration: a folder or a git revision
+    pub before: String,
+
+    /// The project after it: a folder or a git revision
+    pub after: String,
+
+    /// How far to verify
+    #[arg(long, value_name = "LEVEL", default_value = "build")]
+    pub verify: Level,
+
+    #[command(flatten)]
+    pub build: BuildArgs,
+}
+
+fn cache_setting(text: &str) -> Result<String, &'static str> {
+    match text.split_once('=') {
+        Some((name, _)) if !name.is_empty() => Ok(text.to_owned()),
+        _ => Err("expected NAME=VALUE"),
+    }
+}
