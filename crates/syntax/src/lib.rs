@@ -1,5 +1,12 @@
 //! CMake's grammar over bytes. Parsing never fails and loses nothing.
 
+mod blocks;
+mod commands;
+mod lexer;
+mod segments;
+
+pub use blocks::MAX_BLOCK_DEPTH;
+
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
@@ -30,8 +37,37 @@ pub struct Script {
     pub statements: Vec<Statement>,
     /// Every comment, inside commands or between them, without its line ending.
     pub comments: Vec<Span>,
-    /// Empty exactly when CMake accepts the file.
+    /// Everything that is no part of a command's name, parentheses or arguments, in file order.
+    pub trivia: Vec<Trivia>,
+    /// Empty exactly when CMake accepts the file, up to [`MAX_BLOCK_DEPTH`].
     pub errors: Vec<SyntaxError>,
+}
+
+impl Script {
+    /// Puts the file together again from the commands' parts and the trivia between them.
+    pub fn print(&self, source: &[u8]) -> Vec<u8> {
+        let mut spans: Vec<Span> = self.commands.iter().flat_map(Command::parts).collect();
+        spans.extend(self.trivia.iter().map(|trivia| trivia.span));
+        spans.sort();
+        let bytes = spans.into_iter().flat_map(|span| &source[span.range()]);
+        bytes.copied().collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Trivia {
+    pub kind: TriviaKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TriviaKind {
+    ByteOrderMark,
+    Space,
+    Newline,
+    Comment,
+    /// What the parser passed over to get past an error.
+    Skipped,
 }
 
 #[derive(Debug)]
@@ -46,12 +82,24 @@ pub struct Command {
     pub arguments: Vec<Argument>,
 }
 
+impl Command {
+    fn parts(&self) -> impl Iterator<Item = Span> {
+        let open = Span::new(self.open, self.open + 1);
+        let close = Span::new(self.span.end - 1, self.span.end);
+        let arguments = self.arguments.iter().map(|argument| argument.span);
+        [self.name_span, open]
+            .into_iter()
+            .chain(arguments)
+            .chain([close])
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Argument {
     pub kind: ArgumentKind,
     /// With quotes or brackets.
     pub span: Span,
-    /// Without quotes or brackets.
+    /// Without quotes or brackets, and without the newline that may follow an opening bracket.
     pub content: Span,
 }
 
@@ -65,6 +113,8 @@ pub enum ArgumentKind {
 }
 
 /// A command or a block, by index into [`Script::commands`].
+///
+/// An opener or closer that lacks its partner is a plain command.
 #[derive(Debug)]
 pub enum Statement {
     Command(usize),
@@ -91,6 +141,9 @@ pub struct SyntaxError {
 #[derive(Clone, Debug)]
 pub enum Segment {
     /// Literal bytes with escapes resolved and CRLF read as LF. `\;` stays as those two bytes.
+    ///
+    /// Each escape, line continuation and CRLF is a segment of its own. In all others the bytes
+    /// are exactly those of the span.
     Text { span: Span, bytes: Vec<u8> },
     /// `${name}`, `$ENV{name}` or `$CACHE{name}`; `span` runs from the `$` through the `}`.
     Reference {
@@ -109,11 +162,24 @@ pub enum Namespace {
 
 impl Argument {
     /// Splits the argument into text and references. Malformed references read as text.
-    pub fn segments(&self, _source: &[u8]) -> Vec<Segment> {
-        unimplemented!()
+    pub fn segments(&self, source: &[u8]) -> Vec<Segment> {
+        segments::split(self, source)
     }
 }
 
-pub fn parse(_source: &[u8]) -> Script {
-    unimplemented!()
+/// Parses one file. After an error it goes on at the next line.
+pub fn parse(source: &[u8]) -> Script {
+    let mut script = commands::read(source);
+    let (statements, nesting_errors) = blocks::nest(&script.commands);
+    script.statements = statements;
+    // A command lost to an earlier error would make its sound partner look unmatched.
+    if script.errors.is_empty() {
+        script.errors = nesting_errors;
+    }
+    let comments = script
+        .trivia
+        .iter()
+        .filter(|trivia| trivia.kind == TriviaKind::Comment);
+    script.comments = comments.map(|trivia| trivia.span).collect();
+    script
 }

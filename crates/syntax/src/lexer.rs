@@ -1,0 +1,173 @@
+//! Cuts bytes into tokens at the same places as CMake's own lexer.
+
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take, take_till1, take_until, take_while, take_while1};
+use nom::character::complete::{char, line_ending, one_of};
+use nom::combinator::{not, opt, recognize, value};
+use nom::multi::{many0_count, many1_count};
+use nom::sequence::{delimited, preceded};
+use nom::{IResult, Offset, Parser};
+
+use crate::Span;
+
+pub type Parsed<'source, T = &'source [u8]> = IResult<&'source [u8], T, ()>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TokenKind {
+    Space,
+    Newline,
+    LineComment,
+    BracketComment,
+    Open,
+    Close,
+    Identifier,
+    Unquoted,
+    Quoted,
+    /// The lengths of the opening and the closing delimiter.
+    Bracket {
+        opener: usize,
+        closer: usize,
+    },
+    Invalid(Flaw),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    /// The token is the opening quote alone.
+    UnclosedQuote,
+    /// The token is the opening bracket alone.
+    UnclosedBracket,
+    NulByte,
+    StrayBackslash,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub kind: TokenKind,
+    pub span: Span,
+}
+
+/// The token that starts at `offset`, or `None` at the end of the file.
+pub fn token_at(source: &[u8], offset: usize) -> Option<Token> {
+    let (rest, kind) = token(source.get(offset..)?).ok()?;
+    let span = Span::new(offset, source.offset(rest));
+    Some(Token { kind, span })
+}
+
+fn token(input: &[u8]) -> Parsed<'_, TokenKind> {
+    alt((
+        value(TokenKind::Newline, line_ending),
+        value(TokenKind::Space, many1_count(space)),
+        value(TokenKind::Open, char('(')),
+        value(TokenKind::Close, char(')')),
+        comment,
+        quoted,
+        bracket,
+        unquoted,
+        value(TokenKind::Unquoted, char('[')),
+        value(TokenKind::Invalid(Flaw::StrayBackslash), char('\\')),
+    ))
+    .parse(input)
+}
+
+/// A carriage return that ends no line counts as a space.
+fn space(input: &[u8]) -> Parsed<'_, char> {
+    preceded(not(line_ending), one_of(" \t\r")).parse(input)
+}
+
+fn comment(input: &[u8]) -> Parsed<'_, TokenKind> {
+    let bracket_comment = bracket.map(|kind| match kind {
+        TokenKind::Invalid(_) => kind,
+        _ => TokenKind::BracketComment,
+    });
+    let text = take_till1(|byte| matches!(byte, b'\r' | b'\n'));
+    let line = many0_count(alt((text, recognize(space))));
+    preceded(
+        char('#'),
+        alt((bracket_comment, value(TokenKind::LineComment, line))),
+    )
+    .parse(input)
+}
+
+fn quoted(input: &[u8]) -> Parsed<'_, TokenKind> {
+    let (inside, _) = char('"')(input)?;
+    let text = take_till1(|byte| matches!(byte, b'"' | b'\\'));
+    let escape = preceded(char('\\'), take(1_usize));
+    let closed: Parsed = recognize((many0_count(alt((text, escape))), char('"'))).parse(inside);
+    Ok(match closed {
+        Ok((rest, content)) => (rest, unless_nul(content, TokenKind::Quoted)),
+        Err(_) => (inside, TokenKind::Invalid(Flaw::UnclosedQuote)),
+    })
+}
+
+fn bracket(input: &[u8]) -> Parsed<'_, TokenKind> {
+    let (after_opener, level) = delimited(char('['), equals_signs, char('[')).parse(input)?;
+    let (inside, _) = opt(line_ending).parse(after_opener)?;
+    let closer = [b"]", level, b"]"].concat();
+    let closed: Parsed = recognize((take_until(&*closer), tag(&*closer))).parse(inside);
+    let kind = TokenKind::Bracket {
+        opener: input.offset(inside),
+        closer: closer.len(),
+    };
+    Ok(match closed {
+        Ok((rest, content)) => (rest, unless_nul(content, kind)),
+        Err(_) => (after_opener, TokenKind::Invalid(Flaw::UnclosedBracket)),
+    })
+}
+
+fn unquoted(input: &[u8]) -> Parsed<'_, TokenKind> {
+    let bracket_start = recognize((char('['), equals_signs, legacy_element));
+    let first = alt((make_variable, element, tag("="), bracket_start));
+    let others = many0_count(alt((legacy_element, tag("["), tag("="))));
+    let (rest, text) = recognize((first, others)).parse(input)?;
+
+    let is_identifier = text.iter().copied().all(is_word_byte) && !text[0].is_ascii_digit();
+    let kind = if is_identifier {
+        TokenKind::Identifier
+    } else if text.contains(&0) && !is_legacy(text) {
+        TokenKind::Invalid(Flaw::NulByte)
+    } else {
+        TokenKind::Unquoted
+    };
+    Ok((rest, kind))
+}
+
+/// Whether an unquoted argument holds quotes or `$(NAME)`. CMake lets a NUL pass in those.
+fn is_legacy(text: &[u8]) -> bool {
+    let modern = many0_count(alt((element, tag("["), tag("=")))).parse(text);
+    modern.is_ok_and(|(rest, _)| !rest.is_empty())
+}
+
+/// One character of an unquoted argument, or one escape.
+fn element(input: &[u8]) -> Parsed<'_> {
+    let plain = preceded(not(one_of(" \t\r\n()#\\\"[=")), take(1_usize));
+    let escape = recognize((char('\\'), not(line_ending), take(1_usize)));
+    alt((plain, escape)).parse(input)
+}
+
+/// Old scripts write `-Da="b c"` and `$(NAME)` without quotes around the whole.
+fn legacy_element(input: &[u8]) -> Parsed<'_> {
+    let inside = many0_count(alt((make_variable, element, recognize(one_of(" \t[=")))));
+    let inner_quotes = recognize((char('"'), inside, char('"')));
+    alt((make_variable, element, inner_quotes)).parse(input)
+}
+
+fn make_variable(input: &[u8]) -> Parsed<'_> {
+    recognize((tag("$("), opt(take_while1(is_word_byte)), char(')'))).parse(input)
+}
+
+fn equals_signs(input: &[u8]) -> Parsed<'_> {
+    take_while(|byte| byte == b'=')(input)
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+fn unless_nul(text: &[u8], kind: TokenKind) -> TokenKind {
+    if text.contains(&0) {
+        TokenKind::Invalid(Flaw::NulByte)
+    } else {
+        kind
+    }
+}
