@@ -12,11 +12,28 @@ pub enum Severity {
     Error,
 }
 
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     pub name: String,
     pub severity: Severity,
+    /// One line: what the rule finds.
+    pub summary: String,
+    pub why: String,
+    /// CMake code that the rule reports.
+    pub before: String,
+    /// What to write instead.
+    pub after: String,
 }
 
 #[derive(Deserialize)]
@@ -32,4 +49,25 @@ pub fn rules() -> &'static [Rule] {
 
 pub fn rule(name: &str) -> Option<&'static Rule> {
     rules().iter().find(|rule| rule.name == name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_rule_has_its_own_name_and_all_its_prose() {
+        for entry in rules() {
+            assert!(
+                std::ptr::eq(rule(&entry.name).unwrap(), entry),
+                "{}",
+                entry.name
+            );
+            assert_eq!(entry.summary.lines().count(), 1, "{}", entry.name);
+            for text in [&entry.why, &entry.before, &entry.after] {
+                assert!(text.len() > 1 && text.ends_with('\n'), "{}", entry.name);
+            }
+            assert_ne!(entry.before, entry.after);
+        }
+    }
 }
