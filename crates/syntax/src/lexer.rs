@@ -104,12 +104,12 @@ fn bracket(input: &[u8]) -> Parsed<'_, TokenKind> {
     let (after_opener, level) = delimited(char('['), equals_signs, char('[')).parse(input)?;
     let (inside, _) = opt(line_ending).parse(after_opener)?;
     let closer = [b"]", level, b"]"].concat();
-    let closed: Parsed = recognize((take_until(&*closer), tag(&*closer))).parse(inside);
+    let search: Parsed = recognize((take_until(&*closer), tag(&*closer))).parse(inside);
     let kind = TokenKind::Bracket {
         opener: input.offset(inside),
         closer: closer.len(),
     };
-    Ok(match closed {
+    Ok(match search {
         Ok((rest, content)) => (rest, unless_nul(content, kind)),
         Err(_) => (after_opener, TokenKind::Invalid(Flaw::UnclosedBracket)),
     })
