@@ -1,0 +1,3 @@
+set(SOLVER_BLOCK 64 CACHE STRING "Threads in a block")
+
+list(APPEND CUDA_NVCC_FLAGS -DBLOCK=${SOLVER_BLOCK} -arch=sm_80)
