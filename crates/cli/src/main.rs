@@ -1,1 +1,50 @@
-fn main() {}
+//! The `cumigrate` program. Files and the terminal are touched here and in the verifier alone.
+
+mod analysis;
+mod args;
+mod discovery;
+mod disk;
+mod exit;
+mod explain;
+mod lint;
+mod migrate;
+mod patch;
+mod report;
+mod settings;
+mod sharing;
+mod terminal;
+mod verification;
+mod write;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use args::{Args, Command};
+use settings::{Mode, Settings};
+
+/// The model recurses as deep as a project's calls and blocks nest.
+const ANALYSIS_STACK_BYTES: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    ExitCode::from(run(Args::parse()).unwrap_or_else(|error| terminal::error(&error)))
+}
+
+fn run(args: Args) -> Result<u8> {
+    match args.command {
+        Some(Command::Explain { rule }) => explain::run(rule),
+        Some(Command::Verify(args)) => verification::run(&args),
+        None => {
+            rayon::ThreadPoolBuilder::new()
+                .stack_size(ANALYSIS_STACK_BYTES)
+                .build_global()?;
+            let (settings, path_status) = Settings::new(args)?;
+            let status = match settings.mode {
+                Mode::Lint => lint::run(&settings)?,
+                Mode::Diff | Mode::Fix => migrate::run(&settings),
+            };
+            Ok(status.max(path_status))
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What the rest of a run needs to know about one project, once its model is dropped.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cumigrate_lint::Finding;
+use cumigrate_migrate::{Migration, Outcome};
+use cumigrate_model::Project;
+use cumigrate_rules::Severity;
+
+use crate::disk::{LISTS_FILE, Repository};
+use crate::settings::{Mode, Settings};
+
+pub struct Analysis {
+    /// The top `CMakeLists.txt`, or a script that no project reaches.
+    pub entry: PathBuf,
+    pub repository: Repository,
+    /// Every script and template that the project reaches.
+    pub files: Vec<PathBuf>,
+    /// Whether the entry calls `project()`, and so is meant to be configured on its own.
+    pub stands_alone: bool,
+    pub findings: Vec<Finding>,
+    /// When linting, always `NothingToDo`.
+    pub outcome: Outcome,
+    /// The files as they were read, where there is anything to report.
+    pub sources: BTreeMap<PathBuf, Vec<u8>>,
+}
+
+impl Analysis {
+    pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
+        let project = Project::load(&repository, entry);
+        let findings = cumigrate_lint::check(&project);
+        let outcome = match settings.mode {
+            Mode::Lint => Outcome::NothingToDo,
+            Mode::Diff | Mode::Fix => {
+                cumigrate_migrate::plan(&project, &repository, &settings.migration)
+            }
+        };
+        let files = project.files();
+        let is_quiet = findings.is_empty() && matches!(outcome, Outcome::NothingToDo);
+        let sources = files.iter().filter(|_| !is_quiet);
+        let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
+        Self {
+            entry: entry.to_owned(),
+            repository,
+            files: files.iter().map(|file| file.path.clone()).collect(),
+            stands_alone: entry_commands.any(|command| command.name == "project"),
+            sources: sources
+                .map(|file| (file.path.clone(), file.bytes.clone()))
+                .collect(),
+            findings,
+            outcome,
+        }
+    }
+
+    /// The folder to configure. For a script on its own, that of the nearest `CMakeLists.txt`.
+    pub fn folder(&self) -> &Path {
+        let own = self.entry.parent().unwrap_or(&self.entry);
+        let nearest = own
+            .ancestors()
+            .find(|folder| folder.join(LISTS_FILE).exists());
+        nearest
+            .filter(|folder| folder.starts_with(&self.repository.top))
+            .unwrap_or(own)
+    }
+
+    /// What messages call the project: its folder, or the script that stands on its own.
+    pub fn name(&self, settings: &Settings) -> String {
+        if self.is_loose_script() {
+            settings.show(&self.entry)
+        } else if self.folder() == settings.working_folder {
+            "this project".to_owned()
+        } else {
+            settings.show(self.folder())
+        }
+    }
+
+    pub fn is_loose_script(&self) -> bool {
+        !self.entry.ends_with(LISTS_FILE)
+    }
+
+    /// Whether the project reaches a file that the user asked about.
+    pub fn is_wanted(&self, settings: &Settings) -> bool {
+        self.files
+            .iter()
+            .chain([&self.entry])
+            .any(|file| settings.covers(file))
+    }
+
+    pub fn has_warnings_or_errors(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.rule.severity > Severity::Note)
+    }
+
+    pub fn migration(&self) -> Option<&Migration> {
+        match &self.outcome {
+            Outcome::Migrated(migration) => Some(migration),
+            Outcome::NothingToDo | Outcome::Refused(_) => None,
+        }
+    }
+}

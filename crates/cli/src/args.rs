@@ -1,0 +1,108 @@
+//! The command line, as typed.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
+use cumigrate_rules::Rule;
+
+use crate::verification::{BuildArgs, Level, VerifyArgs};
+
+const EXIT_CODES: &str = "\
+Exit codes (the highest that applies):
+  0  nothing to do, or all done
+  1  findings, a pending diff or a refusal
+  2  usage or I/O error
+  3  verification rejected a result
+  4  verification could compare nothing";
+
+/// Moves CMake projects from FindCUDA to first-class CUDA, and checks the result with nvcc.
+///
+/// Without --diff or --fix, it lists what is left of FindCUDA and changes nothing.
+#[derive(Debug, Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
+#[command(group = ArgGroup::new("migrate").args(["diff", "fix"]))]
+#[command(mut_group("BuildArgs", |group| group.requires("migrate")))]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// Folders or CMake files; each points to the project that reaches it [default: .]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+
+    /// Print the migration as a unified diff, and write nothing
+    #[arg(long)]
+    pub diff: bool,
+
+    /// Migrate, verify, then write
+    #[arg(long)]
+    pub fix: bool,
+
+    /// How far to verify [default: build with --fix, none with --diff]
+    #[arg(long, value_name = "LEVEL", requires = "migrate")]
+    pub verify: Option<Level>,
+
+    /// The CMake version that the result may ask for, such as 3.24
+    #[arg(long, value_name = "VERSION", value_parser = cmake_version, requires = "migrate")]
+    pub cmake_minimum: Option<(u32, u32)>,
+
+    /// How to print findings
+    #[arg(long, default_value = "full")]
+    pub format: Format,
+
+    /// Report only these rules
+    #[arg(long, value_name = "RULE,...", value_delimiter = ',', value_parser = rule_name(), hide_possible_values = true)]
+    pub select: Vec<&'static Rule>,
+
+    /// Do not report these rules
+    #[arg(long, value_name = "RULE,...", value_delimiter = ',', value_parser = rule_name(), hide_possible_values = true)]
+    pub ignore: Vec<&'static Rule>,
+
+    /// Neither report nor edit paths that match, as in .gitignore; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    pub exclude: Vec<String>,
+
+    /// Take this folder as the top of the one project, and search for no other
+    #[arg(long, value_name = "FOLDER")]
+    pub root: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub build: BuildArgs,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Say why a rule exists, with code before and after
+    Explain {
+        /// The rule's name; without it, every rule is explained
+        #[arg(value_parser = rule_name(), hide_possible_values = true)]
+        rule: Option<&'static Rule>,
+    },
+    /// Compare the builds of two folders or git revisions, whoever migrated them
+    Verify(Box<VerifyArgs>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// The line, the reason and the modern form
+    Full,
+    /// path:line:column: rule: message
+    Concise,
+}
+
+fn rule_name() -> impl TypedValueParser<Value = &'static Rule> {
+    let names = cumigrate_rules::rules()
+        .iter()
+        .map(|rule| rule.name.as_str());
+    PossibleValuesParser::new(names)
+        .try_map(|name| cumigrate_rules::rule(&name).ok_or("no such rule"))
+}
+
+fn cmake_version(text: &str) -> Result<(u32, u32), &'static str> {
+    let parts: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
+    match parts.as_deref() {
+        Ok(&[major, minor] | &[major, minor, _]) => Ok((major, minor)),
+        _ => Err("expected a version such as 3.24"),
+    }
+}

@@ -1,0 +1,42 @@
+//! `cumigrate explain [RULE]`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use codespan_reporting::term::termcolor::{Buffer, ColorSpec};
+use cumigrate_rules::{Rule, rules};
+
+use crate::exit;
+use crate::terminal::{Stream, paint};
+
+pub fn run(rule: Option<&Rule>) -> Result<u8> {
+    let chosen = rule.map_or(rules(), std::slice::from_ref);
+    Stream::Out.print(|out| {
+        for (index, rule) in chosen.iter().enumerate() {
+            if index > 0 {
+                writeln!(out, "\n")?;
+            }
+            describe(out, rule)?;
+        }
+        Ok(())
+    })?;
+    Ok(exit::CLEAN)
+}
+
+fn describe(out: &mut Buffer, rule: &Rule) -> io::Result<()> {
+    paint(out, ColorSpec::new().set_bold(true), rule.name.as_bytes())?;
+    write!(
+        out,
+        " ({}): {}\n\n{}",
+        rule.severity.name(),
+        rule.summary,
+        rule.why
+    )?;
+    for (heading, code) in [("Before", &rule.before), ("After", &rule.after)] {
+        writeln!(out, "\n{heading}:")?;
+        for line in code.lines() {
+            writeln!(out, "    {line}")?;
+        }
+    }
+    Ok(())
+}

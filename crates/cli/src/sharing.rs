@@ -1,0 +1,161 @@
+//! Sorts projects into batches that must be written together, because they share an edited file.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use cumigrate_migrate::{FileChange, Outcome};
+use itertools::Itertools;
+
+use crate::analysis::Analysis;
+use crate::settings::Settings;
+
+pub struct Batch<'run> {
+    pub projects: Vec<&'run Analysis>,
+    /// Why none of them may be written, apart from their own refusals.
+    pub obstacles: BTreeSet<Obstacle>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Obstacle {
+    pub file: PathBuf,
+    pub reason: String,
+    pub help: &'static str,
+}
+
+impl Batch<'_> {
+    /// Each edited file once.
+    pub fn changes(&self) -> Vec<&FileChange> {
+        let all = self.projects.iter().flat_map(|project| changes(project));
+        all.unique_by(|change| &change.path).collect()
+    }
+}
+
+/// Points each change at the file itself, so that two links to it count as one, and stay links.
+pub fn follow_links(projects: &mut [Analysis]) {
+    for project in projects {
+        if let Outcome::Migrated(migration) = &mut project.outcome {
+            for change in &mut migration.changes {
+                change.path = real_path(&change.path);
+            }
+        }
+    }
+}
+
+pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Batch<'run>> {
+    let readers = readers_of_edited_files(projects);
+    let mut neighbours: HashMap<usize, Vec<usize>> = HashMap::new();
+    for (&one, &next) in readers
+        .values()
+        .flat_map(|readers| readers.iter().tuple_windows())
+    {
+        neighbours.entry(one).or_default().push(next);
+        neighbours.entry(next).or_default().push(one);
+    }
+
+    let mut unsorted: BTreeSet<usize> = (0..projects.len()).collect();
+    let mut batches = Vec::new();
+    while let Some(first) = unsorted.pop_first() {
+        let mut members = BTreeSet::new();
+        let mut pending = vec![first];
+        while let Some(index) = pending.pop() {
+            members.insert(index);
+            let linked = neighbours.get(&index).into_iter().flatten();
+            pending.extend(linked.filter(|other| unsorted.remove(other)));
+        }
+        let members: Vec<_> = members.into_iter().map(|index| &projects[index]).collect();
+        let mut obstacles = BTreeSet::new();
+        for project in &members {
+            for change in changes(project) {
+                let others = readers[change.path.as_path()]
+                    .iter()
+                    .map(|&index| &projects[index]);
+                obstacles.extend(out_of_bounds(project, &change.path, settings));
+                obstacles.extend(disagreement(others, change, settings));
+            }
+        }
+        batches.push(Batch {
+            projects: members,
+            obstacles,
+        });
+    }
+    batches
+}
+
+/// For each file that a migration edits, the projects whose fate depends on it. One that has no
+/// use for FindCUDA does not mind the edit.
+fn readers_of_edited_files(projects: &[Analysis]) -> BTreeMap<&Path, BTreeSet<usize>> {
+    let mut readers: BTreeMap<&Path, BTreeSet<usize>> = BTreeMap::new();
+    for (index, project) in projects.iter().enumerate() {
+        for change in changes(project) {
+            readers.entry(&change.path).or_default().insert(index);
+        }
+    }
+    for (index, project) in projects.iter().enumerate() {
+        if project.has_warnings_or_errors() {
+            for file in &project.files {
+                if let Some(readers) = readers.get_mut(real_path(file).as_path()) {
+                    readers.insert(index);
+                }
+            }
+        }
+    }
+    readers
+}
+
+fn out_of_bounds(project: &Analysis, file: &Path, settings: &Settings) -> Option<Obstacle> {
+    let (reason, help) = if !file.starts_with(&project.repository.top) {
+        (
+            format!("it lies outside {}", project.repository.top.display()),
+            "nothing outside the repository is written; without git, name a folder that holds both",
+        )
+    } else if settings.excludes(file) {
+        (
+            "--exclude matches it".to_owned(),
+            "a project is migrated whole or not at all",
+        )
+    } else {
+        return None;
+    };
+    Some(Obstacle {
+        file: file.to_owned(),
+        reason,
+        help,
+    })
+}
+
+fn disagreement<'run>(
+    mut readers: impl Iterator<Item = &'run Analysis> + Clone,
+    change: &FileChange,
+    settings: &Settings,
+) -> Option<Obstacle> {
+    let agrees = |reader: &Analysis| {
+        let mut results = changes(reader)
+            .iter()
+            .filter(|other| other.path == change.path)
+            .peekable();
+        results.peek().is_some() && results.all(|other| other.after == change.after)
+    };
+    if readers.clone().all(agrees) {
+        return None;
+    }
+    let names = readers
+        .by_ref()
+        .map(|reader| settings.show(&reader.entry))
+        .join(" and ");
+    Some(Obstacle {
+        file: change.path.clone(),
+        reason: format!("{names} share it, and do not need the same edit"),
+        help: "give each project its own copy of the file, or pick one project with --root",
+    })
+}
+
+fn changes(project: &Analysis) -> &[FileChange] {
+    project
+        .migration()
+        .map_or(&[], |migration| &migration.changes)
+}
+
+/// A file that has vanished keeps its path, and writing it will fail with the cause.
+fn real_path(file: &Path) -> PathBuf {
+    dunce::canonicalize(file).unwrap_or_else(|_| file.to_owned())
+}
