@@ -1,0 +1,120 @@
+//! Every folder of `corpus/` is a case. `docs/usage.md` says how to add one.
+
+use std::path::Path;
+use std::{fs, thread};
+
+use serde::Deserialize;
+
+use crate::support::{Sandbox, files_below};
+
+/// A case's optional `case.toml`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Expectation {
+    outcome: Outcome,
+    verdict: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Outcome {
+    #[default]
+    Migrated,
+    Refused,
+    Clean,
+}
+
+/// Runs `check` on a fresh copy of each case, and names all that fail. `CORPUS_CASE` picks one.
+fn for_each_case(check: fn(&str, &Sandbox, &Expectation)) {
+    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus");
+    let entries = fs::read_dir(&corpus)
+        .unwrap()
+        .map(Result::unwrap)
+        .filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    if let Ok(only) = std::env::var("CORPUS_CASE") {
+        names.retain(|name| *name == only);
+    }
+    assert!(!names.is_empty(), "no such case in {}", corpus.display());
+
+    names.retain(|name| {
+        let (name, folder) = (name.clone(), corpus.join(name));
+        let case = thread::Builder::new().name(name.clone()).spawn(move || {
+            let sandbox = Sandbox::checkout(&[]);
+            for (path, bytes) in files_below(&folder) {
+                sandbox.write(path, bytes);
+            }
+            let settings = fs::read_to_string(folder.join("case.toml")).unwrap_or_default();
+            check(&name, &sandbox, &toml::from_str(&settings).unwrap());
+        });
+        case.unwrap().join().is_err()
+    });
+    assert!(names.is_empty(), "these cases failed: {names:?}");
+}
+
+#[test]
+fn findings_and_diffs_match_their_snapshots() {
+    for_each_case(|name, sandbox, expected| {
+        let code = i32::from(expected.outcome != Outcome::Clean);
+        let lint = sandbox.look(&["--format=concise"]);
+        let diff = sandbox.look(&["--format=concise", "--diff"]);
+        let text = format!(
+            "# Findings\n{}\n# Diff\n{}\n# Notes\n{}",
+            lint.exits(code).stdout(),
+            diff.exits(code).stdout().replace('\r', "␍"),
+            diff.stderr(),
+        );
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true, snapshot_path => "snapshots/corpus"}, {
+            insta::assert_snapshot!(name, text);
+        });
+    });
+}
+
+#[test]
+fn the_diff_is_the_fix_and_a_second_run_changes_nothing() {
+    const FIX: &[&str] = &["--fix", "--verify=none"];
+    for_each_case(|_, sandbox, expected| {
+        if expected.outcome != Outcome::Migrated {
+            sandbox
+                .look(FIX)
+                .exits(i32::from(expected.outcome == Outcome::Refused));
+            return;
+        }
+        let patched = Sandbox::checkout(&[]);
+        for (path, bytes) in sandbox.files() {
+            patched.write(path, bytes);
+        }
+        patched.apply(".", &patched.run(&["--diff"]).0.stdout);
+
+        sandbox.run(FIX).exits(0);
+        assert!(
+            sandbox.files() == patched.files(),
+            "--fix and --diff disagree"
+        );
+        sandbox.look(&[]).exits(0);
+        sandbox.look(FIX).exits(0);
+    });
+}
+
+#[test]
+fn nvcc_builds_the_same_before_and_after() {
+    for_each_case(|_, sandbox, expected| {
+        if expected.outcome != Outcome::Migrated {
+            return;
+        }
+        let before = sandbox.files();
+        let verdict = expected.verdict.as_deref().unwrap_or("identical");
+        sandbox
+            .run(&["--fix"])
+            .exits(0)
+            .says(&format!("verdict: {verdict}"));
+        sandbox.look(&[]).exits(0);
+        assert!(
+            sandbox.files().keys().eq(before.keys()),
+            "verification left litter"
+        );
+    });
+}

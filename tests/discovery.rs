@@ -1,0 +1,126 @@
+//! Which project a path points to, and which files are reported.
+
+use crate::support::{LEGACY, Sandbox};
+
+const CONCISE: &str = "--format=concise";
+
+const NESTED: &[(&str, &str)] = &[
+    (
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.10)\nproject(top CXX)\nfind_package(CUDA REQUIRED)\nadd_subdirectory(gpu)\n",
+    ),
+    ("gpu/CMakeLists.txt", "cuda_add_library(gpu gpu.cu)\n"),
+];
+
+#[test]
+fn findings_are_limited_to_the_paths_given() {
+    for sandbox in [Sandbox::new(NESTED), Sandbox::checkout(NESTED)] {
+        for path in ["gpu", "gpu/CMakeLists.txt"] {
+            let run = sandbox.run(&[CONCISE, path]);
+            assert_eq!(
+                run.exits(1).places(),
+                ["gpu/CMakeLists.txt:1:1: legacy-target"]
+            );
+        }
+        assert_eq!(
+            sandbox.run(&[CONCISE, ".", "gpu", "gpu/"]).places().len(),
+            2
+        );
+    }
+}
+
+#[test]
+fn a_fix_covers_the_whole_project() {
+    for sandbox in [Sandbox::new(NESTED), Sandbox::checkout(NESTED)] {
+        sandbox.run_in("gpu", &["--fix", "--verify=none"]).exits(0);
+        sandbox.run(&[]).exits(0).says("1 project:");
+    }
+}
+
+#[test]
+fn a_folder_that_its_parent_does_not_add_is_a_project() {
+    let sandbox =
+        Sandbox::checkout(&[("CMakeLists.txt", LEGACY), ("extra/CMakeLists.txt", LEGACY)]);
+    sandbox.run(&[]).exits(1).says("2 projects");
+    sandbox.run(&["--fix", "--verify=none", "extra"]).exits(0);
+    assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["CMakeLists.txt"]);
+}
+
+#[test]
+fn a_folder_added_from_beside_is_no_project() {
+    let top = NESTED[0].1.replace("(gpu)", "(../gpu gpu)");
+    let sandbox = Sandbox::checkout(&[("app/CMakeLists.txt", &top), NESTED[1]]);
+    sandbox.run(&[]).exits(1).says("1 project:");
+    sandbox.run(&["--fix", "--verify=none"]).exits(0);
+    sandbox.run(&[]).exits(0);
+}
+
+#[test]
+fn the_search_ends_at_the_top_of_the_repository() {
+    let sandbox = Sandbox::new(&[NESTED[0], ("gpu/CMakeLists.txt", LEGACY)]);
+    sandbox.git("gpu", &["init", "--quiet"]);
+    sandbox.run_in("gpu", &["--fix", "--verify=none"]).exits(0);
+    assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["CMakeLists.txt"]);
+}
+
+#[test]
+fn root_names_the_one_project() {
+    let sandbox = Sandbox::checkout(&[NESTED[0], ("gpu/CMakeLists.txt", LEGACY)]);
+    sandbox
+        .run(&["--fix", "--verify=none", "--root=gpu"])
+        .exits(0);
+    assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["CMakeLists.txt"]);
+}
+
+#[test]
+fn build_folders_and_ignored_files_are_skipped() {
+    let sandbox = Sandbox::checkout(&[
+        (".gitignore", "/downloads\n"),
+        ("downloads/CMakeLists.txt", LEGACY),
+        ("out/CMakeCache.txt", ""),
+        ("out/_deps/x/CMakeLists.txt", LEGACY),
+        ("built-in-place/CMakeCache.txt", ""),
+        ("built-in-place/CMakeLists.txt", LEGACY),
+        ("built-in-place/CMakeFiles/x.cmake", LEGACY),
+    ]);
+    assert_eq!(
+        sandbox.run(&[CONCISE]).reported_files(),
+        ["built-in-place/CMakeLists.txt"]
+    );
+    assert_eq!(
+        sandbox.run(&[CONCISE, "downloads"]).reported_files(),
+        ["downloads/CMakeLists.txt"]
+    );
+}
+
+#[test]
+fn loose_scripts_count_only_if_they_use_findcuda_or_are_named() {
+    let sandbox = Sandbox::new(&[
+        ("config.h.cmake", "#cmakedefine HAVE_CUDA\nint x;\n"),
+        ("unused.cmake", "find_package(CUDA)\n"),
+    ]);
+    assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["unused.cmake"]);
+    assert_eq!(
+        sandbox.run(&[CONCISE, "config.h.cmake"]).exits(1).places(),
+        ["config.h.cmake:2:1: syntax-error"]
+    );
+}
+
+#[test]
+fn excluded_paths_are_neither_reported_nor_edited() {
+    let sandbox = Sandbox::checkout(&[NESTED[0], NESTED[1], ("vendor/x/CMakeLists.txt", LEGACY)]);
+    let run = sandbox.run(&[CONCISE, "--exclude=./vendor/", "--exclude=g*"]);
+    assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
+    sandbox
+        .run(&["--exclude=vendor", "vendor/x/CMakeLists.txt"])
+        .exits(0);
+
+    let fix = sandbox.look(&[
+        "--fix",
+        "--verify=none",
+        "--exclude=vendor",
+        "--exclude=gpu",
+    ]);
+    fix.exits(1)
+        .says("cannot edit gpu/CMakeLists.txt: --exclude matches it");
+}

@@ -1,0 +1,9 @@
+//! Runs the real program in temporary folders.
+
+mod support;
+
+mod corpus;
+mod discovery;
+mod linting;
+mod usage;
+mod writing;
