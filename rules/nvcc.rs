@@ -1,5 +1,8 @@
 //! How nvcc spells its options.
 
+#[path = "commands.rs"]
+pub mod commands;
+
 use std::collections::HashMap;
 use std::sync::LazyLock;
 

@@ -1,1 +1,32 @@
-//! Compares two builds of a project. The only crate that runs programs.
+//! Compares two builds of a CUDA project with real CMake and nvcc.
+//!
+//! [`verify`] copies both sides to a scratch folder and configures them (`cmake`). It reads the
+//! commands that each would run (`plan`), reduces them to what they mean (`meaning`) and compares
+//! those (`compare`). On request it builds both (`binaries`) and runs their tests (`testing`).
+
+mod binaries;
+mod cmake;
+mod compare;
+mod edits;
+mod error;
+mod files;
+mod findings;
+mod meaning;
+mod origins;
+mod plan;
+mod process;
+mod report;
+mod request;
+mod scratch;
+mod session;
+mod testing;
+mod tools;
+mod trial;
+
+pub use error::{Error, Result};
+pub use report::{
+    Aspect, Comparison, Counts, Difference, Failure, Intended, Lines, Place, Report, Side, Step,
+    Verdict, Versions,
+};
+pub use request::{Level, Progress, Request, Sides, Tree};
+pub use session::verify;

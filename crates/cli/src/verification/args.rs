@@ -35,8 +35,8 @@ pub struct BuildArgs {
     pub generator: Option<String>,
 
     /// One more configuration to compare, such as "-DA=1 -DB=2"; repeatable
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
-    pub configuration: Vec<String>,
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, value_parser = configuration)]
+    pub configuration: Vec<Configuration>,
 
     /// Configure both builds with this CMake preset
     #[arg(long, value_name = "NAME")]
@@ -67,8 +67,47 @@ pub struct VerifyArgs {
     #[arg(long, value_name = "LEVEL", default_value = "build")]
     pub verify: Level,
 
+    /// The folder of the top CMakeLists.txt, relative to both sides
+    #[arg(long, value_name = "FOLDER", default_value = ".")]
+    pub project: PathBuf,
+
+    /// How to print the report
+    #[arg(long, default_value = "full")]
+    pub format: ReportFormat,
+
     #[command(flatten)]
     pub build: BuildArgs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    /// For people; long lists are cut short
+    Full,
+    /// For programs, with every place of every difference
+    Json,
+}
+
+/// Cache settings as `NAME=VALUE`.
+#[derive(Clone, Debug)]
+pub struct Configuration(pub Vec<String>);
+
+fn configuration(text: &str) -> Result<Configuration, &'static str> {
+    const EXPECTED: &str = "expected settings such as \"-DA=1 -DB=2\"";
+    let mut words = shlex::split(text)
+        .ok_or("a quote is not closed")?
+        .into_iter();
+    let mut settings = Vec::new();
+    while let Some(word) = words.next() {
+        let setting = match word.strip_prefix("-D").ok_or(EXPECTED)? {
+            "" => words.next().ok_or(EXPECTED)?,
+            attached => attached.to_owned(),
+        };
+        settings.push(cache_setting(&setting)?);
+    }
+    if settings.is_empty() {
+        return Err(EXPECTED);
+    }
+    Ok(Configuration(settings))
 }
 
 fn cache_setting(text: &str) -> Result<String, &'static str> {

@@ -1,0 +1,200 @@
+//! A report for people. The verdict comes last, where the eye is when the builds end.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use codespan_reporting::term::termcolor::{Buffer, Color, ColorSpec};
+use cumigrate_verify::{Comparison, Difference, Failure, Level, Lines, Report, Step, Verdict};
+use itertools::Itertools;
+
+use crate::terminal::{count, paint, printable};
+
+const MOST_DIFFERENCES: usize = 40;
+const MOST_ITEMS: usize = 4;
+
+pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<()> {
+    let line = |out: &mut Buffer, text: &str| writeln!(out, "{}", printable(text));
+    let heading = |out: &mut Buffer, label: &str, color, text: &str| {
+        paint(
+            out,
+            ColorSpec::new().set_fg(Some(color)).set_bold(true),
+            label.as_bytes(),
+        )?;
+        line(out, &format!(": {text}"))
+    };
+
+    for difference in report.differences.iter().take(MOST_DIFFERENCES) {
+        heading(out, "difference", Color::Red, &change(difference))?;
+        details(difference, report)
+            .iter()
+            .try_for_each(|it| line(out, &format!("  {it}")))?;
+    }
+    if report.differences.len() > MOST_DIFFERENCES {
+        let rest = count(
+            report.differences.len() - MOST_DIFFERENCES,
+            "more difference",
+        );
+        line(
+            out,
+            &format!("{rest}; `cumigrate verify --format json` lists all"),
+        )?;
+    }
+    for comparison in &report.comparisons {
+        for failure in &comparison.failures {
+            heading(
+                out,
+                "failure",
+                Color::Yellow,
+                &failure_heading(failure, comparison),
+            )?;
+            let errors = failure.errors.iter().take(MOST_ITEMS);
+            errors
+                .into_iter()
+                .try_for_each(|error| line(out, &format!("  {error}")))?;
+        }
+    }
+    for intended in &report.intended {
+        heading(out, "intended", Color::Cyan, intended.description())?;
+    }
+    for caveat in &report.caveats {
+        heading(out, "note", Color::Cyan, caveat)?;
+    }
+    if !report.unreached.is_empty() {
+        let edits = report.unreached.iter().map(location).join(", ");
+        heading(
+            out,
+            "note",
+            Color::Cyan,
+            &format!("no configuration ran the edits at {edits}"),
+        )?;
+    }
+
+    let color = match report.verdict {
+        Verdict::Identical | Verdict::SameCommands | Verdict::Builds => Color::Green,
+        Verdict::Unverified => Color::Yellow,
+        Verdict::Differs | Verdict::Broken => Color::Red,
+    };
+    heading(out, "verdict", color, report.verdict.name())?;
+    let obstacle = report.obstacle.iter().cloned();
+    let summaries = report.comparisons.iter().map(summary);
+    let logs = logs.map(|folder| format!("logs: {}", folder.display()));
+    for text in obstacle.chain(summaries).chain(tools(report)).chain(logs) {
+        line(out, &format!("  {text}"))?;
+    }
+    Ok(())
+}
+
+fn change(difference: &Difference) -> String {
+    let aspect = difference.aspect.name();
+    match (&difference.before, &difference.after) {
+        (Some(before), Some(after)) => format!("{aspect} {before} became {after}"),
+        (Some(before), None) => format!("lost {aspect} {before}"),
+        (None, after) => format!("gained {aspect} {}", after.as_deref().unwrap_or_default()),
+    }
+}
+
+fn details(difference: &Difference, report: &Report) -> Vec<String> {
+    let by_target = difference.places.iter().chunk_by(|place| &place.target);
+    let places = by_target.into_iter().filter_map(|(target, places)| {
+        let items = places.map(|it| it.source.iter().chain(&it.symbol).join(" "));
+        let items = some_of(items.filter(|item| !item.is_empty()).collect()).join(", ");
+        let place = target
+            .iter()
+            .chain([&items])
+            .filter(|it| !it.is_empty())
+            .join(": ");
+        (!place.is_empty()).then(|| format!("in {place}"))
+    });
+    let mut details = some_of(places.collect());
+    if difference.configurations.len() < report.comparisons.len() {
+        details.push(format!(
+            "seen with {}",
+            difference.configurations.join("; ")
+        ));
+    }
+    let origins = difference.origins.iter();
+    details.extend(
+        origins.map(|it| format!("{}:{} ({})", it.path.display(), it.first, it.side.name())),
+    );
+    details
+}
+
+fn some_of(mut items: Vec<String>) -> Vec<String> {
+    if items.len() > MOST_ITEMS + 1 {
+        let rest = items.split_off(MOST_ITEMS).len();
+        items.push(format!("and {rest} more"));
+    }
+    items
+}
+
+fn failure_heading(failure: &Failure, comparison: &Comparison) -> String {
+    let what = match failure.step {
+        Step::Consume => "linking against its installation".to_owned(),
+        step => format!("its {} step", step.name()),
+    };
+    let how = if failure.timed_out {
+        "ran out of time in"
+    } else {
+        "failed in"
+    };
+    format!(
+        "the {} side {how} {what} ({})",
+        failure.side.name(),
+        comparison.name
+    )
+}
+
+fn location(lines: &Lines) -> String {
+    let Lines {
+        side,
+        path,
+        first,
+        last,
+    } = lines;
+    let range = if first == last {
+        first.to_string()
+    } else {
+        format!("{first}-{last}")
+    };
+    format!("{}:{range} ({})", path.display(), side.name())
+}
+
+fn summary(comparison: &Comparison) -> String {
+    let counts = comparison.counts;
+    let compared = [
+        (counts.nvcc_commands, "nvcc command"),
+        (counts.host_commands, "host compile"),
+        (counts.links, "link"),
+        (counts.artifacts, "built file"),
+        (counts.device_functions, "device function"),
+        (counts.tests, "test"),
+        (counts.consumers, "consumer"),
+    ];
+    let compared = compared.into_iter().filter(|&(number, _)| number > 0);
+    let compared = compared
+        .map(|(number, noun)| count(number, noun))
+        .join(", ");
+    let extent = match comparison.level {
+        _ if compared.is_empty() => return format!("{}: nothing compared", comparison.name),
+        _ if !comparison.reached_cuda => ", no CUDA code",
+        Level::Configure => ", commands only",
+        Level::Build | Level::Test => "",
+    };
+    format!("{}{extent}: compared {compared}", comparison.name)
+}
+
+fn tools(report: &Report) -> Option<String> {
+    let versions = report.versions.as_ref()?;
+    let generator = report
+        .comparisons
+        .iter()
+        .find_map(|it| it.generator.as_ref());
+    let generator = generator
+        .map(|name| format!(", {name}"))
+        .unwrap_or_default();
+    Some(format!(
+        "with nvcc {}, CMake {}{generator}",
+        versions.nvcc, versions.cmake
+    ))
+}

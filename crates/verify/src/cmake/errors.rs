@@ -1,0 +1,82 @@
+//! Picks out of a log why a step failed.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use regex::Regex;
+
+use crate::process::{Ending, Run};
+use crate::report::{Failure, Side, Step};
+use crate::scratch::Folders;
+
+/// How many lines stand in for errors where none is recognised.
+const TAIL_LINES: usize = 6;
+
+/// An error of a compiler, linker or shell. The group is its message without its place.
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?x)
+        (?: \berror | \bfatal ) (?: \ \#[\w-]+ )? \ * : \ + (.+)
+        | ( undefined\ reference\ to .+ | multiple\ definition\ of\ \S+ | cannot\ find\ -l\S+ )
+        | ( \S+:\ (?:command\ )?not\ found$ | No\ rule\ to\ make\ target\ \S+ )",
+    )
+    .expect("a valid pattern")
+});
+
+pub fn failure(side: Side, step: Step, run: &Run, folders: &Folders) -> Failure {
+    let output = folders.neutral(&run.output).replace("<source>/", "");
+    let mut errors = match step {
+        Step::Configure | Step::Install => cmake_errors(&output),
+        Step::Consume => [cmake_errors(&output), compiler_errors(&output)].concat(),
+        _ => compiler_errors(&output),
+    };
+    if errors.is_empty() {
+        errors = output.lines().tail(TAIL_LINES).map(str::to_owned).collect();
+    }
+    Failure {
+        side,
+        step,
+        timed_out: run.ending == Ending::TimedOut,
+        errors,
+        log: run.log.clone(),
+    }
+}
+
+/// Each error's heading, joined with the indented lines after it.
+fn cmake_errors(output: &str) -> Vec<String> {
+    const LONGEST: usize = 400;
+    let blocks = output.split("CMake Error").skip(1).map(|block| {
+        let mut lines = block.lines();
+        let heading = lines.next().unwrap_or_default();
+        let body = lines.take_while(|line| line.is_empty() || line.starts_with(' '));
+        let message = body.flat_map(str::split_whitespace).join(" ");
+        let error = format!("CMake Error{heading} {message}");
+        error.trim_end().chars().take(LONGEST).collect::<String>()
+    });
+    blocks.unique().collect()
+}
+
+fn compiler_errors(output: &str) -> Vec<String> {
+    // This one only repeats that the linker failed.
+    let lines = output.lines().filter(|line| !line.contains("ld returned"));
+    let errors = lines.filter(|line| ERROR.is_match(line));
+    errors.map(|line| line.trim().to_owned()).unique().collect()
+}
+
+/// Whether the later build has errors, and none that the earlier one lacks.
+pub fn same_cause(before: &Failure, after: &Failure) -> bool {
+    let messages = |failure: &Failure| -> Vec<String> {
+        let errors = failure
+            .errors
+            .iter()
+            .filter_map(|line| ERROR.captures(line));
+        errors
+            .filter_map(|error| Some(error.iter().skip(1).flatten().next()?.as_str().to_owned()))
+            .collect()
+    };
+    let (known, new) = (messages(before), messages(after));
+    if new.is_empty() {
+        return before.errors == after.errors;
+    }
+    new.iter().all(|message| known.contains(message))
+}

@@ -1,0 +1,228 @@
+//! Drives CMake for one side of one configuration.
+
+mod cache;
+mod errors;
+mod file_api;
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use crate::error::{AtPath, Result};
+use crate::files;
+use crate::process::{Run, Runner};
+use crate::report::{Failure, Side, Step};
+use crate::request::Request;
+use crate::scratch::Folders;
+use crate::tools::Tools;
+
+pub use cache::{Cache, Compilers};
+pub use errors::same_cause;
+pub use file_api::Codemodel;
+
+const OLD_MINIMUM_ERROR: &str = "Compatibility with CMake < 3.5 has been removed";
+
+/// Under CMP0146 `find_package` skips only CMake's own copy of the module.
+const MODULE_FORWARDER: &str = "cmake_policy(SET CMP0146 OLD)
+include(\"${CMAKE_ROOT}/Modules/FindCUDA.cmake\")
+";
+
+pub struct Cmake<'a> {
+    pub side: Side,
+    pub folders: Folders,
+    pub request: &'a Request,
+    pub tools: &'a Tools,
+    pub runner: &'a Runner,
+    /// Tells the logs of this configuration from those of the others.
+    pub number: usize,
+}
+
+/// What a project needs in order to configure under a CMake that is newer than it is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Crutches {
+    pub policy_minimum: bool,
+    pub find_cuda: bool,
+}
+
+impl Crutches {
+    pub fn describe(self, side: Side) -> impl Iterator<Item = String> {
+        let crutches = [
+            (self.policy_minimum, "CMAKE_POLICY_VERSION_MINIMUM=3.5"),
+            (self.find_cuda, "CMP0146 set to OLD"),
+        ];
+        crutches
+            .into_iter()
+            .filter(|(used, _)| *used)
+            .map(move |(_, crutch)| {
+                format!(
+                    "the {} side only configures with {crutch}, and got that",
+                    side.name()
+                )
+            })
+    }
+}
+
+impl Cmake<'_> {
+    pub fn command(&self) -> Command {
+        self.runner.command(&self.tools.cmake)
+    }
+
+    pub fn log(&self, name: &str) -> PathBuf {
+        let name = format!("{}-{}-{name}.log", self.number, self.side.name());
+        self.request.logs.join(name)
+    }
+
+    pub fn failure(&self, step: Step, run: &Run) -> Option<Failure> {
+        (!run.succeeded()).then(|| errors::failure(self.side, step, run, &self.folders))
+    }
+
+    /// Configures a fresh build folder, taking up such of the `allowed` crutches as it needs.
+    ///
+    /// `traced` names the scripts whose commands go into the [traces](Self::traces).
+    pub fn configure(
+        &self,
+        settings: &[String],
+        traced: &[PathBuf],
+        allowed: Crutches,
+    ) -> Result<(Run, Crutches)> {
+        let mut crutches = Crutches::default();
+        loop {
+            if self.folders.build.exists() {
+                fs::remove_dir_all(&self.folders.build).at(&self.folders.build)?;
+            }
+            file_api::ask(&self.folders.build)?;
+            let mut command = self.configure_command(settings, crutches)?;
+            let run = self.run_traced(&mut command, traced, "configure")?;
+            let old_minimum = run.output.contains(OLD_MINIMUM_ERROR);
+            // With no module to load, `find_package(CUDA)` looks for a package file.
+            let no_module = Cache::read(&self.folders.build).get("CUDA_DIR").is_some();
+            let needed = Crutches {
+                policy_minimum: crutches.policy_minimum || old_minimum && allowed.policy_minimum,
+                find_cuda: crutches.find_cuda || no_module && allowed.find_cuda,
+            };
+            if needed != crutches {
+                crutches = needed;
+            } else if run.succeeded() {
+                // FindCUDA obeys settings made before it only from the second run on.
+                return Ok((self.reconfigure(settings, traced)?, crutches));
+            } else {
+                return Ok((run, crutches));
+            }
+        }
+    }
+
+    /// Configures the build folder again. A crutch stays in its cache.
+    pub fn reconfigure(&self, settings: &[String], traced: &[PathBuf]) -> Result<Run> {
+        let mut command = self.configure_command(settings, Crutches::default())?;
+        self.run_traced(&mut command, traced, "reconfigure")
+    }
+
+    fn configure_command(&self, settings: &[String], crutches: Crutches) -> Result<Command> {
+        let Folders { site, build } = &self.folders;
+        let mut command = self.command();
+        command.arg("-S").arg(&site.project).arg("-B").arg(build);
+        command.args([
+            "--no-warn-unused-cli",
+            "-DFETCHCONTENT_FULLY_DISCONNECTED=ON",
+        ]);
+        if let Some(preset) = &self.request.preset {
+            command.arg(format!("--preset={preset}"));
+        }
+        if let Some(generator) = &self.tools.generator {
+            command.args(["-G", generator]);
+        }
+        let mut define = |name: &str, value: &str| {
+            command.arg(format!("-D{name}={value}"));
+        };
+        if let Some(file) = &self.request.toolchain_file {
+            let file = fs::canonicalize(file).at(file)?;
+            define(
+                "CMAKE_TOOLCHAIN_FILE",
+                &site.redirect(&file.to_string_lossy()),
+            );
+        }
+        if let Some(ccache) = &self.tools.ccache {
+            define("CMAKE_C_COMPILER_LAUNCHER", &ccache.to_string_lossy());
+            define("CMAKE_CXX_COMPILER_LAUNCHER", &ccache.to_string_lossy());
+        }
+        if crutches.policy_minimum {
+            define("CMAKE_POLICY_VERSION_MINIMUM", "3.5");
+        }
+        if crutches.find_cuda {
+            let modules = site.root.join("modules");
+            files::write(&modules.join("FindCUDA.cmake"), MODULE_FORWARDER)?;
+            define("CMAKE_MODULE_PATH", &modules.to_string_lossy());
+        }
+        for (name, value) in settings
+            .iter()
+            .filter_map(|setting| setting.split_once('='))
+        {
+            define(name, &site.redirect(value));
+        }
+        Ok(command)
+    }
+
+    fn run_traced(&self, command: &mut Command, traced: &[PathBuf], name: &str) -> Result<Run> {
+        let site = &self.folders.site;
+        if !traced.is_empty() {
+            let folder = Self::traces(&site.root);
+            fs::create_dir_all(&folder).at(&folder)?;
+            let trace = folder.join(format!("{}-{name}.json", self.number));
+            command.arg("--trace-format=json-v1");
+            command.arg(format!("--trace-redirect={}", trace.display()));
+            for script in traced {
+                command.arg(format!("--trace-source={}", files::name(script)));
+            }
+        }
+        self.runner
+            .run(command.current_dir(&site.project), self.log(name))
+    }
+
+    /// The folder of a side's traces, each with one JSON object for a command that ran.
+    pub fn traces(site_root: &Path) -> PathBuf {
+        site_root.join("traces")
+    }
+
+    /// Builds as much as it can, so that the errors do not depend on which came first.
+    pub fn build(&self, ninja: bool, jobs: usize, advanced: impl Fn(u64, u64)) -> Result<Run> {
+        let mut command = self.command();
+        command.arg("--build").arg(&self.folders.build);
+        command.args(["--parallel", &jobs.to_string()]);
+        for target in &self.request.targets {
+            command.args(["--target", target]);
+        }
+        command.args(["--", "-k"]).args(ninja.then_some("0"));
+        // With these, ccache takes the two sides' paths for the same.
+        command.env("CCACHE_BASEDIR", &self.folders.site.root);
+        command.env("CCACHE_NOHASHDIR", "1");
+        self.runner.watch(&mut command, self.log("build"), |log| {
+            if let Some((done, total)) = last_progress(log) {
+                advanced(done, total);
+            }
+        })
+    }
+}
+
+/// Reads Ninja's `[3/20]` or make's `[ 15%]` from the end of a log.
+fn last_progress(log: &Path) -> Option<(u64, u64)> {
+    static STATUS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\n\[ *(\d+)(?:%|/(\d+))\]").expect("a valid pattern"));
+
+    let mut file = File::open(log).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(4096);
+    file.seek(SeekFrom::Start(start)).ok()?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail).ok()?;
+    let status = STATUS.captures_iter(&tail).last()?;
+    let number = |group| {
+        str::from_utf8(status.get(group)?.as_bytes())
+            .ok()?
+            .parse()
+            .ok()
+    };
+    Some((number(1)?, number(2).unwrap_or(100)))
+}

@@ -1,0 +1,256 @@
+//! Compares the two links that make one artifact.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use cumigrate_rules::nvcc::commands::COMMANDS;
+use itertools::Itertools;
+use regex::Regex;
+
+use super::{Context, LinkPair, archives};
+use crate::files;
+use crate::findings::Findings;
+use crate::meaning::{HostLine, LinkSettings, compiler_identity};
+use crate::plan::Link;
+use crate::report::{Aspect, Intended, Place, Side};
+use crate::request::Sides;
+
+const RUNTIMES: [&str; 2] = ["cudart", "cudart_static"];
+
+pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Findings) {
+    let place = &pair.place;
+    let prebuilt = |side| prebuilt_objects(context, side, pair.links.get(side));
+    findings.compare_sets(
+        Aspect::Library,
+        place,
+        &prebuilt(Side::Before),
+        &prebuilt(Side::After),
+    );
+    let (Some(before), Some(after)) = (&pair.links.before.line, &pair.links.after.line) else {
+        return;
+    };
+    let lines = Sides { before, after };
+    let driver = |side| {
+        let identity = compiler_identity(&lines.get(side).program);
+        Some(context.plans.get(side).folders.neutral(&identity))
+    };
+    findings.changed(
+        Aspect::Compiler,
+        place,
+        driver(Side::Before),
+        driver(Side::After),
+    );
+
+    let read = |side| LinkSettings::read(lines.get(side), context.plans.get(side), context.toolkit);
+    let mut settings = Sides {
+        before: read(Side::Before),
+        after: read(Side::After),
+    };
+    let runtime_matters = compare_runtimes(context, pair, &settings, findings);
+    compare_libraries(context, lines, &settings, place, findings);
+    compare_folders(context, &settings, runtime_matters, place, findings);
+
+    let exports = settings.map(|it| it.options.contains_key("-rdynamic"));
+    if exports.before && !exports.after && !context.looks_up_symbols() {
+        settings.before.options.remove("-rdynamic");
+        findings.intended.insert(Intended::ExecutableExports);
+    }
+    let Sides { before, after } = &settings;
+    findings.compare_maps(Aspect::LinkOption, place, &before.options, &after.options);
+}
+
+/// The objects of a link that no compile of the build makes.
+fn prebuilt_objects(context: &Context, side: Side, link: &Link) -> BTreeSet<String> {
+    let plan = context.plans.get(side);
+    let compiled = plan.compiles.iter().map(|compile| &compile.output);
+    let made: BTreeSet<_> = compiled
+        .chain(plan.device_links.iter().map(|it| &it.output))
+        .collect();
+    let objects = link
+        .inputs
+        .iter()
+        .filter(|input| files::has_extension(input, &["o", "obj"]));
+    objects
+        .filter(|it| !made.contains(it))
+        .map(|it| plan.folders.label(it))
+        .collect()
+}
+
+/// With both runtimes on the line, the first one counts. Returns false if an unused one changed.
+fn compare_runtimes(
+    context: &Context,
+    pair: &LinkPair,
+    settings: &Sides<LinkSettings>,
+    findings: &mut Findings,
+) -> bool {
+    let runtimes = settings.map(|it| {
+        it.libraries
+            .iter()
+            .find(|it| RUNTIMES.contains(&it.as_str()))
+    });
+    if runtimes.before != runtimes.after
+        && !calls_runtime(context, pair.links.before, &settings.before)
+    {
+        findings.intended.insert(Intended::UnusedRuntime);
+        return false;
+    }
+    findings.changed(
+        Aspect::Library,
+        &pair.place,
+        runtimes.before,
+        runtimes.after,
+    );
+    true
+}
+
+fn calls_runtime(context: &Context, link: &Link, settings: &LinkSettings) -> bool {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\bcuda[A-Z]\w*\s*[(<]").expect("a valid pattern"));
+
+    let plan = context.plans.before;
+    let own: Vec<&Link> = archives(plan, &link.inputs).collect();
+    // There is no telling what is in these.
+    let foreign_archives = link.inputs.iter().filter(|input| {
+        let stem = files::name(input)
+            .trim_start_matches("lib")
+            .trim_end_matches(".a");
+        files::has_extension(input, &["a"])
+            && !own.iter().any(|archive| archive.output == **input)
+            && !RUNTIMES.contains(&stem)
+            && !is_companion(stem, &settings.libraries)
+    });
+    let objects: BTreeSet<&PathBuf> = own
+        .iter()
+        .flat_map(|it| &it.inputs)
+        .chain(&link.inputs)
+        .collect();
+    let mut compiles = plan
+        .compiles
+        .iter()
+        .filter(|compile| objects.contains(&compile.output));
+    foreign_archives.count() > 0
+        || !prebuilt_objects(context, Side::Before, link).is_empty()
+        || compiles.any(|compile| {
+            compile.nvcc().is_some()
+                || context
+                    .own_files(compile)
+                    .iter()
+                    .any(|file| CALL.is_match(file.code()))
+        })
+}
+
+/// Whether CMake links `library` along with one of `others`.
+pub fn is_companion(library: &str, others: &[String]) -> bool {
+    let lists = others
+        .iter()
+        .filter_map(|other| COMMANDS.libraries.companions.get(other));
+    lists.flatten().any(|companion| companion == library)
+}
+
+fn compare_libraries(
+    context: &Context,
+    lines: Sides<&HostLine>,
+    settings: &Sides<LinkSettings>,
+    place: &Place,
+    findings: &mut Findings,
+) {
+    let libraries = settings.map(|it| &it.libraries);
+    let only_on = |side: Side, other: Side| -> BTreeSet<String> {
+        let other_is_cxx = files::name(lines.get(other).program.as_ref()).contains("++");
+        // FindCUDA only added companions to the runtime; any other that it linked was asked for.
+        let mut owners = (*libraries.get(side)).clone();
+        owners.retain(|owner| side == Side::After || RUNTIMES.contains(&owner.as_str()));
+        let own = libraries.get(side).iter().filter(|library| {
+            let comes_anyway = RUNTIMES.contains(&library.as_str())
+                || is_companion(library, &owners)
+                || other_is_cxx && COMMANDS.libraries.of_the_cxx_driver.contains(library);
+            !comes_anyway && !libraries.get(other).contains(library)
+        });
+        own.cloned().collect()
+    };
+    let (lost, gained) = (
+        only_on(Side::Before, Side::After),
+        only_on(Side::After, Side::Before),
+    );
+    findings.compare_sets(Aspect::Library, place, &lost, &gained);
+
+    // Where two libraries define one symbol the first wins. NVIDIA's keep to their own names.
+    let is_ordered = |library: &&String| {
+        let is_everywhere = libraries.before.contains(library) && libraries.after.contains(library);
+        is_everywhere
+            && !context.toolkit.holds_library(library)
+            && !is_companion(library, &RUNTIMES.map(str::to_owned))
+            && !COMMANDS.libraries.of_the_cxx_driver.contains(library)
+    };
+    let orders = libraries.map(|all| format!("order {}", all.iter().filter(is_ordered).join(", ")));
+    findings.changed(
+        Aspect::Library,
+        place,
+        Some(orders.before),
+        Some(orders.after),
+    );
+}
+
+fn compare_folders(
+    context: &Context,
+    settings: &Sides<LinkSettings>,
+    runtime_matters: bool,
+    place: &Place,
+    findings: &mut Findings,
+) {
+    let searched = settings.map(|it| {
+        it.search_folders
+            .iter()
+            .map(|it| format!("-L{it}"))
+            .collect()
+    });
+    findings.compare_sets(Aspect::LinkOption, place, &searched.before, &searched.after);
+
+    // A program needs the way to the toolkit only if it loads something from there.
+    let loads_from_toolkit = settings.before.libraries.iter().any(|library| {
+        let file = format!("lib{library}.so");
+        (runtime_matters || library != "cudart")
+            && context
+                .toolkit
+                .library_folders
+                .iter()
+                .any(|folder| folder.join(&file).exists())
+    });
+    let is_toolkit = |path: &PathBuf| {
+        context.toolkit.library_folders.contains(path) && files::name(path) != "stubs"
+    };
+    let run_paths = |side| -> BTreeSet<String> {
+        let paths = settings.get(side).run_paths.iter().filter(|path| {
+            !is_toolkit(path) || loads_from_toolkit && settings.before.run_paths.contains(*path)
+        });
+        let folders = &context.plans.get(side).folders;
+        paths
+            .map(|path| format!("-Wl,-rpath,{}", folders.neutral(&path.to_string_lossy())))
+            .collect()
+    };
+    let (before, after) = (run_paths(Side::Before), run_paths(Side::After));
+    findings.compare_sets(Aspect::LinkOption, place, &before, &after);
+}
+
+impl Context<'_> {
+    /// Whether anything could use the symbols that an executable exports.
+    fn looks_up_symbols(&self) -> bool {
+        *self.symbol_lookups.get_or_init(|| {
+            let plan = self.plans.before;
+            let lookups = &COMMANDS.libraries.symbol_lookups;
+            let files = plan
+                .compiles
+                .iter()
+                .flat_map(|compile| self.own_files(compile));
+            let mut files = files
+                .filter(|file| file.path.starts_with(&plan.folders.site.root))
+                .unique_by(|file| file.path.clone());
+            plan.model
+                .targets
+                .iter()
+                .any(|target| target.kind == "MODULE_LIBRARY")
+                || files.any(|file| lookups.iter().any(|function| file.uses(function)))
+        })
+    }
+}

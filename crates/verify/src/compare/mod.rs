@@ -1,0 +1,126 @@
+//! Compares the commands of two configured builds.
+
+mod compiles;
+mod custom;
+mod device_links;
+mod headers;
+mod includes;
+mod links;
+pub mod sources;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::error::Result;
+use crate::findings::Findings;
+use crate::meaning::LinkSettings;
+use crate::plan::{Line, Link, Plan};
+use crate::process::Runner;
+use crate::report::{Aspect, Counts, Place};
+use crate::request::Sides;
+use crate::tools::Toolkit;
+
+pub use custom::device_file_copies;
+use headers::Headers;
+pub use links::is_companion;
+
+/// What every part of a comparison needs.
+struct Context<'a> {
+    plans: Sides<&'a Plan>,
+    toolkit: &'a Toolkit,
+    runner: &'a Runner,
+    headers: Headers,
+    symbol_lookups: OnceCell<bool>,
+}
+
+/// The links that make one artifact.
+pub struct LinkPair<'a> {
+    pub links: Sides<&'a Link>,
+    pub place: Place,
+}
+
+pub fn commands(
+    plans: Sides<&Plan>,
+    toolkit: &Toolkit,
+    runner: &Runner,
+    findings: &mut Findings,
+) -> Result<Counts> {
+    let context = Context {
+        headers: Headers::new(plans.before.compilers.include_folders()),
+        symbol_lookups: OnceCell::new(),
+        plans,
+        toolkit,
+        runner,
+    };
+    let pairs = pair_links(plans, findings);
+    let mut counts = compiles::compare(&context, findings)?;
+    for pair in &pairs {
+        counts.nvcc_commands += device_links::compare(&context, pair, findings);
+        links::compare(&context, pair, findings);
+    }
+    counts.links = pairs.len();
+    custom::compare(&context, findings);
+    Ok(counts)
+}
+
+/// Pairs the links by what they write, and reports those that one side lacks.
+pub fn pair_links<'a>(plans: Sides<&'a Plan>, findings: &mut Findings) -> Vec<LinkPair<'a>> {
+    let by_output = plans.map(|&plan| {
+        let links = plan
+            .links
+            .iter()
+            .map(|link| (plan.folders.label(&link.output), link));
+        links.collect::<BTreeMap<_, _>>()
+    });
+    let place = |plan: &Plan, link| Place {
+        target: Some(plan.target_name(link)),
+        ..Place::default()
+    };
+    let mut pairs = Vec::new();
+    for (output, &before) in &by_output.before {
+        let place = place(plans.before, before);
+        match by_output.after.get(output) {
+            Some(&after) => pairs.push(LinkPair {
+                links: Sides { before, after },
+                place,
+            }),
+            None => findings.lost(Aspect::Artifact, &place, output),
+        }
+    }
+    for (output, after) in &by_output.after {
+        if !by_output.before.contains_key(output) {
+            findings.gained(Aspect::Artifact, &place(plans.after, after), output);
+        }
+    }
+    pairs
+}
+
+/// Whether a build runs nvcc, or takes headers or libraries from the toolkit.
+pub fn reaches_cuda(plan: &Plan, toolkit: &Toolkit) -> bool {
+    let compiles = plan.compiles.iter().any(|compile| match &compile.line {
+        Line::Nvcc(_) => true,
+        Line::Host(line) => {
+            let settings = line.settings();
+            let mut folders = settings
+                .include_folders
+                .iter()
+                .chain(&settings.system_include_folders);
+            folders.any(|folder| toolkit.holds_header(folder))
+        }
+    });
+    let mut lines = plan.links.iter().filter_map(|link| link.line.as_ref());
+    compiles
+        || lines.any(|line| {
+            let libraries = LinkSettings::read(line, plan, toolkit).libraries;
+            libraries
+                .iter()
+                .any(|library| toolkit.holds_library(library))
+        })
+}
+
+/// The static libraries of the project among a link's inputs.
+fn archives<'a>(plan: &'a Plan, inputs: &'a [impl AsRef<Path>]) -> impl Iterator<Item = &'a Link> {
+    let archives = plan.links.iter().filter(|link| link.line.is_none());
+    archives.filter(|archive| inputs.iter().any(|input| input.as_ref() == archive.output))
+}

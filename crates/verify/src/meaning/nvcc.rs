@@ -1,0 +1,367 @@
+//! The command line of nvcc.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cumigrate_rules::nvcc::commands::COMMANDS;
+use cumigrate_rules::nvcc::{self, Takes};
+use itertools::Itertools;
+
+use super::host::canonical_dialect;
+use super::{HostLine, listed};
+use crate::files;
+use crate::plan::Invocation;
+
+/// Option files may name further ones, but not without end.
+const DEEPEST_OPTION_FILE: usize = 16;
+
+const RELOCATABLE: &str = "--relocatable-device-code";
+
+/// nvcc's own options that end up on the host compiler's line, as it spells them there.
+const FOR_THE_HOST: [(&str, &str); 5] = [
+    ("--define-macro", "-D"),
+    ("--undefine-macro", "-U"),
+    ("--include-path", "-I"),
+    ("--system-include", "-isystem"),
+    ("--pre-include", "-include"),
+];
+
+const MODES: [(&str, Mode); 12] = [
+    ("--generate-dependencies", Mode::Dependencies),
+    ("--generate-nonsystem-dependencies", Mode::Dependencies),
+    ("--device-link", Mode::DeviceLink),
+    ("--preprocess", Mode::Other),
+    ("--ptx", Mode::Compile(Format::Ptx)),
+    ("--cubin", Mode::Compile(Format::Cubin)),
+    ("--fatbin", Mode::Compile(Format::Fatbin)),
+    ("--optix-ir", Mode::Compile(Format::OptixIr)),
+    ("--cuda", Mode::Compile(Format::HostCode)),
+    ("--compile", Mode::Compile(Format::Object)),
+    ("--device-c", Mode::Compile(Format::Object)),
+    ("--device-w", Mode::Compile(Format::Object)),
+];
+
+/// Options that other methods than [`NvccLine::own_options`] account for.
+const READ_ELSEWHERE: [&str; 9] = [
+    "--compiler-bindir",
+    "--compiler-options",
+    "--debug",
+    "--generate-code",
+    "--gpu-architecture",
+    "--gpu-code",
+    "--optimize",
+    "--output-file",
+    "--std",
+];
+
+#[derive(Clone, Debug)]
+pub struct NvccLine {
+    pub folder: PathBuf,
+    pub program: String,
+    pub inputs: Vec<PathBuf>,
+    /// Long names with their values, in order. What nvcc does not know counts as `-Xcompiler`.
+    options: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Compile(Format),
+    DeviceLink,
+    Dependencies,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Format {
+    Object,
+    Ptx,
+    Cubin,
+    Fatbin,
+    OptixIr,
+    /// C++ for the host compiler, from `nvcc -cuda`.
+    HostCode,
+}
+
+impl Format {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Object => "o",
+            Self::Ptx => "ptx",
+            Self::Cubin => "cubin",
+            Self::Fatbin => "fatbin",
+            Self::OptixIr => "optixir",
+            Self::HostCode => "ii",
+        }
+    }
+
+    /// Whether the file holds device code and nothing for the host.
+    pub fn is_device_only(self) -> bool {
+        !matches!(self, Self::Object | Self::HostCode)
+    }
+}
+
+impl NvccLine {
+    pub fn parse(invocation: &Invocation) -> Self {
+        let mut line = Self {
+            folder: invocation.folder.clone(),
+            program: invocation.words.first().cloned().unwrap_or_default(),
+            inputs: Vec::new(),
+            options: Vec::new(),
+        };
+        line.read(invocation.words.get(1..).unwrap_or_default(), 0);
+        line
+    }
+
+    fn read(&mut self, words: &[String], depth: usize) {
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            let Some(option) = nvcc::option(word) else {
+                self.read_unknown(word);
+                continue;
+            };
+            let value = match (option.takes, option.value) {
+                (_, Some(value)) => value,
+                (Takes::None, None) => "",
+                (_, None) => words.next().map_or("", String::as_str),
+            };
+            let from_file = (option.long == "--options-file" && depth < DEEPEST_OPTION_FILE)
+                .then(|| self.words_of_files(value));
+            if let Some(Some(words)) = from_file {
+                self.read(&words, depth + 1);
+            } else {
+                let alias = COMMANDS.nvcc.aliases.get(option.long);
+                let name = alias.map_or(option.long, String::as_str);
+                self.options.push((name, value.to_owned()));
+            }
+        }
+    }
+
+    fn read_unknown(&mut self, word: &str) {
+        let path = files::absolute(&self.folder, word);
+        let is_file = files::is_code(&path)
+            || files::has_extension(&path, &["a", "o", "obj"])
+            || path.is_file();
+        if is_file && !word.starts_with('-') {
+            self.inputs.push(path);
+        } else if !word.is_empty() {
+            let escaped = word.replace('\\', "\\\\").replace(',', "\\,");
+            self.options.push(("--compiler-options", escaped));
+        }
+    }
+
+    fn words_of_files(&self, list: &str) -> Option<Vec<String>> {
+        let read = |file: &String| shlex::split(&files::read_text(&self.folder.join(file)).ok()?);
+        let lists: Option<Vec<_>> = split_list(list).iter().map(read).collect();
+        Some(lists?.concat())
+    }
+
+    pub(super) fn values(&self, name: &str) -> impl DoubleEndedIterator<Item = &str> {
+        let named = self.options.iter().filter(move |option| option.0 == name);
+        named.map(|option| option.1.as_str())
+    }
+
+    pub(super) fn last(&self, name: &str) -> Option<&str> {
+        self.values(name)
+            .next_back()
+            .map(|value| value.trim_matches('"'))
+    }
+
+    pub fn mode(&self) -> Mode {
+        let given = MODES.iter().find(|(name, _)| self.last(name).is_some());
+        given.map_or(Mode::Other, |&(_, mode)| mode)
+    }
+
+    pub fn output(&self) -> Option<PathBuf> {
+        Some(files::absolute(&self.folder, self.last("--output-file")?))
+    }
+
+    /// `None` leaves the choice to nvcc.
+    pub fn host_compiler(&self) -> Option<&str> {
+        self.last("--compiler-bindir")
+            .filter(|program| !program.is_empty())
+    }
+
+    /// The dialect of nvcc's own front end, such as `c++14`.
+    pub fn dialect(&self) -> Option<String> {
+        self.last("--std").map(canonical_dialect)
+    }
+
+    pub fn is_relocatable(&self) -> bool {
+        self.own_options().contains_key(RELOCATABLE)
+    }
+
+    /// What the host compiler is told, in the order in which nvcc tells it.
+    pub fn host_line(&self) -> HostLine {
+        // nvcc pastes these into a shell command.
+        let pasted = self
+            .values("--compiler-options")
+            .flat_map(split_list)
+            .join(" ");
+        let mut words = vec![self.host_compiler().unwrap_or("gcc").to_owned()];
+        words.extend(shlex::split(&pasted).unwrap_or_else(|| vec![format!("-{pasted}")]));
+        words.extend(self.last("--optimize").map(|level| format!("-O{level}")));
+        words.extend(self.last("--debug").map(|_| "-g".to_owned()));
+        for (name, value) in &self.options {
+            let Some((_, spelling)) = FOR_THE_HOST.iter().find(|(long, _)| long == name) else {
+                continue;
+            };
+            for item in split_list(value) {
+                let item = if *spelling == "-D" {
+                    &item
+                } else {
+                    item.trim_matches('"')
+                };
+                words.extend([(*spelling).to_owned(), item.to_owned()]);
+            }
+        }
+        HostLine::parse(&Invocation {
+            folder: self.folder.clone(),
+            words,
+        })
+    }
+
+    /// The options that are nvcc's own business and not at their defaults, by what they set.
+    pub fn own_options(&self) -> BTreeMap<String, String> {
+        let table = &COMMANDS.nvcc;
+        let mut set = BTreeMap::new();
+        for (name, value) in &self.options {
+            let takes = nvcc::option(name).map(|option| option.takes);
+            let mut put = |key: &str, spelling: String| set.insert(key.to_owned(), spelling);
+            match *name {
+                "--device-c" | "--device-w" => {
+                    put(
+                        RELOCATABLE,
+                        format!("{RELOCATABLE}={}", *name == "--device-c"),
+                    );
+                }
+                _ if is_read_elsewhere(name) || listed(&table.plumbing, name) => {}
+                _ if takes == Some(Takes::List) => {
+                    for item in sub_options(value) {
+                        put(
+                            &format!("{name}={}", subject(&item)),
+                            format!("{name}={item}"),
+                        );
+                    }
+                }
+                _ if value.is_empty() => {
+                    put(name, (*name).to_owned());
+                }
+                _ => {
+                    put(name, format!("{name}={}", value.trim_matches('"')));
+                }
+            }
+        }
+        let fast_math = set
+            .contains_key("--use_fast_math")
+            .then_some(&table.fast_math);
+        set.retain(|name, spelling| {
+            let default = fast_math
+                .and_then(|it| it.get(name))
+                .or(table.defaults.get(name));
+            default.is_none_or(|default| *spelling != format!("{name}={default}"))
+        });
+        set
+    }
+
+    pub fn real_program(&self) -> PathBuf {
+        let found = which::which(&self.program).ok();
+        files::real(found.as_deref().unwrap_or(Path::new(&self.program)))
+    }
+}
+
+fn is_read_elsewhere(name: &str) -> bool {
+    READ_ELSEWHERE.contains(&name)
+        || MODES.iter().any(|(mode, _)| *mode == name)
+        || FOR_THE_HOST.iter().any(|(long, _)| *long == name)
+}
+
+/// Splits at commas as nvcc does: not between double quotes, which stay, nor after a backslash.
+fn split_list(list: &str) -> Vec<String> {
+    let mut items = Vec::new();
+    let mut item = String::new();
+    let mut quoted = false;
+    let mut characters = list.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => item.extend(characters.next()),
+            ',' if !quoted => items.push(std::mem::take(&mut item)),
+            _ => {
+                quoted ^= character == '"';
+                item.push(character);
+            }
+        }
+    }
+    items.push(item);
+    items.retain(|item| !item.is_empty());
+    items
+}
+
+/// The options in a value of `-Xptxas` and its kin.
+fn sub_options(list: &str) -> Vec<String> {
+    let pasted = split_list(list).join(" ");
+    shlex::split(&pasted).unwrap_or_else(|| vec![pasted])
+}
+
+/// What an option of ptxas sets, where a later one replaces an earlier.
+fn subject(option: &str) -> &str {
+    match option.split_once('=') {
+        _ if option.starts_with("-O") => "-O",
+        Some((name @ ("-dlcm" | "-dscm" | "-maxrregcount" | "--maxrregcount"), _)) => name,
+        _ => option,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{HostSettings, invocation};
+    use super::*;
+
+    fn meaning(arguments: &str) -> (BTreeMap<String, String>, HostSettings) {
+        let line = NvccLine::parse(&invocation(&format!("nvcc {arguments}")));
+        (line.own_options(), line.host_line().settings())
+    }
+
+    #[test]
+    fn spellings_of_one_meaning_are_equal() {
+        for (one, other) in [
+            (
+                "-lineinfo -maxrregcount 32",
+                "--maxrregcount=32 --generate-line-info",
+            ),
+            ("-maxrregcount=16 -maxrregcount=32", "-maxrregcount=32"),
+            (
+                "-dc a.cu -m64",
+                "-x cu -rdc=true -c a.cu -MD -MT a.o -MF a.d",
+            ),
+            ("--fmad=true -rdc=false", ""),
+            ("--use_fast_math --ftz=true", "-use_fast_math"),
+            ("--expt-extended-lambda", "--extended-lambda"),
+            ("-Xptxas -v,-O1 -Xptxas=-O2", "-Xptxas '-O2 -v'"),
+            (
+                r#"-Xcompiler ',"-Wall","-Wa,-x"'"#,
+                r"-Xcompiler '-Wall -Wa\,-x'",
+            ),
+            ("-Xcompiler=-Wall,-fopenmp", "-Wall -fopenmp"),
+            ("-O3 -Xcompiler -O1,-g,-DA", "-g -DA=1 -Xcompiler=-O3"),
+            ("-DA,B=2", "-DA -DB=2"),
+            ("-DA=2 -Xcompiler -DA=1", "-DA=2"),
+        ] {
+            assert_eq!(meaning(one), meaning(other), "{one} against {other}");
+        }
+    }
+
+    #[test]
+    fn different_meanings_differ() {
+        for (one, other) in [
+            ("--use_fast_math --ftz=false", "--use_fast_math"),
+            ("-dc", "-c"),
+            ("-G", "-g"),
+            ("-Xptxas -O1", "-O1"),
+            (r#"'-DS="x"'"#, "-DS=x"),
+            ("-DA=1 -DB=2", "'-DA=1 -DB=2'"),
+            (r"-Xcompiler '-Wa\,-x'", "-Xcompiler -Wa,-x"),
+        ] {
+            assert_ne!(meaning(one), meaning(other), "{one} against {other}");
+        }
+    }
+}

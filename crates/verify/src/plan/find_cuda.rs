@@ -1,0 +1,121 @@
+//! FindCUDA hides each nvcc command in a generated script. This runs those scripts with
+//! `execute_process` replaced by a recorder, which yields the exact words and compiles nothing.
+
+use std::fmt::Write;
+
+use super::Invocation;
+use crate::cmake::Cmake;
+use crate::error::{Error, Result};
+use crate::files;
+
+const RECORDER: &str = include_str!("record_nvcc.cmake");
+const SCRIPT_SEPARATOR: char = '\u{1d}';
+const COMMAND_SEPARATOR: char = '\u{1e}';
+const WORD_SEPARATOR: char = '\u{1f}';
+
+/// No project has flags for a build type of this name.
+const NO_BUILD_TYPE: &str = "build_configuration=CumigrateNone";
+
+pub struct Recorded {
+    pub invocation: Invocation,
+    pub without_debug: Option<Invocation>,
+}
+
+pub fn runs_script(invocation: &Invocation) -> bool {
+    let has = |start: &str| invocation.words.iter().any(|word| word.starts_with(start));
+    has("-P") && has("generated_file:STRING=")
+}
+
+pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
+    if scripts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let has_no_type = |script: &Invocation| {
+        let mut words = script.words.iter();
+        words.any(|word| word == "build_configuration:STRING=")
+    };
+    let mut driver = RECORDER.to_owned();
+    for script in scripts {
+        driver += &call(script, None);
+        if has_no_type(script) {
+            driver += &call(script, Some(NO_BUILD_TYPE));
+        }
+    }
+    let path = cmake
+        .folders
+        .build
+        .join("CMakeFiles/cumigrate/record.cmake");
+    let recording = path.with_extension("txt");
+    files::write(&path, driver)?;
+    files::write(&recording, "")?;
+    let mut command = cmake.command();
+    command
+        .current_dir(path.with_file_name(""))
+        .arg("-P")
+        .arg(&path);
+    let run = cmake.runner.run(&mut command, cmake.log("record"))?;
+    if !run.succeeded() {
+        return Err(Error::Tool {
+            tool: "FindCUDA's build scripts".to_owned(),
+            message: run.output,
+        });
+    }
+
+    let recording = files::read_text(&recording)?;
+    let mut sections = recording.split(SCRIPT_SEPARATOR);
+    let mut next = |script: &Invocation| {
+        let words = compile_command(sections.next()?)?;
+        let folder = script.folder.clone();
+        Some(Invocation { folder, words })
+    };
+    let recorded = scripts.iter().map(|script| {
+        let invocation = next(script).ok_or_else(|| Error::Tool {
+            tool: script.words.last().cloned().unwrap_or_default(),
+            message: "this script of FindCUDA does not run nvcc".to_owned(),
+        })?;
+        let without_debug = has_no_type(script).then(|| next(script)).flatten();
+        Ok(Recorded {
+            invocation,
+            without_debug,
+        })
+    });
+    recorded.collect()
+}
+
+/// The first command that writes a file and is neither CMake's nor the scan for dependencies.
+fn compile_command(section: &str) -> Option<Vec<String>> {
+    let commands = section.split_terminator(COMMAND_SEPARATOR);
+    commands
+        .map(|command| command.split_terminator(WORD_SEPARATOR).collect::<Vec<_>>())
+        .find(|words| words.contains(&"-o") && !words.contains(&"-M"))
+        .map(|words| words.into_iter().map(str::to_owned).collect())
+}
+
+/// CMake code that does what `cmake -D name=value ... -P script` would.
+fn call(script: &Invocation, last_setting: Option<&str>) -> String {
+    let after = |option: &'static str| {
+        let pairs = script.words.windows(2);
+        pairs
+            .filter(move |pair| pair[0] == option)
+            .map(|pair| pair[1].as_str())
+    };
+    let mut code = String::from("function(_cumigrate_run)\n");
+    let settings = after("-D")
+        .chain(last_setting)
+        .filter_map(|it| it.split_once('='));
+    for (name, value) in settings.chain([("verbose", "OFF")]) {
+        let name = name.split(':').next().unwrap_or(name);
+        let _ = writeln!(code, "  set({} {})", literal(name), literal(value));
+    }
+    for file in after("-P") {
+        let file = files::absolute(&script.folder, file);
+        let _ = writeln!(code, "  include({})", literal(&file.to_string_lossy()));
+    }
+    code + "endfunction()\n_cumigrate_run()\n_cumigrate_end_script()\n"
+}
+
+/// A bracket argument, in which nothing is expanded.
+pub fn literal(text: &str) -> String {
+    let fence = "=".repeat(text.matches('=').count() + 1);
+    format!("[{fence}[\n{text}]{fence}]")
+}

@@ -1,0 +1,276 @@
+//! Every command that a configured build would run, sorted by what it does.
+
+mod find_cuda;
+mod generators;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::cmake::{Cache, Cmake, Codemodel, Compilers};
+use crate::error::Result;
+use crate::files;
+use crate::meaning::{Format, HostLine, Mode, NvccLine};
+use crate::scratch::Folders;
+use crate::tools::unsupported_generator;
+
+pub use find_cuda::literal;
+
+/// One side of one configuration, configured.
+pub struct Plan {
+    pub folders: Folders,
+    pub generator: String,
+    pub model: Codemodel,
+    pub compilers: Compilers,
+    pub compiles: Vec<Compile>,
+    pub device_links: Vec<DeviceLink>,
+    pub links: Vec<Link>,
+    pub others: Vec<Invocation>,
+}
+
+/// A program and its arguments, and the folder that it runs in.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Invocation {
+    pub folder: PathBuf,
+    pub words: Vec<String>,
+}
+
+pub struct Compile {
+    pub source: PathBuf,
+    pub output: PathBuf,
+    pub line: Line,
+}
+
+pub enum Line {
+    Host(HostLine),
+    Nvcc(Box<NvccCompile>),
+}
+
+pub struct NvccCompile {
+    pub line: NvccLine,
+    pub format: Format,
+    /// The command that FindCUDA would run if it did not take an empty build type for Debug.
+    pub without_debug: Option<NvccLine>,
+    /// The host compile that turns the output of `nvcc -cuda` into an object.
+    pub second_stage: Option<HostLine>,
+}
+
+pub struct DeviceLink {
+    pub output: PathBuf,
+    pub line: NvccLine,
+}
+
+/// Makes an executable or a library.
+pub struct Link {
+    pub output: PathBuf,
+    pub inputs: Vec<PathBuf>,
+    /// `None` for a static library.
+    pub line: Option<HostLine>,
+}
+
+impl Compile {
+    pub fn nvcc(&self) -> Option<&NvccCompile> {
+        match &self.line {
+            Line::Host(_) => None,
+            Line::Nvcc(nvcc) => Some(nvcc),
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        self.nvcc().map_or(Format::Object, |nvcc| nvcc.format)
+    }
+}
+
+impl Plan {
+    pub fn read(cmake: &Cmake) -> Result<Self> {
+        let build = &cmake.folders.build;
+        let cache = Cache::read(build);
+        let generator = cache.get("CMAKE_GENERATOR").unwrap_or_default();
+        let invocations = match generator {
+            "Ninja" => generators::ninja(cmake, cache.get("CMAKE_MAKE_PROGRAM"))?,
+            "Unix Makefiles" => generators::makefiles(build)?,
+            other => return Err(unsupported_generator(other)),
+        };
+        let mut plan = Self {
+            folders: cmake.folders.clone(),
+            generator: generator.to_owned(),
+            model: Codemodel::read(&cmake.folders)?,
+            compilers: Compilers::read(build),
+            compiles: Vec::new(),
+            device_links: Vec::new(),
+            links: Vec::new(),
+            others: Vec::new(),
+        };
+        let (scripts, direct): (Vec<_>, Vec<_>) =
+            invocations.into_iter().partition(find_cuda::runs_script);
+        for recorded in find_cuda::record(cmake, &scripts)? {
+            let without_debug = recorded.without_debug.as_ref().map(NvccLine::parse);
+            plan.add_nvcc(recorded.invocation, without_debug.as_ref());
+        }
+        for invocation in direct {
+            plan.add(invocation);
+        }
+        plan.join_stages();
+        Ok(plan)
+    }
+
+    fn add(&mut self, mut invocation: Invocation) {
+        static HOST_COMPILER: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(^|-)(g?cc|[cg]\+\+|clang(\+\+)?|mpi(cc|cxx|c\+\+))(-[\d.]+)?$")
+                .expect("a valid pattern")
+        });
+        static ARCHIVER: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(^|-)ar(-[\d.]+)?$").expect("a valid pattern"));
+
+        let name = |word: &str| files::name(Path::new(word)).to_owned();
+        let compiler = invocation.words.iter().position(|word| {
+            name(word) == "nvcc"
+                || self.compilers.includes(word)
+                || !word.starts_with('-') && HOST_COMPILER.is_match(&name(word))
+        });
+        let has_output = invocation.words.iter().any(|word| word.starts_with("-o"));
+        match compiler {
+            Some(start) if start == 0 || has_output => {
+                // What comes before it is a launcher, such as ccache.
+                invocation.words.drain(..start);
+                let program = &invocation.words[0];
+                if name(program) == "nvcc"
+                    || self.compilers.get("CUDA", "COMPILER") == Some(program)
+                {
+                    self.add_nvcc(invocation, None);
+                } else {
+                    self.add_host(invocation);
+                }
+            }
+            _ if invocation
+                .words
+                .first()
+                .is_some_and(|it| ARCHIVER.is_match(&name(it))) =>
+            {
+                self.add_archive(invocation);
+            }
+            _ => self.others.push(invocation),
+        }
+    }
+
+    fn add_nvcc(&mut self, invocation: Invocation, without_debug: Option<&NvccLine>) {
+        let line = NvccLine::parse(&invocation);
+        match (line.mode(), line.output()) {
+            (Mode::Compile(format), output) if !line.inputs.is_empty() => {
+                for source in &line.inputs {
+                    let default = line.folder.join(files::name(source));
+                    let default = default.with_extension(format.extension());
+                    self.compiles.push(Compile {
+                        source: source.clone(),
+                        output: output.clone().unwrap_or(default),
+                        line: Line::Nvcc(Box::new(NvccCompile {
+                            line: line.clone(),
+                            format,
+                            without_debug: without_debug.cloned(),
+                            second_stage: None,
+                        })),
+                    });
+                }
+            }
+            (Mode::DeviceLink, Some(output)) => self.device_links.push(DeviceLink { output, line }),
+            (Mode::Dependencies, _) => {}
+            _ => self.others.push(invocation),
+        }
+    }
+
+    fn add_host(&mut self, invocation: Invocation) {
+        let line = HostLine::parse(&invocation);
+        let inputs = line.inputs();
+        match (line.output(), inputs.as_slice()) {
+            _ if line.has("-E") || line.has("-S") => self.others.push(invocation),
+            (Some(output), [source]) if line.has("-c") => self.compiles.push(Compile {
+                source: source.clone(),
+                output,
+                line: Line::Host(line),
+            }),
+            (Some(output), _) if !line.has("-c") => self.links.push(Link {
+                output,
+                inputs,
+                line: Some(line),
+            }),
+            _ => self.others.push(invocation),
+        }
+    }
+
+    /// A long list of objects takes several calls of `ar`.
+    fn add_archive(&mut self, invocation: Invocation) {
+        let path = |word| files::absolute(&invocation.folder, word);
+        let (output, inputs) = match invocation.words.as_slice() {
+            [_, operation, output, inputs @ ..] if operation.contains(['q', 'r']) => {
+                (path(output), inputs.iter().map(path).collect())
+            }
+            _ => return self.others.push(invocation),
+        };
+        match self.links.iter_mut().find(|link| link.output == output) {
+            Some(archive) => archive.inputs.extend(inputs),
+            None => self.links.push(Link {
+                output,
+                inputs,
+                line: None,
+            }),
+        }
+    }
+
+    /// Makes one compile of `nvcc -cuda` and the host compile of what it writes.
+    fn join_stages(&mut self) {
+        let (first_stages, mut rest): (Vec<_>, Vec<_>) = std::mem::take(&mut self.compiles)
+            .into_iter()
+            .partition(|compile| compile.format() == Format::HostCode);
+        for first in first_stages {
+            let mut joined = false;
+            for second in rest
+                .iter_mut()
+                .filter(|second| second.source == first.output)
+            {
+                let (Some(nvcc), Line::Host(host)) = (first.nvcc(), &second.line) else {
+                    continue;
+                };
+                second.line = Line::Nvcc(Box::new(NvccCompile {
+                    line: nvcc.line.clone(),
+                    format: Format::Object,
+                    without_debug: None,
+                    second_stage: Some(host.clone()),
+                }));
+                second.source.clone_from(&first.source);
+                joined = true;
+            }
+            if !joined {
+                rest.push(first);
+            }
+        }
+        self.compiles = rest;
+    }
+
+    pub fn is_ninja(&self) -> bool {
+        self.generator == "Ninja"
+    }
+
+    pub fn nvcc_compiles(&self) -> impl Iterator<Item = &Compile> {
+        self.compiles
+            .iter()
+            .filter(|compile| compile.nvcc().is_some())
+    }
+
+    /// For each file, the links that take it.
+    pub fn consumers(&self) -> HashMap<&Path, Vec<&Link>> {
+        let mut consumers: HashMap<&Path, Vec<&Link>> = HashMap::new();
+        for link in &self.links {
+            for input in &link.inputs {
+                consumers.entry(input).or_default().push(link);
+            }
+        }
+        consumers
+    }
+
+    pub fn target_name(&self, link: &Link) -> String {
+        let target = self.model.target_of(&link.output);
+        target.map_or_else(|| self.folders.label(&link.output), |it| it.name.clone())
+    }
+}

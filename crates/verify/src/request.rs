@@ -1,0 +1,98 @@
+//! What to verify, and how.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use crate::report::{Side, Step};
+
+/// How far to go. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Configure,
+    Build,
+    Test,
+}
+
+/// Where one side's files come from. They are only ever read.
+#[derive(Clone, Debug)]
+pub enum Tree {
+    /// A folder, with new contents for some files, which are named relative to it.
+    Folder {
+        root: PathBuf,
+        replaced: Vec<(PathBuf, Vec<u8>)>,
+    },
+    /// A revision of the git repository whose top folder is `root`.
+    Revision { root: PathBuf, revision: String },
+}
+
+/// One value for each side of a comparison.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sides<T> {
+    pub before: T,
+    pub after: T,
+}
+
+impl<T> Sides<T> {
+    pub(crate) fn get(&self, side: Side) -> &T {
+        match side {
+            Side::Before => &self.before,
+            Side::After => &self.after,
+        }
+    }
+
+    pub(crate) fn as_ref(&self) -> Sides<&T> {
+        self.map(|value| value)
+    }
+
+    pub(crate) fn map<'a, U>(&'a self, mut convert: impl FnMut(&'a T) -> U) -> Sides<U> {
+        Sides {
+            before: convert(&self.before),
+            after: convert(&self.after),
+        }
+    }
+}
+
+impl<T, E> Sides<Result<T, E>> {
+    pub(crate) fn transpose(self) -> Result<Sides<T>, E> {
+        Ok(Sides {
+            before: self.before?,
+            after: self.after?,
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub trees: Sides<Tree>,
+    /// The folder of the top `CMakeLists.txt`, relative to each tree.
+    pub project: PathBuf,
+    pub level: Level,
+    /// Cache settings as `NAME=VALUE`, for every configuration.
+    pub settings: Vec<String>,
+    /// Further configurations, each as the settings that it adds. They go as far as `level`.
+    pub configurations: Vec<Vec<String>>,
+    /// Settings that each switch an option over. Their commands are compared.
+    pub switches: Vec<String>,
+    /// What to build; `all` if empty.
+    pub targets: Vec<String>,
+    pub generator: Option<String>,
+    pub preset: Option<String>,
+    pub toolchain_file: Option<PathBuf>,
+    pub jobs: NonZeroUsize,
+    /// For any one configure, build or test run.
+    pub time_limit: Duration,
+    /// An existing folder that receives the logs.
+    pub logs: PathBuf,
+    /// Setting this ends all running programs and removes the scratch folder.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+/// Hears of each step as it runs. Both sides may call at once.
+pub trait Progress: Sync {
+    fn started(&self, side: Side, step: Step, configuration: &str);
+    fn advanced(&self, side: Side, done: u64, total: u64);
+    fn finished(&self, side: Side);
+}

@@ -1,0 +1,156 @@
+//! The temporary folder that holds a copy of each side, and their builds.
+
+mod copy;
+mod git;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{AtPath, Error, Result};
+use crate::files;
+use crate::process::Runner;
+use crate::request::{Request, Sides, Tree};
+
+pub struct Scratch {
+    pub path: PathBuf,
+    pub sites: Sides<Site>,
+    _removed_on_drop: TempDir,
+}
+
+/// One side's part of the scratch folder.
+///
+/// The two are laid out alike, under names of one length: a path that ends up in device data then
+/// moves nothing that follows it.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub root: PathBuf,
+    /// The copy of the tree.
+    pub tree: PathBuf,
+    /// The folder of the top `CMakeLists.txt`.
+    pub project: PathBuf,
+    /// Where the user has the tree.
+    original: PathBuf,
+}
+
+impl Scratch {
+    pub fn create(request: &Request, runner: &Runner) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("cumigrate-").tempdir();
+        let folder = folder.at(std::env::temp_dir())?;
+        let path = files::real(folder.path());
+
+        let originals = request.trees.map(|tree| {
+            let (Tree::Folder { root, .. } | Tree::Revision { root, .. }) = tree;
+            fs::canonicalize(root).at(root)
+        });
+        let originals = originals.transpose()?;
+        let site = |name: &str, tree: &Tree, original: &Path| -> Result<Site> {
+            let root = path.join(name);
+            // Some projects take their name from their folder.
+            let copy = root.join("source").join(files::name(&originals.after));
+            let site = Site {
+                project: files::absolute(&copy, &request.project),
+                tree: files::absolute(&copy, ""),
+                original: original.to_owned(),
+                root,
+            };
+            site.fill(tree, &path, runner)?;
+            git::lend_history(&originals.after, &site.tree, runner)?;
+            Ok(site)
+        };
+        let sites = Sides {
+            before: site("old", &request.trees.before, &originals.before)?,
+            after: site("new", &request.trees.after, &originals.after)?,
+        };
+        Ok(Self {
+            path,
+            sites,
+            _removed_on_drop: folder,
+        })
+    }
+}
+
+impl Site {
+    fn fill(&self, tree: &Tree, scratch: &Path, runner: &Runner) -> Result<()> {
+        let described = match tree {
+            Tree::Folder { replaced, .. } => {
+                copy::tree(&self.original, &self.tree, scratch, runner)?;
+                copy::confine_links(&self.original, &self.tree)?;
+                for (path, contents) in replaced {
+                    copy::replace(&self.tree, path, contents)?;
+                }
+                self.original.display().to_string()
+            }
+            Tree::Revision { revision, .. } => {
+                git::export(&self.original, revision, &self.tree, scratch, runner)?;
+                copy::confine_links(&self.original, &self.tree)?;
+                format!("revision {revision}")
+            }
+        };
+        let script = self.project.join("CMakeLists.txt");
+        match script.strip_prefix(&self.tree) {
+            Ok(_) if script.is_file() => Ok(()),
+            Ok(relative) => Err(Error::Request(format!(
+                "{described} has no {}",
+                relative.display()
+            ))),
+            Err(_) => Err(Error::Request(format!(
+                "the project must lie inside {described}"
+            ))),
+        }
+    }
+
+    /// Points the user's paths into the tree at the copy.
+    pub fn redirect(&self, value: &str) -> String {
+        let redirected = value.split(';').map(|item| {
+            let copy = Path::new(item).strip_prefix(&self.original);
+            let copy = copy.ok().map(|inside| files::absolute(&self.tree, inside));
+            // What was not copied, such as a dependency's build folder, stays where it is.
+            copy.filter(|copy| copy.exists() || !Path::new(item).exists())
+                .map_or_else(|| item.to_owned(), |copy| copy.display().to_string())
+        });
+        redirected.collect::<Vec<_>>().join(";")
+    }
+
+    /// The path on the other side that answers to this one.
+    pub fn counterpart(&self, path: &Path, other: &Self) -> PathBuf {
+        path.strip_prefix(&self.root)
+            .map_or_else(|_| path.to_owned(), |inside| other.root.join(inside))
+    }
+}
+
+/// One build folder of one side.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub site: Site,
+    pub build: PathBuf,
+}
+
+impl Folders {
+    /// The text with this side's paths spelled as they are for the other side too.
+    pub fn neutral(&self, text: &str) -> String {
+        let folders = [
+            (&self.build, "<build>"),
+            (&self.site.tree, "<source>"),
+            (&self.site.root, "<scratch>"),
+        ];
+        folders.iter().fold(text.to_owned(), |text, (path, name)| {
+            text.replace(path.to_string_lossy().as_ref(), name)
+        })
+    }
+
+    /// A file's name in reports, which is also its identity across the sides.
+    pub fn label(&self, path: &Path) -> String {
+        let path = if path.starts_with(&self.site.root) {
+            files::absolute(path, "")
+        } else {
+            files::real(path)
+        };
+        let label = self.neutral(&path.to_string_lossy());
+        match label.strip_prefix("<source>/") {
+            Some(relative) => relative.to_owned(),
+            None => label,
+        }
+    }
+}

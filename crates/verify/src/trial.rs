@@ -1,0 +1,373 @@
+//! Takes both sides through one configuration, as far as its level asks.
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use crate::binaries::{self, Inventory};
+use crate::cmake::{Cmake, Crutches, same_cause};
+use crate::compare;
+use crate::error::{AtPath, Result};
+use crate::files;
+use crate::findings::Findings;
+use crate::origins;
+use crate::plan::Plan;
+use crate::process::Run;
+use crate::report::{Aspect, Comparison, Difference, Failure, Place, Side, Step, Verdict};
+use crate::request::{Level, Progress, Sides};
+use crate::testing::{self, Installation};
+use crate::tools::Toolkit;
+
+pub struct Trial<'a> {
+    pub cmakes: Sides<Cmake<'a>>,
+    pub progress: &'a dyn Progress,
+    /// The scripts whose commands are traced.
+    pub edited: &'a [PathBuf],
+    pub start: Start,
+    pub comparison: Comparison,
+    pub findings: Findings,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// Nothing has run in the trees yet.
+    Untouched,
+    EmptyFolders,
+    /// The build folders are those of an earlier trial, whose compilers need no second look.
+    ConfiguredFolders,
+}
+
+impl Trial<'_> {
+    /// Fills in the comparison, and returns the differences.
+    pub fn run(&mut self) -> Result<Vec<Difference>> {
+        let since = self.start_time()?;
+        let plans = match self.configure()? {
+            Sides {
+                before: Some(before),
+                after: Some(after),
+            } => Sides { before, after },
+            Sides { before, after } => {
+                self.without_both(before.is_some(), after.as_ref())?;
+                return Ok(Vec::new());
+            }
+        };
+        self.compare_commands(&plans, since)?;
+        if !self.comparison.reached_cuda {
+            self.comparison.level = Level::Configure;
+        }
+        let verdict = match self.comparison.level {
+            Level::Configure => Verdict::SameCommands,
+            Level::Build | Level::Test => self.build(&plans)?,
+        };
+        let mut differences = self.findings.differences(&self.comparison.name);
+        origins::attach(&mut differences, plans.as_ref());
+        self.comparison.verdict = if differences.is_empty() {
+            verdict
+        } else {
+            verdict.max(Verdict::Differs)
+        };
+        Ok(differences)
+    }
+
+    /// By the file system's clock, which is coarser than the program's.
+    fn start_time(&self) -> Result<SystemTime> {
+        if self.start == Start::Untouched {
+            return Ok(SystemTime::UNIX_EPOCH);
+        }
+        let marker = self.cmakes.before.folders.site.root.join("started");
+        files::write(&marker, &self.comparison.name)?;
+        fs::metadata(&marker)
+            .and_then(|metadata| metadata.modified())
+            .at(&marker)
+    }
+
+    fn step<T>(&self, side: Side, step: Step, work: impl FnOnce(&Cmake) -> Result<T>) -> Result<T> {
+        self.progress.started(side, step, &self.comparison.name);
+        let result = work(self.cmakes.get(side));
+        self.progress.finished(side);
+        result
+    }
+
+    fn both<T: Send>(
+        &self,
+        step: Step,
+        at_once: bool,
+        work: impl Fn(&Cmake) -> Result<T> + Sync,
+    ) -> Result<Sides<T>> {
+        let on = |side| self.step(side, step, &work);
+        if !at_once || self.jobs() == 1 {
+            return Ok(Sides {
+                before: on(Side::Before)?,
+                after: on(Side::After)?,
+            });
+        }
+        std::thread::scope(|scope| {
+            let before = scope.spawn(|| on(Side::Before));
+            let after = on(Side::After);
+            let before = before
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            Sides { before, after }.transpose()
+        })
+    }
+
+    fn jobs(&self) -> usize {
+        self.cmakes.before.request.jobs.get()
+    }
+
+    /// Notes the run if it failed, and says whether it succeeded.
+    fn note(&mut self, side: Side, step: Step, run: &Run) -> bool {
+        self.comparison
+            .failures
+            .extend(self.cmakes.get(side).failure(step, run));
+        run.succeeded()
+    }
+
+    fn failure(&self, side: Side) -> Option<&Failure> {
+        self.comparison
+            .failures
+            .iter()
+            .rfind(|failure| failure.side == side)
+    }
+
+    fn timed_out(&self) -> bool {
+        self.comparison
+            .failures
+            .iter()
+            .any(|failure| failure.timed_out)
+    }
+
+    fn configure(&mut self) -> Result<Sides<Option<Plan>>> {
+        let settings = &self.comparison.settings;
+        let attempt = |cmake: &Cmake, find_cuda| {
+            let allowed = Crutches {
+                policy_minimum: true,
+                find_cuda,
+            };
+            let (run, crutches) = match self.start {
+                Start::ConfiguredFolders => (
+                    cmake.reconfigure(settings, self.edited)?,
+                    Crutches::default(),
+                ),
+                Start::Untouched | Start::EmptyFolders => {
+                    cmake.configure(settings, self.edited, allowed)?
+                }
+            };
+            let plan = run.succeeded().then(|| Plan::read(cmake)).transpose()?;
+            Ok((run, crutches, plan))
+        };
+        let Sides { before, mut after } = self.both(Step::Configure, true, |cmake| {
+            attempt(cmake, cmake.side == Side::Before)
+        })?;
+        // Losing FindCUDA to a policy is a fault of the later side, unless the earlier had as well.
+        if before.1.find_cuda {
+            after = self.step(Side::After, Step::Configure, |cmake| attempt(cmake, true))?;
+        }
+        let mut accept = |side: Side, (run, crutches, plan): (Run, Crutches, _)| {
+            self.note(side, Step::Configure, &run);
+            self.findings.caveats.extend(crutches.describe(side));
+            plan
+        };
+        Ok(Sides {
+            before: accept(Side::Before, before),
+            after: accept(Side::After, after),
+        })
+    }
+
+    /// Decides where at least one side does not configure.
+    fn without_both(&mut self, old_configures: bool, new: Option<&Plan>) -> Result<()> {
+        let toolkit = &self.cmakes.after.tools.toolkit;
+        self.comparison.reached_cuda = new.is_some_and(|plan| compare::reaches_cuda(plan, toolkit));
+        let may_build = self.comparison.level > Level::Configure && self.comparison.reached_cuda;
+        self.comparison.verdict = match new {
+            _ if self.timed_out() => Verdict::Unverified,
+            None if old_configures => Verdict::Broken,
+            Some(plan) if may_build => {
+                let run = self.step(Side::After, Step::Build, |it| {
+                    self.build_side(it, plan, self.jobs())
+                })?;
+                if self.note(Side::After, Step::Build, &run) {
+                    Verdict::Builds
+                } else if self.timed_out() {
+                    Verdict::Unverified
+                } else {
+                    Verdict::Broken
+                }
+            }
+            _ => Verdict::Unverified,
+        };
+        Ok(())
+    }
+
+    fn compare_commands(&mut self, plans: &Sides<Plan>, since: SystemTime) -> Result<()> {
+        let Cmake { tools, runner, .. } = &self.cmakes.before;
+        // A project may name another toolkit than the one on PATH.
+        let used = plans
+            .before
+            .nvcc_compiles()
+            .find_map(|it| Some(it.nvcc()?.line.real_program()));
+        let other = used.filter(|nvcc| nvcc.is_file() && *nvcc != files::real(&tools.toolkit.nvcc));
+        let other = other
+            .map(|nvcc| Toolkit::probe(&nvcc, runner))
+            .transpose()?;
+        let toolkit = other.as_ref().unwrap_or(&tools.toolkit);
+        self.findings.caveats.extend(
+            other
+                .iter()
+                .map(|it| format!("the project chose {}", it.nvcc.display())),
+        );
+
+        let reached = plans.map(|plan| compare::reaches_cuda(plan, toolkit));
+        self.comparison.reached_cuda = reached.before || reached.after;
+        self.comparison.generator = Some(plans.before.generator.clone());
+        self.comparison.counts =
+            compare::commands(plans.as_ref(), toolkit, runner, &mut self.findings)?;
+        compare::sources::compare(plans.map(|plan| &plan.folders), since, &mut self.findings);
+        Ok(())
+    }
+
+    fn build_side(&self, cmake: &Cmake, plan: &Plan, jobs: usize) -> Result<Run> {
+        cmake.build(plan.is_ninja(), jobs, |done, total| {
+            self.progress.advanced(cmake.side, done, total);
+        })
+    }
+
+    fn build(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
+        // A host object can only be reused once the other side has finished it.
+        let counts = self.comparison.counts;
+        let reuses = self.cmakes.before.tools.ccache.is_some()
+            && counts.host_commands > counts.nvcc_commands;
+        let runs = self.both(Step::Build, !reuses, |cmake| {
+            // FindCUDA runs nvcc twice for each source, so its side gets the odd job.
+            let jobs = match cmake.side {
+                _ if reuses => self.jobs(),
+                Side::Before => self.jobs().div_ceil(2),
+                Side::After => (self.jobs() / 2).max(1),
+            };
+            self.build_side(cmake, plans.get(cmake.side), jobs)
+        })?;
+        self.note(Side::Before, Step::Build, &runs.before);
+        self.note(Side::After, Step::Build, &runs.after);
+        Ok(
+            match (self.failure(Side::Before), self.failure(Side::After)) {
+                _ if self.timed_out() => Verdict::Unverified,
+                (Some(before), Some(after)) if same_cause(before, after) => Verdict::SameCommands,
+                (_, Some(_)) => Verdict::Broken,
+                (Some(_), None) => Verdict::Builds,
+                (None, None) if self.comparison.level == Level::Test => {
+                    let binaries = self.compare_binaries(plans)?;
+                    binaries
+                        .max(self.compare_tests()?)
+                        .max(self.compare_installations(plans)?)
+                }
+                (None, None) => self.compare_binaries(plans)?,
+            },
+        )
+    }
+
+    fn compare_binaries(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
+        let inventories = self.both(Step::Inspect, true, |cmake| {
+            Inventory::read(plans.get(cmake.side), cmake.tools)
+        })?;
+        binaries::compare(
+            &inventories,
+            &mut self.comparison.counts,
+            &mut self.findings,
+        );
+        if self.comparison.counts.device_functions > 0 || self.findings.count() > 0 {
+            return Ok(Verdict::Identical);
+        }
+        let left_out =
+            plans.before.nvcc_compiles().next().is_some() && !inventories.before.has_device_code();
+        let (caveat, verdict) = if left_out {
+            (
+                "what was built holds none of the device code; pick a target that does with --target",
+                Verdict::SameCommands,
+            )
+        } else {
+            (
+                "neither side's binaries hold a kernel, so comparing their device code proves nothing",
+                Verdict::Identical,
+            )
+        };
+        self.findings.caveats.push(caveat.to_owned());
+        Ok(verdict)
+    }
+
+    fn compare_tests(&mut self) -> Result<Verdict> {
+        // One after the other, since tests may want the whole GPU or a fixed port.
+        let results = self.both(Step::Test, false, testing::ctest)?;
+        let (Ok(before), Ok(after)) = (&results.before, &results.after) else {
+            for side in [Side::Before, Side::After] {
+                if let Err(run) = results.get(side) {
+                    self.note(side, Step::Test, run);
+                }
+            }
+            return Ok(Verdict::Unverified);
+        };
+        for name in before.keys().chain(after.keys()) {
+            let place = Place {
+                symbol: Some(name.clone()),
+                ..Place::default()
+            };
+            self.findings
+                .changed(Aspect::Test, &place, before.get(name), after.get(name));
+        }
+        self.comparison.counts.tests = before.len();
+        let failing = before
+            .iter()
+            .filter(|(name, it)| *it != testing::PASSED && after.get(*name) == Some(it));
+        match failing.count() {
+            _ if before.is_empty() => self
+                .findings
+                .caveats
+                .push("the project has no tests".to_owned()),
+            0 => {}
+            count => self.findings.caveats.push(format!(
+                "{count} of {} tests pass on neither side, which proves nothing",
+                before.len()
+            )),
+        }
+        Ok(Verdict::Identical)
+    }
+
+    fn compare_installations(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
+        if !testing::exports_targets(&plans.before) {
+            return Ok(Verdict::Identical);
+        }
+        let installed = self.both(Step::Install, true, Installation::make)?;
+        if let Some(verdict) = self.judge(Step::Install, installed.map(|it| &it.run)) {
+            return Ok(verdict);
+        }
+        let files = |side| installed.get(side).files(self.cmakes.get(side));
+        let (before, after) = (files(Side::Before), files(Side::After));
+        self.findings
+            .compare_sets(Aspect::InstalledFile, &Place::default(), &before, &after);
+
+        let runs = self.both(Step::Consume, true, |it| {
+            installed.get(it.side).consume(it, plans.get(it.side))
+        })?;
+        if let Some(verdict) = self.judge(Step::Consume, runs.as_ref()) {
+            return Ok(verdict);
+        }
+        self.comparison.counts.consumers = installed.before.libraries().len();
+        Ok(Verdict::Identical)
+    }
+
+    /// The verdict on a step after the build, unless both sides got through it.
+    fn judge(&mut self, step: Step, runs: Sides<&Run>) -> Option<Verdict> {
+        match (
+            self.note(Side::Before, step, runs.before),
+            self.note(Side::After, step, runs.after),
+        ) {
+            (true, true) => None,
+            _ if self.timed_out() => Some(Verdict::Unverified),
+            (true, false) => Some(Verdict::Broken),
+            (false, _) => {
+                let caveat = "the earlier side's installation cannot be used, so none was compared";
+                self.findings.caveats.push(caveat.to_owned());
+                Some(Verdict::Identical)
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What the words of compile and link commands mean. `data/commands.toml` explains each field.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct Commands {
+    pub nvcc: Nvcc,
+    pub host: Host,
+    pub libraries: Libraries,
+}
+
+/// Options go by their long names.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Nvcc {
+    pub plumbing: Vec<String>,
+    pub device_link: Vec<String>,
+    pub fast_math: BTreeMap<String, String>,
+    pub defaults: BTreeMap<String, String>,
+    pub aliases: BTreeMap<String, String>,
+}
+
+/// The options of GCC and the compilers that follow it.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Host {
+    pub take_a_word: Vec<String>,
+    pub plumbing: Vec<String>,
+    pub last_value_wins: Vec<String>,
+    pub floating_point: Vec<String>,
+    pub compile_only: Vec<String>,
+    pub also_link: Vec<String>,
+    pub dialects: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct Libraries {
+    pub symbol_lookups: Vec<String>,
+    pub of_the_cxx_driver: Vec<String>,
+    pub companions: BTreeMap<String, Vec<String>>,
+}
+
+pub static COMMANDS: LazyLock<Commands> =
+    LazyLock::new(|| crate::table(include_str!("data/commands.toml")));
