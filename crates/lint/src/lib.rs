@@ -1,8 +1,11 @@
 //! Reads the project model and yields findings.
 
+mod input;
+mod legacy;
+
 use std::path::PathBuf;
 
-use cumigrate_model::Project;
+use cumigrate_model::{Place, Project};
 use cumigrate_rules::Rule;
 use cumigrate_syntax::Span;
 
@@ -20,7 +23,40 @@ pub struct Finding {
     pub help: Option<String>,
 }
 
+impl Finding {
+    pub fn new(rule: &str, project: &Project, place: Place, message: impl Into<String>) -> Self {
+        Self {
+            rule: cumigrate_rules::rule(rule).expect("findings name rules of the catalog"),
+            path: project[place.file].path.clone(),
+            span: place.span,
+            message: message.into(),
+            reason: None,
+            help: None,
+        }
+    }
+
+    pub fn because(self, reason: impl Into<String>) -> Self {
+        Self {
+            reason: Some(reason.into()),
+            ..self
+        }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
+    }
+}
+
+pub use input::bad_input;
+
 /// All findings of a project, syntax errors and unreadable files included, in file order.
-pub fn check(_project: &Project) -> Vec<Finding> {
-    Vec::new()
+pub fn check(project: &Project) -> Vec<Finding> {
+    let mut findings = bad_input(project);
+    findings.extend(legacy::uses(project));
+    findings.extend(legacy::vendored_modules(project));
+    findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
+    findings
 }

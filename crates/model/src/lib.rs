@@ -1,29 +1,47 @@
 //! What a CMake project does, in every configuration at once.
+//!
+//! [`Project::load`] walks the scripts without running anything, and records each visit to a
+//! command as a [`Step`]: its condition, its arguments, and what it read and wrote.
 
+mod condition;
+mod legacy;
+mod project;
+mod targets;
+mod trace;
 mod tree;
+mod value;
+mod variables;
+mod walk;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+pub use condition::{Atom, Condition, Logic};
+pub use legacy::Use;
+pub use project::Project;
+pub use targets::{Entry, Property, Target, Targets, entries, target_key};
+pub use trace::{
+    Destination, Directory, DirectoryId, FileId, FileKind, Load, Meaning, Place, Read, ReadForm,
+    Site, SourceFile, Step, StepId, Subproject, Version, Write,
+};
 pub use tree::{EntryKind, MemoryTree, Tree};
+pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
+pub use variables::{Binding, Moment};
 
-pub struct SourceFile {
-    pub path: PathBuf,
-    pub bytes: Vec<u8>,
-    pub script: cumigrate_syntax::Script,
+/// The major and minor number of a version such as `3.18.4`.
+pub fn parse_version(text: &str) -> Option<Version> {
+    let mut numbers = text.split('.').map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next().unwrap_or(Ok(0)).ok()?))
 }
 
-pub struct Project {
-    files: Vec<SourceFile>,
-}
-
-impl Project {
-    /// Walks the project from `entry`: a `CMakeLists.txt`, or a script that no project reaches.
-    pub fn load(_tree: &dyn Tree, _entry: &Path) -> Self {
-        Self { files: Vec::new() }
+/// Resolves `.` and `..` as CMake does, without looking at the disk.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(normal.pop()),
+            other => normal.push(other),
+        }
     }
-
-    /// Every script and template that the walk reached, the entry first.
-    pub fn files(&self) -> &[SourceFile] {
-        &self.files
-    }
+    normal
 }

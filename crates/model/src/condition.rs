@@ -1,0 +1,210 @@
+//! Conditions as binary decision diagrams, so that equal conditions are equal values.
+
+use std::cell::RefCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::value::Content;
+
+/// Far above what real projects need; past it, answers are no longer exact.
+const NODE_LIMIT: usize = 2_000_000;
+
+/// The set of configurations in which something holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Condition(u32);
+
+impl Condition {
+    pub const NEVER: Self = Self(0);
+    pub const ALWAYS: Self = Self(1);
+
+    pub fn constant(holds: bool) -> Self {
+        if holds { Self::ALWAYS } else { Self::NEVER }
+    }
+}
+
+/// A question that only a real configure can answer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Atom {
+    IsTrue(Vec<Content>),
+    Test(&'static str, Vec<Vec<Content>>),
+    /// Unrelated to every other question.
+    Fresh(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Node {
+    /// Later atoms stand nearer the root, which keeps a chain of independent `if`s linear.
+    level: u32,
+    low: Condition,
+    high: Condition,
+}
+
+struct Diagram {
+    nodes: Vec<Node>,
+    node_ids: FxHashMap<Node, Condition>,
+    choices: FxHashMap<[Condition; 3], Condition>,
+    atoms: Vec<Atom>,
+    atom_ids: FxHashMap<Atom, Condition>,
+}
+
+/// Makes and combines the conditions of one project.
+pub struct Logic(RefCell<Diagram>);
+
+impl Default for Logic {
+    fn default() -> Self {
+        let leaf = |to| Node {
+            level: 0,
+            low: to,
+            high: to,
+        };
+        Self(RefCell::new(Diagram {
+            nodes: vec![leaf(Condition::NEVER), leaf(Condition::ALWAYS)],
+            node_ids: FxHashMap::default(),
+            choices: FxHashMap::default(),
+            atoms: Vec::new(),
+            atom_ids: FxHashMap::default(),
+        }))
+    }
+}
+
+impl Logic {
+    pub fn atom(&self, atom: Atom) -> Condition {
+        let diagram = &mut *self.0.borrow_mut();
+        if let Some(&known) = diagram.atom_ids.get(&atom) {
+            return known;
+        }
+        diagram.atoms.push(atom.clone());
+        let level = u32::try_from(diagram.atoms.len()).unwrap_or(u32::MAX);
+        let condition = diagram.node(level, Condition::NEVER, Condition::ALWAYS);
+        diagram.atom_ids.insert(atom, condition);
+        condition
+    }
+
+    pub fn fresh(&self) -> Condition {
+        let number = self.0.borrow().atoms.len();
+        self.atom(Atom::Fresh(number))
+    }
+
+    pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
+        self.0.borrow_mut().choose(test, then, otherwise)
+    }
+
+    pub fn and(&self, left: Condition, right: Condition) -> Condition {
+        self.choose(left, right, Condition::NEVER)
+    }
+
+    pub fn or(&self, left: Condition, right: Condition) -> Condition {
+        self.choose(left, Condition::ALWAYS, right)
+    }
+
+    pub fn not(&self, condition: Condition) -> Condition {
+        self.unless(Condition::ALWAYS, condition)
+    }
+
+    pub fn unless(&self, condition: Condition, exception: Condition) -> Condition {
+        self.choose(exception, Condition::NEVER, condition)
+    }
+
+    pub fn any(&self, conditions: impl IntoIterator<Item = Condition>) -> Condition {
+        conditions
+            .into_iter()
+            .fold(Condition::NEVER, |all, one| self.or(all, one))
+    }
+
+    pub fn implies(&self, premise: Condition, conclusion: Condition) -> bool {
+        self.unless(premise, conclusion) == Condition::NEVER
+    }
+
+    pub fn overlap(&self, left: Condition, right: Condition) -> bool {
+        self.and(left, right) != Condition::NEVER
+    }
+
+    /// `condition` as seen by code that runs under `context`: a constant wherever that decides it.
+    pub fn given(&self, condition: Condition, context: Condition) -> Condition {
+        match self.and(condition, context) {
+            Condition::NEVER => Condition::NEVER,
+            both if both == context => Condition::ALWAYS,
+            _ => condition,
+        }
+    }
+
+    /// The questions that a condition depends on, oldest first.
+    pub fn atoms(&self, condition: Condition) -> Vec<Atom> {
+        let diagram = self.0.borrow();
+        let mut seen = FxHashSet::default();
+        let mut levels = std::collections::BTreeSet::new();
+        let mut pending = vec![condition];
+        while let Some(next) = pending.pop() {
+            let node = diagram.nodes[next.0 as usize];
+            if node.level > 0 && seen.insert(next) {
+                levels.insert(node.level as usize);
+                pending.extend([node.low, node.high]);
+            }
+        }
+        levels
+            .into_iter()
+            .map(|level| diagram.atoms[level - 1].clone())
+            .collect()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.0.borrow().is_exhausted()
+    }
+}
+
+impl Diagram {
+    fn is_exhausted(&self) -> bool {
+        self.nodes.len() > NODE_LIMIT || self.choices.len() > 4 * NODE_LIMIT
+    }
+
+    fn node(&mut self, level: u32, low: Condition, high: Condition) -> Condition {
+        if low == high {
+            return low;
+        }
+        let node = Node { level, low, high };
+        *self.node_ids.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            Condition(u32::try_from(self.nodes.len() - 1).unwrap_or(u32::MAX))
+        })
+    }
+
+    fn choose(&mut self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
+        let then = if then == test {
+            Condition::ALWAYS
+        } else {
+            then
+        };
+        let otherwise = if otherwise == test {
+            Condition::NEVER
+        } else {
+            otherwise
+        };
+        match (test, then, otherwise) {
+            (Condition::ALWAYS, ..) => return then,
+            (Condition::NEVER, ..) => return otherwise,
+            (_, Condition::ALWAYS, Condition::NEVER) => return test,
+            _ if then == otherwise || self.is_exhausted() => return then,
+            _ => {}
+        }
+        let key = [test, then, otherwise];
+        if let Some(&known) = self.choices.get(&key) {
+            return known;
+        }
+        let nodes = key.map(|condition| self.nodes[condition.0 as usize]);
+        let level = nodes.iter().map(|node| node.level).max().unwrap_or(0);
+        let mut branch = |pick: fn(Node) -> Condition| {
+            let [test, then, otherwise] = [0, 1, 2].map(|i| {
+                if nodes[i].level == level {
+                    pick(nodes[i])
+                } else {
+                    key[i]
+                }
+            });
+            self.choose(test, then, otherwise)
+        };
+        let (low, high) = (branch(|node| node.low), branch(|node| node.high));
+        let result = self.node(level, low, high);
+        self.choices.insert(key, result);
+        result
+    }
+}

@@ -1,0 +1,170 @@
+//! The walked project, and the questions it answers.
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+use std::path::Path;
+use std::sync::Arc;
+
+use cumigrate_syntax::Command;
+
+use crate::condition::{Atom, Condition, Logic};
+use crate::trace::{
+    Directory, DirectoryId, FileId, Meaning, Place, Site, SourceFile, Step, StepId, Subproject,
+};
+use crate::tree::Tree;
+use crate::value::{Content, Symbol, Value, is_true};
+use crate::variables::{Binding, Moment, Variables};
+
+#[derive(Default)]
+pub struct Project {
+    pub logic: Logic,
+    pub(crate) files: Vec<SourceFile>,
+    pub(crate) directories: Vec<Directory>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) visits: BTreeMap<Site, Vec<StepId>>,
+    pub(crate) variables: Variables,
+    /// `include` and `add_subdirectory` calls whose path only a real configure knows.
+    pub unresolved: Vec<StepId>,
+    pub subprojects: Vec<Subproject>,
+    /// Where the walk gave up, and which limit it passed.
+    pub limit_passed: Option<(Place, &'static str)>,
+}
+
+impl Project {
+    /// Walks the project from `entry`: a `CMakeLists.txt`, or a script that no project reaches.
+    pub fn load(tree: &dyn Tree, entry: &Path) -> Self {
+        crate::walk::walk(tree, entry)
+    }
+
+    /// Every script and template that the walk reached, the entry first.
+    pub fn files(&self) -> &[SourceFile] {
+        &self.files
+    }
+
+    pub fn file_ids(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.files.len()).map(FileId)
+    }
+
+    pub fn top(&self) -> DirectoryId {
+        DirectoryId(0)
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The steps that run one of CMake's commands with one of these names.
+    pub fn steps_named<'p>(&'p self, names: &[&str]) -> impl Iterator<Item = &'p Step> {
+        let named = move |step: &&Step| names.contains(&self.name(step));
+        self.steps
+            .iter()
+            .filter(|step| step.meaning == Meaning::Ordinary)
+            .filter(named)
+    }
+
+    /// The steps that load FindCUDA.
+    pub fn loads(&self) -> impl Iterator<Item = &Step> {
+        self.steps
+            .iter()
+            .filter(|step| matches!(step.meaning, Meaning::Load(_)))
+    }
+
+    pub fn visits(&self, site: Site) -> impl Iterator<Item = &Step> {
+        self.visits
+            .get(&site)
+            .into_iter()
+            .flatten()
+            .map(|&id| &self[id])
+    }
+
+    pub fn name(&self, step: &Step) -> &str {
+        &self[step.site].name
+    }
+
+    pub fn place(&self, site: Site) -> Place {
+        Place {
+            file: site.file,
+            span: self[site].span,
+        }
+    }
+
+    /// The step, then each step that led to it, innermost first.
+    pub fn ancestry<'p>(&'p self, step: &'p Step) -> impl Iterator<Item = &'p Step> {
+        std::iter::successors(Some(step), |step| step.parent.map(|id| &self[id]))
+    }
+
+    /// Whether `inner` is `outer` or was added from it, directly or not.
+    pub fn is_within(&self, inner: DirectoryId, outer: DirectoryId) -> bool {
+        std::iter::successors(Some(inner), |&id| self[id].parent).any(|id| id == outer)
+    }
+
+    /// What `${name}` gives at a moment, in the configurations of `context`.
+    pub fn variable(&self, name: &str, moment: Moment, context: Condition) -> Binding {
+        self.variables.read(name, moment, context, &self.logic)
+    }
+
+    /// What `${name}` would give in the arguments of `step`.
+    pub fn value_at(&self, name: &str, step: &Step) -> Value {
+        self.variable(name, step.moment, step.when).value
+    }
+
+    /// Where a variable with this value counts as true.
+    pub fn truth(&self, value: &Value, context: Condition) -> Condition {
+        let logic = &self.logic;
+        let Some(forms) = value.forms(context, logic) else {
+            return logic.any(value.pieces.iter().map(|piece| piece.when));
+        };
+        logic.any(forms.into_iter().map(|form| {
+            let holds = match (form.text(), form.contents.as_slice()) {
+                (Some(text), _) => Condition::constant(is_true(&text)),
+                (_, [Content::Symbol(symbol)]) if matches!(**symbol, Symbol::Toolkit { certain: true, ref name } if &**name == "CUDA_FOUND") => {
+                    Condition::ALWAYS
+                }
+                _ => logic.atom(Atom::IsTrue(form.contents)),
+            };
+            logic.and(form.when, holds)
+        }))
+    }
+
+    /// Where a `find_package(CUDA)` that may fail succeeds.
+    pub fn toolkit_found(&self) -> Condition {
+        let found = Symbol::Toolkit {
+            name: "CUDA_FOUND".into(),
+            certain: false,
+        };
+        self.logic
+            .atom(Atom::IsTrue(vec![Content::Symbol(Arc::new(found))]))
+    }
+}
+
+impl Index<FileId> for Project {
+    type Output = SourceFile;
+
+    fn index(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0]
+    }
+}
+
+impl Index<DirectoryId> for Project {
+    type Output = Directory;
+
+    fn index(&self, id: DirectoryId) -> &Directory {
+        &self.directories[id.0]
+    }
+}
+
+impl Index<StepId> for Project {
+    type Output = Step;
+
+    fn index(&self, id: StepId) -> &Step {
+        &self.steps[id.0]
+    }
+}
+
+impl Index<Site> for Project {
+    type Output = Command;
+
+    fn index(&self, site: Site) -> &Command {
+        &self[site.file].script.commands[site.command]
+    }
+}

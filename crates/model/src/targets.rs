@@ -1,0 +1,311 @@
+//! The project's targets: their sources, links, properties and consumers.
+
+use std::collections::BTreeMap;
+
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+
+use crate::condition::Condition;
+use crate::project::Project;
+use crate::trace::{Meaning, Step};
+use crate::value::{Content, Item, Value};
+
+const SCOPES: [&str; 5] = [
+    "PUBLIC",
+    "PRIVATE",
+    "INTERFACE",
+    "LINK_PUBLIC",
+    "LINK_PRIVATE",
+];
+
+/// An argument of a command, with the `PUBLIC`, `PRIVATE` or `INTERFACE` that governs it.
+#[derive(Clone, Copy)]
+pub struct Entry<'p> {
+    pub step: &'p Step,
+    pub item: &'p Item,
+    pub scope: Option<&'static str>,
+}
+
+impl Entry<'_> {
+    pub fn applies_to_owner(&self) -> bool {
+        self.scope != Some("INTERFACE")
+    }
+
+    pub fn applies_to_consumers(&self) -> bool {
+        !matches!(self.scope, Some("PRIVATE" | "LINK_PRIVATE"))
+    }
+}
+
+/// One property as a command sets it on targets, sources or a directory.
+pub struct Property<'p> {
+    pub step: &'p Step,
+    /// `TARGET`, `SOURCE` or `DIRECTORY`.
+    pub kind: &'static str,
+    pub owners: &'p [Item],
+    pub name: &'p Item,
+    pub values: &'p [Item],
+}
+
+/// A library or executable. All branches that make a target of one name make the same `Target`.
+#[derive(Default)]
+pub struct Target<'p> {
+    pub definitions: Vec<&'p Step>,
+    pub sources: Vec<Entry<'p>>,
+    pub links: Vec<Entry<'p>>,
+    pub options: Vec<Entry<'p>>,
+    pub features: Vec<Entry<'p>>,
+    pub installed: bool,
+    /// The commands that export it for other projects.
+    pub exports: Vec<&'p Step>,
+}
+
+pub struct Targets<'p> {
+    by_name: BTreeMap<String, Target<'p>>,
+    aliases: BTreeMap<String, String>,
+    pub properties: Vec<Property<'p>>,
+}
+
+/// A name under which equal values meet, known or not.
+pub fn target_key(name: &Value) -> String {
+    let part = |content: &Content| match content {
+        Content::Text(text) => text.to_string(),
+        other => format!("{other:?}"),
+    };
+    name.pieces
+        .iter()
+        .map(|piece| part(&piece.content))
+        .collect()
+}
+
+/// The arguments from `position` on, each with its scope keyword.
+pub fn entries(step: &Step, position: usize) -> impl Iterator<Item = Entry<'_>> {
+    let mut scope = None;
+    step.items_from(position).iter().filter_map(move |item| {
+        let keyword = SCOPES.into_iter().find(|keyword| item.is(keyword));
+        scope = keyword.or(scope);
+        keyword.is_none().then_some(Entry { step, item, scope })
+    })
+}
+
+impl<'p> Targets<'p> {
+    pub fn of(project: &'p Project) -> Self {
+        let mut targets = Self {
+            by_name: BTreeMap::new(),
+            aliases: BTreeMap::new(),
+            properties: Vec::new(),
+        };
+        for step in project.steps() {
+            let name = match step.meaning {
+                Meaning::Legacy(Role::Library) => "add_library",
+                Meaning::Legacy(Role::Executable) => "add_executable",
+                Meaning::Ordinary => project.name(step),
+                _ => continue,
+            };
+            targets.record(project, step, name);
+        }
+        targets
+    }
+
+    fn record(&mut self, project: &Project, step: &'p Step, command: &str) {
+        let Some(first) = step.items.first() else {
+            return;
+        };
+        match command {
+            "add_library" | "add_executable" if step.has("ALIAS") => {
+                let aliased = step.items.last().unwrap_or(first);
+                self.aliases
+                    .insert(target_key(&first.value), target_key(&aliased.value));
+            }
+            "add_library" | "add_executable" => {
+                let target = self.named(project, step, first);
+                target.definitions.push(step);
+                let sources = step.items[1..]
+                    .iter()
+                    .take_while(|item| !item.is("OPTIONS"));
+                target.sources.extend(sources.map(|item| Entry {
+                    step,
+                    item,
+                    scope: None,
+                }));
+            }
+            "target_sources" => self
+                .named(project, step, first)
+                .sources
+                .extend(entries(step, 1)),
+            "target_link_libraries" => self
+                .named(project, step, first)
+                .links
+                .extend(entries(step, 1)),
+            "target_compile_options" => self
+                .named(project, step, first)
+                .options
+                .extend(entries(step, 1)),
+            "target_compile_features" => self
+                .named(project, step, first)
+                .features
+                .extend(entries(step, 1)),
+            "install" | "export" if first.is("TARGETS") => {
+                for item in &step.items[1..] {
+                    let Some(target) = self.by_name.get_mut(&target_key(&item.value)) else {
+                        continue;
+                    };
+                    target.installed = true;
+                    target
+                        .exports
+                        .extend((command == "export" || step.has("EXPORT")).then_some(step));
+                }
+            }
+            "set_target_properties" => self.record_pairs(step, "TARGET"),
+            "set_source_files_properties" => self.record_pairs(step, "SOURCE"),
+            "set_directory_properties" => self.record_pairs(step, "DIRECTORY"),
+            "set_property" => {
+                let kind = ["TARGET", "SOURCE", "DIRECTORY"]
+                    .into_iter()
+                    .find(|kind| first.is(kind));
+                if let (Some(kind), Some(at)) = (kind, step.position("PROPERTY"))
+                    && let Some((name, values)) = step.items_from(at + 1).split_first()
+                {
+                    self.properties.push(Property {
+                        step,
+                        kind,
+                        owners: &step.items[1..at],
+                        name,
+                        values,
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn record_pairs(&mut self, step: &'p Step, kind: &'static str) {
+        let Some(at) = step.position("PROPERTIES") else {
+            return;
+        };
+        for pair in step.items_from(at + 1).chunks(2) {
+            self.properties.push(Property {
+                step,
+                kind,
+                owners: &step.items[..at],
+                name: &pair[0],
+                values: &pair[1..],
+            });
+        }
+    }
+
+    /// A name that differs by configuration is filed under its first form, with the others as aliases.
+    fn named(&mut self, project: &Project, step: &Step, name: &Item) -> &mut Target<'p> {
+        let texts = name
+            .value
+            .texts(step.when, &project.logic)
+            .unwrap_or_default();
+        let keys =
+            std::iter::once(target_key(&name.value)).chain(texts.into_iter().map(|(_, text)| text));
+        let keys = keys
+            .map(|key| self.aliases.get(&key).cloned().unwrap_or(key))
+            .unique()
+            .collect_vec();
+        let main = keys
+            .iter()
+            .find(|key| self.by_name.contains_key(*key))
+            .unwrap_or(&keys[0])
+            .clone();
+        for key in keys
+            .into_iter()
+            .filter(|key| *key != main && !self.by_name.contains_key(key))
+        {
+            self.aliases.insert(key, main.clone());
+        }
+        self.by_name.entry(main).or_default()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Target<'p>> {
+        self.by_name
+            .values()
+            .filter(|target| !target.definitions.is_empty())
+    }
+
+    pub fn get(&self, name: &Value) -> Option<&Target<'p>> {
+        let key = target_key(name);
+        let key = key
+            .strip_prefix("$<BUILD_INTERFACE:")
+            .and_then(|key| key.strip_suffix('>'))
+            .unwrap_or(&key);
+        self.by_name
+            .get(self.aliases.get(key).map_or(key, String::as_str))
+    }
+
+    /// The targets whose usage requirements reach `target`.
+    pub fn providers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
+        let mut found: Vec<&Target> = Vec::new();
+        let mut pending = target
+            .links
+            .iter()
+            .filter(|link| link.applies_to_owner())
+            .collect_vec();
+        while let Some(link) = pending.pop() {
+            if let Some(next) = self
+                .get(&link.item.value)
+                .filter(|next| !found.iter().any(|known| known.is(next)))
+            {
+                found.push(next);
+                pending.extend(next.links.iter().filter(|link| link.applies_to_consumers()));
+            }
+        }
+        found
+    }
+
+    /// The targets that link `target`, directly or through others.
+    pub fn consumers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
+        let mut found = vec![target];
+        let mut next = 0;
+        while let Some(&linked) = found.get(next) {
+            let links_it = |other: &&Target| {
+                other.links.iter().any(|link| {
+                    self.get(&link.item.value)
+                        .is_some_and(|named| named.is(linked))
+                })
+            };
+            let new = self
+                .all()
+                .filter(|other| !found.iter().any(|known| known.is(other)))
+                .filter(links_it)
+                .collect_vec();
+            found.extend(new);
+            next += 1;
+        }
+        found.split_off(1)
+    }
+
+    /// The settings of the property `name` on `target`.
+    pub fn property<'t>(
+        &'t self,
+        target: &'t Target<'p>,
+        name: &'t str,
+    ) -> impl Iterator<Item = &'t Property<'p>> {
+        self.properties.iter().filter(move |property| {
+            let owns = |owner: &Item| self.get(&owner.value).is_some_and(|owner| owner.is(target));
+            property.kind == "TARGET" && property.name.is(name) && property.owners.iter().any(owns)
+        })
+    }
+}
+
+impl Target<'_> {
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    /// Whether it compiles anything, unlike an imported or interface library.
+    pub fn is_built(&self) -> bool {
+        self.definitions
+            .iter()
+            .any(|step| !step.has("IMPORTED") && !step.has("INTERFACE"))
+    }
+
+    /// Whether its links are written with keywords, in the configurations of `when`.
+    pub fn links_with_keywords(&self, when: Condition, project: &Project) -> bool {
+        self.links
+            .iter()
+            .any(|link| link.scope.is_some() && project.logic.overlap(link.step.when, when))
+    }
+}

@@ -1,0 +1,187 @@
+//! Variables with their whole history, so any step can be asked what it saw.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::condition::{Condition, Logic};
+use crate::trace::StepId;
+use crate::value::{Symbol, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ScopeId(usize);
+
+pub(crate) const CACHE: ScopeId = ScopeId(0);
+
+/// One scope at one time.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub(crate) scope: ScopeId,
+    time: usize,
+}
+
+/// What a variable holds, and who put it there.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub value: Value,
+    pub defined: Condition,
+    /// Where the project has set or unset it, so that nothing from outside shows through.
+    pub(crate) decided: Condition,
+    /// The writes that reach, each with the condition under which it is the latest.
+    pub writers: Vec<(StepId, Condition)>,
+}
+
+const UNBOUND: &Binding = &Binding {
+    value: Value { pieces: Vec::new() },
+    defined: Condition::NEVER,
+    decided: Condition::NEVER,
+    writers: Vec::new(),
+};
+
+#[derive(Default)]
+struct Scope {
+    /// The scope that this one began as a copy of.
+    parent: Option<Moment>,
+    history: FxHashMap<Arc<str>, Vec<(usize, Binding)>>,
+}
+
+pub(crate) struct Variables {
+    scopes: Vec<Scope>,
+    time: usize,
+    /// How many pieces the history holds.
+    pub size: usize,
+}
+
+impl Default for Variables {
+    fn default() -> Self {
+        Self {
+            scopes: vec![Scope::default()],
+            time: 0,
+            size: 0,
+        }
+    }
+}
+
+impl Variables {
+    pub fn now(&self, scope: ScopeId) -> Moment {
+        Moment {
+            scope,
+            time: self.time,
+        }
+    }
+
+    pub fn open_scope(&mut self, parent: Option<ScopeId>) -> ScopeId {
+        let parent = parent.map(|scope| self.now(scope));
+        self.scopes.push(Scope {
+            parent,
+            history: FxHashMap::default(),
+        });
+        ScopeId(self.scopes.len() - 1)
+    }
+
+    pub fn parent(&self, scope: ScopeId) -> Option<ScopeId> {
+        self.scopes[scope.0].parent.map(|moment| moment.scope)
+    }
+
+    /// The binding in one scope, without the cache behind it.
+    pub fn binding(&self, name: &str, moment: Moment) -> &Binding {
+        let mut next = Some(moment);
+        while let Some(Moment { scope, time }) = next {
+            let scope = &self.scopes[scope.0];
+            let history = scope.history.get(name).map_or(&[][..], Vec::as_slice);
+            if let Some((_, latest)) =
+                history[..history.partition_point(|(at, _)| *at < time)].last()
+            {
+                return latest;
+            }
+            next = scope.parent;
+        }
+        UNBOUND
+    }
+
+    /// What `${name}` gives to code that runs under `context`.
+    pub fn read(&self, name: &str, moment: Moment, context: Condition, logic: &Logic) -> Binding {
+        let normal = self.binding(name, moment);
+        let cached = self.binding(
+            name,
+            Moment {
+                scope: CACHE,
+                ..moment
+            },
+        );
+        let mut value = normal.value.clone();
+        let mut writers = normal.writers.clone();
+        let shows_cache = logic.unless(context, normal.defined);
+        if shows_cache != Condition::NEVER {
+            value.append(cached.value.only_when(shows_cache, logic));
+            writers.extend(
+                cached
+                    .writers
+                    .iter()
+                    .map(|&(step, when)| (step, logic.and(when, shows_cache))),
+            );
+        }
+        let decided = logic.or(normal.decided, cached.decided);
+        if !logic.implies(context, decided) {
+            // First, so that what was appended to it stays behind it.
+            let outside =
+                Value::from(Symbol::Outside(name.into())).only_when(logic.not(decided), logic);
+            value.pieces.splice(0..0, outside.pieces);
+        }
+        writers.retain(|&(_, when)| logic.overlap(when, context));
+        Binding {
+            value: value.given(context, logic),
+            defined: logic.given(logic.or(normal.defined, cached.defined), context),
+            decided,
+            writers,
+        }
+    }
+
+    /// Sets the variable, or unsets it for `None`, in the configurations of `when`.
+    pub fn write(
+        &mut self,
+        (scope, name): (ScopeId, &str),
+        value: Option<&Value>,
+        when: Condition,
+        writer: Option<StepId>,
+        logic: &Logic,
+    ) {
+        if when == Condition::NEVER {
+            return;
+        }
+        let old = self.binding(name, self.now(scope));
+        let mut kept = old.value.clone();
+        // A value that builds on the outside one shares that piece with the paths that leave it be.
+        let outside = Value::from(Symbol::Outside(name.into()));
+        let builds_on_outside = scope != CACHE
+            && value.is_some_and(|value| value.symbols().next() == outside.symbols().next())
+            && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
+        let (mut defined, mut decided) = (old.defined, old.decided);
+        if builds_on_outside {
+            kept.pieces
+                .splice(0..0, outside.only_when(logic.not(decided), logic).pieces);
+            defined = logic.or(defined, logic.not(decided));
+            decided = Condition::ALWAYS;
+        }
+        let earlier = old
+            .writers
+            .iter()
+            .map(|&(step, reaches)| (step, logic.unless(reaches, when)));
+        let binding = Binding {
+            value: Value::choose(when, value.unwrap_or(&UNBOUND.value), &kept, logic),
+            defined: logic.choose(when, Condition::constant(value.is_some()), defined),
+            decided: logic.or(when, decided),
+            writers: earlier
+                .filter(|&(_, reaches)| reaches != Condition::NEVER)
+                .chain(writer.map(|step| (step, when)))
+                .collect(),
+        };
+        self.size += binding.value.pieces.len();
+        self.scopes[scope.0]
+            .history
+            .entry(name.into())
+            .or_default()
+            .push((self.time, binding));
+        self.time += 1;
+    }
+}

@@ -1,0 +1,271 @@
+//! Commands that set variables and cache entries.
+
+use cumigrate_rules::inventory;
+
+use super::Walker;
+use crate::condition::Condition;
+use crate::trace::{Destination, StepId, Write};
+use crate::value::{Item, Symbol, Value};
+use crate::variables::CACHE;
+
+/// A value with more pieces than this is treated as unknown.
+const PIECE_LIMIT: usize = 50_000;
+
+impl Walker<'_> {
+    /// Writes to the variable that `target` names; `None` unsets it.
+    pub(super) fn assign(
+        &mut self,
+        step: StepId,
+        target: &Item,
+        destination: Destination,
+        value: Option<&Value>,
+    ) {
+        let outer = self.when;
+        for (when, name) in target.value.texts(outer, self.logic()).unwrap_or_default() {
+            self.when = when;
+            let value = value.map(|value| self.without_empty_start(step, &name, value));
+            self.store(step, &name, destination, value.as_ref());
+            let spelled = self.spelling(step, target.argument, &name);
+            let write = Write {
+                name: name.into(),
+                destination,
+                spelled,
+                value: value.unwrap_or_default(),
+            };
+            self.project.steps[step.0].writes.push(write);
+        }
+        self.when = outer;
+    }
+
+    /// `set(x ${x} more)` on a variable of the project's own starts from nothing.
+    fn without_empty_start(&self, step: StepId, name: &str, value: &Value) -> Value {
+        if value.pieces.len() > PIECE_LIMIT {
+            return self.computed(step, name);
+        }
+        let upper = name.to_ascii_uppercase();
+        let comes_from_outside = name.starts_with("CMAKE_")
+            || name.starts_with("CUDA_NVCC_FLAGS")
+            || inventory::outputs().contains_key(name)
+            || self.tested.contains(name)
+            || self.packages.iter().any(|prefix| upper.starts_with(prefix));
+        let mut value = value.clone();
+        if !comes_from_outside {
+            value.pieces.retain(|piece| !matches!(piece.content.symbol(), Some(Symbol::Outside(own)) if **own == *name));
+        }
+        value
+    }
+
+    fn store(&mut self, step: StepId, name: &str, destination: Destination, value: Option<&Value>) {
+        let Self {
+            project, at, when, ..
+        } = self;
+        let (variables, logic) = (&mut project.variables, &project.logic);
+        let entry;
+        let (scope, value, reached) = match destination {
+            Destination::Scope => (Some(at.scope), value, *when),
+            Destination::ParentScope => (variables.parent(at.scope), value, *when),
+            Destination::CacheForced => (Some(CACHE), value, *when),
+            Destination::CacheDefault => {
+                let default = value.cloned().unwrap_or_default();
+                entry = Value::from(Symbol::Cache {
+                    name: name.into(),
+                    default,
+                });
+                let existing = variables.binding(name, variables.now(CACHE)).defined;
+                (Some(CACHE), Some(&entry), logic.unless(*when, existing))
+            }
+        };
+        let Some(scope) = scope else { return };
+        variables.write((scope, name), value, reached, Some(step), logic);
+        let hides_entry =
+            variables.binding(name, variables.now(at.scope)).defined != Condition::NEVER;
+        if scope == CACHE && value.is_some() && hides_entry && at.policies < (3, 21) {
+            variables.write((at.scope, name), None, reached, None, logic);
+        }
+    }
+
+    /// A write that the script does not spell out, such as a function's parameter.
+    pub(super) fn assign_quietly(
+        &mut self,
+        name: &str,
+        value: Option<&Value>,
+        writer: Option<StepId>,
+    ) {
+        let Self {
+            project, at, when, ..
+        } = self;
+        project
+            .variables
+            .write((at.scope, name), value, *when, writer, &project.logic);
+    }
+
+    /// Creates a cache entry of CMake's or FindCUDA's, where there is none yet.
+    pub(super) fn declare_entry(&mut self, name: &str, value: &Value, writer: Option<StepId>) {
+        let Self { project, when, .. } = self;
+        let existing = project
+            .variables
+            .binding(name, project.variables.now(CACHE))
+            .defined;
+        let missing = project.logic.unless(*when, existing);
+        project
+            .variables
+            .write((CACHE, name), Some(value), missing, writer, &project.logic);
+    }
+
+    #[expect(
+        clippy::unused_self,
+        reason = "reads best beside the other value makers"
+    )]
+    pub(super) fn computed(&self, step: StepId, name: &str) -> Value {
+        Symbol::Computed {
+            step,
+            name: name.into(),
+        }
+        .into()
+    }
+
+    pub(super) fn assign_unknown(&mut self, step: StepId, target: &Item, destination: Destination) {
+        let value = self.computed(step, &target.value.outline());
+        self.assign(step, target, destination, Some(&value));
+    }
+
+    pub(super) fn set(&mut self, step: StepId) {
+        let items = self.items(step);
+        let Some((target, rest)) = items.split_first() else {
+            return;
+        };
+        let cache = rest
+            .iter()
+            .rposition(|item| item.is("CACHE"))
+            .filter(|at| rest.len() - at <= 4);
+        let (values, destination) = match (cache, rest.split_last()) {
+            (Some(at), _)
+                if rest[at..]
+                    .iter()
+                    .any(|item| item.is("FORCE") || item.is("INTERNAL")) =>
+            {
+                (&rest[..at], Destination::CacheForced)
+            }
+            (Some(at), _) => (&rest[..at], Destination::CacheDefault),
+            (None, Some((last, values))) if last.is("PARENT_SCOPE") => {
+                (values, Destination::ParentScope)
+            }
+            _ => (rest, Destination::Scope),
+        };
+        let value = Value::from_items(values, self.logic());
+        self.assign(
+            step,
+            target,
+            destination,
+            (cache.is_some() || !values.is_empty()).then_some(&value),
+        );
+    }
+
+    pub(super) fn unset(&mut self, step: StepId) {
+        let destination = match self.project[step].word(1).as_deref() {
+            Some("CACHE") => Destination::CacheForced,
+            Some("PARENT_SCOPE") => Destination::ParentScope,
+            _ => Destination::Scope,
+        };
+        if let Some(target) = self.items(step).first() {
+            self.assign(step, target, destination, None);
+        }
+    }
+
+    pub(super) fn option(&mut self, step: StepId) {
+        let items = self.items(step);
+        let Some(target) = items.first() else { return };
+        let default = items
+            .get(2)
+            .map_or_else(|| "OFF".into(), |item| item.value.clone());
+        let name = target.value.outline();
+        let outer = self.when;
+        if self.at.policies >= (3, 13) {
+            let set = self
+                .project
+                .variables
+                .binding(&name, self.project[step].moment)
+                .defined;
+            self.when = self.logic().unless(outer, set);
+        }
+        self.assign(step, target, Destination::CacheDefault, Some(&default));
+        self.when = outer;
+        // The conditions of a dependent option are `if` expressions in a string.
+        if let Some(conditions) = items.get(3) {
+            for word in conditions
+                .value
+                .words(outer, self.logic())
+                .iter()
+                .filter_map(Item::text)
+            {
+                self.read_word_of(step, conditions.argument, &word);
+            }
+        }
+    }
+
+    fn read_word_of(&mut self, step: StepId, argument: usize, name: &str) {
+        self.read_bare(step, argument, name);
+        let project = &mut self.project;
+        let Some(read) = project.steps[step.0].reads.last_mut() else {
+            return;
+        };
+        let written = &project.files[read.place.file.0].bytes[read.place.span.range()];
+        let mut found = written
+            .windows(name.len())
+            .enumerate()
+            .filter(|(_, word)| *word == name.as_bytes());
+        if let (Some((offset, _)), None) = (found.next(), found.next()) {
+            let start = read.place.span.start + offset;
+            read.place.span = cumigrate_syntax::Span::new(start, start + name.len());
+            read.spelled = Some(read.place.span);
+        }
+    }
+
+    /// Makes the variables unknown that a command computes in a way the model does not follow.
+    pub(super) fn opaque_results(&mut self, step: StepId, command: &str) {
+        let visit = &self.project[step];
+        let keyed = |suffix: &str| -> Vec<usize> {
+            let keyword = |item: &Item| item.text().is_some_and(|word| word.ends_with(suffix));
+            (1..visit.items.len())
+                .filter(|&at| keyword(&visit.items[at - 1]))
+                .collect()
+        };
+        let last = visit.items.len().saturating_sub(1);
+        let (positions, destination) = match command {
+            "find_library" | "find_path" | "find_program" | "find_file" => {
+                (vec![0], Destination::CacheDefault)
+            }
+            "math" => (vec![1], Destination::Scope),
+            "site_name" => (vec![0], Destination::Scope),
+            "execute_process" | "exec_program" => (keyed("_VARIABLE"), Destination::Scope),
+            "try_compile" => ([vec![0], keyed("_VARIABLE")].concat(), Destination::Scope),
+            "try_run" => (
+                [vec![0, 1], keyed("_VARIABLE")].concat(),
+                Destination::Scope,
+            ),
+            "cmake_path" => (vec![last], Destination::Scope),
+            "mark_as_advanced" => return self.read_all_bare(step, 0),
+            "find_package_handle_standard_args" => return self.read_all_bare(step, 1),
+            _ if command.starts_with("get_") => (vec![0], Destination::Scope),
+            _ if command.starts_with("check_") && command.ends_with("_flag") => {
+                (vec![last], Destination::CacheDefault)
+            }
+            _ => return,
+        };
+        let items = self.items(step);
+        for target in positions
+            .into_iter()
+            .filter_map(|position| items.get(position))
+        {
+            self.assign_unknown(step, target, destination);
+        }
+    }
+
+    fn read_all_bare(&mut self, step: StepId, from: usize) {
+        for item in self.items(step).iter().skip(from) {
+            if let Some(name) = item.text() {
+                self.read_bare(step, item.argument, &name);
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Turns written arguments into values, and records each variable read.
+
+use std::sync::Arc;
+
+use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
+
+use super::Walker;
+use crate::condition::Condition;
+use crate::trace::{Place, Read, ReadForm, Step, StepId};
+use crate::value::{Item, Symbol, Value};
+
+impl Walker<'_> {
+    pub(super) fn expand_arguments(&self, step: &mut Step) {
+        let source = &self.project[self.at.file].bytes;
+        for (index, argument) in self.project[step.site].arguments.iter().enumerate() {
+            let value = self.expand(&argument.segments(source), step);
+            if argument.kind == ArgumentKind::Unquoted {
+                let items = value.items(self.when, self.logic()).into_iter();
+                step.items.extend(items.map(|item| Item {
+                    argument: index,
+                    ..item
+                }));
+            } else {
+                step.items.push(Item {
+                    value: value.clone(),
+                    when: Condition::ALWAYS,
+                    argument: index,
+                });
+            }
+            step.arguments.push(value);
+        }
+    }
+
+    fn expand(&self, segments: &[Segment], step: &mut Step) -> Value {
+        let mut value = Value::default();
+        for segment in segments {
+            match segment {
+                Segment::Text { span, bytes } => {
+                    value.push_text(&String::from_utf8_lossy(bytes), Some((self.at.file, *span)));
+                }
+                Segment::Reference {
+                    span,
+                    namespace,
+                    name,
+                } => {
+                    value.append(self.dereference(*span, *namespace, name, step));
+                }
+            }
+        }
+        value
+    }
+
+    fn dereference(
+        &self,
+        span: Span,
+        namespace: Namespace,
+        name: &[Segment],
+        step: &mut Step,
+    ) -> Value {
+        let spelled = match name {
+            [Segment::Text { span, .. }] => Some(*span),
+            _ => None,
+        };
+        let name = self.expand(name, step);
+        if namespace == Namespace::Environment {
+            return Symbol::Environment(name.outline().into()).into();
+        }
+        let Some(names) = name.texts(self.when, self.logic()) else {
+            return Symbol::Computed {
+                step: step.id,
+                name: name.outline().into(),
+            }
+            .into();
+        };
+        let place = Place {
+            file: self.at.file,
+            span,
+        };
+        let mut value = Value::default();
+        for (when, name) in names {
+            let parameter = self
+                .at
+                .parameters
+                .as_ref()
+                .and_then(|parameters| parameters.get(&name));
+            let read = match parameter {
+                Some(given) => Read {
+                    name: name.into(),
+                    form: ReadForm::Parameter,
+                    place,
+                    spelled,
+                    value: given.given(self.when, self.logic()),
+                    writers: Vec::new(),
+                },
+                None => self.read(&name, ReadForm::Reference, place, spelled),
+            };
+            value.append(
+                read.value
+                    .only_when(self.logic().given(when, self.when), self.logic()),
+            );
+            step.reads.push(read);
+        }
+        value
+    }
+
+    pub(super) fn read(
+        &self,
+        name: &str,
+        form: ReadForm,
+        place: Place,
+        spelled: Option<Span>,
+    ) -> Read {
+        let mut binding = self.binding(name);
+        for piece in &mut binding.value.pieces {
+            if matches!(
+                piece.content.symbol(),
+                Some(Symbol::Toolkit { .. } | Symbol::Generated(_))
+            ) {
+                piece.origin.get_or_insert(place);
+            }
+        }
+        let writers = binding.writers.iter().map(|&(step, _)| step).collect();
+        Read {
+            name: Arc::from(name),
+            form,
+            place,
+            spelled,
+            value: binding.value,
+            writers,
+        }
+    }
+
+    pub(super) fn binding(&self, name: &str) -> crate::variables::Binding {
+        self.project
+            .variable(name, self.project.variables.now(self.at.scope), self.when)
+    }
+
+    /// Reads the variable that the written argument at `argument` names.
+    pub(super) fn read_bare(&mut self, step: StepId, argument: usize, name: &str) -> Value {
+        let site = self.project[step].site;
+        let place = Place {
+            file: site.file,
+            span: self.project[site].arguments[argument].content,
+        };
+        let read = self.read(
+            name,
+            ReadForm::Bare,
+            place,
+            self.spelling(step, argument, name),
+        );
+        let value = read.value.clone();
+        self.project.steps[step.0].reads.push(read);
+        value
+    }
+
+    /// The bytes of a written argument, if they are just `name`.
+    pub(super) fn spelling(&self, step: StepId, argument: usize, name: &str) -> Option<Span> {
+        let site = self.project[step].site;
+        let span = self.project[site].arguments.get(argument)?.content;
+        (&self.project[site.file].bytes[span.range()] == name.as_bytes()).then_some(span)
+    }
+}

@@ -1,0 +1,333 @@
+//! Following the project from file to file.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use cumigrate_syntax::{Script, Span};
+use regex::bytes::Regex;
+
+use super::Walker;
+use crate::condition::Condition;
+use crate::trace::{
+    Directory, DirectoryId, FileId, FileKind, Place, ReadForm, SourceFile, StepId, Subproject,
+};
+use crate::tree::EntryKind;
+use crate::value::{Item, Symbol, Value};
+
+/// Stands for the build folder, which no file of the project lies in.
+const BUILD_FOLDER: &str = "/<build>";
+
+impl Walker<'_> {
+    pub(super) fn enter(&mut self, entry: &Path) {
+        let folder = entry.parent().unwrap_or(entry);
+        self.set_path("CMAKE_SOURCE_DIR", folder);
+        self.set_path("CMAKE_BINARY_DIR", Path::new(BUILD_FOLDER));
+        self.directory(folder, entry, None);
+    }
+
+    fn set_path(&mut self, name: &str, path: &Path) {
+        let text = path.to_string_lossy().replace('\\', "/");
+        self.assign_quietly(name, Some(&text.as_str().into()), None);
+    }
+
+    pub(super) fn open(&mut self, path: &Path, kind: FileKind) -> FileId {
+        if let Some(&known) = self.file_ids.get(path) {
+            return known;
+        }
+        let (bytes, read_error) = match self.tree.read(path) {
+            Ok(bytes) => (bytes, None),
+            Err(error) => (Vec::new(), Some(error.to_string())),
+        };
+        let is_code = kind != FileKind::Template || path.to_string_lossy().contains(".cmake");
+        let script = if is_code {
+            cumigrate_syntax::parse(&bytes)
+        } else {
+            Script::default()
+        };
+        let kind = if super::findcuda::is_vendored(path, &script, &bytes) {
+            FileKind::Vendored
+        } else {
+            kind
+        };
+        let id = FileId(self.project.files.len());
+        self.project.files.push(SourceFile {
+            path: path.to_owned(),
+            kind,
+            bytes,
+            script: Arc::new(script),
+            read_error,
+        });
+        self.file_ids.insert(path.to_owned(), id);
+        id
+    }
+
+    /// Runs a file in the current scope.
+    pub(super) fn run_file(&mut self, file: FileId) {
+        let names = ["CMAKE_CURRENT_LIST_DIR", "CMAKE_CURRENT_LIST_FILE"];
+        let outer = names.map(|name| self.binding(name).value);
+        let (path, script) = (
+            self.project[file].path.clone(),
+            Arc::clone(&self.project[file].script),
+        );
+        self.set_path(names[0], path.parent().unwrap_or(&path));
+        self.set_path(names[1], &path);
+        (self.at.file, self.at.script, self.at.parameters) = (file, Arc::clone(&script), None);
+        let entered = self.when;
+        self.run(&script.statements);
+        self.when = entered;
+        for (name, value) in names.iter().zip(&outer) {
+            self.assign_quietly(name, Some(value), None);
+        }
+    }
+
+    fn directory(&mut self, source: &Path, entry: &Path, added_by: Option<StepId>) {
+        let id = DirectoryId(self.project.directories.len());
+        let parent = added_by.map(|_| self.at.directory);
+        let end = self.project.variables.now(self.at.scope);
+        self.project.directories.push(Directory {
+            source: source.to_owned(),
+            parent,
+            added_by,
+            end,
+        });
+        self.at.directory = id;
+        let relative = source
+            .strip_prefix(&self.project.directories[0].source)
+            .unwrap_or(Path::new(""));
+        self.set_path(
+            "CMAKE_CURRENT_BINARY_DIR",
+            &crate::normalize(&Path::new(BUILD_FOLDER).join(relative)),
+        );
+        self.set_path("CMAKE_CURRENT_SOURCE_DIR", source);
+        let (postponed, uncalled) = (std::mem::take(&mut self.postponed), self.uncalled.len());
+        let file = self.open(entry, FileKind::Script);
+        if self.project[file].kind == FileKind::Script {
+            self.run_file(file);
+        }
+        for (step, folder, when) in std::mem::replace(&mut self.postponed, postponed) {
+            self.subdirectory(step, &folder, when);
+        }
+        self.project.directories[id.0].end = self.project.variables.now(self.at.scope);
+        self.try_uncalled(uncalled);
+    }
+
+    fn subdirectory(&mut self, step: StepId, folder: &Path, when: Condition) {
+        let entry = folder.join("CMakeLists.txt");
+        if self.tree.kind(&entry) == Some(EntryKind::File) && !self.is_running(step, &entry) {
+            self.nested(step, when, |walker| {
+                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope));
+                walker.directory(folder, &entry, Some(step));
+            });
+        }
+    }
+
+    fn is_running(&self, step: StepId, path: &Path) -> bool {
+        let mut callers = self.project.ancestry(&self.project[step]);
+        callers.any(|caller| self.project[caller.site.file].path == path)
+    }
+
+    /// Each path that an argument can name. Unknown ones are recorded as unresolved.
+    fn paths(&mut self, step: StepId, item: &Item) -> Vec<(Condition, String)> {
+        let logic = self.logic();
+        let forms = item
+            .value
+            .with_defaults(logic)
+            .forms(logic.and(self.when, item.when), logic);
+        let known = forms
+            .iter()
+            .flatten()
+            .filter_map(|form| Some((form.when, form.text()?)));
+        let known: Vec<_> = known.collect();
+        if forms.is_none_or(|forms| forms.len() > known.len()) {
+            self.project.unresolved.push(step);
+        }
+        known
+    }
+
+    pub(super) fn absolute(&self, path: &str) -> PathBuf {
+        crate::normalize(&self.project[self.at.directory].source.join(path))
+    }
+
+    pub(super) fn add_subdirectory(&mut self, step: StepId) {
+        let Some(folder) = self.items(step).into_iter().next() else {
+            return;
+        };
+        for (when, folder) in self.paths(step, &folder) {
+            self.subdirectory(step, &self.absolute(&folder), when);
+        }
+    }
+
+    pub(super) fn subdirs(&mut self, step: StepId) {
+        for folder in self.items(step) {
+            for (when, folder) in self.paths(step, &folder) {
+                self.postponed.push((step, self.absolute(&folder), when));
+            }
+        }
+    }
+
+    pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
+        let folders = self
+            .binding("CMAKE_MODULE_PATH")
+            .value
+            .with_defaults(self.logic());
+        let folders = folders.items(self.when, self.logic());
+        let forms = folders
+            .iter()
+            .filter_map(|folder| folder.value.forms(self.when, self.logic()))
+            .flatten();
+        let mut candidates =
+            forms.filter_map(|form| Some(self.absolute(&format!("{}/{name}.cmake", form.text()?))));
+        candidates.find(|path| self.tree.kind(path) == Some(EntryKind::File))
+    }
+
+    pub(super) fn include(&mut self, step: StepId) {
+        let Some(named) = self.items(step).into_iter().next() else {
+            return;
+        };
+        let outline = named.value.outline();
+        if outline.starts_with('?') && outline.ends_with("/Modules/FindCUDA.cmake") {
+            return self.load_findcuda(step, None);
+        }
+        for (when, name) in self.paths(step, &named) {
+            let beside = Some(self.absolute(&name))
+                .filter(|path| self.tree.kind(path) == Some(EntryKind::File));
+            match self.find_module(&name).or(beside) {
+                Some(path) => self.include_file(step, &path, when),
+                None if name == "FindCUDA" => self.load_findcuda(step, None),
+                None if name.starts_with("FindCUDA/select_compute_arch") => {
+                    self.load_architecture_helpers(step)
+                }
+                None => self.note_package(name.strip_prefix("Find").unwrap_or(&name)),
+            }
+        }
+    }
+
+    fn include_file(&mut self, step: StepId, path: &Path, when: Condition) {
+        let file = self.open(path, FileKind::Script);
+        if path.ends_with("FindCUDA.cmake") || self.project[file].kind == FileKind::Vendored {
+            self.load_findcuda(step, Some(file));
+        } else if !self.is_running(step, path) {
+            self.nested(step, when, |walker| walker.run_file(file));
+        }
+    }
+
+    pub(super) fn include_guard(&mut self) {
+        let logic = &self.project.logic;
+        let included = self
+            .include_guards
+            .entry(self.at.file)
+            .or_insert(Condition::NEVER);
+        (self.when, *included) = (
+            logic.unless(self.when, *included),
+            logic.or(self.when, *included),
+        );
+    }
+
+    fn note_package(&mut self, name: &str) {
+        self.packages
+            .push(format!("{}_", name.to_ascii_uppercase()));
+    }
+
+    pub(super) fn find_package(&mut self, step: StepId) {
+        let visit = &self.project[step];
+        let Some(name) = visit.word(0) else { return };
+        if visit.has("CONFIG") || visit.has("NO_MODULE") {
+            return self.note_package(&name);
+        }
+        match self.find_module(&format!("Find{name}")) {
+            Some(path) => self.include_file(step, &path, self.when),
+            None if name == "CUDA" => self.load_findcuda(step, None),
+            None => self.note_package(&name),
+        }
+    }
+
+    pub(super) fn declare_project(&mut self, step: StepId) {
+        let Some(name) = self.items(step).into_iter().next() else {
+            return;
+        };
+        self.assign_quietly("PROJECT_NAME", Some(&name.value), Some(step));
+        if self.at.directory == self.project.top() {
+            self.assign_quietly("CMAKE_PROJECT_NAME", Some(&name.value), Some(step));
+        }
+        for kind in ["SOURCE_DIR", "BINARY_DIR"] {
+            let folder = self.binding(&format!("CMAKE_CURRENT_{kind}")).value;
+            self.assign_quietly(&format!("PROJECT_{kind}"), Some(&folder), None);
+            self.declare_entry(&format!("{}_{kind}", name.value.outline()), &folder, None);
+        }
+        for suffix in ["", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL"] {
+            let flags = format!("CMAKE_CXX_FLAGS{suffix}");
+            self.declare_entry(
+                &flags,
+                &Value::from(Symbol::Outside(flags.as_str().into())),
+                None,
+            );
+        }
+    }
+
+    /// Records the variables that a template reads.
+    pub(super) fn configure_file(&mut self, step: StepId) {
+        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)@(\w+)@|\$\{(\w+)\}|#[ \t]*cmakedefine(?:01)?[ \t]+(\w+)")
+                .expect("a valid pattern")
+        });
+        let visit = &self.project[step];
+        let Some(path) = visit.word(0).map(|input| self.absolute(&input)) else {
+            return;
+        };
+        if visit.has("COPYONLY") || self.tree.kind(&path) != Some(EntryKind::File) {
+            return;
+        }
+        let at_only = visit.has("@ONLY") || self.project.name(visit) != "configure_file";
+        let file = self.open(&path, FileKind::Template);
+        let span = |found: regex::bytes::Match| Span::new(found.start(), found.end());
+        let reads = REFERENCE
+            .captures_iter(&self.project[file].bytes)
+            .filter_map(|found| {
+                let referenced = found.get(1).or(found.get(2).filter(|_| !at_only));
+                let name = referenced.or(found.get(3))?;
+                // The name after `#cmakedefine` is also the macro's, so it cannot be respelled.
+                let (form, place) = match referenced {
+                    Some(_) => (ReadForm::Reference, span(found.get(0)?)),
+                    None => (ReadForm::Bare, span(name)),
+                };
+                let name = String::from_utf8_lossy(name.as_bytes());
+                Some(self.read(
+                    &name,
+                    form,
+                    Place { file, span: place },
+                    referenced.map(span),
+                ))
+            });
+        let reads: Vec<_> = reads.collect();
+        self.project.steps[step.0].reads.extend(reads);
+    }
+
+    pub(super) fn subproject(&mut self, step: StepId, command: &str) {
+        self.opaque_results(step, command);
+        let visit = &self.project[step];
+        let folder = visit
+            .after("SOURCE_DIR")
+            .or(visit.items.get(2))
+            .and_then(Item::text);
+        let Some(source) = folder.map(|folder| self.absolute(&folder)) else {
+            return;
+        };
+        if self.tree.kind(&source.join("CMakeLists.txt")).is_some() {
+            let settings = visit.items.iter().filter_map(|item| {
+                Some(
+                    item.value
+                        .outline()
+                        .strip_prefix("-D")?
+                        .split([':', '='])
+                        .next()?
+                        .to_owned(),
+                )
+            });
+            self.project.subprojects.push(Subproject {
+                step,
+                source,
+                settings: settings.collect(),
+            });
+        }
+    }
+}

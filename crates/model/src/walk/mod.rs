@@ -1,0 +1,315 @@
+//! Walks a project in CMake's order, taking every branch.
+//!
+//! There is one state for all paths. Each command runs under a condition, and a write replaces
+//! the old value only under that condition.
+
+mod assign;
+mod calls;
+mod control;
+mod expand;
+mod files;
+mod findcuda;
+mod lists;
+mod paths;
+mod test;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cumigrate_syntax::{Script, Statement};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::condition::{Condition, Logic};
+use crate::project::Project;
+use crate::trace::{DirectoryId, FileId, FileKind, Meaning, Site, Step, StepId, Version};
+use crate::tree::Tree;
+use crate::value::{Item, Value};
+use crate::variables::ScopeId;
+
+const STEP_LIMIT: usize = 400_000;
+const DEPTH_LIMIT: usize = 120;
+const SIZE_LIMIT: usize = 20_000_000;
+/// Each pass opens the dead code that the one before it found.
+const PASS_LIMIT: usize = 5;
+
+/// A written command, in a form that outlasts one pass.
+type Mark = (PathBuf, usize);
+
+pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
+    let mut opened = FxHashSet::default();
+    for pass in 1.. {
+        let mut walker = Walker::new(tree, &opened);
+        walker.enter(entry);
+        let project = walker.project;
+        let known = opened.len();
+        opened.extend(dead_cuda_code(&project));
+        if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
+            return project;
+        }
+    }
+    unreachable!("the last pass returns")
+}
+
+/// The blocks with a body that never ran and may matter: a maintainer can switch a branch back
+/// on, and a function that nothing calls here may be called from outside.
+fn dead_cuda_code(project: &Project) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    for file in project
+        .file_ids()
+        .filter(|&file| project[file].kind == FileKind::Script)
+    {
+        let source = &project[file];
+        let ran = |command| project.visits.contains_key(&Site { file, command });
+        let mut pending: Vec<&Statement> = source.script.statements.iter().collect();
+        while let Some(statement) = pending.pop() {
+            let Statement::Block { clauses, end } = statement else {
+                continue;
+            };
+            let ends = clauses
+                .iter()
+                .skip(1)
+                .map(|clause| clause.head)
+                .chain([*end]);
+            for (clause, end) in clauses.iter().zip(ends) {
+                let body = source
+                    .script
+                    .commands
+                    .get(clause.head + 1..end)
+                    .unwrap_or_default();
+                let matters = |command: &cumigrate_syntax::Command| {
+                    let text = &source.bytes[command.span.range()];
+                    matches!(
+                        command.name.as_str(),
+                        "add_subdirectory" | "subdirs" | "include"
+                    ) || text
+                        .windows(4)
+                        .any(|word| word.eq_ignore_ascii_case(b"cuda"))
+                };
+                if ran(clause.head + 1) {
+                    pending.extend(&clause.body);
+                } else if ran(clauses[0].head) && body.iter().any(matters) {
+                    marks.push((source.path.clone(), clauses[0].head));
+                }
+            }
+        }
+    }
+    marks
+}
+
+/// Where the walk stands. Calls, includes and directories each start from a copy.
+#[derive(Clone)]
+struct Context {
+    file: FileId,
+    script: Arc<Script>,
+    directory: DirectoryId,
+    scope: ScopeId,
+    parent: Option<StepId>,
+    policies: Version,
+    /// A macro's parameters, which are text substitutions and no variables.
+    parameters: Option<Arc<FxHashMap<String, Value>>>,
+}
+
+/// The configurations that have left the innermost loop early.
+#[derive(Clone, Copy)]
+struct Escapes {
+    broke: Condition,
+    continued: Condition,
+}
+
+struct Walker<'w> {
+    tree: &'w dyn Tree,
+    opened: &'w FxHashSet<Mark>,
+    project: Project,
+    at: Context,
+    /// The configurations in which the next command runs.
+    when: Condition,
+    escapes: Escapes,
+    depth: usize,
+    file_ids: FxHashMap<PathBuf, FileId>,
+    definitions: FxHashMap<String, Vec<calls::Definition>>,
+    /// Functions to try at the end of the directory, since nothing calls them.
+    uncalled: Vec<calls::Definition>,
+    /// Folders named by `subdirs`, which CMake enters last.
+    postponed: Vec<(StepId, PathBuf, Condition)>,
+    include_guards: FxHashMap<FileId, Condition>,
+    packages: Vec<String>,
+    tested: FxHashSet<Arc<str>>,
+}
+
+impl<'w> Walker<'w> {
+    fn new(tree: &'w dyn Tree, opened: &'w FxHashSet<Mark>) -> Self {
+        let mut project = Project::default();
+        let at = Context {
+            file: FileId(0),
+            script: Arc::default(),
+            directory: DirectoryId(0),
+            scope: project.variables.open_scope(None),
+            parent: None,
+            policies: (2, 4),
+            parameters: None,
+        };
+        Self {
+            tree,
+            opened,
+            project,
+            at,
+            when: Condition::ALWAYS,
+            escapes: Escapes {
+                broke: Condition::NEVER,
+                continued: Condition::NEVER,
+            },
+            depth: 0,
+            file_ids: FxHashMap::default(),
+            definitions: FxHashMap::default(),
+            uncalled: Vec::new(),
+            postponed: Vec::new(),
+            include_guards: FxHashMap::default(),
+            packages: Vec::new(),
+            tested: FxHashSet::default(),
+        }
+    }
+
+    fn logic(&self) -> &Logic {
+        &self.project.logic
+    }
+
+    fn items(&self, step: StepId) -> Vec<Item> {
+        self.project[step].items.clone()
+    }
+
+    fn is_opened(&self, command: usize) -> bool {
+        !self.opened.is_empty()
+            && self
+                .opened
+                .contains(&(self.project[self.at.file].path.clone(), command))
+    }
+
+    /// Runs `body` below `parent` under `when`, and comes back to where the walk stood.
+    fn nested(&mut self, parent: StepId, when: Condition, body: impl FnOnce(&mut Self)) {
+        let outer = (self.at.clone(), self.when);
+        self.at.parent = Some(parent);
+        self.when = when;
+        body(self);
+        (self.at, self.when) = outer;
+    }
+
+    fn run(&mut self, statements: &[Statement]) {
+        self.depth += 1;
+        for statement in statements {
+            if self.when == Condition::NEVER || self.has_passed_a_limit() {
+                break;
+            }
+            match statement {
+                Statement::Command(command) => self.command(*command),
+                Statement::Block { clauses, .. } => self.block(clauses),
+            }
+        }
+        self.depth -= 1;
+    }
+
+    fn has_passed_a_limit(&mut self) -> bool {
+        let project = &mut self.project;
+        let limits = [
+            (
+                project.steps.len() > STEP_LIMIT,
+                "more than 400,000 commands run",
+            ),
+            (
+                self.depth > DEPTH_LIMIT,
+                "blocks, calls and includes nest more than 120 deep",
+            ),
+            (
+                project.variables.size > SIZE_LIMIT,
+                "its variables grow too large",
+            ),
+            (
+                project.logic.is_exhausted(),
+                "its conditions are too entangled",
+            ),
+        ];
+        if let Some((_, limit)) = limits.into_iter().find(|(passed, _)| *passed)
+            && project.limit_passed.is_none()
+        {
+            project.limit_passed = project
+                .steps
+                .last()
+                .map(|step| (project.place(step.site), limit));
+        }
+        project.limit_passed.is_some()
+    }
+
+    /// Evaluates a command's arguments and records the visit.
+    fn visit(&mut self, command: usize) -> StepId {
+        let id = StepId(self.project.steps.len());
+        let site = Site {
+            file: self.at.file,
+            command,
+        };
+        let mut step = Step {
+            id,
+            site,
+            meaning: Meaning::Ordinary,
+            when: self.when,
+            parent: self.at.parent,
+            opener: id,
+            directory: self.at.directory,
+            moment: self.project.variables.now(self.at.scope),
+            policies: self.at.policies,
+            arguments: Vec::new(),
+            items: Vec::new(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+        };
+        self.expand_arguments(&mut step);
+        self.project.variables.size += step
+            .arguments
+            .iter()
+            .map(|value| value.pieces.len())
+            .sum::<usize>();
+        self.project.steps.push(step);
+        self.project.visits.entry(site).or_default().push(id);
+        id
+    }
+
+    fn command(&mut self, command: usize) {
+        let script = Arc::clone(&self.at.script);
+        let name = script.commands[command].name.as_str();
+        let step = self.visit(command);
+        if self.call(step, name) {
+            return;
+        }
+        match name {
+            "set" => self.set(step),
+            "unset" => self.unset(step),
+            "option" | "cmake_dependent_option" => self.option(step),
+            "list" => self.list(step),
+            "string" => self.string(step),
+            "separate_arguments" => self.separate_arguments(step),
+            "cmake_parse_arguments" => self.parse_arguments(step),
+            "cmake_language" => self.cmake_language(step),
+            "return" | "break" | "continue" => self.leave(step, name),
+            "cmake_minimum_required" | "cmake_policy" => self.set_policies(step),
+            "project" => self.declare_project(step),
+            "include" => self.include(step),
+            "include_guard" => self.include_guard(),
+            "find_package" | "find_dependency" | "find_host_package" => self.find_package(step),
+            "add_subdirectory" => self.add_subdirectory(step),
+            "subdirs" => self.subdirs(step),
+            "configure_file" | "configure_package_config_file" => self.configure_file(step),
+            "file" | "aux_source_directory" => self.file(step, name),
+            "get_filename_component" => self.filename_component(step),
+            "try_compile" | "externalproject_add" => self.subproject(step, name),
+            _ => self.opaque_results(step, name),
+        }
+    }
+
+    fn set_policies(&mut self, step: StepId) {
+        let range = self.project[step].after("VERSION").and_then(Item::text);
+        let newest = range
+            .as_deref()
+            .and_then(|range| range.rsplit("...").next());
+        if let Some(version) = newest.and_then(crate::parse_version) {
+            self.at.policies = version;
+        }
+    }
+}

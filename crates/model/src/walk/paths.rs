@@ -1,0 +1,191 @@
+//! Commands that list files and take paths apart.
+
+use std::path::{Path, PathBuf};
+
+use globset::GlobBuilder;
+
+use super::Walker;
+use crate::condition::Condition;
+use crate::trace::{Destination, StepId};
+use crate::tree::EntryKind;
+use crate::value::{Item, Value};
+
+/// The extensions that `aux_source_directory` collects.
+const SOURCE_PATTERN: &str = "*.{c,C,c++,cc,cpp,cxx,cu,m,M,mm}";
+
+impl Walker<'_> {
+    pub(super) fn file(&mut self, step: StepId, command: &str) {
+        let items = self.items(step);
+        let operation = self.project[step].word(0).unwrap_or_default();
+        match (operation.as_str(), items.as_slice()) {
+            (_, [folder, target]) if command == "aux_source_directory" => {
+                let name = target.value.outline();
+                let mut pattern = folder.clone();
+                pattern.value.push_text(&format!("/{SOURCE_PATTERN}"), None);
+                let mut found = self
+                    .read_bare(step, target.argument, &name)
+                    .items(self.when, self.logic());
+                found.extend(self.glob(step, &pattern, false, None));
+                self.assign(
+                    step,
+                    target,
+                    Destination::Scope,
+                    Some(&Value::from_items(&found, self.logic())),
+                );
+            }
+            ("GLOB" | "GLOB_RECURSE", [_, target, rest @ ..]) => {
+                let (mut found, mut base, mut rest) = (Vec::new(), None, rest.iter());
+                while let Some(item) = rest.next() {
+                    match item.text().as_deref() {
+                        Some("RELATIVE") => {
+                            base = rest
+                                .next()
+                                .and_then(Item::text)
+                                .map(|base| self.absolute(&base))
+                        }
+                        Some("LIST_DIRECTORIES") => drop(rest.next()),
+                        Some("CONFIGURE_DEPENDS" | "FOLLOW_SYMLINKS") => {}
+                        _ => found.extend(self.glob(
+                            step,
+                            item,
+                            operation != "GLOB",
+                            base.as_deref(),
+                        )),
+                    }
+                }
+                self.assign(
+                    step,
+                    target,
+                    Destination::Scope,
+                    Some(&Value::from_items(&found, self.logic())),
+                );
+            }
+            ("TO_CMAKE_PATH" | "TO_NATIVE_PATH", [_, path, target]) => {
+                self.assign(step, target, Destination::Scope, Some(&path.value));
+            }
+            ("RELATIVE_PATH", [_, target, base, path]) => {
+                self.compute(step, target, &[&base.value, &path.value], |texts| {
+                    Some(
+                        Path::new(&texts[1])
+                            .strip_prefix(&texts[0])
+                            .ok()?
+                            .to_string_lossy()
+                            .into_owned(),
+                    )
+                });
+            }
+            (
+                "READ" | "STRINGS" | "MD5" | "SHA256" | "SIZE" | "TIMESTAMP" | "REAL_PATH",
+                [_, _, target, ..],
+            ) => {
+                self.assign_unknown(step, target, Destination::Scope);
+            }
+            _ => {}
+        }
+    }
+
+    fn glob(
+        &self,
+        step: StepId,
+        pattern: &Item,
+        recursive: bool,
+        base: Option<&Path>,
+    ) -> Vec<Item> {
+        let logic = self.logic();
+        let Some(patterns) = pattern.value.with_defaults(logic).texts(self.when, logic) else {
+            // Whatever matches ends as the pattern does.
+            let mut value = self.computed(step, "GLOB");
+            let outline = pattern.value.outline();
+            value.push_text(
+                outline.rsplit(['*', '?', '}']).next().unwrap_or_default(),
+                None,
+            );
+            return vec![Item {
+                value,
+                ..pattern.clone()
+            }];
+        };
+        let mut found = Vec::new();
+        for (when, text) in patterns {
+            let when = logic.given(logic.and(when, pattern.when), self.when);
+            for path in self.matches(&self.absolute(&text), recursive) {
+                let path = base
+                    .and_then(|base| path.strip_prefix(base).ok())
+                    .unwrap_or(&path);
+                let value = path.to_string_lossy().replace('\\', "/").as_str().into();
+                found.push(Item {
+                    value,
+                    when,
+                    argument: pattern.argument,
+                });
+            }
+        }
+        found.retain(|item| item.when != Condition::NEVER);
+        found
+    }
+
+    fn matches(&self, pattern: &Path, recursive: bool) -> Vec<PathBuf> {
+        // The project's own folder is a path, whatever characters it holds.
+        let top = &self.project[self.project.top()].source;
+        let start = top
+            .ancestors()
+            .find(|folder| pattern.starts_with(folder))
+            .unwrap_or(Path::new(""));
+        let parts: Vec<_> = pattern
+            .strip_prefix(start)
+            .unwrap_or(pattern)
+            .iter()
+            .collect();
+        let mut paths = vec![start.to_owned()];
+        for (index, part) in parts.iter().enumerate() {
+            let glob = GlobBuilder::new(&part.to_string_lossy()).build();
+            let Ok(matcher) = glob.map(|glob| glob.compile_matcher()) else {
+                return Vec::new();
+            };
+            let folders = paths
+                .into_iter()
+                .filter(|path| self.tree.kind(path) == Some(EntryKind::Directory));
+            let below = folders.flat_map(|folder| match recursive && index + 1 == parts.len() {
+                true => self.tree.files_below(&folder),
+                false => self
+                    .tree
+                    .list(&folder)
+                    .into_iter()
+                    .map(|(path, _)| path)
+                    .collect(),
+            });
+            paths = below
+                .filter(|path| path.file_name().is_some_and(|name| matcher.is_match(name)))
+                .collect();
+        }
+        paths
+    }
+
+    pub(super) fn filename_component(&mut self, step: StepId) {
+        let items = self.items(step);
+        let [target, path, mode, rest @ ..] = items.as_slice() else {
+            return self.opaque_results(step, "get_filename_component");
+        };
+        let folder = self.project[self.at.directory].source.clone();
+        self.compute(step, target, &[&path.value, &mode.value], |texts| {
+            let (parent, name) = texts[0].rsplit_once('/').unwrap_or(("", &texts[0]));
+            let (stem, extension) = name.split_at(name.find('.').unwrap_or(name.len()));
+            let part = match texts[1].as_str() {
+                "DIRECTORY" | "PATH" => parent,
+                "NAME" => name,
+                "NAME_WE" => stem,
+                "EXT" => extension,
+                "NAME_WLE" => name.rsplit_once('.').map_or(name, |(stem, _)| stem),
+                "ABSOLUTE" | "REALPATH" if rest.is_empty() => {
+                    return Some(
+                        crate::normalize(&folder.join(&texts[0]))
+                            .to_string_lossy()
+                            .replace('\\', "/"),
+                    );
+                }
+                _ => return None,
+            };
+            Some(part.to_owned())
+        });
+    }
+}
