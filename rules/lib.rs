@@ -1,8 +1,10 @@
 //! The names, prose and lookup tables of cumigrate. Logic lives elsewhere.
 
 mod catalog;
+pub mod conventions;
 pub mod inventory;
 pub mod nvcc;
+pub mod policies;
 
 pub use catalog::{Rule, Severity, rule, rules};
 

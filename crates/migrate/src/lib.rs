@@ -1,9 +1,37 @@
 //! Plans a whole project's migration as edits against its original files.
+//!
+//! Each pass owns one thing that FindCUDA did, reads [`facts`], and adds to one [`plan`]. Any pass
+//! may refuse, and then nothing is changed.
+
+mod edit;
+mod exports;
+mod facts;
+mod flags;
+mod includes;
+mod inputs;
+mod language;
+mod leaks;
+mod linking;
+mod loads;
+mod minimum;
+mod objects;
+mod obstacles;
+mod outputs;
+mod plan;
+mod policies;
+mod recheck;
+mod sources;
+mod spread;
+mod targets;
 
 use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{Project, Tree};
+use cumigrate_model::{Atom, Project, Symbol, Tree, is_true};
+use itertools::Itertools;
+
+use facts::Facts;
+use plan::{Plan, Planned};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -35,6 +63,114 @@ pub struct FileChange {
     pub after: Vec<u8>,
 }
 
-pub fn plan(_project: &Project, _tree: &dyn Tree, _options: &Options) -> Outcome {
-    Outcome::NothingToDo
+pub fn plan(project: &Project, tree: &dyn Tree, options: &Options) -> Outcome {
+    let bad_input = cumigrate_lint::bad_input(project);
+    if !bad_input.is_empty() {
+        return Outcome::Refused(bad_input);
+    }
+    if project.legacy_uses().is_empty() {
+        return Outcome::NothingToDo;
+    }
+    let facts = Facts::gather(project, tree, project.legacy_module().unwrap_or_default());
+    let obstacles = obstacles::find(&facts, tree);
+    if !obstacles.is_empty() {
+        return Outcome::Refused(obstacles);
+    }
+    match migrate(&facts, tree, options) {
+        Ok(migration) => Outcome::Migrated(migration),
+        Err(refusal) => Outcome::Refused(vec![*refusal]),
+    }
+}
+
+fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migration> {
+    let mut plan = Plan::new(facts);
+    let enabling = language::Enabling::choose(facts, &plan)?;
+    let spread = spread::Spread {
+        facts,
+        enabling: &enabling,
+    };
+
+    // Names first, since later passes move the text that holds them.
+    let runtime = linking::Runtime::choose(facts, &mut plan)?;
+    outputs::rewrite(facts, &runtime, &mut plan)?;
+    language::rename_host_compiler(facts, &enabling, &mut plan)?;
+    leaks::remove_dormant_settings(facts, &mut plan)?;
+    targets::name_targets(facts, &mut plan);
+    objects::name_libraries(facts, &mut plan)?;
+
+    flags::rewrite(&spread, &mut plan)?;
+    leaks::guard_options(facts, &mut plan)?;
+    includes::keep_nvcc_folders(&spread, &mut plan)?;
+    includes::keep_toolkit_headers(&spread, &runtime, &mut plan);
+    linking::rewrite(&spread, &runtime, &mut plan)?;
+    targets::rewrite(facts, &mut plan)?;
+    objects::rewrite(facts, &mut plan)?;
+    targets::append_settings(facts, &mut plan);
+    sources::rewrite_format_properties(facts, &mut plan)?;
+    sources::keep_listed_files_inert(&spread, &mut plan)?;
+    targets::remove_helpers(facts, &mut plan);
+    inputs::retire_obsolete(facts, &mut plan)?;
+    exports::find_dependency(facts, &mut plan);
+    minimum::check_allowed(facts, &plan, options.cmake_minimum)?;
+    loads::rewrite(facts, &enabling, &mut plan)?;
+
+    let help = "give each caller a copy of its own";
+    let changes = plan.editor.finish().map_err(|place| {
+        facts.refusal(
+            place,
+            "this would have to change in two different ways",
+            help,
+        )
+    })?;
+    recheck::check(facts, tree, &changes)?;
+    Ok(Migration {
+        changes,
+        notes: plan.notes,
+        switches: switches(facts),
+    })
+}
+
+fn switches(facts: &Facts) -> Vec<(String, String)> {
+    let project = facts.project;
+    let settings = facts
+        .written_names()
+        .filter(|name| name.starts_with("CUDA_NVCC_FLAGS"))
+        .flat_map(|name| facts.writes(name))
+        .map(|(step, _)| *step);
+    let guarded = project
+        .loads()
+        .chain(facts.sites.iter().flat_map(facts::CallSite::steps))
+        .chain(settings);
+    let atoms = guarded
+        .map(|step| step.when)
+        .unique()
+        .flat_map(|when| facts.logic.atoms(when));
+    let switches = atoms.filter_map(|atom| {
+        let Atom::IsTrue(contents) = atom else {
+            return None;
+        };
+        let (name, is_on) = match contents.iter().exactly_one().ok()?.symbol()? {
+            Symbol::Cache { name, default }
+                if facts.writes(name).iter().any(|(step, _)| {
+                    step.has("BOOL") || project.name(step).ends_with("option")
+                }) =>
+            {
+                (name, default.text().is_none_or(|text| is_true(&text)))
+            }
+            Symbol::Outside(name)
+                if ["WITH_", "USE_", "ENABLE_", "BUILD_"]
+                    .iter()
+                    .any(|part| name.contains(part))
+                    && !name.starts_with("CMAKE_") =>
+            {
+                (name, false)
+            }
+            _ => return None,
+        };
+        Some((
+            name.to_string(),
+            if is_on { "OFF" } else { "ON" }.to_owned(),
+        ))
+    });
+    switches.unique().collect()
 }

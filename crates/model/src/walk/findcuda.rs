@@ -65,6 +65,19 @@ impl Walker<'_> {
             }
         }
         let Some(module) = module else { return };
+        // Where no load has run, CUDA has not been found.
+        let Self { project, at, .. } = self;
+        let decided = project
+            .variables
+            .binding("CUDA_FOUND", project.variables.now(at.scope))
+            .decided;
+        project.variables.write(
+            (at.scope, "CUDA_FOUND"),
+            None,
+            project.logic.not(decided),
+            None,
+            &project.logic,
+        );
         for name in inventory::commands().keys() {
             self.undefine(name);
         }

@@ -1,0 +1,345 @@
+//! Turns the collected edits into new files.
+
+use std::cmp::Reverse;
+
+use cumigrate_model::{FileId, Place, Site, SourceFile};
+use cumigrate_syntax::{Span, Statement};
+use itertools::Itertools;
+
+use super::style::{Style, decode, encode};
+use super::{CommandEdit, Editor, Lines, Rank};
+use crate::FileChange;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
+
+type Edits = Vec<(Span, String)>;
+
+impl Editor<'_> {
+    /// The changed files, or the place where two edits contradict each other.
+    pub fn finish(mut self) -> Result<Vec<FileChange>, Place> {
+        if let Some(place) = self.conflict {
+            return Err(place);
+        }
+        let project = self.project;
+        let touched = project
+            .file_ids()
+            .filter(|&file| self.touches(file))
+            .collect_vec();
+        let changes = touched.into_iter().map(|file| {
+            let source = &project[file];
+            self.remove_emptied_blocks(file, &source.script.statements);
+            let after = splice(
+                &source.bytes,
+                Span::new(0, source.bytes.len()),
+                self.edits(file),
+            );
+            FileChange {
+                path: source.path.clone(),
+                before: source.bytes.clone(),
+                after: encode(&after),
+            }
+        });
+        Ok(changes
+            .filter(|change| change.before != change.after)
+            .sorted_by(|a, b| a.path.cmp(&b.path))
+            .collect())
+    }
+
+    /// Says whether nothing is left of the statements.
+    fn remove_emptied_blocks(&mut self, file: FileId, statements: &[Statement]) -> bool {
+        let emptied = statements.iter().map(|statement| match statement {
+            Statement::Command(command) => self
+                .commands
+                .get(&Site {
+                    file,
+                    command: *command,
+                })
+                .is_some_and(CommandEdit::leaves_nothing),
+            Statement::Block { clauses, end } => {
+                let site = |command| Site { file, command };
+                let emptied = clauses
+                    .iter()
+                    .map(|clause| self.remove_emptied_blocks(file, &clause.body))
+                    .collect_vec();
+                let opener = site(clauses[0].head);
+                for echo in clauses[1..].iter().map(|clause| clause.head).chain([*end]) {
+                    self.update_echo(opener, site(echo));
+                }
+                let is_definition =
+                    matches!(self.project[opener].name.as_str(), "function" | "macro");
+                let kept = emptied
+                    .iter()
+                    .rposition(|emptied| !emptied)
+                    .map_or(0, |last| last + 1);
+                if is_definition || clauses[kept..].iter().all(|clause| clause.body.is_empty()) {
+                    return false;
+                }
+                for command in clauses[kept..]
+                    .iter()
+                    .map(|clause| clause.head)
+                    .chain((kept == 0).then_some(*end))
+                {
+                    self.remove_command(site(command));
+                }
+                kept == 0 && self.commands[&opener].leaves_nothing()
+            }
+        });
+        emptied.collect_vec().into_iter().all(|emptied| emptied)
+    }
+
+    /// Old scripts repeat a block's arguments in `else` and `endif`, and CMake warns if they differ.
+    fn update_echo(&mut self, opener: Site, echo: Site) {
+        let inside =
+            |site: Site| Span::new(self.project[site].open + 1, self.project[site].span.end - 1);
+        let (head, repeated) = (inside(opener), inside(echo));
+        let text = self.text(opener.file, head);
+        let is_echo =
+            self.project[echo].name != "elseif" && !self.project[echo].arguments.is_empty();
+        if is_echo && text != decode(&self.project[opener.file].bytes[head.range()]) {
+            self.rewrite(
+                echo.file,
+                repeated,
+                if text.contains('\n') || self.project[opener].name != "if" {
+                    String::new()
+                } else {
+                    text
+                },
+            );
+        }
+    }
+
+    fn edits(&self, file: FileId) -> Edits {
+        let source = &self.project[file];
+        let style = Style::of(source);
+        let inner = self
+            .replacements
+            .iter()
+            .filter(|(place, _)| place.file == file);
+        let mut edits: Edits = inner
+            .map(|(place, text)| (place.span, text.clone()))
+            .collect();
+        let mut removed_lines = Vec::new();
+        for (&site, edit) in self.commands.iter().filter(|(site, _)| site.file == file) {
+            let command = &self.project[site];
+            let margin = indentation(&source.bytes, command.span.start);
+            let (mut before, mut after) = (ordered(&edit.before), ordered(&edit.after));
+            let lines = whole_lines(&source.bytes, command.span);
+            if let Some(replacement) = &edit.replacement {
+                let comments = self
+                    .comments_in(site)
+                    .map(|comment| decode(&source.bytes[comment.range()]));
+                let orphans = comments
+                    .filter(|comment| !replacement.iter().any(|line| line.contains(comment)));
+                let code = orphans
+                    .chain(replacement.iter().cloned())
+                    .chain(after.drain(..))
+                    .collect_vec();
+                let rest = source.bytes[command.span.end..lines.end].trim_ascii_start();
+                if code.is_empty() && rest.is_empty() && before.is_empty() {
+                    removed_lines.push(lines);
+                } else if code.is_empty() && rest.is_empty() {
+                    edits.push((
+                        command.span,
+                        style.render(&std::mem::take(&mut before), &margin),
+                    ));
+                } else {
+                    let end = if code.is_empty() {
+                        lines.end - rest.len()
+                    } else {
+                        command.span.end
+                    };
+                    edits.push((
+                        Span::new(command.span.start, end),
+                        style.render(&code, &margin),
+                    ));
+                }
+            } else {
+                edits.extend(edit.name.map(|name| (command.name_span, style.name(name))));
+                edits.extend(
+                    self.argument_removals(site, &edit.removed_arguments)
+                        .into_iter()
+                        .map(|span| (span, String::new())),
+                );
+            }
+            if !before.is_empty() {
+                let at = start_with_comments(source, command.span.start);
+                let starts_paragraph =
+                    at > 0 && is_blank(&source.bytes[line_start(&source.bytes, at - 1)..at]);
+                let gap = if starts_paragraph { style.newline } else { "" };
+                edits.push((
+                    Span::new(at, at),
+                    format!(
+                        "{margin}{}{}{gap}",
+                        style.render(&before, &margin),
+                        style.newline
+                    ),
+                ));
+            }
+            if !after.is_empty() {
+                let ending = source.bytes[..lines.end]
+                    .iter()
+                    .rev()
+                    .take_while(|byte| matches!(byte, b'\r' | b'\n'))
+                    .count();
+                let at = lines.end - ending;
+                edits.push((
+                    Span::new(at, at),
+                    format!("{}{margin}{}", style.newline, style.render(&after, &margin)),
+                ));
+            }
+        }
+        let removals = without_doubled_blank_lines(&source.bytes, removed_lines);
+        edits.extend(removals.into_iter().map(|span| (span, String::new())));
+        edits
+    }
+
+    /// Each run of removed arguments goes with the space before it. Comments stay.
+    fn argument_removals(&self, site: Site, removed: &[usize]) -> Vec<Span> {
+        let (command, bytes) = (&self.project[site], &self.project[site.file].bytes);
+        let comments = self.comments_in(site).collect_vec();
+        let mut spans: Vec<Span> = Vec::new();
+        let mut is_first = true;
+        for (position, argument) in command.arguments.iter().enumerate() {
+            let span = argument.span;
+            if !removed.contains(&position) {
+                is_first = false;
+                continue;
+            }
+            let previous = bytes[..span.start].trim_ascii_end().len();
+            let next = bytes.len() - bytes[span.end..].trim_ascii_start().len();
+            let starts_line = !self.on_one_line(site.file, previous, span.start);
+            let shares_line = (position + 1..command.arguments.len()).any(|later| {
+                !removed.contains(&later)
+                    && self.on_one_line(site.file, span.end, command.arguments[later].span.start)
+            });
+            let follows_comment = comments
+                .iter()
+                .any(|comment| comment.start < previous && previous <= comment.end);
+            let joins_comment_line = spans.last().is_some_and(|last| last.end == span.start);
+            spans.push(
+                if !(is_first
+                    || follows_comment
+                    || joins_comment_line
+                    || starts_line && shares_line)
+                {
+                    Span::new(previous, span.end)
+                } else if self.on_one_line(site.file, span.end, next) || is_first {
+                    Span::new(span.start, next)
+                } else if starts_line {
+                    whole_lines(bytes, span)
+                } else {
+                    span
+                },
+            );
+        }
+        merged(spans)
+    }
+}
+
+impl CommandEdit {
+    fn leaves_nothing(&self) -> bool {
+        self.replacement.as_ref().is_some_and(Vec::is_empty)
+            && self.before.is_empty()
+            && self.after.is_empty()
+    }
+}
+
+fn ordered(groups: &[(Rank, Lines)]) -> Lines {
+    groups
+        .iter()
+        .sorted_by_key(|(rank, _)| *rank)
+        .flat_map(|(_, lines)| lines.iter().cloned())
+        .collect()
+}
+
+/// The text of `span` with the edits made. An edit inside another is dropped.
+pub(super) fn splice(bytes: &[u8], span: Span, mut edits: Edits) -> String {
+    edits.sort_by_key(|(edit, _)| (edit.start, edit.end > edit.start, Reverse(edit.end)));
+    let (mut text, mut done) = (String::new(), span.start);
+    for (edit, replacement) in edits {
+        if edit.start >= done {
+            text += &decode(&bytes[done..edit.start]);
+            text += &replacement;
+            done = edit.end;
+        }
+    }
+    text + &decode(&bytes[done..span.end])
+}
+
+fn merged(spans: Vec<Span>) -> Vec<Span> {
+    let join = |a: Span, b: Span| {
+        if b.start <= a.end {
+            Ok(Span::new(a.start, a.end.max(b.end)))
+        } else {
+            Err((a, b))
+        }
+    };
+    spans.into_iter().sorted().coalesce(join).collect()
+}
+
+/// A paragraph that goes takes one of the blank lines around it along.
+fn without_doubled_blank_lines(bytes: &[u8], removed: Vec<Span>) -> Vec<Span> {
+    let widened = merged(removed).into_iter().map(|span| {
+        let previous = line_start(bytes, span.start.saturating_sub(1)).min(span.start);
+        let next = whole_lines(bytes, Span::new(span.end, span.end)).end;
+        match (
+            is_blank(&bytes[previous..span.start]),
+            is_blank(&bytes[span.end..next]),
+        ) {
+            (true, true) if next == span.end => Span::new(previous, next),
+            (true, true) => Span::new(span.start, next),
+            _ => span,
+        }
+    });
+    merged(widened.collect())
+}
+
+fn is_blank(bytes: &[u8]) -> bool {
+    bytes.trim_ascii().is_empty()
+}
+
+pub(super) fn line_start(bytes: &[u8], offset: usize) -> usize {
+    let first = if bytes.starts_with(BYTE_ORDER_MARK) {
+        BYTE_ORDER_MARK.len()
+    } else {
+        0
+    };
+    bytes[..offset]
+        .iter()
+        .rposition(|&byte| byte == b'\n')
+        .map_or(first, |newline| newline + 1)
+}
+
+fn whole_lines(bytes: &[u8], span: Span) -> Span {
+    let rest = bytes[span.end..].iter().position(|&byte| byte == b'\n');
+    Span::new(
+        line_start(bytes, span.start),
+        rest.map_or(bytes.len(), |length| span.end + length + 1),
+    )
+}
+
+pub(super) fn indentation(bytes: &[u8], offset: usize) -> String {
+    let line = bytes[line_start(bytes, offset)..].iter();
+    line.take_while(|byte| matches!(byte, b' ' | b'\t'))
+        .map(|&byte| char::from(byte))
+        .collect()
+}
+
+/// Where the comment lines directly above the line of `offset` begin.
+pub(super) fn start_with_comments(file: &SourceFile, offset: usize) -> usize {
+    let mut start = line_start(&file.bytes, offset);
+    for comment in file
+        .script
+        .comments
+        .iter()
+        .rev()
+        .filter(|comment| comment.end <= offset)
+    {
+        let lines = whole_lines(&file.bytes, *comment);
+        if lines.end != start || !is_blank(&file.bytes[lines.start..comment.start]) {
+            break;
+        }
+        start = lines.start;
+    }
+    start
+}

@@ -1,0 +1,227 @@
+//! Collects edits against the original bytes, and applies them in each file's own style.
+
+mod apply;
+mod style;
+
+use std::collections::BTreeMap;
+
+use cumigrate_model::{FileId, Place, Project, Site};
+use cumigrate_syntax::Span;
+
+pub(crate) use style::decode;
+
+/// Lines of new code in lower case, without indentation. A line may hold a whole multi-line command.
+pub(crate) type Lines = Vec<String>;
+
+/// The order of code that is inserted at one spot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Rank {
+    Policies,
+    Toolkit,
+    Language,
+    Settings,
+}
+
+/// What happens to one command as a whole.
+#[derive(Default)]
+struct CommandEdit {
+    before: Vec<(Rank, Lines)>,
+    /// `Some` of no lines removes it.
+    replacement: Option<Lines>,
+    after: Vec<(Rank, Lines)>,
+    name: Option<&'static str>,
+    removed_arguments: Vec<usize>,
+}
+
+pub(crate) struct Editor<'p> {
+    project: &'p Project,
+    commands: BTreeMap<Site, CommandEdit>,
+    /// Replacements within commands. One that lies inside another gives way to it.
+    replacements: BTreeMap<Place, String>,
+    /// The first bytes for which two different replacements were asked.
+    conflict: Option<Place>,
+}
+
+impl<'p> Editor<'p> {
+    pub fn new(project: &'p Project) -> Self {
+        Self {
+            project,
+            commands: BTreeMap::new(),
+            replacements: BTreeMap::new(),
+            conflict: None,
+        }
+    }
+
+    fn command(&mut self, site: Site) -> &mut CommandEdit {
+        self.commands.entry(site).or_default()
+    }
+
+    pub fn replace(&mut self, file: FileId, span: Span, text: impl Into<String>) {
+        let (place, text) = (Place { file, span }, text.into());
+        if self
+            .replacements
+            .get(&place)
+            .is_some_and(|earlier| *earlier != text)
+        {
+            self.conflict.get_or_insert(place);
+        }
+        self.replacements.insert(place, text);
+    }
+
+    /// Replaces bytes with text that was built from them, and so holds their earlier edits.
+    pub fn rewrite(&mut self, file: FileId, span: Span, text: String) {
+        self.replacements.insert(Place { file, span }, text);
+    }
+
+    /// Adds text behind the argument at `position`.
+    pub fn append_to_argument(&mut self, site: Site, position: usize, text: &str) {
+        let end = self.project[site].arguments[position].span.end;
+        self.replace(site.file, Span::new(end, end), text);
+    }
+
+    pub fn rename_command(&mut self, site: Site, name: &'static str) {
+        self.command(site).name = Some(name);
+    }
+
+    pub fn remove_argument(&mut self, site: Site, position: usize) {
+        let removed = &mut self.command(site).removed_arguments;
+        if !removed.contains(&position) {
+            removed.push(position);
+        }
+    }
+
+    pub fn replace_command(&mut self, site: Site, lines: Lines) {
+        self.command(site).replacement = Some(lines);
+    }
+
+    pub fn remove_command(&mut self, site: Site) {
+        self.replace_command(site, Vec::new());
+    }
+
+    pub fn insert_before(&mut self, site: Site, rank: Rank, lines: Lines) {
+        insert(&mut self.command(site).before, rank, lines);
+    }
+
+    pub fn insert_after(&mut self, site: Site, rank: Rank, lines: Lines) {
+        insert(&mut self.command(site).after, rank, lines);
+    }
+
+    pub fn is_replaced(&self, site: Site) -> bool {
+        self.commands
+            .get(&site)
+            .is_some_and(|edit| edit.replacement.is_some())
+    }
+
+    /// The positions of the arguments that have not been removed.
+    pub fn remaining_arguments(&self, site: Site) -> Vec<usize> {
+        let removed = self
+            .commands
+            .get(&site)
+            .map_or(&[][..], |edit| &edit.removed_arguments);
+        (0..self.project[site].arguments.len())
+            .filter(|position| !removed.contains(position))
+            .collect()
+    }
+
+    pub fn touches(&self, file: FileId) -> bool {
+        self.commands.keys().any(|site| site.file == file)
+            || self.replacements.keys().any(|place| place.file == file)
+    }
+
+    /// The source text with the replacements so far.
+    pub fn text(&self, file: FileId, span: Span) -> String {
+        let from = Place {
+            file,
+            span: Span::new(span.start, span.start),
+        };
+        let within = self
+            .replacements
+            .range(from..)
+            .take_while(|(place, _)| place.file == file && place.span.start < span.end);
+        let inner =
+            within.filter(|(place, _)| span.contains(place.span) && place.span.end > span.start);
+        let edits = inner
+            .map(|(place, text)| (place.span, text.clone()))
+            .collect();
+        apply::splice(&self.project[file].bytes, span, edits)
+    }
+
+    /// A written argument as it now reads, with its quotes.
+    pub fn argument(&self, site: Site, position: usize) -> String {
+        self.text(site.file, self.project[site].arguments[position].span)
+    }
+
+    /// A written argument as it would read inside quotes.
+    pub fn argument_for_quotes(&self, site: Site, position: usize) -> String {
+        let argument = self.project[site].arguments[position];
+        let text = self.text(site.file, argument.content);
+        match argument.kind {
+            cumigrate_syntax::ArgumentKind::Quoted => text,
+            cumigrate_syntax::ArgumentKind::Bracket => escape(&text),
+            _ => text.replace("\\\"", "\"").replace('"', "\\\""),
+        }
+    }
+
+    pub fn comments_in(&self, site: Site) -> impl Iterator<Item = Span> + use<'p> {
+        let command = self.project[site].span;
+        self.project[site.file]
+            .script
+            .comments
+            .iter()
+            .copied()
+            .filter(move |comment| command.contains(*comment))
+    }
+
+    /// Whether no line ends between two offsets of a file.
+    pub fn on_one_line(&self, file: FileId, from: usize, to: usize) -> bool {
+        !self.project[file].bytes[from.min(to)..to.max(from)].contains(&b'\n')
+    }
+
+    /// Whether a comment stands directly above the command or behind it.
+    pub fn has_comment(&self, site: Site) -> bool {
+        let (file, span) = (&self.project[site.file], self.project[site].span);
+        apply::start_with_comments(file, span.start) < apply::line_start(&file.bytes, span.start)
+            || file.script.comments.iter().any(|comment| {
+                comment.start >= span.end && self.on_one_line(site.file, span.end, comment.start)
+            })
+    }
+}
+
+/// Each visit to a macro's body asks for the same lines again.
+fn insert(groups: &mut Vec<(Rank, Lines)>, rank: Rank, lines: Lines) {
+    let group = (rank, lines);
+    if !group.1.is_empty() && !groups.contains(&group) {
+        groups.push(group);
+    }
+}
+
+/// Literal text as it must be written inside quotes.
+pub(crate) fn escape(text: &str) -> String {
+    text.replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace("${", "\\${")
+}
+
+/// Source text as one argument, in quotes only if it needs them.
+pub(crate) fn quote(source: &str) -> String {
+    let plain =
+        !source.is_empty() && !source.contains([' ', '\t', '\n', '"', '(', ')', '#', ';', '\\']);
+    if plain {
+        source.to_owned()
+    } else {
+        format!("\"{source}\"")
+    }
+}
+
+/// `if(test)` around the lines, or the lines alone where there is no test.
+pub(crate) fn guarded(test: Option<&str>, lines: Lines) -> Lines {
+    match test {
+        Some(test) if !lines.is_empty() => [
+            vec![format!("if({test})")],
+            lines,
+            vec!["endif()".to_owned()],
+        ]
+        .concat(),
+        _ => lines,
+    }
+}

@@ -1,0 +1,250 @@
+//! The calls that hand sources to nvcc, with their arguments sorted as FindCUDA sorts them.
+
+use std::path::PathBuf;
+
+use cumigrate_model::{Condition, Item, Site, Step, Symbol, Target, Value};
+use cumigrate_rules::inventory::{Role, SOURCE_FORMAT_PROPERTY};
+use itertools::Itertools;
+
+use super::Facts;
+
+/// FindCUDA takes these for the target's type wherever they stand.
+pub(crate) const TYPE_KEYWORDS: [&str; 6] = [
+    "STATIC",
+    "SHARED",
+    "MODULE",
+    "WIN32",
+    "MACOSX_BUNDLE",
+    "EXCLUDE_FROM_ALL",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Object,
+    Ptx,
+    Cubin,
+    Fatbin,
+}
+
+impl Format {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Object => "o",
+            Self::Ptx => "ptx",
+            Self::Cubin => "cubin",
+            Self::Fatbin => "fatbin",
+        }
+    }
+}
+
+/// One visit to a compiling command.
+pub(crate) struct Call<'p> {
+    pub step: &'p Step,
+    /// `None` if the format is not known.
+    pub format: Option<Format>,
+    pub keywords: Vec<&'p Item>,
+    pub sources: Vec<&'p Item>,
+    /// `OPTIONS`, each with the build type of its section.
+    pub options: Vec<(Option<String>, &'p Item)>,
+    /// Where it certainly has a source for nvcc.
+    pub has_cuda: Condition,
+    pub has_unknown_sources: bool,
+}
+
+/// One written compiling command, with all its visits.
+pub(crate) struct CallSite<'p> {
+    pub site: Site,
+    pub role: Role,
+    pub calls: Vec<Call<'p>>,
+}
+
+impl<'p> CallSite<'p> {
+    pub fn compiles(&self) -> bool {
+        self.calls
+            .iter()
+            .any(|call| call.has_cuda != Condition::NEVER || call.has_unknown_sources)
+    }
+
+    pub fn format(&self) -> Format {
+        self.calls[0].format.unwrap_or(Format::Object)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &'p Step> {
+        self.calls.iter().map(|call| call.step)
+    }
+
+    /// The position of the first argument that can be a source.
+    pub fn first_source(&self) -> usize {
+        first_source(self.role)
+    }
+
+    /// What all visits agree on.
+    pub fn agreed<T: PartialEq>(&self, question: impl Fn(&Call<'p>) -> T) -> Option<T> {
+        self.calls.iter().map(question).all_equal_value().ok()
+    }
+}
+
+fn first_source(role: Role) -> usize {
+    role.result_position().unwrap_or(0) + 1
+}
+
+pub(super) fn sites<'p>(facts: &Facts<'p>) -> Vec<CallSite<'p>> {
+    let mut sites: Vec<CallSite> = Vec::new();
+    for step in facts.project.steps() {
+        let compiles = |role: &Role| {
+            role.makes_target() || role.result_position().is_some() || *role == Role::WrapCuda
+        };
+        let Some(role) = step.role().filter(compiles) else {
+            continue;
+        };
+        let call = sort_arguments(facts, step, role);
+        match sites.iter_mut().find(|known| known.site == step.site) {
+            Some(known) => known.calls.push(call),
+            None => sites.push(CallSite {
+                site: step.site,
+                role,
+                calls: vec![call],
+            }),
+        }
+    }
+    sites
+}
+
+fn sort_arguments<'p>(facts: &Facts<'p>, step: &'p Step, role: Role) -> Call<'p> {
+    let format = match (role, step.word(1).as_deref()) {
+        (Role::CompilePtx, _) | (Role::WrapSources, Some("PTX")) => Some(Format::Ptx),
+        (Role::CompileCubin, _) | (Role::WrapSources, Some("CUBIN")) => Some(Format::Cubin),
+        (Role::CompileFatbin, _) | (Role::WrapSources, Some("FATBIN")) => Some(Format::Fatbin),
+        (Role::WrapSources, word) if word != Some("OBJ") => None,
+        _ => Some(Format::Object),
+    };
+    let (mut keywords, mut sources, mut options) = (Vec::new(), Vec::new(), Vec::new());
+    let mut section = None;
+    for item in step.items_from(first_source(role)) {
+        let is_keyword = |text: &String| TYPE_KEYWORDS.contains(&text.as_str());
+        let texts = facts
+            .settled(&item.value)
+            .texts(step.when, facts.logic)
+            .unwrap_or_default();
+        let texts = texts
+            .into_iter()
+            .map(|(_, text)| text)
+            .filter(|text| !text.is_empty())
+            .collect_vec();
+        let defaults = item.value.with_defaults(facts.logic).outline();
+        match (item.text(), &section) {
+            _ if !texts.is_empty() && texts.iter().all(is_keyword) || is_keyword(&defaults) => {
+                keywords.push(item)
+            }
+            (Some(word), _) if word == "OPTIONS" => section = section.or(Some(None)),
+            (Some(word), Some(_)) if facts.configs.contains(&word) => section = Some(Some(word)),
+            (_, Some(config)) => options.push((config.clone(), item)),
+            (_, None) => sources.push(item),
+        }
+    }
+    let has_cuda = facts.logic.any(
+        sources
+            .iter()
+            .map(|source| facts.goes_to_nvcc(step, source)),
+    );
+    let has_unknown_sources = sources
+        .iter()
+        .any(|source| facts.is_unknown_source(&source.value));
+    Call {
+        step,
+        format,
+        keywords,
+        sources,
+        options,
+        has_cuda,
+        has_unknown_sources,
+    }
+}
+
+impl<'p> Facts<'p> {
+    /// Where a source's name ends in one of the extensions.
+    pub fn has_extension(&self, step: &Step, source: &Item, extensions: &[&str]) -> Condition {
+        let forms = source
+            .value
+            .forms(self.logic.and(step.when, source.when), self.logic)
+            .unwrap_or_default();
+        let matching = forms.iter().filter(|form| {
+            form.outline()
+                .rsplit_once('.')
+                .is_some_and(|(_, end)| extensions.contains(&end))
+        });
+        self.logic
+            .given(self.logic.any(matching.map(|form| form.when)), step.when)
+    }
+
+    /// Where FindCUDA would hand a source to nvcc.
+    pub fn goes_to_nvcc(&self, step: &Step, source: &Item) -> Condition {
+        if self.source_property(step, source, "HEADER_FILE_ONLY") {
+            return Condition::NEVER;
+        }
+        if self.source_property(step, source, SOURCE_FORMAT_PROPERTY) {
+            return source.when;
+        }
+        self.has_extension(step, source, &["cu"])
+    }
+
+    pub fn is_unknown_source(&self, source: &Value) -> bool {
+        let settled = self.settled(source);
+        let last = settled
+            .pieces
+            .last()
+            .and_then(|piece| piece.content.symbol());
+        last.is_some_and(|symbol| !matches!(symbol, Symbol::Generated(_)))
+    }
+
+    /// Where a source lies; unknown parts of its name read as `?`.
+    pub fn path_of(&self, step: &Step, source: &Item) -> PathBuf {
+        cumigrate_model::normalize(
+            &self.project[step.directory]
+                .source
+                .join(source.value.outline()),
+        )
+    }
+
+    pub fn source_property(&self, step: &Step, source: &Item, name: &str) -> bool {
+        self.targets.properties.iter().any(|property| {
+            property.kind == "SOURCE"
+                && property.step.directory == step.directory
+                && property.name.is(name)
+                && property
+                    .values
+                    .iter()
+                    .any(|value| cumigrate_model::is_true(&value.value.outline()))
+                && property
+                    .owners
+                    .iter()
+                    .any(|owner| self.path_of(step, owner) == self.path_of(step, source))
+        })
+    }
+
+    /// The target that a `cuda_add_library` or `cuda_add_executable` makes.
+    pub fn target_of(&self, call: &Call) -> Option<&Target<'p>> {
+        call.step.role().filter(|role| role.makes_target())?;
+        self.targets.get(&call.step.items.first()?.value)
+    }
+
+    /// The targets that list the files which a call generates.
+    pub fn users_of(&self, call: &Call) -> Vec<&Target<'p>> {
+        let generated = Symbol::Generated(call.step.id);
+        let lists = |target: &&Target| {
+            target
+                .sources
+                .iter()
+                .any(|source| source.item.value.symbols().contains(&generated))
+        };
+        self.targets.all().filter(lists).collect()
+    }
+
+    /// The targets whose own settings will apply to a call's CUDA sources.
+    pub fn owners_of(&self, call: &Call) -> Vec<&Target<'p>> {
+        match call.step.role() {
+            Some(Role::WrapCuda) => self.users_of(call),
+            _ => self.target_of(call).into_iter().collect(),
+        }
+    }
+}

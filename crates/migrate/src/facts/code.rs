@@ -1,0 +1,157 @@
+//! Questions about a project's files other than its CMake scripts.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use cumigrate_model::Tree;
+use cumigrate_rules::conventions::CONVENTIONS;
+use regex::bytes::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::pattern;
+
+pub(crate) const HOST_SOURCES: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "m", "mm"];
+const OTHER_CODE: [&str; 11] = [
+    "cu", "cuh", "h", "hh", "hpp", "hxx", "inl", "inc", "ipp", "tpp", "in",
+];
+const INSTRUCTIONS: [&str; 11] = [
+    "md", "rst", "txt", "sh", "bat", "ps1", "py", "yml", "yaml", "json", "mk",
+];
+
+fn bytes_pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+pub(crate) struct Code<'p> {
+    tree: &'p dyn Tree,
+    top: &'p Path,
+    files: OnceCell<Vec<PathBuf>>,
+    passed: OnceCell<FxHashSet<String>>,
+    included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
+}
+
+impl<'p> Code<'p> {
+    pub const HOST_SOURCES: [&'static str; 8] = HOST_SOURCES;
+
+    pub(super) fn new(tree: &'p dyn Tree, top: &'p Path) -> Self {
+        Self {
+            tree,
+            top,
+            files: OnceCell::new(),
+            passed: OnceCell::new(),
+            included: RefCell::default(),
+        }
+    }
+
+    pub fn tree(&self) -> &'p dyn Tree {
+        self.tree
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        self.files.get_or_init(|| self.tree.files_below(self.top))
+    }
+
+    fn contents(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = Vec<u8>> {
+        let chosen = self
+            .files()
+            .iter()
+            .filter(move |path| wanted(&path.extension().unwrap_or_default().to_string_lossy()));
+        chosen.filter_map(|path| self.tree.read(path).ok())
+    }
+
+    fn mentions(&self, pattern: &Regex) -> bool {
+        self.contents(|end| HOST_SOURCES.contains(&end) || OTHER_CODE.contains(&end))
+            .any(|text| pattern.is_match(&text))
+    }
+
+    pub fn tests_macro(&self, name: &str) -> bool {
+        self.mentions(&bytes_pattern(&format!(
+            r"(?m-u)(^\s*#\s*(el)?if.*|defined\W*)\b{}\b",
+            regex::escape(name)
+        )))
+    }
+
+    /// Whether a program may need its own symbols at run time.
+    pub fn looks_up_symbols(&self) -> bool {
+        self.mentions(&bytes_pattern(
+            r"(?-u)\b(dlopen|dlsym|dladdr|backtrace|backtrace_symbols)\b",
+        ))
+    }
+
+    /// Whether the project's presets, scripts or instructions pass a `CUDA_` cache entry.
+    pub fn passes(&self, name: &str) -> bool {
+        let passed = self.passed.get_or_init(|| {
+            let setting = bytes_pattern(r#"(?-u)-D ?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#);
+            let texts = self.contents(|end| end.is_empty() || INSTRUCTIONS.contains(&end));
+            let names = texts.flat_map(|text| {
+                let found = setting
+                    .captures_iter(&text)
+                    .map(|found| found.extract::<1>().1[0]);
+                found
+                    .map(|name| String::from_utf8_lossy(name).into_owned())
+                    .collect::<Vec<_>>()
+            });
+            names.collect()
+        });
+        passed.contains(name)
+    }
+
+    /// False only if all that a source includes is the system's or the project's, at any depth.
+    pub fn may_include_toolkit(&self, source: &Path) -> bool {
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![source.to_owned()];
+        while let Some(file) = pending.pop() {
+            let mut included = self.included.borrow_mut();
+            let Some(headers) = included
+                .entry(file)
+                .or_insert_with_key(|file| self.own_headers(file))
+            else {
+                return true;
+            };
+            pending.extend(
+                headers
+                    .iter()
+                    .filter(|header| seen.insert((*header).clone()))
+                    .cloned(),
+            );
+        }
+        false
+    }
+
+    /// The project's headers that a file may include; `None` if it may include the toolkit's.
+    fn own_headers(&self, file: &Path) -> Option<Vec<PathBuf>> {
+        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+            bytes_pattern(r#"(?m-u)^(?:\xEF\xBB\xBF)?\s*#\s*include\b\s*(?:["<]([^">\n]*))?"#)
+        });
+        static SYSTEM: LazyLock<regex::Regex> =
+            LazyLock::new(|| pattern(&CONVENTIONS.system_header));
+        static TOOLKIT: LazyLock<regex::Regex> =
+            LazyLock::new(|| pattern(&CONVENTIONS.toolkit_header));
+        let text = self.tree.read(file).ok()?;
+        let mut headers = Vec::new();
+        for found in INCLUDE.captures_iter(&text) {
+            let name = String::from_utf8_lossy(found.get(1)?.as_bytes());
+            let tail = name.rsplit("./").next().unwrap_or_default();
+            let spellings = [
+                tail.to_owned(),
+                format!("{tail}.in"),
+                format!("{tail}.cmake"),
+            ];
+            let known = headers.len();
+            headers.extend(
+                self.files()
+                    .iter()
+                    .filter(|path| spellings.iter().any(|tail| path.ends_with(tail)))
+                    .cloned(),
+            );
+            let is_own = headers.len() > known;
+            if TOOLKIT.is_match(&name) && !(is_own && name.contains('/'))
+                || !is_own && !SYSTEM.is_match(&name)
+            {
+                return None;
+            }
+        }
+        Some(headers)
+    }
+}

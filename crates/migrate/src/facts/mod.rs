@@ -1,0 +1,258 @@
+//! What the passes need to know of a project, gathered once.
+
+mod calls;
+mod code;
+mod scope;
+
+use std::sync::LazyLock;
+
+use cumigrate_model::{
+    Condition, Content, Destination, FileKind, Logic, Project, Read, ReadForm, Step, Symbol,
+    Targets, Tree, Value, Write,
+};
+use cumigrate_rules::conventions::CONVENTIONS;
+use cumigrate_rules::inventory::{self, Module};
+use itertools::Itertools;
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+pub(crate) use calls::{Call, CallSite, Format, TYPE_KEYWORDS};
+pub(crate) use code::Code;
+
+pub(crate) const STANDARD_CONFIGS: [&str; 4] = ["DEBUG", "RELEASE", "RELWITHDEBINFO", "MINSIZEREL"];
+
+pub(crate) struct Facts<'p> {
+    pub project: &'p Project,
+    pub logic: &'p Logic,
+    pub targets: Targets<'p>,
+    pub module: Module,
+    pub code: Code<'p>,
+    /// Every written call of a command that can compile, whether or not it has CUDA sources.
+    pub sites: Vec<CallSite<'p>>,
+    /// The commands with which the project enables the CUDA language already.
+    pub modern: Vec<&'p Step>,
+    /// The build types that have flags, in upper case.
+    pub configs: Vec<String>,
+    writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
+    reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
+}
+
+/// Compiles a pattern from the tables in `rules/`, all of which the tests use.
+pub(crate) fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the tables hold valid patterns")
+}
+
+impl<'p> Facts<'p> {
+    pub fn gather(project: &'p Project, tree: &'p dyn Tree, module: Module) -> Self {
+        let enables = |step: &&Step| {
+            step.items_from(usize::from(project.name(step) == "project"))
+                .iter()
+                .any(|item| {
+                    item.value.outline().contains("CUDA")
+                        && item
+                            .value
+                            .texts(step.when, &project.logic)
+                            .is_some_and(|texts| texts.iter().any(|(_, text)| text == "CUDA"))
+                })
+        };
+        let mut facts = Self {
+            project,
+            logic: &project.logic,
+            targets: Targets::of(project),
+            module,
+            code: Code::new(tree, &project[project.top()].source),
+            sites: Vec::new(),
+            modern: project
+                .steps_named(&["project", "enable_language"])
+                .filter(enables)
+                .collect(),
+            configs: Vec::new(),
+            writes: FxHashMap::default(),
+            reads: FxHashMap::default(),
+        };
+        for step in project
+            .steps()
+            .iter()
+            .filter(|step| project[step.site.file].kind == FileKind::Script)
+        {
+            for write in &step.writes {
+                facts
+                    .writes
+                    .entry(&write.name)
+                    .or_default()
+                    .push((step, write));
+            }
+            for read in &step.reads {
+                facts
+                    .reads
+                    .entry(&read.name)
+                    .or_default()
+                    .push((step, read));
+            }
+        }
+        facts.configs = facts.find_configs();
+        facts.sites = calls::sites(&facts);
+        facts
+    }
+
+    fn find_configs(&self) -> Vec<String> {
+        let settings = ["CMAKE_BUILD_TYPE", "CMAKE_CONFIGURATION_TYPES"];
+        let mentions = self.project.steps().iter().filter(|step| {
+            step.items
+                .iter()
+                .any(|item| settings.iter().any(|name| item.is(name)))
+        });
+        let named = mentions
+            .flat_map(|step| &step.items)
+            .map(|item| item.value.outline().to_ascii_uppercase())
+            .join(";");
+        let is_named = |config: &&str| named.split([';', ' ']).contains(config);
+        let own = self.writes.keys().filter_map(|name| {
+            let of_nvcc = name.strip_prefix("CUDA_NVCC_FLAGS_").filter(is_named);
+            of_nvcc.or(name.strip_prefix("CMAKE_CXX_FLAGS_").filter(is_named))
+        });
+        STANDARD_CONFIGS
+            .into_iter()
+            .chain(own.sorted())
+            .unique()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    pub fn writes(&self, name: &str) -> &[(&'p Step, &'p Write)] {
+        self.writes.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn reads(&self, name: &str) -> &[(&'p Step, &'p Read)] {
+        self.reads.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn written_names(&self) -> impl Iterator<Item = &'p str> {
+        self.writes.keys().copied().sorted()
+    }
+
+    /// The reads of a variable, apart from those that only build on it or tidy the cache.
+    pub fn real_reads(&self, name: &str) -> impl Iterator<Item = (&'p Step, &'p Read)> {
+        self.reads(name).iter().copied().filter(|(step, read)| {
+            self.project.name(step) != "mark_as_advanced"
+                && !step.writes.iter().any(|write| write.name == read.name)
+        })
+    }
+
+    /// The calls that run nvcc.
+    pub fn compiling(&self) -> impl Iterator<Item = &CallSite<'p>> {
+        self.sites.iter().filter(|site| site.compiles())
+    }
+
+    pub fn compile_calls(&self) -> impl Iterator<Item = &Call<'p>> {
+        self.compiling().flat_map(|site| &site.calls)
+    }
+
+    /// Whether the project offers the variable to its builders, as an option or a described entry.
+    pub fn declares(&self, name: &str) -> bool {
+        self.writes(name).iter().any(|(step, write)| {
+            let described = self.project.name(step) != "set"
+                || step.items.last().is_some_and(|text| !text.value.is_empty());
+            write.destination == Destination::CacheDefault && described
+        })
+    }
+
+    /// Whether builders are meant to pass the variable, so that its name has to keep working.
+    pub fn is_builders(&self, name: &str) -> bool {
+        self.declares(name) || self.code.passes(name)
+    }
+
+    /// Whether a symbol stands for a variable that is simply not set on this path.
+    pub fn is_unset(&self, symbol: &Symbol) -> bool {
+        let Symbol::Outside(name) = symbol else {
+            return false;
+        };
+        if name.starts_with("CUDA_NVCC_FLAGS") || inventory::inputs().contains_key(&**name) {
+            return !self.code.passes(name);
+        }
+        let tested = |(step, read): &(&Step, &Read)| {
+            read.form == ReadForm::Bare && self.project.name(step).ends_with("if")
+        };
+        !name.starts_with("CMAKE_")
+            && !self.writes(name).is_empty()
+            && !self.reads(name).iter().any(tested)
+    }
+
+    /// The value without variables that are not set.
+    pub fn settled(&self, value: &Value) -> Value {
+        let mut value = value.clone();
+        value.pieces.retain(|piece| {
+            !piece
+                .content
+                .symbol()
+                .is_some_and(|symbol| self.is_unset(symbol))
+        });
+        value
+    }
+
+    pub fn value_at(&self, name: &str, step: &Step) -> Value {
+        self.settled(&self.project.value_at(name, step))
+    }
+
+    /// Where one of FindCUDA's switches is on at a step, as that step sees it.
+    pub fn switch(&self, name: &str, default: bool, step: &Step) -> Condition {
+        let mut value = self.project.value_at(name, step);
+        if !self.is_builders(name) {
+            value = value.with_defaults(self.logic);
+            for piece in &mut value.pieces {
+                if matches!(piece.content.symbol(), Some(Symbol::Outside(own)) if **own == *name) {
+                    piece.content = Content::Text(if default { "ON" } else { "OFF" }.into());
+                }
+            }
+        }
+        self.logic
+            .given(self.project.truth(&value, step.when), step.when)
+    }
+
+    /// Whether the value, unknown as it may be, holds no `;`.
+    pub fn is_never_a_list(value: &Value) -> bool {
+        static COMMAND_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(&CONVENTIONS.command_line));
+        value
+            .pieces
+            .iter()
+            .all(|piece| match piece.content.symbol() {
+                Some(Symbol::Outside(name)) if COMMAND_LINE.is_match(name) => true,
+                Some(symbol) => Self::is_single_word(symbol),
+                None => !piece.content.separates(),
+            })
+    }
+
+    pub fn is_single_word(symbol: &Symbol) -> bool {
+        static SINGLE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(&CONVENTIONS.single_word));
+        match symbol {
+            Symbol::Outside(name) | Symbol::Environment(name) | Symbol::Cache { name, .. } => {
+                SINGLE_WORD.is_match(name)
+            }
+            Symbol::Toolkit { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// A name that no script of the project uses.
+    pub fn unused_name(&self, wish: &str) -> String {
+        let is_used = |name: &String| {
+            let word = regex::bytes::Regex::new(&format!(r"(?-u)\b{}\b", regex::escape(name)));
+            let scripts = self
+                .project
+                .files()
+                .iter()
+                .filter(|file| file.kind != FileKind::Vendored);
+            word.is_ok_and(|word| scripts.into_iter().any(|file| word.is_match(&file.bytes)))
+        };
+        let prefix = if wish.starts_with(char::is_uppercase) {
+            "GPU"
+        } else {
+            "gpu"
+        };
+        let numbered = (2..).map(|number| format!("{wish}_{number}"));
+        let mut names = [wish.to_owned(), format!("{prefix}_{wish}")]
+            .into_iter()
+            .chain(numbered);
+        names.find(|name| !is_used(name)).unwrap_or_default()
+    }
+}

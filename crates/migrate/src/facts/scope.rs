@@ -1,0 +1,97 @@
+//! Where a statement can go so that it runs before, and for, given steps.
+
+use cumigrate_model::{Condition, DirectoryId, FileKind, Meaning, Step};
+
+use super::Facts;
+
+impl<'p> Facts<'p> {
+    pub fn any_of(&self, steps: &[&Step]) -> Condition {
+        self.logic.any(steps.iter().map(|step| step.when))
+    }
+
+    /// What led to a step within its own directory, innermost first.
+    fn enclosing(&self, step: &'p Step) -> impl Iterator<Item = &'p Step> {
+        self.project
+            .ancestry(step)
+            .skip(1)
+            .take_while(move |outer| outer.directory == step.directory)
+    }
+
+    /// The innermost call or block whose variables end with it.
+    pub fn enclosing_scope(&self, step: &'p Step) -> Option<&'p Step> {
+        self.enclosing(step).find(|outer| {
+            outer.meaning == Meaning::OwnFunction
+                || matches!(self.project.name(outer), "function" | "macro" | "block")
+        })
+    }
+
+    pub fn is_in_loop(&self, step: &'p Step) -> bool {
+        self.enclosing(step)
+            .any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
+    }
+
+    /// Whether a step runs at most once, with its directory's own variables.
+    pub fn is_plain_statement(&self, step: &'p Step) -> bool {
+        self.project[step.site.file].kind == FileKind::Script
+            && self.project.visits(step.site).count() == 1
+            && self.enclosing_scope(step).is_none()
+            && !self.is_in_loop(step)
+    }
+
+    /// The innermost plain statement that leads to the first step and runs whenever any does.
+    pub fn anchor(&self, steps: &[&'p Step]) -> Option<&'p Step> {
+        let first = steps.iter().min_by_key(|step| step.id)?;
+        let needed = self.any_of(steps);
+        self.project
+            .ancestry(first)
+            .map(|step| &self.project[step.opener])
+            .find(|statement| {
+                self.logic.implies(needed, statement.when)
+                    && steps
+                        .iter()
+                        .all(|step| self.project.is_within(step.directory, statement.directory))
+                    && self.is_plain_statement(statement)
+            })
+    }
+
+    /// Whether a variable that `earlier` sets is in scope at `later`.
+    pub fn is_seen_from(&self, earlier: &'p Step, later: &'p Step) -> bool {
+        let same_call = |scope: &Step| {
+            self.project
+                .ancestry(later)
+                .any(|outer| outer.id == scope.id)
+        };
+        earlier.id < later.id
+            && self.project.is_within(later.directory, earlier.directory)
+            && self.enclosing_scope(earlier).is_none_or(same_call)
+    }
+
+    /// Whether `earlier` has run, and is in scope, whenever `later` runs.
+    pub fn dominates(&self, earlier: &'p Step, later: &'p Step) -> bool {
+        self.is_seen_from(earlier, later) && self.logic.implies(later.when, earlier.when)
+    }
+
+    /// The first command of that name in a directory.
+    pub fn first_in(&self, directory: DirectoryId, command: &str) -> Option<&'p Step> {
+        self.project
+            .steps()
+            .iter()
+            .find(|step| step.directory == directory && self.project.name(step) == command)
+    }
+
+    /// The nearest directory around a step that can be configured alone, FindCUDA included.
+    pub fn home(&self, step: &Step) -> DirectoryId {
+        let mut around = std::iter::successors(Some(step.directory), |&directory| {
+            self.project[directory].parent
+        });
+        let stands_alone = |&directory: &DirectoryId| {
+            self.project
+                .loads()
+                .any(|load| self.project.is_within(load.directory, directory))
+                && ["project", "cmake_minimum_required"]
+                    .iter()
+                    .all(|command| self.first_in(directory, command).is_some())
+        };
+        around.find(stands_alone).unwrap_or(self.project.top())
+    }
+}

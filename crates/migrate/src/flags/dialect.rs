@@ -1,0 +1,214 @@
+//! Keeps the C++ dialect of CUDA sources, which CMake would take from the C++ standard.
+
+use cumigrate_model::{Condition, Step};
+use itertools::Itertools;
+
+use super::flags_of;
+use super::words::Flag;
+use crate::edit::guarded;
+use crate::facts::{Call, CallSite, Facts, Format};
+use crate::inputs::PROPAGATE;
+use crate::plan::{Plan, Planned};
+use crate::spread::Spread;
+
+pub(super) const PROPERTY: &str = "CUDA_STANDARD";
+const DEFAULT: &str = "${CMAKE_CUDA_STANDARD_DEFAULT}";
+
+/// The year of a dialect such as `c++14`.
+pub(super) fn year(dialect: &str) -> Option<&str> {
+    let year = dialect
+        .strip_prefix("c++")
+        .or(dialect.strip_prefix("gnu++"))?;
+    let drafts = [
+        ("0x", "11"),
+        ("1y", "14"),
+        ("1z", "17"),
+        ("2a", "20"),
+        ("98", "03"),
+    ];
+    drafts
+        .iter()
+        .find(|(draft, _)| *draft == year)
+        .map(|(_, year)| *year)
+        .or(Some(year).filter(|year| !year.contains('?')))
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Choice {
+    None,
+    Always(String),
+    Varies,
+}
+
+/// The dialect that wins among some that are each named under a condition.
+fn choice(facts: &Facts, step: &Step, named: &[(Condition, Option<String>)]) -> Choice {
+    let mut open = step.when;
+    let mut winners = Vec::new();
+    for (when, year) in named.iter().rev() {
+        if facts.logic.overlap(open, *when) {
+            winners.push(year.clone());
+            open = facts.logic.unless(open, *when);
+        }
+    }
+    match winners.into_iter().all_equal_value() {
+        Err(None) => Choice::None,
+        Ok(Some(year)) if open == Condition::NEVER => Choice::Always(year),
+        _ => Choice::Varies,
+    }
+}
+
+fn of_nvcc_flags(facts: &Facts, call: &Call) -> Choice {
+    let named = |flag: &Flag<cumigrate_model::Item>| {
+        (
+            flag.words[0].when,
+            flag.value.as_deref().and_then(year).map(str::to_owned),
+        )
+    };
+    choice(
+        facts,
+        call.step,
+        &flags_of(facts, call, None)
+            .iter()
+            .filter(|flag| flag.is("--std"))
+            .map(named)
+            .collect_vec(),
+    )
+}
+
+pub(super) fn of_nvcc(facts: &Facts, site: &CallSite) -> Choice {
+    site.agreed(|call| of_nvcc_flags(facts, call))
+        .unwrap_or(Choice::Varies)
+}
+
+fn of_host(facts: &Facts, site: &CallSite) -> Choice {
+    let of_call = |call: &Call| {
+        let propagates = facts.switch(PROPAGATE.name, PROPAGATE.default, call.step);
+        let words = facts
+            .value_at("CMAKE_CXX_FLAGS", call.step)
+            .words(call.step.when, facts.logic);
+        let forms = words.iter().flat_map(|word| {
+            word.value
+                .forms(facts.logic.and(word.when, propagates), facts.logic)
+                .unwrap_or_default()
+        });
+        let named = forms.filter_map(|form| {
+            let outline = form.outline();
+            let dialect = outline.trim_start_matches('-').strip_prefix("std=")?;
+            // Only this one went to nvcc itself, and so to PTX too.
+            (call.format == Some(Format::Object) || dialect == "c++11")
+                .then(|| (form.when, year(dialect).map(str::to_owned)))
+        });
+        choice(facts, call.step, &named.collect_vec())
+    };
+    site.agreed(of_call)
+        .filter(|_| site.role != cumigrate_rules::inventory::Role::WrapCuda)
+        .unwrap_or(
+            if facts.module == cumigrate_rules::inventory::Module::HomeGrown {
+                Choice::None
+            } else {
+                Choice::Varies
+            },
+        )
+}
+
+/// The dialect of a call, where it is the same in all configurations.
+pub(super) fn fixed(facts: &Facts, site: &CallSite) -> Option<String> {
+    match (of_nvcc(facts, site), of_host(facts, site)) {
+        (Choice::Always(year), _) | (Choice::None, Choice::Always(year)) => Some(year),
+        _ => None,
+    }
+}
+
+/// Whether CMake may hand a C++ standard on to CUDA sources.
+fn is_inherited(facts: &Facts) -> bool {
+    let asks_for_newer = |feature: &cumigrate_model::Entry| {
+        !feature.item.is("cxx_std_11") && feature.item.value.outline().contains("_std_")
+    };
+    ["CMAKE_CXX_STANDARD", "CMAKE_CUDA_STANDARD"]
+        .iter()
+        .any(|name| {
+            !facts.writes(name).is_empty() && (name.contains("CXX") || !facts.modern.is_empty())
+        })
+        || facts
+            .targets
+            .properties
+            .iter()
+            .any(|property| property.name.is("CXX_STANDARD"))
+        || facts
+            .targets
+            .all()
+            .flat_map(|target| &target.features)
+            .any(asks_for_newer)
+}
+
+/// Sets the dialect wherever the flags' own writes do not. `mirrored` says that they do.
+pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan<'p>) -> Planned {
+    let facts = spread.facts;
+    let wants = |site: &CallSite| {
+        let in_options = site
+            .calls
+            .iter()
+            .flat_map(|call| &call.options)
+            .any(|(_, option)| option.value.outline().contains("-std"));
+        match of_nvcc(facts, site) {
+            Choice::Always(_) if mirrored && !in_options => None,
+            Choice::Always(year) => Some((Choice::Always(year), false)),
+            of_nvcc => Some((of_host(facts, site), mirrored && of_nvcc == Choice::Varies)),
+        }
+    };
+    let varies = facts
+        .compiling()
+        .any(|site| matches!(wants(site), Some((Choice::Varies, _))));
+    let watched = ["CMAKE_CXX_FLAGS", PROPAGATE.name, super::GENERAL];
+    for group in spread.groups(if varies || mirrored { &watched } else { &[] }, wants) {
+        let Some((choice, may_be_set)) = wants(group.sites[0]) else {
+            continue;
+        };
+        let unless_set = may_be_set.then_some("NOT CMAKE_CUDA_STANDARD");
+        let fallback =
+            is_inherited(facts).then(|| plan.property_line(group.spot, PROPERTY, DEFAULT));
+        let lines = match choice {
+            Choice::Always(year) if !may_be_set => {
+                plan.set_property(group.spot, PROPERTY, &year);
+                // An older CMake would quietly settle for an older dialect.
+                if year.as_str() >= "20" {
+                    plan.set_property(group.spot, "CUDA_STANDARD_REQUIRED", "ON");
+                }
+                continue;
+            }
+            Choice::None if !may_be_set && fallback.is_some() => {
+                if matches!(group.spot, crate::plan::Spot::Directory(_)) {
+                    plan.add(
+                        group.spot,
+                        vec![
+                            "# CUDA sources keep nvcc's default dialect, and not the C++ standard."
+                                .to_owned(),
+                        ],
+                    );
+                }
+                plan.set_property(group.spot, PROPERTY, DEFAULT);
+                continue;
+            }
+            Choice::Always(year) => vec![plan.property_line(group.spot, PROPERTY, &year)],
+            Choice::None => fallback.into_iter().collect(),
+            Choice::Varies => {
+                let mut test =
+                    r#"CMAKE_CXX_FLAGS MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#.to_owned();
+                if PROPAGATE.state(facts, group.steps()).is_none() {
+                    test = format!("({}) AND {test}", PROPAGATE.keep(facts, plan)?);
+                }
+                let otherwise = fallback
+                    .into_iter()
+                    .flat_map(|line| ["else()".to_owned(), line]);
+                guarded(
+                    Some(&test),
+                    std::iter::once(plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}"))
+                        .chain(otherwise)
+                        .collect(),
+                )
+            }
+        };
+        plan.add(group.spot, guarded(unless_set, lines));
+    }
+    Ok(())
+}

@@ -1,0 +1,515 @@
+//! Everything that FindCUDA put on nvcc's command line from the project's flags.
+
+mod architectures;
+mod dialect;
+mod host;
+mod variables;
+mod words;
+mod writes;
+
+use cumigrate_model::{Item, Step, Value};
+use cumigrate_rules::inventory::{Module, Role};
+use itertools::Itertools;
+
+use crate::facts::{Call, CallSite, Facts, Format};
+use crate::inputs;
+use crate::plan::{Plan, Planned, Spot};
+use crate::spread::Spread;
+use crate::targets::{is_keyword_argument, options_position};
+use variables::{Form, Taken, Variable};
+use words::{Flag, Word};
+
+const GENERAL: &str = "CUDA_NVCC_FLAGS";
+
+/// The flags that a value holds, each word under its own condition.
+fn evaluated(facts: &Facts, value: &Value, step: &Step) -> Vec<Flag<Item>> {
+    // A word with several forms is several words.
+    let words = facts
+        .settled(value)
+        .words(step.when, facts.logic)
+        .into_iter()
+        .flat_map(|word| {
+            let forms = word
+                .value
+                .forms(facts.logic.and(word.when, step.when), facts.logic)
+                .unwrap_or_default();
+            let starts_differ = forms
+                .iter()
+                .map(|form| form.outline().split(['=', '_']).next().map(str::to_owned))
+                .unique()
+                .count()
+                > 1
+                || word.value.outline().matches("-std").count() > 1;
+            if !starts_differ {
+                return vec![word];
+            }
+            let alone = |form: &cumigrate_model::Form| Item {
+                value: word.value.given(form.when, facts.logic),
+                when: form.when,
+                argument: 0,
+            };
+            forms
+                .iter()
+                .filter(|form| !form.contents.is_empty())
+                .map(alone)
+                .collect()
+        });
+    words::group(words.collect(), |word| word.value.outline())
+}
+
+/// What a call gave nvcc from the variable and `OPTIONS`, for all build types or for one.
+fn flags_of(facts: &Facts, call: &Call, config: Option<&str>) -> Vec<Flag<Item>> {
+    if config.is_some() && call.format != Some(Format::Object) {
+        return Vec::new();
+    }
+    let name = config.map_or_else(
+        || GENERAL.to_owned(),
+        |config| format!("{GENERAL}_{config}"),
+    );
+    let options = call
+        .options
+        .iter()
+        .filter(|(section, _)| section.as_deref() == config)
+        .map(|(_, option)| *option);
+    let values = [
+        facts.value_at(&name, call.step),
+        Value::from_items(options, facts.logic),
+    ];
+    values
+        .iter()
+        .flat_map(|value| evaluated(facts, value, call.step))
+        .collect()
+}
+
+/// Whether a word may be any flags at all.
+fn is_opaque(flag: &Flag<Item>) -> bool {
+    let first = flag.words[0]
+        .value
+        .pieces
+        .first()
+        .and_then(|piece| piece.content.symbol());
+    first.is_some_and(|symbol| !Facts::is_single_word(symbol))
+}
+
+fn is_removed<W>(flag: &Flag<W>) -> bool {
+    flag.is("--host-compilation") || flag.is("--device-emulation")
+}
+
+fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {
+    let linking = [
+        "--device-debug",
+        "--nvlink-options",
+        "--maxrregcount",
+        "--dlink-time-opt",
+        "--compiler-bindir",
+        "--library",
+        "--library-path",
+    ];
+    is_opaque(flag)
+        || architectures::is_architecture(flag) && !plan.names_architectures
+        || linking.iter().any(|long| flag.is(long))
+}
+
+fn add_device_link_options(plan: &mut Plan, spot: Spot, config: Option<&str>, options: &str) {
+    let Spot::Target(site) = spot else { return };
+    let options = config.map_or_else(
+        || options.to_owned(),
+        |config| format!("$<$<CONFIG:{config}>:{options}>"),
+    );
+    let line = format!(
+        "target_link_options({} PRIVATE \"$<DEVICE_LINK:{options}>\")",
+        plan.target(site).name
+    );
+    plan.add(spot, vec![line]);
+    plan.device_link_sites.push(site);
+}
+
+/// The written `OPTIONS` of one call, by build type.
+struct Options<'f, 'p> {
+    site: &'f CallSite<'p>,
+    /// `None` where they have to be split at configure time.
+    sections: Option<Vec<(Option<String>, Vec<Flag<Word>>)>>,
+    positions: Vec<(Option<String>, usize)>,
+}
+
+impl<'f, 'p> Options<'f, 'p> {
+    fn of(facts: &Facts<'p>, plan: &Plan, site: &'f CallSite<'p>) -> Planned<Self> {
+        let count = facts.project[site.site].arguments.len();
+        let start = options_position(facts, site).unwrap_or(count);
+        let (mut positions, mut config) = (Vec::new(), None);
+        for position in (start + 1..count).filter(|&position| !is_keyword_argument(site, position))
+        {
+            let text = plan.editor.argument_for_quotes(site.site, position);
+            if facts.configs.contains(&text) {
+                config = Some(text);
+            } else if text != "OPTIONS" {
+                positions.push((config.clone(), position));
+            }
+        }
+        let is_written = |(config, option): &(Option<String>, &Item)| {
+            positions.contains(&(config.clone(), option.argument))
+        };
+        if !site
+            .calls
+            .iter()
+            .flat_map(|call| &call.options)
+            .all(is_written)
+        {
+            return facts.refuse(site.site, "OPTIONS, or one of its build types, arrives here inside a variable", "split the options off with cmake_parse_arguments(), and write OPTIONS in this call");
+        }
+        let runs = positions.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1);
+        let sections = runs
+            .map(|run| {
+                Some((
+                    run[0].0.clone(),
+                    words::written_flags(
+                        facts,
+                        &plan.editor,
+                        site.site,
+                        run[0].1..run[run.len() - 1].1 + 1,
+                    )?,
+                ))
+            })
+            .collect();
+        Ok(Self {
+            site,
+            sections,
+            positions,
+        })
+    }
+
+    fn apply(
+        &self,
+        facts: &Facts,
+        architectures: Option<&architectures::Extraction>,
+        plan: &mut Plan,
+    ) {
+        let (site, spot) = (self.site.site, Spot::Target(self.site.site));
+        let taken = Taken {
+            architectures,
+            dialect: matches!(
+                dialect::of_nvcc(facts, self.site),
+                dialect::Choice::Always(_)
+            ),
+        };
+        let configs = self
+            .positions
+            .iter()
+            .map(|(config, _)| config.as_deref())
+            .unique()
+            .sorted();
+        for config in
+            configs.filter(|config| config.is_none() || self.site.format() == Format::Object)
+        {
+            let written = self.sections.as_ref().map(|sections| {
+                let flags = sections
+                    .iter()
+                    .filter(|(section, _)| section.as_deref() == config)
+                    .flat_map(|(_, flags)| taken.remaining(site, flags));
+                flags.collect_vec()
+            });
+            let as_options = written.as_ref().and_then(|flags| {
+                flags
+                    .iter()
+                    .map(|flag| flag.compile_option(facts, site))
+                    .collect::<Option<Vec<_>>>()
+            });
+            let (preparation, options) = if let Some(options) = as_options {
+                (Vec::new(), options.join(";"))
+            } else {
+                let text = facts.unused_name(&format!(
+                    "nvcc_options{}",
+                    config
+                        .map(|config| format!("_{}", config.to_ascii_lowercase()))
+                        .unwrap_or_default()
+                ));
+                let positions = self
+                    .positions
+                    .iter()
+                    .filter(|(section, _)| section.as_deref() == config);
+                let list = match written {
+                    Some(flags) => flags.iter().map(|flag| flag.command_line()).join(" "),
+                    None => positions
+                        .map(|&(_, position)| plan.editor.argument_for_quotes(site, position))
+                        .join(" "),
+                };
+                (
+                    vec![format!("string(REPLACE \";\" \" \" {text} \"{list}\")")],
+                    format!("SHELL:${{{text}}}"),
+                )
+            };
+            if options.is_empty() {
+                continue;
+            }
+            plan.add_options(spot, preparation, config, &options);
+            let given = |call: &Call| {
+                Value::from_items(call.options.iter().map(|(_, option)| *option), facts.logic)
+            };
+            let matters = self.site.calls.iter().any(|call| {
+                evaluated(facts, &given(call), call.step)
+                    .iter()
+                    .any(|flag| matters_to_device_link(flag, plan))
+            });
+            if matters
+                && config.is_none()
+                && self.site.role.makes_target()
+                && crate::linking::is_separable(facts, self.site) != Some(false)
+            {
+                add_device_link_options(plan, spot, config, &options);
+            }
+        }
+    }
+}
+
+pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+    let facts = spread.facts;
+    let configs = std::iter::once(None).chain(facts.configs.iter().cloned().map(Some));
+    let names = configs
+        .map(|config| {
+            (
+                config.as_ref().map_or_else(
+                    || GENERAL.to_owned(),
+                    |config| format!("{GENERAL}_{config}"),
+                ),
+                config,
+            )
+        })
+        .collect_vec();
+    if facts.compiling().next().is_none() {
+        for name in names
+            .iter()
+            .map(|(name, _)| name.as_str())
+            .chain([inputs::PROPAGATE.name, "CUDA_HOST_COMPILER"])
+        {
+            inputs::retire(facts, plan, name);
+        }
+        return Ok(());
+    }
+    if facts.module == Module::HomeGrown {
+        keep_module_options(spread, plan)?;
+    }
+    host::forward(spread, plan)?;
+    let variables = names.into_iter().map(|(name, config)| Variable {
+        writes: writes::simple_writes(facts, &plan.editor, &name),
+        name,
+        config,
+    });
+    let variables = variables.collect_vec();
+    let all_options = |plan: &Plan| {
+        facts
+            .compiling()
+            .map(|site| Options::of(facts, plan, site))
+            .collect::<Planned<Vec<_>>>()
+    };
+    let extraction = architectures::extract(
+        spread,
+        plan,
+        variables[0].writes.as_deref(),
+        &all_options(plan)?,
+    );
+    plan.names_architectures = extraction.is_some();
+    architectures::apply(spread, extraction.as_ref(), plan);
+    let mirrors_dialect = variables[0].can_mirror_dialect(facts);
+    dialect::apply(spread, mirrors_dialect, plan)?;
+
+    let replaced = host::replaced_configs(facts);
+    let mut general_is_global = true;
+    let mut own = Vec::new();
+    for variable in variables.iter().filter(|variable| variable.is_used(facts)) {
+        let taken = Taken {
+            architectures: extraction.as_ref(),
+            dialect: mirrors_dialect && variable.config.is_none(),
+        };
+        let may_be_global = variable.config.as_deref().is_none_or(|config| {
+            general_is_global && !replaced.contains(&config) && !is_overridden(facts, config)
+        });
+        let form = variable.form(spread, &taken, may_be_global);
+        let is_left = variable.rewrite(facts, &taken, form, plan)?;
+        general_is_global &= variable.config.is_some() || form == Form::Global || !is_left;
+        own.extend((form != Form::Global && is_left).then_some((variable, taken, form)));
+    }
+    for (variable, taken, form) in own {
+        variable.apply(spread, &taken, form, plan);
+    }
+    for options in all_options(plan)? {
+        options.apply(facts, extraction.as_ref(), plan);
+    }
+    keep_host_level(spread, plan)?;
+    keep_nvcc_macro(spread, plan);
+    note_empty_build_type(facts, plan);
+    Ok(())
+}
+
+/// Whether options that now come last name something that a build type's flags used to override.
+fn is_overridden(facts: &Facts, config: &str) -> bool {
+    facts.compile_calls().any(|call| {
+        let general = flags_of(facts, call, None);
+        let clashes = |flag: &Flag<Item>| {
+            flag.is("--optimize")
+                || flag.is("--std")
+                || flag.long.is_some()
+                    && !call.options.is_empty()
+                    && general.iter().any(|other| {
+                        other.long == flag.long
+                            && other.value != flag.value
+                            && !flag.is("--define-macro")
+                    })
+        };
+        flags_of(facts, call, Some(config)).iter().any(|flag| {
+            clashes(flag)
+                && (!flag.is("--optimize") || general.iter().any(|other| other.is("--optimize")))
+        })
+    })
+}
+
+/// `-Xcompiler -O2` used to beat the build type's level, which is now nvcc's own and would win.
+fn keep_host_level<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+    let facts = spread.facts;
+    let has_level = |call: &Call, config: Option<&str>| {
+        let flags = flags_of(facts, call, config);
+        let by_host = flags.iter().filter(|flag| {
+            flag.is("--compiler-options")
+                && flag
+                    .value
+                    .iter()
+                    .flat_map(|list| list.split([',', ' ', '"']))
+                    .any(|word| word.starts_with("-O"))
+        });
+        let by_nvcc = facts.logic.any(
+            flags
+                .iter()
+                .filter(|flag| flag.is("--optimize"))
+                .map(|flag| flag.words[0].when),
+        );
+        facts.logic.overlap(
+            facts.logic.unless(call.step.when, by_nvcc),
+            facts.logic.any(by_host.map(|flag| flag.words[0].when)),
+        )
+    };
+    let replaced = host::replaced_configs(facts);
+    let affected = |config: &&str| {
+        !replaced.contains(config)
+            && facts.compile_calls().any(|call| {
+                call.format == Some(Format::Object)
+                    && (has_level(call, None) || has_level(call, Some(config)))
+            })
+    };
+    let configs = crate::facts::STANDARD_CONFIGS[1..]
+        .iter()
+        .copied()
+        .filter(affected)
+        .collect_vec();
+    if configs.is_empty() {
+        return Ok(());
+    }
+    let config = facts.unused_name("build_type");
+    for group in spread.groups(&[], |_| ()) {
+        if matches!(group.spot, Spot::Target(_)) {
+            return facts.refuse(
+                group.sites[0].site,
+                "the build type's optimisation level would override the one behind -Xcompiler",
+                "pass -O to nvcc itself",
+            );
+        }
+        // Given to the host compiler, and first, the build type's level loses again.
+        plan.add(group.spot, vec![
+            "# An optimisation level behind -Xcompiler overrides that of the build type.".to_owned(),
+            format!("foreach({config} {})", configs.join(" ")),
+            format!("string(REGEX REPLACE \"-O[0-9]\" \"\" CMAKE_CUDA_FLAGS_${{{config}}} \"${{CMAKE_CUDA_FLAGS_${{{config}}}}}\")"),
+            "endforeach()".to_owned(),
+        ]);
+        let is_certain = |call: &Call| {
+            configs.iter().all(|config| {
+                let flags = [
+                    flags_of(facts, call, None),
+                    flags_of(facts, call, Some(config)),
+                ]
+                .concat();
+                let levels = flags.iter().filter(|flag| {
+                    flag.is("--optimize")
+                        || flag.is("--compiler-options")
+                            && flag.value.as_ref().is_some_and(|list| list.contains("-O"))
+                });
+                facts.logic.implies(
+                    call.step.when,
+                    facts.logic.any(levels.map(|flag| flag.words[0].when)),
+                )
+            })
+        };
+        if let Some(call) = group
+            .sites
+            .iter()
+            .flat_map(|site| &site.calls)
+            .find(|call| !is_certain(call))
+        {
+            return facts.refuse(call.step.site, "only some CUDA code has an optimisation level behind -Xcompiler, which the build type's would override", "pass -O to nvcc itself");
+        }
+    }
+    Ok(())
+}
+
+fn keep_nvcc_macro<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) {
+    if spread.facts.module == Module::Stock && spread.facts.code.tests_macro("NVCC") {
+        for group in spread.groups(&[], |_| ()) {
+            plan.add_options(group.spot, Vec::new(), None, "-DNVCC");
+        }
+    }
+}
+
+/// The options that a home-grown module gave nvcc, without those that nvcc no longer has.
+fn keep_module_options<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+    const OPTIONS: &str = "CUDA_OPTIONS";
+    let facts = spread.facts;
+    let wanted = |call: &Call| {
+        let flags = evaluated(facts, &facts.value_at(OPTIONS, call.step), call.step);
+        let words = flags
+            .iter()
+            .filter(|flag| !is_removed(flag))
+            .flat_map(|flag| &flag.words);
+        words
+            .map(|word| {
+                word.text()
+                    .filter(|_| word.when == cumigrate_model::Condition::ALWAYS)
+            })
+            .collect::<Option<Vec<_>>>()
+    };
+    for group in spread.groups(&[], |site| site.agreed(wanted)) {
+        let site = group.sites[0];
+        let Some(words) = site
+            .agreed(wanted)
+            .flatten()
+            .filter(|_| site.role == Role::WrapCuda && matches!(group.spot, Spot::Directory(_)))
+        else {
+            return facts.refuse(
+                site.site,
+                "the module's options for nvcc differ by call or configuration",
+                "set CUDA_OPTIONS once",
+            );
+        };
+        if !words.is_empty() {
+            plan.add(
+                group.spot,
+                vec![format!(
+                    "string(APPEND CMAKE_CUDA_FLAGS \" {}\")",
+                    crate::edit::escape(&words.join(" "))
+                )],
+            );
+        }
+    }
+    inputs::retire(facts, plan, OPTIONS);
+    Ok(())
+}
+
+fn note_empty_build_type(facts: &Facts, plan: &mut Plan) {
+    let has_default = !facts.writes("CMAKE_BUILD_TYPE").is_empty();
+    if let Some(call) = facts
+        .compile_calls()
+        .find(|call| !has_default && !flags_of(facts, call, Some("DEBUG")).is_empty())
+    {
+        plan.note(
+            facts,
+            call.step.site,
+            "a build without a build type no longer gives nvcc the Debug flags",
+        );
+    }
+}

@@ -1,0 +1,269 @@
+//! Written arguments as nvcc came to see them, once FindCUDA had parsed them a second time.
+
+use std::ops::Range;
+
+use cumigrate_model::{Site, Step, Value};
+use cumigrate_rules::nvcc::{self, Takes};
+use cumigrate_syntax::{Segment, Span};
+use itertools::Itertools;
+
+use crate::edit::{Editor, decode, escape};
+use crate::facts::Facts;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Word {
+    /// How it is written inside quotes.
+    pub source: String,
+    pub start: usize,
+    /// The references in it.
+    pub references: Vec<Span>,
+    /// Whether it is one reference and nothing else.
+    pub is_reference: bool,
+    /// Whether its text means nothing special to a shell.
+    pub is_plain: bool,
+}
+
+/// An option with its value, or any other word.
+#[derive(Clone, Debug)]
+pub(super) struct Flag<W> {
+    pub long: Option<&'static str>,
+    pub value: Option<String>,
+    pub words: Vec<W>,
+}
+
+impl<W> Flag<W> {
+    pub fn is(&self, long: &str) -> bool {
+        self.long == Some(long)
+    }
+}
+
+/// Pairs each option with the word that is its value.
+pub(super) fn group<W>(words: Vec<W>, text: impl Fn(&W) -> String) -> Vec<Flag<W>> {
+    let mut flags = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let spelled = text(&word);
+        let option = nvcc::option(&spelled);
+        let mut flag = Flag {
+            long: option.map(|option| option.long),
+            value: option.and_then(|option| option.value).map(str::to_owned),
+            words: vec![word],
+        };
+        if option.is_some_and(|option| option.takes != Takes::None && option.value.is_none())
+            && let Some(value) = words.next()
+        {
+            flag.value = Some(text(&value));
+            flag.words.push(value);
+        }
+        flags.push(flag);
+    }
+    flags
+}
+
+/// The flags in some written arguments; `None` where their quoting is beyond a plain rewrite.
+pub(super) fn written_flags(
+    facts: &Facts,
+    editor: &Editor,
+    site: Site,
+    positions: Range<usize>,
+) -> Option<Vec<Flag<Word>>> {
+    let bytes = &facts.project[site.file].bytes;
+    let mut splitter = Splitter::default();
+    for argument in &facts.project[site].arguments[positions] {
+        for segment in argument.segments(bytes) {
+            match segment {
+                Segment::Text { bytes, .. } if bytes == b"\\;" => return None,
+                Segment::Text { span, bytes } => splitter.text(span.start, &decode(&bytes))?,
+                Segment::Reference { span, .. } => {
+                    let word = splitter.word(span.start);
+                    word.is_reference = word.source.is_empty();
+                    word.source += &editor.text(site.file, span);
+                    word.references.push(span);
+                }
+            }
+        }
+        splitter.quote.is_none().then(|| splitter.end_word())?;
+    }
+    Some(group(splitter.words, |word| word.source.clone()))
+}
+
+#[derive(Default)]
+struct Splitter {
+    words: Vec<Word>,
+    current: Option<Word>,
+    /// Inside quotes: whether they began the word, and so only group it.
+    quote: Option<bool>,
+}
+
+impl Splitter {
+    fn word(&mut self, start: usize) -> &mut Word {
+        self.current.get_or_insert_with(|| Word {
+            start,
+            is_plain: true,
+            ..Word::default()
+        })
+    }
+
+    fn end_word(&mut self) {
+        self.words
+            .extend(self.current.take().filter(|word| !word.source.is_empty()));
+    }
+
+    fn text(&mut self, start: usize, text: &str) -> Option<()> {
+        for (offset, character) in text.char_indices() {
+            match (character, self.quote) {
+                ('\\' | '(' | ')' | '#', _) | (';', Some(_)) => return None,
+                (' ' | '\t' | '\n' | ';', None) => self.end_word(),
+                ('"', None) if self.current.is_none() => self.quote = Some(true),
+                ('"', Some(true)) => self.quote = None,
+                _ => {
+                    if character == '"' {
+                        self.quote = self.quote.xor(Some(false));
+                    }
+                    let word = self.word(start + offset);
+                    word.source += &escape(character.encode_utf8(&mut [0; 4]));
+                    word.is_reference = false;
+                    word.is_plain &=
+                        character.is_alphanumeric() || "[],=:+-_./@%".contains(character);
+                }
+            }
+        }
+        Some(())
+    }
+}
+
+/// What the references in a flag can hold, over all visits.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Shape {
+    pub may_be_list: bool,
+    /// Spaces, or an option and its value as two elements.
+    pub needs_splitting: bool,
+    /// Characters that a shell would act on.
+    pub has_specials: bool,
+}
+
+/// The value that each visit reads through a reference.
+pub(super) fn values<'p>(facts: &Facts<'p>, site: Site, reference: Span) -> Vec<(&'p Step, Value)> {
+    let reads = facts
+        .project
+        .visits(site)
+        .flat_map(|step| step.reads.iter().map(move |read| (step, read)));
+    let mut values = reads
+        .filter(|(_, read)| read.place.span == reference)
+        .map(|(step, read)| (step, facts.settled(&read.value)))
+        .collect_vec();
+    if values.is_empty() {
+        // The environment, or a computed name.
+        let unknown = Value::from(cumigrate_model::Symbol::Environment("".into()));
+        values.extend(
+            facts
+                .project
+                .visits(site)
+                .map(|step| (step, unknown.clone())),
+        );
+    }
+    values
+}
+
+impl Flag<Word> {
+    pub fn is_reference(&self) -> bool {
+        self.words[0].is_reference
+    }
+
+    pub fn shape(&self, facts: &Facts, site: Site) -> Shape {
+        let mut shape = Shape {
+            has_specials: self.words.iter().any(|word| !word.is_plain),
+            ..Shape::default()
+        };
+        for (word, &reference) in self.words.iter().flat_map(|word| {
+            word.references
+                .iter()
+                .map(move |reference| (word, reference))
+        }) {
+            for (step, value) in values(facts, site, reference) {
+                // A part of a word is taken to be one, unless the project shows otherwise.
+                let value = if word.is_reference {
+                    value
+                } else {
+                    value.with_defaults(facts.logic)
+                };
+                let is_unknown = word.is_reference
+                    && value.symbols().any(|symbol| !Facts::is_single_word(symbol));
+                let has_pairs = super::evaluated(facts, &value, step)
+                    .iter()
+                    .any(|flag| flag.words.len() > 1);
+                let outline = value.outline();
+                shape.may_be_list |= if is_unknown {
+                    !Facts::is_never_a_list(&value)
+                } else {
+                    value.pieces.iter().any(|piece| piece.content.separates())
+                };
+                shape.needs_splitting |= is_unknown
+                    || has_pairs
+                    || outline.contains([' ', '\t', '\n'])
+                    || self.words.len() > 1 && shape.may_be_list;
+                shape.has_specials |= outline.contains(['"', '\'', '$', '<', '>', '\\'])
+                    && !outline.contains("<build>");
+            }
+        }
+        shape
+    }
+
+    /// The flag as part of a command line.
+    pub fn command_line(&self) -> String {
+        self.words.iter().map(|word| word.source.as_str()).join(" ")
+    }
+
+    /// The flag as one compile option, which de-duplication cannot tear apart.
+    pub fn compile_option(&self, facts: &Facts, site: Site) -> Option<String> {
+        let shape = self.shape(facts, site);
+        match (
+            shape.needs_splitting,
+            shape.may_be_list,
+            self.words.as_slice(),
+        ) {
+            (true, true, _) => None,
+            (true, false, _) => Some(format!("SHELL:{}", self.command_line())),
+            (false, _, [option, value])
+                if option.source.len() == 2 && !option.source.ends_with(['x', 'o', 't', 'e']) =>
+            {
+                Some(format!("{}{}", option.source, value.source))
+            }
+            (false, _, words) => Some(words.iter().map(|word| word.source.as_str()).join("=")),
+        }
+    }
+}
+
+/// A command of the given head and parts, on the lines and with the comments that they had.
+pub(super) fn lay_out(
+    facts: &Facts,
+    editor: &Editor,
+    site: Site,
+    head: &str,
+    parts: &[(usize, String)],
+    row: impl Fn(&[&str]) -> String,
+) -> String {
+    let mut comments = editor.comments_in(site).peekable();
+    let text_of = |span: Span| decode(&facts.project[site.file].bytes[span.range()]);
+    let mut text = head.to_owned();
+    let mut previous = facts.project[site].span.start;
+    let mut ends_in_comment = false;
+    for line in parts.chunk_by(|a, b| editor.on_one_line(site.file, a.0, b.0)) {
+        let start = line[0].0;
+        while let Some(comment) = comments.next_if(|comment| comment.start < start) {
+            text += &format!("\n{}", text_of(comment));
+        }
+        text.push(if editor.on_one_line(site.file, previous, start) {
+            ' '
+        } else {
+            '\n'
+        });
+        text += &row(&line.iter().map(|(_, part)| part.as_str()).collect_vec());
+        let trailing =
+            comments.next_if(|comment| editor.on_one_line(site.file, start, comment.start));
+        ends_in_comment = trailing.is_some();
+        text.extend(trailing.map(|comment| format!(" {}", text_of(comment))));
+        previous = start;
+    }
+    text + if ends_in_comment { "\n)" } else { ")" }
+}

@@ -1,0 +1,84 @@
+//! The commands that build up a variable of flags.
+
+use cumigrate_model::{Destination, Site, Step};
+use itertools::Itertools;
+
+use super::words::{Flag, Word, written_flags};
+use crate::edit::Editor;
+use crate::facts::Facts;
+
+/// A write that sets a variable to flags, or adds flags at its end.
+pub(super) struct SimpleWrite<'p> {
+    pub site: Site,
+    pub steps: Vec<&'p Step>,
+    pub appends: bool,
+    /// Written as `set`, and not as `list` or `string`.
+    pub is_set: bool,
+    pub flags: Vec<Flag<Word>>,
+}
+
+/// All writes of a variable, if every one is simple.
+pub(super) fn simple_writes<'p>(
+    facts: &Facts<'p>,
+    editor: &Editor,
+    name: &str,
+) -> Option<Vec<SimpleWrite<'p>>> {
+    let writes = facts.writes(name).iter().unique_by(|(step, _)| step.site);
+    let simple = writes.map(|&(step, write)| {
+        write
+            .spelled
+            .filter(|_| write.destination == Destination::Scope)?;
+        let command = facts.project.name(step);
+        let first = match (command, step.word(0).as_deref()) {
+            ("set" | "unset", _) => 1,
+            ("list" | "string", Some("APPEND")) => 2,
+            _ => return None,
+        };
+        let mut flags = written_flags(
+            facts,
+            editor,
+            step.site,
+            first..facts.project[step.site].arguments.len(),
+        )?;
+        let own = step
+            .reads
+            .iter()
+            .filter(|read| *read.name == *name && read.form == cumigrate_model::ReadForm::Reference)
+            .map(|read| read.place.span)
+            .collect_vec();
+        let leads = flags.first().is_some_and(|flag| {
+            first == 1 && flag.is_reference() && own.contains(&flag.words[0].references[0])
+        });
+        // `string(APPEND)` without a space continues the last word.
+        let is_glued = command == "string"
+            && step
+                .arguments
+                .get(2)
+                .is_some_and(|added| !added.outline().starts_with([' ', ';']))
+            && !facts
+                .value_at(name, step)
+                .outline()
+                .chars()
+                .next_back()
+                .is_none_or(|last| last == ' ');
+        if own.len() > usize::from(leads) || is_glued || flags.last().is_some_and(lacks_value) {
+            return None;
+        }
+        flags.drain(..usize::from(leads));
+        let steps = facts.project.visits(step.site).collect();
+        Some(SimpleWrite {
+            site: step.site,
+            steps,
+            appends: leads || first == 2,
+            is_set: first == 1,
+            flags,
+        })
+    });
+    simple.collect()
+}
+
+fn lacks_value(flag: &Flag<Word>) -> bool {
+    let option = cumigrate_rules::nvcc::option(&flag.words[0].source);
+    flag.value.is_none()
+        && option.is_some_and(|option| option.takes != cumigrate_rules::nvcc::Takes::None)
+}

@@ -1,0 +1,215 @@
+//! Removes or renames the variables with which a project steered FindCUDA.
+
+use cumigrate_model::{Condition, Destination, Step};
+use cumigrate_rules::inventory;
+use itertools::Itertools;
+
+use crate::facts::Facts;
+use crate::plan::{Plan, Planned};
+
+pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
+    let writes = facts
+        .writes(old)
+        .iter()
+        .map(|(step, write)| (*step, step.site.file, write.spelled));
+    let reads = facts
+        .reads(old)
+        .iter()
+        .map(|(step, read)| (*step, read.place.file, read.spelled));
+    let is_alone = |step: &Step| facts.project.name(step) == "mark_as_advanced";
+    for (step, file, spelled) in writes.chain(reads) {
+        match spelled {
+            Some(span) => plan.editor.replace(file, span, new),
+            None if is_alone(step) => {}
+            None => rename_computed(facts, plan, step, old, new)?,
+        }
+    }
+    Ok(())
+}
+
+/// A computed name is spelled somewhere: as the argument of a call, or the start of a longer name.
+fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: &str) -> Planned {
+    let values = step
+        .arguments
+        .iter()
+        .chain(step.reads.iter().map(|read| &read.value));
+    let pieces = values.flat_map(|value| &value.pieces).filter(
+        |piece| matches!(&piece.content, cumigrate_model::Content::Text(text) if **text == *old),
+    );
+    let mut places = pieces.filter_map(|piece| piece.origin).collect_vec();
+    if let Some((old, new)) = old
+        .strip_prefix("CUDA_NVCC_FLAGS_")
+        .and(old.rsplit_once('_'))
+        .zip(new.rsplit_once('_'))
+        .map(|(a, b)| (a.0, b.0))
+    {
+        let (span, bytes) = (
+            facts.project[step.site].span,
+            &facts.project[step.site.file].bytes,
+        );
+        let stem = format!("{old}_${{");
+        for (offset, _) in bytes[span.range()]
+            .windows(stem.len())
+            .enumerate()
+            .filter(|(_, text)| *text == stem.as_bytes())
+        {
+            let start = span.start + offset;
+            plan.editor.replace(
+                step.site.file,
+                cumigrate_syntax::Span::new(start, start + old.len()),
+                new,
+            );
+            places.clear();
+            return Ok(());
+        }
+    }
+    if places.is_empty() {
+        return facts.refuse(
+            step.site,
+            format!("the name `{old}` is computed here"),
+            "spell the name out",
+        );
+    }
+    for place in places {
+        plan.editor.replace(place.file, place.span, new);
+    }
+    Ok(())
+}
+
+/// Removes a setting whose meaning now stands in the code. One that the project reads stays its own.
+pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
+    if facts.real_reads(name).next().is_some() {
+        return;
+    }
+    let removable = ["set", "unset", "option", "list", "string"];
+    for (step, write) in facts.writes(name) {
+        if write.spelled.is_some() && removable.contains(&facts.project.name(step)) {
+            plan.editor.remove_command(step.site);
+        }
+    }
+    for (step, read) in facts
+        .reads(name)
+        .iter()
+        .filter(|(step, _)| facts.project.name(step) == "mark_as_advanced")
+    {
+        let arguments = &facts.project[step.site].arguments;
+        arguments
+            .iter()
+            .positions(|argument| argument.content == read.place.span)
+            .for_each(|at| plan.editor.remove_argument(step.site, at));
+        let is_keyword = |&at: &usize| {
+            matches!(
+                plan.editor.argument(step.site, at).as_str(),
+                "CLEAR" | "FORCE"
+            )
+        };
+        if plan
+            .editor
+            .remaining_arguments(step.site)
+            .iter()
+            .all(is_keyword)
+        {
+            plan.editor.remove_command(step.site);
+        }
+    }
+}
+
+/// One of FindCUDA's on-or-off settings.
+pub(crate) struct Switch {
+    pub name: &'static str,
+    pub default: bool,
+}
+
+pub(crate) const SEPARABLE: Switch = Switch {
+    name: "CUDA_SEPARABLE_COMPILATION",
+    default: false,
+};
+pub(crate) const PROPAGATE: Switch = Switch {
+    name: "CUDA_PROPAGATE_HOST_FLAGS",
+    default: true,
+};
+pub(crate) const STATIC_RUNTIME: Switch = Switch {
+    name: "CUDA_USE_STATIC_CUDA_RUNTIME",
+    default: true,
+};
+
+impl Switch {
+    /// Its state at these steps, unless that differs among them or by configuration.
+    pub fn state<'s>(&self, facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Option<bool> {
+        match steps
+            .map(|step| facts.switch(self.name, self.default, step))
+            .all_equal_value()
+        {
+            Ok(Condition::ALWAYS) => Some(true),
+            Ok(Condition::NEVER) => Some(false),
+            Err(None) => Some(self.default),
+            _ => None,
+        }
+    }
+
+    /// Keeps the variable as the project's own, and returns the `if` expression for it.
+    pub fn keep(&self, facts: &Facts, plan: &mut Plan) -> Planned<String> {
+        let mut name = self.name.to_owned();
+        if !facts.is_builders(self.name) {
+            name = facts.unused_name(&self.name.replacen("CUDA", "NVCC", 1).replace("_CUDA_", "_"));
+            rename(facts, plan, self.name, &name)?;
+        }
+        let always_set = facts.writes(self.name).iter().any(|(step, write)| {
+            step.when == Condition::ALWAYS
+                && (step.directory == facts.project.top()
+                    || write.destination == Destination::CacheDefault)
+        });
+        Ok(if self.default && !always_set {
+            format!("{name} OR NOT DEFINED {name}")
+        } else {
+            name
+        })
+    }
+}
+
+/// Deals with the inputs that have no counterpart.
+pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
+    let switches = [
+        ("CUDA_BUILD_EMULATION", false),
+        ("CUDA_HOST_COMPILATION_CPP", true),
+        ("CUDA_64_BIT_DEVICE_CODE", true),
+    ];
+    for (name, default) in switches {
+        let differs =
+            |step: &&Step| facts.switch(name, default, step) == Condition::constant(!default);
+        if let Some(step) = facts.compile_calls().map(|call| call.step).find(differs) {
+            let help = "no supported toolkit builds that way: remove the setting";
+            return facts.refuse(
+                step.site,
+                format!("this is built with `{name}` changed, which has no modern form"),
+                help,
+            );
+        }
+        retire(facts, plan, name);
+    }
+    if let Some((step, _)) = facts.writes("CUDA_NVCC_EXECUTABLE").first() {
+        let help = "remove this, and choose nvcc with CMAKE_CUDA_COMPILER or a wrapper with CMAKE_CUDA_COMPILER_LAUNCHER afterwards";
+        return facts.refuse(
+            step.site,
+            "the project replaces the nvcc that FindCUDA runs",
+            help,
+        );
+    }
+    let inert = inventory::inputs()
+        .iter()
+        .filter(|(_, input)| input.inert && input.module.covers(facts.module));
+    for name in inert
+        .map(|(name, _)| name.as_str())
+        .chain(["CUDA_BUILD_CUBIN", "CUDA_TARGET_CPU_ARCH"])
+    {
+        retire(facts, plan, name);
+    }
+    for step in facts
+        .project
+        .steps_named(&["cmake_policy"])
+        .filter(|step| step.has("SET") && step.has("CMP0146"))
+    {
+        plan.editor.remove_command(step.site);
+    }
+    Ok(())
+}

@@ -1,0 +1,259 @@
+//! Asks for a newer CMake without changing what the rest of the project means.
+
+use cumigrate_model::{Condition, Item, Step, Version, parse_version};
+use cumigrate_rules::policies::Policy;
+use itertools::Itertools;
+
+use crate::edit::{Lines, Rank};
+use crate::facts::Facts;
+use crate::language::is_required;
+use crate::plan::{Plan, Planned};
+use crate::policies;
+
+/// CMake 4 refuses older policies.
+const OLDEST_SUPPORTED: Version = (3, 5);
+/// The table of policies ends here.
+const NEWEST_KNOWN: Version = (3, 18);
+
+pub(crate) fn spell((major, minor): Version) -> String {
+    format!("{major}.{minor}")
+}
+
+/// A `cmake_minimum_required` as it will be.
+struct Declaration<'p> {
+    step: &'p Step,
+    minimum: Version,
+    policies: Version,
+    raised: bool,
+}
+
+pub(crate) struct Minimum<'f, 'p> {
+    facts: &'f Facts<'p>,
+    needed: Version,
+    declarations: Vec<Declaration<'p>>,
+    touching: Vec<&'static Policy>,
+}
+
+impl<'f, 'p> Minimum<'f, 'p> {
+    /// Raises the minimum of each project that cannot be configured without CUDA.
+    pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan) -> Planned<Self> {
+        let mut this = Self {
+            facts,
+            needed: plan.cmake_needed.0,
+            declarations: Vec::new(),
+            touching: policies::touching(facts),
+        };
+        for step in facts
+            .project
+            .steps_named(&["cmake_minimum_required"])
+            .unique_by(|step| step.site)
+        {
+            let Some(range) = step.after("VERSION").and_then(Item::text) else {
+                continue;
+            };
+            let (low, high) = range.split_once("...").unwrap_or((&range, &range));
+            if let (Some(minimum), Some(policies)) = (parse_version(low), parse_version(high)) {
+                this.declarations.push(Declaration {
+                    step,
+                    minimum,
+                    policies,
+                    raised: false,
+                });
+            }
+        }
+        for index in 0..this.declarations.len() {
+            let step = this.declarations[index].step;
+            let entered = facts.project[step.directory]
+                .added_by
+                .map_or(Condition::ALWAYS, |added| facts.project[added].when);
+            let always_loads = facts.project.loads().any(|load| {
+                is_required(facts, load)
+                    && load.when == entered
+                    && [facts.home(load), facts.project.top()].contains(&step.directory)
+            });
+            if always_loads && this.declarations[index].minimum < this.needed {
+                this.declarations[index] =
+                    this.rewrite(plan, &this.declarations[index], this.needed)?;
+            }
+        }
+        Ok(this)
+    }
+
+    fn rewrite(
+        &self,
+        plan: &mut Plan,
+        old: &Declaration<'p>,
+        minimum: Version,
+    ) -> Planned<Declaration<'p>> {
+        let (facts, step) = (self.facts, old.step);
+        let written = step.after("VERSION").map_or(0, |version| version.argument);
+        let old_text = step
+            .after("VERSION")
+            .and_then(Item::text)
+            .unwrap_or_default();
+        let old_policies = old_text.rsplit("...").next().unwrap_or_default();
+        let span = facts.project[step.site].arguments[written].content;
+        let is_newer = |policy: &&&Policy| numbers(&policy.since) > numbers(old_policies);
+        let first = self
+            .touching
+            .iter()
+            .find(is_newer)
+            .filter(|policy| parse_version(&policy.since) <= Some(minimum));
+        let declared = |policies| Declaration {
+            step,
+            minimum,
+            policies,
+            raised: true,
+        };
+        if old.policies > minimum {
+            plan.editor.replace(
+                step.site.file,
+                span,
+                format!("{}...{old_policies}", spell(minimum)),
+            );
+            return Ok(declared(old.policies));
+        }
+        let (kept, reason) =
+            match first.map(|policy| (policy, parse_version(&policy.since).unwrap_or_default())) {
+                Some((policy, (major, minor))) => {
+                    let before = (major, minor.saturating_sub(1)).max(old.policies);
+                    let kept = if before >= OLDEST_SUPPORTED {
+                        spell(before)
+                    } else {
+                        old_policies.to_owned()
+                    };
+                    (
+                        kept,
+                        format!(" # CMP{:04} would {}.", policy.id, policy.effect),
+                    )
+                }
+                None if minimum > NEWEST_KNOWN => {
+                    (spell(NEWEST_KNOWN.max(old.policies)), String::new())
+                }
+                None => (spell(minimum), String::new()),
+            };
+        let policies = parse_version(&kept).unwrap_or(old.policies);
+        if let Some(policy) = first.filter(|_| policies < OLDEST_SUPPORTED) {
+            let message = format!(
+                "CMake 4 will refuse this project: it keeps the policies of {kept}, as CMP{:04} would {}",
+                policy.id, policy.effect
+            );
+            plan.note(facts, step.site, message);
+            if minimum == OLDEST_SUPPORTED {
+                return Ok(Declaration {
+                    raised: false,
+                    ..*old
+                });
+            }
+        }
+        plan.editor.replace(step.site.file, span, spell(minimum));
+        if policies < minimum {
+            plan.editor.insert_after(
+                step.site,
+                Rank::Policies,
+                vec![format!("cmake_policy(VERSION {kept}){reason}")],
+            );
+        }
+        if old.policies < (3, 4)
+            && policies >= (3, 4)
+            && facts
+                .project
+                .steps()
+                .iter()
+                .any(|step| facts.project.name(step).ends_with("add_executable"))
+        {
+            plan.note(facts, step.site, "programs are no longer linked with -rdynamic (CMP0065); no source looks up symbols at run time");
+        }
+        Ok(declared(policies))
+    }
+
+    /// Lets CMake 4 accept the top file and the others that change anyway.
+    pub fn raise_ancient(&self, facts: &Facts, plan: &mut Plan) {
+        for old in self
+            .declarations
+            .iter()
+            .filter(|old| !old.raised && old.policies < OLDEST_SUPPORTED)
+        {
+            if old.step.directory == facts.project.top() || plan.editor.touches(old.step.site.file)
+            {
+                drop(self.rewrite(plan, old, OLDEST_SUPPORTED));
+            } else {
+                plan.note(facts, old.step.site, "CMake 4 refuses a minimum below 3.5, which a part of the project without CUDA still asks for");
+            }
+        }
+    }
+
+    fn in_force(&self, step: &Step) -> impl Iterator<Item = &Declaration<'p>> {
+        self.declarations.iter().filter(|declared| {
+            declared.step.id < step.id
+                && self
+                    .facts
+                    .project
+                    .is_within(step.directory, declared.step.directory)
+        })
+    }
+
+    pub fn policies_at(&self, step: &Step) -> Version {
+        let is_reset = self
+            .facts
+            .project
+            .steps_named(&["cmake_policy"])
+            .any(|reset| reset.has("VERSION") && reset.id < step.id);
+        self.in_force(step)
+            .last()
+            .filter(|_| !is_reset)
+            .map_or(step.policies, |declared| declared.policies)
+    }
+
+    pub fn has_new_policies(&self, step: &Step) -> bool {
+        self.policies_at(step) >= NEWEST_KNOWN
+    }
+
+    /// The version that the new code needs, if the project does not ask for it by this step.
+    pub fn too_old(&self, step: &Step) -> Option<String> {
+        let asked = self.in_force(step).map(|declared| declared.minimum).max();
+        (asked < Some(self.needed)).then(|| spell(self.needed))
+    }
+
+    /// Lines that stop an older CMake, for a branch that cannot do without CUDA.
+    pub fn demand(&self, step: &Step) -> Lines {
+        let lines = self.too_old(step).map(|version| {
+            let error = format!(
+                "message(FATAL_ERROR \"Building with CUDA needs CMake {version} or newer\")"
+            );
+            vec![
+                format!("if(CMAKE_VERSION VERSION_LESS {version})"),
+                error,
+                "endif()".to_owned(),
+            ]
+        });
+        lines.unwrap_or_default()
+    }
+}
+
+fn numbers(version: &str) -> Vec<u32> {
+    version
+        .split('.')
+        .map(|number| number.parse().unwrap_or(0))
+        .chain([0; 3])
+        .take(3)
+        .collect()
+}
+
+pub(crate) fn check_allowed(facts: &Facts, plan: &Plan, allowed: Option<Version>) -> Planned {
+    let (needed, cause) = plan.cmake_needed;
+    match (
+        allowed.filter(|&allowed| allowed < needed),
+        cause.or(facts.project.loads().next().map(|load| load.site)),
+    ) {
+        (Some(allowed), Some(site)) => {
+            let message = format!(
+                "the result needs CMake {}, and only {} is allowed",
+                spell(needed),
+                spell(allowed)
+            );
+            facts.refuse(site, message, "raise --cmake-minimum")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,357 @@
+//! Replaces reads of FindCUDA's results.
+//!
+//! A read becomes its modern form in place where that means the same. Otherwise the old name is
+//! defined once after the find, and is the project's own from then on.
+
+use std::collections::BTreeMap;
+
+use cumigrate_model::{Meaning, Place, Read, ReadForm, Step, Symbol, Use};
+use cumigrate_rules::inventory::{self, Output, Role};
+use cumigrate_syntax::{ArgumentKind, Span};
+use itertools::Itertools;
+
+use crate::edit::Lines;
+use crate::facts::Facts;
+use crate::linking::Runtime;
+use crate::plan::{Plan, Planned, ToolkitNeed};
+
+const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
+
+/// All visits of one written read.
+struct Reading<'p> {
+    place: Place,
+    step: &'p Step,
+    read: &'p Read,
+    visits: Vec<(&'p Step, &'p Read)>,
+}
+
+pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) -> Planned {
+    let mut by_name: BTreeMap<&str, BTreeMap<Place, Vec<_>>> = BTreeMap::new();
+    for used in facts.project.legacy_uses() {
+        if let Use::Read(step, read) = used
+            && inventory::outputs().contains_key(&*read.name)
+        {
+            by_name
+                .entry(&read.name)
+                .or_default()
+                .entry(read.place)
+                .or_default()
+                .push((step, read));
+        }
+    }
+    for (name, places) in by_name {
+        let output = &inventory::outputs()[name];
+        let readings = places.into_iter().map(|(place, visits)| Reading {
+            place,
+            step: visits[0].0,
+            read: visits[0].1,
+            visits,
+        });
+        let readings = readings
+            .filter(|reading| !is_before_the_find(facts, reading) || !output.steers)
+            .collect_vec();
+        let is_own_too = !output.steers && !facts.writes(name).is_empty();
+        let direct = readings
+            .iter()
+            .map(|reading| in_place(facts, runtime, output, reading).filter(|_| !is_own_too))
+            .collect_vec();
+        // Once the name is defined anyway, leaving its other reads makes the smaller diff.
+        let keeps_all = output.variable.is_none()
+            && output.libraries.is_none()
+            && direct.iter().any(Option::is_none);
+        for (reading, direct) in readings.iter().zip(direct) {
+            if let Some((span, text)) = direct.filter(|_| !keeps_all) {
+                replace(facts, plan, reading, span, &text);
+                continue;
+            }
+            let definition = definition(facts, runtime, name, output, reading)?;
+            for &(step, _) in reading
+                .visits
+                .iter()
+                .filter(|_| !is_before_the_find(facts, reading))
+            {
+                plan.toolkit_needs.push(ToolkitNeed {
+                    step,
+                    definition: definition.clone(),
+                });
+            }
+            for step in facts
+                .sinks(reading.place)
+                .filter(|step| facts.project.name(step).contains("link_libraries"))
+            {
+                plan.need_toolkit(step);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_before_the_find(facts: &Facts, reading: &Reading) -> bool {
+    facts.project.loads().all(|load| load.id > reading.step.id)
+}
+
+fn replace<'p>(
+    facts: &Facts<'p>,
+    plan: &mut Plan<'p>,
+    reading: &Reading<'p>,
+    span: Span,
+    text: &str,
+) {
+    let site = reading.step.site;
+    let whole = whole_argument(facts, reading).filter(|_| span == reading.place.span);
+    match whole {
+        Some(position) if text.is_empty() => {
+            plan.editor.remove_argument(site, position);
+            let is_keyword = |at: &usize| {
+                *at == 0
+                    || ["PUBLIC", "PRIVATE", "INTERFACE"]
+                        .contains(&plan.editor.argument(site, *at).as_str())
+            };
+            if facts.project.name(reading.step) == "target_link_libraries"
+                && plan.editor.remaining_arguments(site).iter().all(is_keyword)
+            {
+                plan.editor.remove_command(site);
+            }
+        }
+        Some(position) if text.contains("CUDA::") => {
+            plan.editor.replace(
+                site.file,
+                facts.project[site].arguments[position].span,
+                text.replace(';', " "),
+            );
+        }
+        _ => plan.editor.replace(reading.place.file, span, text),
+    }
+    if text.starts_with("CUDA::") {
+        facts
+            .sinks(reading.place)
+            .filter(|step| facts.project.name(step).contains("link_libraries"))
+            .for_each(|step| plan.need_toolkit(step));
+    } else if text.contains("CUDA") {
+        reading
+            .visits
+            .iter()
+            .for_each(|(step, _)| plan.need_toolkit(step));
+    }
+}
+
+/// The position of the written argument that is nothing but this reference.
+fn whole_argument(facts: &Facts, reading: &Reading) -> Option<usize> {
+    let site = Some(reading.step.site).filter(|site| site.file == reading.place.file)?;
+    facts.project[site]
+        .arguments
+        .iter()
+        .position(|argument| argument.content == reading.place.span)
+}
+
+/// The bytes to replace and their new text, where a read has a modern form with the same meaning.
+fn in_place(
+    facts: &Facts,
+    runtime: &Runtime,
+    output: &Output,
+    reading: &Reading,
+) -> Option<(Span, String)> {
+    let (read, whole) = (reading.read, reading.place.span);
+    let (name, spelled) = (&*read.name, read.spelled?);
+    if let Some(variable) = &output.variable {
+        return Some((spelled, variable.clone()));
+    }
+    let command = facts.project.name(reading.step);
+    let is_tested = command.ends_with("if")
+        && facts.project[reading.step.site]
+            .arguments
+            .iter()
+            .any(|argument| argument.kind == ArgumentKind::Unquoted && argument.content == whole);
+    let is_certain = reading
+        .visits
+        .iter()
+        .all(|(_, read)| matches!(read.value.only_symbol(), Some(Symbol::Toolkit { .. })));
+    let is_reference = read.form == ReadForm::Reference;
+    if let Some(libraries) = &output.libraries {
+        let targets = match name {
+            "CUDA_LIBRARIES" => runtime.target()?.to_owned(),
+            _ => libraries
+                .iter()
+                .map(|library| format!("CUDA::{library}"))
+                .join(";"),
+        };
+        if is_tested
+            && !is_reference
+            && neighbours(facts, reading)
+                .iter()
+                .all(|word| ["", "NOT", "AND", "OR", "(", ")"].contains(&word.as_str()))
+        {
+            let exists = if name == "CUDA_cudadevrt_LIBRARY" {
+                "CUDAToolkit_FOUND"
+            } else {
+                "FALSE"
+            };
+            return Some((
+                whole,
+                targets
+                    .split(';')
+                    .next()
+                    .filter(|first| !first.is_empty())
+                    .map_or(exists.to_owned(), |first| format!("TARGET {first}")),
+            ));
+        }
+        return (is_reference
+            && (targets.is_empty() || is_certain && is_only_linked(facts, reading)))
+        .then_some((whole, targets));
+    }
+    if let Some(value) = &output.value {
+        return (is_certain && (is_reference || is_tested)).then(|| (whole, value.clone()));
+    }
+    if name.starts_with("CUDA_VERSION") {
+        let [before, after] = neighbours(facts, reading);
+        let bound = whole_argument(facts, reading)
+            .and_then(|position| reading.step.arguments.get(position + 2)?.text());
+        // A third number changes no answer of these, as long as the bound has none.
+        let ignores_patch = ["VERSION_LESS", "VERSION_GREATER_EQUAL"].contains(&after.as_str())
+            && bound.is_some_and(|bound| bound.matches('.').count() < 2)
+            || ["VERSION_GREATER", "VERSION_LESS_EQUAL"].contains(&before.as_str());
+        return (command == "message" || command.ends_with("if") && ignores_patch)
+            .then(|| (spelled, "CUDAToolkit_VERSION".to_owned()));
+    }
+    if name == crate::language::TOOLKIT_ROOT && is_reference && facts.writes(name).is_empty() {
+        let rest = &facts.project[reading.place.file].bytes[whole.end..];
+        let ends_at = |length: usize| {
+            !rest
+                .get(length)
+                .is_some_and(|&next| next.is_ascii_alphanumeric() || next == b'_')
+        };
+        if rest.starts_with(b"/bin")
+            && ends_at(4)
+            && facts.project[reading.place.file].bytes[whole.start] == b'$'
+        {
+            return Some((
+                Span::new(whole.start, whole.end + 4),
+                "${CUDAToolkit_BIN_DIR}".to_owned(),
+            ));
+        }
+        return (command == "message").then(|| (spelled, "CUDAToolkit_LIBRARY_ROOT".to_owned()));
+    }
+    None
+}
+
+/// The known text of the written arguments before and after a read.
+fn neighbours(facts: &Facts, reading: &Reading) -> [String; 2] {
+    let position = whole_argument(facts, reading);
+    let text = |at: Option<usize>| {
+        at.and_then(|at| reading.step.arguments.get(at))
+            .map(cumigrate_model::Value::outline)
+            .unwrap_or_default()
+    };
+    [
+        text(position.and_then(|at| at.checked_sub(1))),
+        text(position.map(|at| at + 1)),
+    ]
+}
+
+/// Whether a library's path is only ever linked, so that a target's name can stand for it.
+fn is_only_linked(facts: &Facts, reading: &Reading) -> bool {
+    let is_element = |step: &Step| {
+        let carrying = step.items.iter().filter(|item| {
+            item.value
+                .pieces
+                .iter()
+                .any(|piece| piece.origin == Some(reading.place))
+        });
+        carrying
+            .flat_map(|item| item.value.items(step.when, facts.logic))
+            .all(|element| {
+                element.value.pieces.len() == 1
+                    || element.value.pieces.iter().all(|piece| {
+                        piece.origin != Some(reading.place)
+                            || piece.when != cumigrate_model::Condition::ALWAYS
+                    })
+            })
+    };
+    facts
+        .sinks(reading.place)
+        .all(|step| match facts.project.name(step) {
+            "message" => true,
+            "target_link_libraries" => {
+                is_element(step) && crate::exports::can_name_toolkit_targets(facts, step)
+            }
+            "link_libraries" => is_element(step),
+            _ => facts.only_passes_on(step) && is_element(step),
+        })
+}
+
+/// The lines that give an old name its old value.
+fn definition(
+    facts: &Facts,
+    runtime: &Runtime,
+    name: &str,
+    output: &Output,
+    reading: &Reading,
+) -> Planned<Lines> {
+    let set = |value: &str| Ok(vec![format!("set({name} {value})")]);
+    let all_reads = || {
+        facts.reads(name).iter().map(|&(step, read)| Reading {
+            place: read.place,
+            step,
+            read,
+            visits: Vec::new(),
+        })
+    };
+    let is_linked = || all_reads().all(|reading| is_only_linked(facts, &reading));
+    match (&output.variable, &output.value, output.libraries.as_deref()) {
+        (Some(variable), ..) => set(&format!("${{{variable}}}")),
+        (_, Some(value), _) => set(value),
+        _ if name == "CUDA_LIBRARIES" => Ok(runtime.definition(is_linked())),
+        (.., Some([])) => Ok(Vec::new()),
+        (.., Some(libraries)) if is_linked() => set(&libraries
+            .iter()
+            .map(|library| format!("CUDA::{library}"))
+            .join(" ")),
+        (.., Some([library])) => Ok(vec![find_library(
+            name,
+            library.strip_suffix("_driver").unwrap_or(library),
+        )]),
+        _ if name.starts_with("CUDA_VERSION") => set(VERSION),
+        _ if name == crate::language::TOOLKIT_ROOT => Ok(vec![format!(
+            "get_filename_component({name} ${{CUDAToolkit_BIN_DIR}} DIRECTORY)"
+        )]),
+        _ => Err(facts.refusal(
+            reading.place,
+            format!("`{name}` has no modern form that means the same here"),
+            &format!("use {}", output.modern),
+        )),
+    }
+}
+
+pub(crate) fn find_library(variable: &str, library: &str) -> String {
+    format!("find_library({variable} {library} HINTS ${{CUDAToolkit_LIBRARY_DIR}})")
+}
+
+impl<'p> Facts<'p> {
+    /// The steps that receive what was read at a place, however far it travelled.
+    pub fn sinks(&self, place: Place) -> impl Iterator<Item = &'p Step> {
+        self.project.steps().iter().filter(move |step| {
+            step.reads.iter().any(|read| {
+                read.value
+                    .pieces
+                    .iter()
+                    .any(|piece| piece.origin == Some(place))
+            })
+        })
+    }
+
+    /// Whether a step hands values on without looking into them.
+    pub fn only_passes_on(&self, step: &Step) -> bool {
+        let moves = ["APPEND", "PREPEND", "INSERT", "REMOVE_DUPLICATES"];
+        match self.project.name(step) {
+            "set" | "cmake_parse_arguments" | "foreach" => true,
+            "list" => step
+                .items
+                .first()
+                .is_some_and(|operation| moves.iter().any(|name| operation.is(name))),
+            _ => matches!(
+                step.meaning,
+                Meaning::OwnFunction | Meaning::OwnMacro | Meaning::Legacy(Role::WrapCuda)
+            ),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Keeps the same files going to nvcc: no fewer, and no more.
+
+use cumigrate_model::{Condition, Entry, Site};
+use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
+use itertools::Itertools;
+
+use crate::edit::Rank;
+use crate::facts::Facts;
+use crate::plan::{Plan, Planned, command};
+use crate::spread::Spread;
+
+pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Planned {
+    for property in facts
+        .targets
+        .properties
+        .iter()
+        .filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY))
+    {
+        let site = property.step.site;
+        let [value] = property.values else { continue };
+        let arguments = &facts.project[site].arguments;
+        let is_written = |item: &cumigrate_model::Item| {
+            plan.editor.argument_for_quotes(site, item.argument) == item.value.outline()
+        };
+        if plan
+            .editor
+            .argument_for_quotes(site, property.name.argument)
+            == "LANGUAGE"
+        {
+            continue;
+        }
+        if !value.is("OBJ") || !is_written(value) || !is_written(property.name) {
+            return facts.refuse(
+                site,
+                "this gives single files a format of their own",
+                "compile them with cuda_compile_ptx or its kin",
+            );
+        }
+        plan.editor.replace(
+            site.file,
+            arguments[property.name.argument].content,
+            "LANGUAGE",
+        );
+        plan.editor
+            .replace(site.file, arguments[value.argument].content, "CUDA");
+    }
+    Ok(())
+}
+
+/// CMake's own commands ignored `.cu` files, and would now compile them.
+pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Planned {
+    let facts = spread.facts;
+    let is_inert = |source: &&Entry| {
+        source.step.role().is_none()
+            && spread.enabling.covers(facts, source.step)
+            && !facts.modern.iter().any(|modern| {
+                facts.logic.overlap(modern.when, source.step.when)
+                    && facts
+                        .project
+                        .is_within(source.step.directory, modern.directory)
+            })
+            && facts.goes_to_nvcc(source.step, source.item) != Condition::NEVER
+            && spread.enabling.points.iter().any(|point| {
+                facts.logic.overlap(
+                    point.step.when,
+                    facts.logic.and(source.step.when, source.item.when),
+                )
+            })
+    };
+    let inert = facts
+        .targets
+        .all()
+        .flat_map(|target| &target.sources)
+        .filter(is_inert);
+    let by_site = inert.into_group_map_by(|source| source.step.site);
+    for (site, sources) in by_site.into_iter().sorted_by_key(|(site, _)| *site) {
+        let positions = sources
+            .iter()
+            .map(|source| source.item.argument)
+            .sorted()
+            .dedup()
+            .collect_vec();
+        if let Some(source) = sources.iter().find(|source| {
+            facts.has_extension(source.step, source.item, &["cu"]) == Condition::NEVER
+        }) {
+            let message = format!(
+                "`{}` is compiled as C++ here and as CUDA elsewhere in this directory",
+                source.item.value.outline()
+            );
+            return facts.refuse(
+                site,
+                message,
+                "move one of the two targets to a directory of its own",
+            );
+        }
+        let is_compiled_nearby = sources.iter().any(|source| {
+            let nearby = facts
+                .compile_calls()
+                .filter(|call| call.step.directory == source.step.directory);
+            nearby.flat_map(|call| &call.sources).any(|other| {
+                facts.path_of(source.step, other) == facts.path_of(source.step, source.item)
+            })
+        });
+        for position in positions.iter().copied().filter(|_| is_compiled_nearby) {
+            drop_from_list(facts, plan, site, position, &sources);
+        }
+        if !is_compiled_nearby {
+            mark_as_headers(facts, plan, site, &positions, &sources);
+        }
+    }
+    Ok(())
+}
+
+fn holds_nothing_else(facts: &Facts, site: Site, position: usize, inert: &[&Entry]) -> bool {
+    let mut given = facts
+        .project
+        .visits(site)
+        .flat_map(|step| &step.items)
+        .filter(|item| item.argument == position);
+    given.all(|item| inert.iter().any(|source| std::ptr::eq(source.item, item)))
+}
+
+/// A property of a file holds for its whole directory, so a file compiled there leaves the list.
+fn drop_from_list(facts: &Facts, plan: &mut Plan, site: Site, position: usize, inert: &[&Entry]) {
+    if holds_nothing_else(facts, site, position, inert) {
+        return plan.editor.remove_argument(site, position);
+    }
+    let list = facts.unused_name(&format!(
+        "host_sources{}",
+        if position > 1 {
+            position.to_string()
+        } else {
+            String::new()
+        }
+    ));
+    let lines = vec![
+        format!("set({list} {})", plan.editor.argument(site, position)),
+        format!("list(FILTER {list} EXCLUDE REGEX \"\\\\.cu$\")"),
+    ];
+    plan.editor.insert_before(site, Rank::Settings, lines);
+    plan.editor.rewrite(
+        site.file,
+        facts.project[site].arguments[position].span,
+        format!("${{{list}}}"),
+    );
+}
+
+fn mark_as_headers(
+    facts: &Facts,
+    plan: &mut Plan,
+    site: Site,
+    positions: &[usize],
+    inert: &[&Entry],
+) {
+    let (whole, mixed): (Vec<usize>, Vec<usize>) = positions
+        .iter()
+        .partition(|&&position| holds_nothing_else(facts, site, position, inert));
+    let mut files = whole
+        .iter()
+        .map(|&position| plan.editor.argument(site, position))
+        .collect_vec();
+    if !files.is_empty() {
+        files.push("PROPERTIES HEADER_FILE_ONLY ON".to_owned());
+    }
+    plan.editor.insert_after(
+        site,
+        Rank::Settings,
+        command("set_source_files_properties", "", &files)
+            .into_iter()
+            .collect(),
+    );
+    for position in mixed {
+        drop_from_list(facts, plan, site, position, inert);
+    }
+}

@@ -1,0 +1,182 @@
+//! `cuda_add_library` and `cuda_add_executable` become CMake's own commands.
+
+use cumigrate_model::Step;
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+
+use crate::edit::Rank;
+use crate::facts::{CallSite, Facts, TYPE_KEYWORDS};
+use crate::plan::{Plan, Planned, Spot};
+
+/// The position of the written `OPTIONS`.
+pub(crate) fn options_position(facts: &Facts, site: &CallSite) -> Option<usize> {
+    let (command, bytes) = (
+        &facts.project[site.site],
+        &facts.project[site.site.file].bytes,
+    );
+    command
+        .arguments
+        .iter()
+        .position(|argument| &bytes[argument.content.range()] == b"OPTIONS")
+}
+
+/// Whether the written argument gives nothing but type keywords, at every visit.
+pub(crate) fn is_keyword_argument(site: &CallSite, position: usize) -> bool {
+    let given = || {
+        site.calls.iter().flat_map(|call| {
+            call.step
+                .items
+                .iter()
+                .filter(move |item| item.argument == position)
+                .map(move |item| (call, item))
+        })
+    };
+    given().next().is_some()
+        && given().all(|(call, item)| {
+            call.keywords
+                .iter()
+                .any(|keyword| std::ptr::eq(*keyword, item))
+        })
+}
+
+pub(crate) fn name_targets(facts: &Facts, plan: &mut Plan) {
+    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+        plan.target(site.site).name = plan.editor.argument(site.site, 0);
+    }
+}
+
+pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
+    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+        let command = if site.role == Role::Library {
+            "add_library"
+        } else {
+            "add_executable"
+        };
+        plan.editor.rename_command(site.site, command);
+        let count = facts.project[site.site].arguments.len();
+        let options = options_position(facts, site).unwrap_or(count);
+        let first_source = (1..count)
+            .find(|&position| !is_keyword_argument(site, position))
+            .unwrap_or(count);
+        let misplaced = (first_source..count)
+            .filter(|&position| is_keyword_argument(site, position))
+            .collect_vec();
+        for call in &site.calls {
+            let first = call
+                .sources
+                .first()
+                .map_or(usize::MAX, |source| source.argument);
+            let position = |item: &cumigrate_model::Item| {
+                call.step
+                    .items
+                    .iter()
+                    .position(|other| std::ptr::eq(other, item))
+            };
+            let is_buried = |keyword: &&&cumigrate_model::Item| {
+                !misplaced.contains(&keyword.argument)
+                    && keyword.argument >= first
+                    && call
+                        .sources
+                        .first()
+                        .is_some_and(|source| position(source) < position(keyword))
+            };
+            if let Some(keyword) = call.keywords.iter().find(is_buried) {
+                let message = format!(
+                    "`{}` comes after the sources, inside a variable",
+                    keyword.value.outline()
+                );
+                return facts.refuse(
+                    site.site,
+                    message,
+                    &format!(
+                        "pass {} directly after the target's name",
+                        TYPE_KEYWORDS[..3].join(", ")
+                    ),
+                );
+            }
+        }
+        if !misplaced.is_empty() {
+            let moved = misplaced
+                .iter()
+                .map(|&position| plan.editor.argument(site.site, position))
+                .join(" ");
+            plan.editor
+                .append_to_argument(site.site, first_source - 1, &format!(" {moved}"));
+        }
+        for position in misplaced.into_iter().chain(options..count) {
+            plan.editor.remove_argument(site.site, position);
+        }
+        keep_export_macro(facts, site, plan);
+    }
+    Ok(())
+}
+
+/// FindCUDA defined `<target>_EXPORTS` whatever `DEFINE_SYMBOL` said.
+fn keep_export_macro(facts: &Facts, site: &CallSite, plan: &mut Plan) {
+    let targets = site
+        .calls
+        .iter()
+        .filter(|call| call.keywords.iter().any(|keyword| !keyword.is("STATIC")))
+        .filter_map(|call| facts.target_of(call));
+    let symbols = targets
+        .flat_map(|target| facts.targets.property(target, "DEFINE_SYMBOL"))
+        .filter_map(|property| property.values.first()?.text());
+    if let Some(symbol) = symbols
+        .filter(|_| site.compiles() && site.role == Role::Library)
+        .next()
+    {
+        let name = plan.editor.argument_for_quotes(site.site, 0);
+        if symbol != format!("{name}_EXPORTS") {
+            plan.add_options(
+                Spot::Target(site.site),
+                Vec::new(),
+                None,
+                &format!("-D{name}_EXPORTS;-U{symbol}"),
+            );
+        }
+    }
+}
+
+/// Commands that go without a trace.
+pub(crate) fn remove_helpers<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+    let is_known = |step: &Step| {
+        step.word(0).is_some_and(|name| {
+            cumigrate_rules::inventory::outputs().contains_key(&format!("CUDA_{name}_LIBRARY"))
+        })
+    };
+    for step in facts.project.steps() {
+        match step.role() {
+            Some(Role::CleanTarget) => {
+                plan.editor.remove_command(step.site);
+                plan.note(
+                    facts,
+                    step.site,
+                    "the target clean_cuda_depends is gone: the compiler tracks dependencies",
+                );
+            }
+            Some(Role::FindLibrary) if facts.project.visits(step.site).all(is_known) => {
+                plan.editor.remove_command(step.site)
+            }
+            Some(Role::FindLibrary) => {
+                let library = plan.editor.argument_for_quotes(step.site, 0);
+                plan.editor.replace_command(
+                    step.site,
+                    vec![crate::outputs::find_library(
+                        &format!("CUDA_{library}_LIBRARY"),
+                        &library,
+                    )],
+                );
+                plan.need_toolkit(step);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Puts what each target was given behind the command that makes it.
+pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
+    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+        let lines = plan.target(site.site).lines();
+        plan.editor.insert_after(site.site, Rank::Settings, lines);
+    }
+}

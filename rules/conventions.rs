@@ -1,0 +1,18 @@
+//! Names whose meaning is settled by convention, as regular expressions.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Conventions {
+    pub system_header: String,
+    pub toolkit_header: String,
+    pub single_word: String,
+    pub command_line: String,
+    pub definitions: String,
+}
+
+pub static CONVENTIONS: LazyLock<Conventions> =
+    LazyLock::new(|| crate::table(include_str!("data/conventions.toml")));
