@@ -199,12 +199,11 @@ impl Run<'_> {
                 .migration()
                 .into_iter()
                 .flat_map(|migration| &migration.notes);
-            self.report.print(
-                project,
-                differences
-                    .chain(advice)
-                    .filter(|note| settings.selects(note.rule)),
-            )?;
+            let notes = differences
+                .chain(advice)
+                .filter(|note| settings.selects(note.rule));
+            self.report
+                .print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;
         }
         Ok(())
     }
