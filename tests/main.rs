@@ -6,4 +6,5 @@ mod corpus;
 mod discovery;
 mod linting;
 mod usage;
+mod verification;
 mod writing;

@@ -30,8 +30,8 @@ pub struct Site {
     pub tree: PathBuf,
     /// The folder of the top `CMakeLists.txt`.
     pub project: PathBuf,
-    /// Where the user has the tree.
-    original: PathBuf,
+    /// Where the user has the trees.
+    originals: Sides<PathBuf>,
 }
 
 impl Scratch {
@@ -52,10 +52,10 @@ impl Scratch {
             let site = Site {
                 project: files::absolute(&copy, &request.project),
                 tree: files::absolute(&copy, ""),
-                original: original.to_owned(),
+                originals: originals.clone(),
                 root,
             };
-            site.fill(tree, &path, runner)?;
+            site.fill(tree, original, &path, runner)?;
             git::lend_history(&originals.after, &site.tree, runner)?;
             Ok(site)
         };
@@ -72,19 +72,19 @@ impl Scratch {
 }
 
 impl Site {
-    fn fill(&self, tree: &Tree, scratch: &Path, runner: &Runner) -> Result<()> {
+    fn fill(&self, tree: &Tree, original: &Path, scratch: &Path, runner: &Runner) -> Result<()> {
         let described = match tree {
             Tree::Folder { replaced, .. } => {
-                copy::tree(&self.original, &self.tree, scratch, runner)?;
-                copy::confine_links(&self.original, &self.tree)?;
+                copy::tree(original, &self.tree, scratch, runner)?;
+                copy::confine_links(original, &self.tree)?;
                 for (path, contents) in replaced {
                     copy::replace(&self.tree, path, contents)?;
                 }
-                self.original.display().to_string()
+                original.display().to_string()
             }
             Tree::Revision { revision, .. } => {
-                git::export(&self.original, revision, &self.tree, scratch, runner)?;
-                copy::confine_links(&self.original, &self.tree)?;
+                git::export(original, revision, &self.tree, scratch, runner)?;
+                copy::confine_links(original, &self.tree)?;
                 format!("revision {revision}")
             }
         };
@@ -101,11 +101,14 @@ impl Site {
         }
     }
 
-    /// Points the user's paths into the tree at the copy.
+    /// Points the user's paths into either tree at the copy.
     pub fn redirect(&self, value: &str) -> String {
         let redirected = value.split(';').map(|item| {
-            let copy = Path::new(item).strip_prefix(&self.original);
-            let copy = copy.ok().map(|inside| files::absolute(&self.tree, inside));
+            let copy = [&self.originals.before, &self.originals.after]
+                .into_iter()
+                .filter_map(|original| Path::new(item).strip_prefix(original).ok())
+                .min_by_key(|inside| inside.components().count());
+            let copy = copy.map(|inside| files::absolute(&self.tree, inside));
             // What was not copied, such as a dependency's build folder, stays where it is.
             copy.filter(|copy| copy.exists() || !Path::new(item).exists())
                 .map_or_else(|| item.to_owned(), |copy| copy.display().to_string())

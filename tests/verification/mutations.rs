@@ -1,0 +1,107 @@
+//! Correct migrations must be `identical`, and each single mistake in them must be `differs`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use serde::Deserialize;
+
+use super::{Pair, stored_pairs};
+
+/// The ways in which a migration is known to change a build and leave it green.
+const TRAPS: [&str; 10] = [
+    "architectures",
+    "build-type-flags",
+    "cpu-fallback",
+    "debug-flags",
+    "device-link",
+    "dialect",
+    "late-flags",
+    "leaking-options",
+    "link",
+    "lost-host-flags",
+];
+
+#[derive(Deserialize)]
+struct List {
+    mutations: Vec<Mutation>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Mutation {
+    trap: Option<String>,
+    from: String,
+    to: String,
+    says: String,
+    /// Whether the commands are the same, so that only a build shows it.
+    #[serde(default)]
+    needs_build: bool,
+}
+
+fn mutations(pair: &str) -> Vec<Mutation> {
+    let text = fs::read_to_string(stored_pairs().join(pair).join("mutations.toml")).unwrap();
+    toml::from_str::<List>(&text).unwrap().mutations
+}
+
+fn check(name: &str) {
+    Pair::stored(name)
+        .verify(&[])
+        .exits(0)
+        .says("verdict: identical");
+    for mutation in mutations(name) {
+        let pair = Pair::stored(name);
+        pair.edit(&mutation.from, &mutation.to);
+        let run = pair.verify(&[]);
+        run.exits(3).says("verdict: differs").says(&mutation.says);
+        let report = run.stdout();
+        assert!(
+            !report.contains("failure:"),
+            "it must still build:\n{report}"
+        );
+
+        let by_build = [
+            "built file",
+            "device code",
+            "device data",
+            "exported symbol",
+            "needed library",
+        ];
+        let mut differences = report
+            .lines()
+            .filter(|line| line.starts_with("difference:"));
+        let needs_build =
+            differences.all(|line| by_build.iter().any(|aspect| line.contains(aspect)));
+        assert_eq!(needs_build, mutation.needs_build, "{report}");
+    }
+}
+
+#[test]
+fn in_flags() {
+    check("flags");
+}
+
+#[test]
+fn in_optional_cuda() {
+    check("optional");
+}
+
+#[test]
+fn in_ptx_files() {
+    check("ptx");
+}
+
+#[test]
+fn in_separable_compilation() {
+    check("separable");
+}
+
+#[test]
+fn cover_every_trap() {
+    let all: Vec<_> = ["flags", "optional", "ptx", "separable"]
+        .into_iter()
+        .flat_map(mutations)
+        .collect();
+    let traps: BTreeSet<_> = all.iter().filter_map(|it| it.trap.as_deref()).collect();
+    assert_eq!(traps, TRAPS.into());
+    assert!(all.len() >= 40);
+}

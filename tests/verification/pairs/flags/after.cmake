@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.18)
+project(flags CXX CUDA)
+set(CMAKE_CXX_STANDARD 14)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -fopenmp -funsigned-char -DREAL=double")
+find_package(CUDAToolkit REQUIRED)
+
+set(CMAKE_CUDA_ARCHITECTURES 80-real)
+string(APPEND CMAKE_CUDA_FLAGS " -use_fast_math -default-stream=per-thread --maxrregcount 40 -Xptxas=-dlcm=cg")
+string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler=-fopenmp,-funsigned-char -DREAL=double -DNVCC")
+string(APPEND CMAKE_CUDA_FLAGS_DEBUG " -G")
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-ffast-math> $<$<COMPILE_LANGUAGE:CXX>:-DHOST_ONLY>)
+include_directories(include fallback)
+
+add_executable(app main.cpp scale.cu)
+target_compile_options(app PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-lineinfo;-DWIDTH=32>")
+target_link_libraries(app CUDA::curand)

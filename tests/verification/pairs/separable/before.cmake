@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.18)
+project(separable CXX)
+set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -fsanitize=undefined")
+find_package(CUDA REQUIRED)
+set(CUDA_PROPAGATE_HOST_FLAGS OFF)
+set(CUDA_SEPARABLE_COMPILATION ON)
+set(CUDA_NVCC_FLAGS -arch=sm_80)
+
+cuda_add_library(steps STATIC step.cu)
+add_executable(app main.cpp)
+target_link_libraries(app steps)
