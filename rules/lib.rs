@@ -1,6 +1,7 @@
 //! The names, prose and lookup tables of cumigrate. Logic lives elsewhere.
 
 mod catalog;
+pub mod commands;
 pub mod conventions;
 pub mod inventory;
 pub mod nvcc;

@@ -1,8 +1,5 @@
 //! How nvcc spells its options.
 
-#[path = "commands.rs"]
-pub mod commands;
-
 use std::collections::HashMap;
 use std::sync::LazyLock;
 

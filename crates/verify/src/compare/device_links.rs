@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use cumigrate_rules::nvcc::commands::COMMANDS;
+use cumigrate_rules::commands::COMMANDS;
 
 use super::{Context, LinkPair, archives};
 use crate::findings::Findings;

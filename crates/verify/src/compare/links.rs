@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use cumigrate_rules::nvcc::commands::COMMANDS;
+use cumigrate_rules::commands::COMMANDS;
 use itertools::Itertools;
 use regex::Regex;
 

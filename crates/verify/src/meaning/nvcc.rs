@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use cumigrate_rules::nvcc::commands::COMMANDS;
+use cumigrate_rules::commands::COMMANDS;
 use cumigrate_rules::nvcc::{self, Takes};
 use itertools::Itertools;
 
