@@ -122,8 +122,14 @@ fn is_housekeeping(invocation: &Invocation) -> bool {
 
 fn names(invocation: &Invocation, file: &Path) -> bool {
     invocation.words.iter().any(|word| {
-        files::absolute(&invocation.folder, word) == file || word.contains(&*file.to_string_lossy())
+        files::absolute(&invocation.folder, word) == file
+            || tidy(word).contains(&*file.to_string_lossy())
     })
+}
+
+/// CMake leaves `/./` in the paths of objects, which may stand anywhere in a word.
+fn tidy(word: &str) -> String {
+    word.replace("/./", "/").replace("//", "/")
 }
 
 /// Each command as text in which nvcc's outputs go by their sources.
@@ -155,7 +161,7 @@ fn custom_commands(plan: &Plan) -> BTreeSet<String> {
         if let Some((_, name)) = outputs.iter().find(|(output, _)| *output == path) {
             return name.clone();
         }
-        let word = outputs.iter().fold(word.clone(), |word, (output, name)| {
+        let word = outputs.iter().fold(tidy(word), |word, (output, name)| {
             word.replace(&*output.to_string_lossy(), name)
         });
         if Path::new(&word).is_absolute() {
