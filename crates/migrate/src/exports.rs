@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use crate::edit::{Rank, guarded};
 use crate::facts::Facts;
-use crate::language::is_required;
+use crate::language::is_essential;
 use crate::plan::Plan;
 
 /// The templates of package configuration files, each with the command that loads the targets.
@@ -74,7 +74,7 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     let always = facts
         .project
         .loads()
-        .any(|load| is_required(facts, load) && load.when == cumigrate_model::Condition::ALWAYS);
+        .any(|load| is_essential(facts, load) && load.when == cumigrate_model::Condition::ALWAYS);
     for site in package_configs(facts) {
         let find = vec![
             "include(CMakeFindDependencyMacro)".to_owned(),

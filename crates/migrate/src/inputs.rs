@@ -4,6 +4,7 @@ use cumigrate_model::{Condition, Destination, Step};
 use cumigrate_rules::inventory;
 use itertools::Itertools;
 
+use crate::edit::Rank;
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
@@ -36,7 +37,7 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
     let pieces = values.flat_map(|value| &value.pieces).filter(
         |piece| matches!(&piece.content, cumigrate_model::Content::Text(text) if **text == *old),
     );
-    let mut places = pieces.filter_map(|piece| piece.origin).collect_vec();
+    let places = pieces.filter_map(|piece| piece.origin).collect_vec();
     if let Some((old, new)) = old
         .strip_prefix("CUDA_NVCC_FLAGS_")
         .and(old.rsplit_once('_'))
@@ -59,7 +60,7 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
                 cumigrate_syntax::Span::new(start, start + old.len()),
                 new,
             );
-            places.clear();
+
             return Ok(());
         }
     }
@@ -85,6 +86,17 @@ pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
     for (step, write) in facts.writes(name) {
         if write.spelled.is_some() && removable.contains(&facts.project.name(step)) {
             plan.editor.remove_command(step.site);
+        }
+        if write.destination == Destination::CacheDefault
+            && inventory::inputs()
+                .get(name)
+                .is_some_and(|input| !input.inert)
+        {
+            plan.note(
+                facts,
+                step.site,
+                format!("{name} is no longer a cache entry: the value given here always applies"),
+            );
         }
     }
     for (step, read) in facts
@@ -148,22 +160,36 @@ impl Switch {
     }
 
     /// Keeps the variable as the project's own, and returns the `if` expression for it.
-    pub fn keep(&self, facts: &Facts, plan: &mut Plan) -> Planned<String> {
+    pub fn keep<'p>(&self, facts: &Facts<'p>, plan: &mut Plan) -> Planned<String> {
+        let loads = facts
+            .project
+            .loads()
+            .filter(|_| self.name == STATIC_RUNTIME.name);
+        let readers = facts.compile_calls().map(|call| call.step).chain(loads);
         let mut name = self.name.to_owned();
         if !facts.is_builders(self.name) {
             name = facts.unused_name(&self.name.replacen("CUDA", "NVCC", 1).replace("_CUDA_", "_"));
             rename(facts, plan, self.name, &name)?;
         }
-        let always_set = facts.writes(self.name).iter().any(|(step, write)| {
-            step.when == Condition::ALWAYS
-                && (step.directory == facts.project.top()
-                    || write.destination == Destination::CacheDefault)
-        });
-        Ok(if self.default && !always_set {
-            format!("{name} OR NOT DEFINED {name}")
-        } else {
-            name
-        })
+        if !self.default || facts.is_builders(self.name) && facts.declares(self.name) {
+            return Ok(name);
+        }
+        let writes = facts
+            .writes(self.name)
+            .iter()
+            .map(|(step, _)| *step)
+            .collect_vec();
+        let anchor = facts.anchor(&writes.iter().copied().chain(readers).collect_vec());
+        match anchor.filter(|_| !facts.is_builders(self.name)) {
+            Some(anchor) if writes.iter().any(|write| write.id == anchor.id) => {}
+            Some(anchor) => plan.editor.insert_before(
+                anchor.site,
+                Rank::Toolkit,
+                vec![format!("set({name} ON)")],
+            ),
+            None => return Ok(format!("{name} OR NOT DEFINED {name}")),
+        }
+        Ok(name)
     }
 }
 

@@ -51,6 +51,17 @@ pub(crate) fn is_required(facts: &Facts, load: &Step) -> bool {
         .any(asks)
 }
 
+/// Whether the configure cannot go on without CUDA, be it by `REQUIRED` or by a check of its own.
+pub(crate) fn is_essential(facts: &Facts, load: &Step) -> bool {
+    let missing = facts.logic.unless(load.when, facts.project.toolkit_found());
+    let mut errors = facts
+        .project
+        .steps_named(&["message"])
+        .filter(|step| step.has("FATAL_ERROR"));
+    is_required(facts, load)
+        || errors.any(|error| error.id > load.id && facts.logic.implies(missing, error.when))
+}
+
 /// Whether the project, or its instructions, say where the toolkit is.
 pub(crate) fn is_steered(facts: &Facts) -> bool {
     !facts.writes(TOOLKIT_ROOT).is_empty()
@@ -156,12 +167,19 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         .filter(|load| is_required(facts, load))
         .collect_vec();
     let picks_host = !facts.writes(HOST_COMPILER).is_empty() || facts.code.passes(HOST_COMPILER);
-    let follows_toolkit = is_steered(facts) || !logic.implies(needed, facts.any_of(&required));
+    let follows_toolkit = is_steered(facts)
+        || loads.iter().any(|load| !is_required(facts, load))
+            && !logic.implies(needed, facts.any_of(&required));
+    // Where no load has run, a call is an error and needs nothing.
+    let once_loaded =
+        |step: &Step| logic.and(step.when, logic.any(project.loads().map(|load| load.when)));
     let declaration = facts.first_in(home, "project");
     let dominating = loads.iter().copied().find(|load| {
         facts.is_plain_statement(load)
             && declaration.is_none_or(|declaration| declaration.id < load.id)
-            && calls.iter().all(|call| facts.dominates(load, call))
+            && calls.iter().all(|call| {
+                facts.is_seen_from(load, call) && logic.implies(once_loaded(call), load.when)
+            })
     });
     let point = |way, step| Point {
         way,
@@ -170,8 +188,19 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
     };
     if !picks_host && !follows_toolkit {
         // A comment on the find keeps a line to belong to.
-        let commented =
-            dominating.filter(|load| plan.editor.has_comment(load.site) && load.directory == home);
+        let commented = dominating.filter(|load| {
+            let reads_results = cumigrate_rules::inventory::outputs()
+                .keys()
+                .any(|name| !facts.reads(name).is_empty());
+            let is_after_flags = facts
+                .writes("CUDA_NVCC_FLAGS")
+                .iter()
+                .all(|(write, _)| write.id > load.id);
+            plan.editor.has_comment(load.site)
+                && load.directory == home
+                && !reads_results
+                && is_after_flags
+        });
         let in_project =
             declaration.filter(|declaration| {
                 required.iter().any(|load| load.when == declaration.when)
@@ -200,7 +229,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
             .any(|(write, _)| write.id >= anchor.id && write.id < calls[0].id);
         let has_toolkit = || {
             logic.implies(
-                anchor.when,
+                once_loaded(anchor),
                 logic.any(
                     loads
                         .iter()

@@ -99,7 +99,7 @@ fn host_languages(facts: &Facts) -> String {
         });
     let always = project
         .loads()
-        .any(|load| load.when == Condition::ALWAYS && crate::language::is_required(facts, load));
+        .any(|load| load.when == Condition::ALWAYS && crate::language::is_essential(facts, load));
     let has_c = declarations
         .iter()
         .any(|step| step.has("C") || !step.has("CXX"));
@@ -497,18 +497,35 @@ fn keep_from_cuda_sources(facts: &Facts, property: &Property, plan: &mut Plan) -
     if !ignored.iter().any(|name| property.name.is(name)) || !property.owners.iter().any(is_cuda) {
         return Ok(());
     }
-    if !property
+    let (cuda, others): (Vec<&Item>, Vec<&Item>) = property
         .owners
         .iter()
-        .all(|owner| is_cuda(owner) || owner.value.outline().starts_with("APPEND"))
+        .filter(|owner| !owner.value.outline().starts_with("APPEND"))
+        .partition(|owner| is_cuda(owner));
+    let is_only_property = facts
+        .targets
+        .properties
+        .iter()
+        .filter(|other| other.step.id == step.id)
+        .count()
+        == 1;
+    if others.is_empty() {
+        remove_property(facts, property, plan);
+    } else if is_only_property
+        && cuda
+            .iter()
+            .all(|file| others.iter().all(|other| other.argument != file.argument))
     {
+        for file in cuda {
+            plan.editor.remove_argument(step.site, file.argument);
+        }
+    } else {
         return facts.refuse(
             step.site,
             "this property would newly reach CUDA files",
             "set it on the C and C++ files only",
         );
     }
-    remove_property(facts, property, plan);
     plan.note(
         facts,
         step.site,

@@ -11,6 +11,7 @@ use crate::outputs::find_library;
 use crate::plan::{Plan, Planned, Spot, ToolkitNeed};
 use crate::spread::Spread;
 
+const SHARED_RUNTIME: &str = "set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)";
 const KEYWORD: &str = "CUDA_LINK_LIBRARIES_KEYWORD";
 
 /// The CUDA runtime that the project links.
@@ -85,7 +86,13 @@ impl Runtime {
         match self {
             Self::StaticIf(test) => guarded(
                 Some(test),
-                [define(true), vec!["else()".to_owned()], define(false)].concat(),
+                [
+                    define(true),
+                    vec!["else()".to_owned()],
+                    define(false),
+                    vec![SHARED_RUNTIME.to_owned()],
+                ]
+                .concat(),
             ),
             _ => define(matches!(self, Self::Static)),
         }
@@ -106,10 +113,15 @@ pub(crate) fn rewrite<'p>(
         {
             link_runtime(facts, runtime, site, plan)?;
         }
-        if site.calls.iter().any(|call| needs_cxx_linker(facts, call)) {
+        if site
+            .calls
+            .iter()
+            .any(|call| needs_cxx_linker(facts, runtime, call))
+        {
             plan.set_property(Spot::Target(site.site), "LINKER_LANGUAGE", "CXX");
         }
     }
+    keep_c_linkers(spread, runtime, plan);
     choose_runtime_library(spread, runtime, plan)?;
     separate_compilation(facts, plan)?;
     for step in facts.project.steps() {
@@ -254,26 +266,31 @@ fn link_runtime<'p>(
         direct.unwrap_or("${CUDA_LIBRARIES}"),
     );
     // The project's own link of the target takes the library, where one follows on the same terms.
-    let own_link = facts
-        .target_of(&site.calls[0])
-        .filter(|target| site.calls.len() == 1 && target.definitions.len() == 1)
-        .and_then(|target| target.links.first());
-    let own_link = own_link.filter(|link| {
-        let made = site.calls[0].step;
+    let own_link = site.agreed(|call| {
+        let link = facts
+            .target_of(call)?
+            .links
+            .iter()
+            .find(|link| link.step.id > call.step.id)?
+            .step;
+        let span = facts.project[link.site].span;
+        let is_beside = link.parent == call.step.parent
+            && link.when == call.step.when
+            && link.site.file == site.site.file;
+        (is_beside
+            && plan
+                .editor
+                .on_one_line(link.site.file, span.start, span.end))
+        .then_some(link.site)
+    });
+    let own_link = own_link.flatten().filter(|&link| {
         keyword.is_empty()
-            && link.step.parent == made.parent
-            && link.step.when == made.when
-            && link.step.site.file == site.site.file
-            && !plan.editor.is_replaced(link.step.site)
-            && plan.editor.on_one_line(
-                site.site.file,
-                facts.project[link.step.site].span.start,
-                facts.project[link.step.site].span.end,
-            )
+            && !plan.editor.is_replaced(link)
+            && facts.project.visits(link).count() == site.calls.len()
     });
     if let Some(link) = own_link {
         plan.editor
-            .append_to_argument(link.step.site, 0, &format!(" {library}"));
+            .append_to_argument(link, 0, &format!(" {library}"));
     } else {
         let target = plan.target(site.site);
         target.rest.push(format!(
@@ -284,24 +301,80 @@ fn link_runtime<'p>(
     Ok(())
 }
 
-/// FindCUDA always linked with the C++ compiler, and so with `CMAKE_CXX_FLAGS`.
-fn needs_cxx_linker(facts: &Facts, call: &Call) -> bool {
-    let Some(target) = facts.target_of(call) else {
-        return false;
-    };
-    let cxx = &Code::HOST_SOURCES[1..6];
+/// Where a target has sources of these extensions for the host compiler.
+fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Condition {
     let sources = target
         .sources
         .iter()
         .filter(|source| facts.goes_to_nvcc(source.step, source.item) == Condition::NEVER);
-    let has_cxx = facts.logic.any(sources.map(|source| {
+    facts.logic.any(sources.map(|source| {
         facts.logic.and(
             source.step.when,
-            facts.has_extension(source.step, source.item, cxx),
+            facts.has_extension(source.step, source.item, extensions),
         )
-    }));
-    let is_archive = call.keywords.iter().any(|keyword| keyword.is("STATIC"));
-    if facts.logic.implies(call.step.when, has_cxx)
+    }))
+}
+
+/// A link as CUDA takes no C or C++ flags, and records no run path for the toolkit's libraries.
+fn link_driver_matters(facts: &Facts, runtime: &Runtime, target: &Target, flags: &str) -> bool {
+    let is_shared_library = |symbol: &Symbol| matches!(symbol, Symbol::Toolkit { name, .. } if &**name != "CUDA_LIBRARIES");
+    let mut links = facts
+        .targets
+        .link_closure(target)
+        .into_iter()
+        .flat_map(|linked| &linked.links);
+    !matches!(runtime, Runtime::Static)
+        || facts
+            .written_names()
+            .any(|name| name.starts_with(flags) || name == "CUDA_HOST_COMPILER")
+        || facts
+            .project
+            .steps()
+            .iter()
+            .any(|step| matches!(step.role(), Some(Role::LinkCublas | Role::LinkCufft)))
+        || facts
+            .project
+            .steps_named(&["link_directories", "link_libraries"])
+            .next()
+            .is_some()
+        || links.any(|link| {
+            link.item.value.symbols().any(is_shared_library)
+                || link.item.value.outline().starts_with(['?', '/'])
+                    && link
+                        .item
+                        .value
+                        .only_symbol()
+                        .is_none_or(|symbol| !matches!(symbol, Symbol::Toolkit { .. }))
+        })
+        || target.definitions[0].policies < (3, 4) && facts.code.looks_up_symbols()
+}
+
+fn may_be_linked(facts: &Facts, made: &Step) -> bool {
+    let is_shared = ["SHARED", "MODULE"].iter().any(|keyword| {
+        made.items.iter().any(|item| {
+            item.value
+                .with_defaults(facts.logic)
+                .outline()
+                .contains(keyword)
+        })
+    });
+    facts.project.name(made).ends_with("executable")
+        || is_shared
+        || !made.has("STATIC")
+            && !made.has("OBJECT")
+            && !facts.writes("BUILD_SHARED_LIBS").is_empty()
+}
+
+/// FindCUDA always linked its targets with the C++ compiler.
+fn needs_cxx_linker(facts: &Facts, runtime: &Runtime, call: &Call) -> bool {
+    let Some(target) = facts.target_of(call) else {
+        return false;
+    };
+    let has_cxx = facts.logic.implies(
+        call.step.when,
+        has_host_sources(facts, target, &Code::CXX_SOURCES),
+    );
+    if has_cxx
         || facts
             .targets
             .property(target, "LINKER_LANGUAGE")
@@ -310,15 +383,72 @@ fn needs_cxx_linker(facts: &Facts, call: &Call) -> bool {
     {
         return false;
     }
-    let may_be_linked = call.step.role() == Some(Role::Executable)
-        || !is_archive
-            && (!call.keywords.is_empty() || !facts.writes("BUILD_SHARED_LIBS").is_empty());
-    let has_link_flags = facts
-        .written_names()
-        .any(|name| name.starts_with("CMAKE_CXX_FLAGS") || name == "CUDA_HOST_COMPILER");
-    call.has_cuda != Condition::ALWAYS && !(is_archive && call.has_unknown_sources)
-        || may_be_linked
-            && (has_link_flags || call.step.policies < (3, 4) && facts.code.looks_up_symbols())
+    let may_lack_language = call.has_cuda != Condition::ALWAYS
+        && !(call.step.has("STATIC") && call.has_unknown_sources);
+    may_lack_language
+        || may_be_linked(facts, call.step)
+            && link_driver_matters(facts, runtime, target, "CMAKE_CXX_FLAGS")
+}
+
+/// CUDA objects had no language, so a C program that took them in was still linked as C.
+fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan) {
+    let facts = spread.facts;
+    let holders = facts
+        .compile_calls()
+        .filter(|call| call.format == Some(Format::Object) && facts.module == Module::Stock);
+    let holders = holders
+        .flat_map(|call| {
+            facts
+                .target_of(call)
+                .into_iter()
+                .chain(facts.users_of(call))
+        })
+        .collect_vec();
+    let is_archive = |target: &Target| {
+        target
+            .definitions
+            .iter()
+            .any(|made| !made.has("SHARED") && !made.has("MODULE"))
+    };
+    for target in facts
+        .targets
+        .all()
+        .filter(|target| has_host_sources(facts, target, &["c"]) != Condition::NEVER)
+    {
+        let mut parts = facts.targets.link_closure(target);
+        parts.retain(|part| part.is(target) || is_archive(part));
+        let is_all_c = |part: &&Target| {
+            has_host_sources(facts, part, &Code::CXX_SOURCES) == Condition::NEVER
+                && !part
+                    .sources
+                    .iter()
+                    .any(|source| facts.is_unknown_source(&source.item.value))
+        };
+        let is_affected = parts
+            .iter()
+            .any(|part| holders.iter().any(|holder| holder.is(part)))
+            && parts.iter().all(is_all_c)
+            && facts
+                .targets
+                .property(target, "LINKER_LANGUAGE")
+                .next()
+                .is_none()
+            && link_driver_matters(facts, runtime, target, "CMAKE_C_FLAGS");
+        let plain = target.definitions.iter().filter(|made| {
+            made.role().is_none()
+                && may_be_linked(facts, made)
+                && spread.enabling.covers(facts, made)
+        });
+        for made in plain.filter(|made| is_affected && facts.project.visits(made.site).count() == 1)
+        {
+            let line = format!(
+                "set_target_properties({} PROPERTIES LINKER_LANGUAGE C)",
+                plan.editor.argument(made.site, 0)
+            );
+            plan.editor
+                .insert_after(made.site, crate::edit::Rank::Settings, vec![line]);
+        }
+    }
 }
 
 /// The final target decides on the runtime, so every consumer needs the setting too.
@@ -328,15 +458,25 @@ fn choose_runtime_library<'p>(
     plan: &mut Plan<'p>,
 ) -> Planned {
     let facts = spread.facts;
-    let line = "set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)".to_owned();
-    let lines = match runtime {
+    match runtime {
         Runtime::Static => return Ok(()),
-        Runtime::Shared => vec![line],
-        Runtime::StaticIf(test) if test.contains(' ') => {
-            guarded(Some(&format!("NOT ({test})")), vec![line])
+        Runtime::Shared => {}
+        // The choice stands beside the find, where FindCUDA made it.
+        Runtime::StaticIf(_) => {
+            let is_defined = plan
+                .toolkit_needs
+                .iter()
+                .find(|need| need.definition.iter().any(|line| line == SHARED_RUNTIME));
+            let definition =
+                is_defined.map_or_else(|| runtime.definition(true), |need| need.definition.clone());
+            let needs = facts.compile_calls().map(|call| ToolkitNeed {
+                step: call.step,
+                definition: definition.clone(),
+            });
+            plan.toolkit_needs.extend(needs);
+            return Ok(());
         }
-        Runtime::StaticIf(test) => guarded(Some(&format!("NOT {test}")), vec![line]),
-    };
+    }
     let mut steps = Vec::new();
     for call in facts
         .compile_calls()
@@ -374,7 +514,7 @@ fn choose_runtime_library<'p>(
             "link CUDA::cudart and set CUDA_RUNTIME_LIBRARY by hand",
         );
     };
-    plan.add(Spot::Directory(anchor), lines);
+    plan.add(Spot::Directory(anchor), vec![SHARED_RUNTIME.to_owned()]);
     Ok(())
 }
 

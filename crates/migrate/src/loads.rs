@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
-use crate::language::{self, Enabling, TOOLKIT_ROOT, Way, is_required};
+use crate::language::{self, Enabling, TOOLKIT_ROOT, Way, is_essential, is_required};
 use crate::minimum::Minimum;
 use crate::plan::{Plan, Planned};
 
@@ -50,7 +50,14 @@ pub(crate) fn rewrite<'p>(
             lines.extend(enable.iter().cloned());
         }
         if finds_toolkit {
-            lines.extend(find_toolkit(facts, plan, load, &minimum, lines.is_empty()));
+            let is_checked = |visit: &'p Step| {
+                enabling
+                    .points
+                    .iter()
+                    .any(|point| !point.follows_toolkit && facts.dominates(point.step, visit))
+            };
+            let checks_cmake = lines.is_empty() && !facts.project.visits(load.site).all(is_checked);
+            lines.extend(find_toolkit(facts, plan, load, &minimum, checks_cmake));
             let rest = [
                 if follows_toolkit { enable } else { Vec::new() },
                 definitions.unwrap_or_default(),
@@ -187,7 +194,7 @@ fn assign_needs<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> BTreeMap<Site, Li
         let earlier = facts
             .project
             .loads()
-            .filter(|load| load.id < need.step.id)
+            .filter(|load| load.id <= need.step.id)
             .collect_vec();
         let mut open = facts.logic.and(need.step.when, facts.any_of(&earlier));
         // A subproject that can be built alone keeps its own find.
@@ -251,7 +258,7 @@ fn find_toolkit(
         .join(" ");
     let mut lines = vec![format!("{command}({arguments})")];
     let steered = language::is_steered(facts);
-    if (steered || !is_required(facts, load)) && minimum.policies_at(load) < (3, 12) {
+    if (steered || !is_essential(facts, load)) && minimum.policies_at(load) < (3, 12) {
         lines.insert(
             0,
             "cmake_policy(SET CMP0074 NEW) # Honour CUDAToolkit_ROOT.".to_owned(),
@@ -274,7 +281,7 @@ fn find_toolkit(
         lines.splice(0..0, guarded(Some(TOOLKIT_ROOT), bridge));
     }
     match minimum.too_old(load).filter(|_| checks_cmake) {
-        Some(_) if is_required(facts, load) => [minimum.demand(load), lines].concat(),
+        Some(_) if is_essential(facts, load) => [minimum.demand(load), lines].concat(),
         Some(version) => {
             let warning =
                 format!("message(WARNING \"CUDA is not used: it needs CMake {version} or newer\")");

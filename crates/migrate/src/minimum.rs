@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
 use crate::facts::Facts;
-use crate::language::is_required;
+use crate::language::is_essential;
 use crate::plan::{Plan, Planned};
 use crate::policies;
 
@@ -67,7 +67,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
                 .added_by
                 .map_or(Condition::ALWAYS, |added| facts.project[added].when);
             let always_loads = facts.project.loads().any(|load| {
-                is_required(facts, load)
+                is_essential(facts, load)
                     && load.when == entered
                     && [facts.home(load), facts.project.top()].contains(&step.directory)
             });

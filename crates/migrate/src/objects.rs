@@ -33,10 +33,9 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
         .filter_map(|step| step.word(0))
         .collect_vec();
     for site in generating(facts).filter(|site| site.compiles()) {
-        let variable = plan.editor.argument_for_quotes(
-            site.site,
-            site.calls[0].step.items[site.first_source() - 1].argument,
-        );
+        let variable = plan
+            .editor
+            .argument_for_quotes(site.site, site.first_source() - 1);
         let stem = if variable.contains('$') {
             format!("cuda_{}", site.format().extension().replace('o', "objects"))
         } else {
@@ -56,14 +55,16 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
         plan.target(site.site).name = if runs_once {
             stem
         } else {
-            format!("{}_{stem}", distinguishing_text(facts, site)?)
+            let text = distinguishing_text(facts, site)
+                .map_or_else(|| source_stem(facts, site, plan), Ok)?;
+            format!("{text}_{stem}")
         };
     }
     Ok(())
 }
 
 /// A reference that is a different word at each visit: a parameter or a loop's variable.
-fn distinguishing_text(facts: &Facts, site: &CallSite) -> Planned<String> {
+fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
     let project = facts.project;
     let first = site.calls[0].step;
     let nearby = |step: &Step| {
@@ -116,22 +117,75 @@ fn distinguishing_text(facts: &Facts, site: &CallSite) -> Planned<String> {
         values.is_some_and(|values| values.iter().map(cumigrate_model::target_key).all_unique())
             && site.steps().all(varies)
     };
-    match names.unique_by(|(name, _)| name.clone()).find(is_distinct) {
-        Some((name, _)) => Ok(format!("${{{name}}}")),
-        None => facts.refuse(
+    names
+        .unique_by(|(name, _)| name.clone())
+        .find(is_distinct)
+        .map(|(name, _)| format!("${{{name}}}"))
+}
+
+/// A reference to a name made from the sources, where each visit has other ones.
+fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String> {
+    let stem = |call: &Call| {
+        Some(
+            facts
+                .path_of(call.step, call.sources.iter().exactly_one().ok()?)
+                .file_stem()?
+                .to_owned(),
+        )
+    };
+    let paths = |call: &Call| {
+        call.sources
+            .iter()
+            .map(|source| cumigrate_model::target_key(&source.value))
+            .collect_vec()
+    };
+    let (name, sources) = (
+        facts.unused_name("kernel_name"),
+        written_sources(facts, site, plan).join(" "),
+    );
+    let lines = if site
+        .calls
+        .iter()
+        .map(stem)
+        .collect::<Option<Vec<_>>>()
+        .is_some_and(|stems| stems.iter().all_unique())
+    {
+        vec![format!("get_filename_component({name} {sources} NAME_WLE)")]
+    } else if site
+        .calls
+        .iter()
+        .map(|call| (call.step.directory, paths(call)))
+        .all_unique()
+    {
+        let list = sources.replace('"', "");
+        vec![format!(
+            "string(MD5 {name} \"${{CMAKE_CURRENT_BINARY_DIR}} {list}\")"
+        )]
+    } else {
+        let help = "give the function or loop a variable that holds a different word each time";
+        return facts.refuse(
             site.site,
             "this runs more than once, and nothing here can name a library for each time",
-            "give the function or loop a variable that holds a different word each time",
-        ),
-    }
+            help,
+        );
+    };
+    plan.editor
+        .insert_before(site.site, crate::edit::Rank::Settings, lines);
+    Ok(format!("${{{name}}}"))
+}
+
+fn written_sources(facts: &Facts, site: &CallSite, plan: &Plan) -> Vec<String> {
+    let end = options_position(facts, site).unwrap_or(facts.project[site.site].arguments.len());
+    let written =
+        (site.first_source()..end).filter(|&position| !is_keyword_argument(site, position));
+    written
+        .map(|position| plan.editor.argument(site.site, position))
+        .collect()
 }
 
 pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
     for site in generating(facts) {
-        let variable = plan.editor.argument(
-            site.site,
-            site.calls[0].step.items[site.first_source() - 1].argument,
-        );
+        let variable = plan.editor.argument(site.site, site.first_source() - 1);
         if !site.compiles() {
             plan.editor
                 .replace_command(site.site, vec![format!("set({variable})")]);
@@ -186,12 +240,7 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
 
 /// The sources as arguments, the lines that prepare them, and the test for whether there are any.
 fn sources(facts: &Facts, site: &CallSite, plan: &Plan) -> (Lines, Vec<String>, Option<String>) {
-    let end = options_position(facts, site).unwrap_or(facts.project[site.site].arguments.len());
-    let first = site.calls[0].step.items[site.first_source() - 1].argument + 1;
-    let written = (first..end).filter(|&position| !is_keyword_argument(site, position));
-    let written = written
-        .map(|position| plan.editor.argument(site.site, position))
-        .collect_vec();
+    let written = written_sources(facts, site, plan);
     // FindCUDA passed over everything but CUDA sources.
     let has_others = site.calls.iter().any(|call| {
         let is_host = |source: &&Item| {
@@ -441,6 +490,21 @@ fn hand_over_files(
         crate::inputs::rename(facts, plan, OUTPUT_FOLDER, &own)?;
         folder = format!("${{{own}}}");
     }
+    let copy_to = |from: &str, to: &str| {
+        format!(
+            "add_custom_command(OUTPUT ${{{to}}}\nCOMMAND ${{CMAKE_COMMAND}} -E copy {from} ${{{to}}}\nDEPENDS {name} {objects}\nVERBATIM)"
+        )
+    };
+    if let Some(file) = sources
+        .first()
+        .filter(|source| is_single && !source.contains(['$', '"']))
+        .and_then(|source| source.rsplit('/').next())
+    {
+        return Ok(vec![
+            format!("set({variable} {folder}/{prefix}_generated_{file}.{extension})"),
+            copy_to(&objects, variable),
+        ]);
+    }
     let [source, file, copy] =
         ["source", "source_name", "copied_file"].map(|wish| facts.unused_name(wish));
     let mut lines = vec![
@@ -462,7 +526,7 @@ fn hand_over_files(
     };
     lines.extend([
         format!("set({copy} {folder}/{prefix}_generated_${{{file}}}{suffix}.{extension})"),
-        format!("add_custom_command(OUTPUT ${{{copy}}}\nCOMMAND ${{CMAKE_COMMAND}} -E copy {compiled} ${{{copy}}}\nDEPENDS {name} {objects}\nVERBATIM)"),
+        copy_to(&compiled, &copy),
         format!("list(APPEND {variable} ${{{copy}}})"),
         "endforeach()".to_owned(),
     ]);

@@ -41,6 +41,16 @@ fn check_use(facts: &Facts, used: Use) -> Planned {
                 "set CUDA_SEPARABLE_COMPILATION on the target instead",
             );
         }
+        Use::Read(step, read)
+            if read.form == cumigrate_model::ReadForm::Uncertain
+                && inventory::outputs().contains_key(&*read.name) =>
+        {
+            return facts.refuse(
+                step.site,
+                "which of FindCUDA's results this reads is only known at configure time",
+                "spell the name out",
+            );
+        }
         _ => return Ok(()),
     };
     let (site, name) = (step.site, facts.project.name(step));

@@ -53,7 +53,10 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
         let is_own_too = !output.steers && !facts.writes(name).is_empty();
         let direct = readings
             .iter()
-            .map(|reading| in_place(facts, runtime, output, reading).filter(|_| !is_own_too))
+            .map(|reading| {
+                in_place(facts, runtime, output, reading)
+                    .filter(|_| !is_own_too && !is_remote(facts, reading))
+            })
             .collect_vec();
         // Once the name is defined anyway, leaving its other reads makes the smaller diff.
         let keeps_all = output.variable.is_none()
@@ -64,7 +67,16 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
                 replace(facts, plan, reading, span, &text);
                 continue;
             }
-            let definition = definition(facts, runtime, name, output, reading)?;
+            if is_remote(facts, reading) {
+                let definition = cached(definition(facts, runtime, name, output, reading, false)?);
+                let loads = facts.project.loads().map(|step| ToolkitNeed {
+                    step,
+                    definition: definition.clone(),
+                });
+                plan.toolkit_needs.extend(loads);
+                continue;
+            }
+            let definition = definition(facts, runtime, name, output, reading, true)?;
             for &(step, _) in reading
                 .visits
                 .iter()
@@ -88,6 +100,28 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
 
 fn is_before_the_find(facts: &Facts, reading: &Reading) -> bool {
     facts.project.loads().all(|load| load.id > reading.step.id)
+}
+
+/// Whether a read sees a result only through the cache, and only in some configurations.
+fn is_remote(facts: &Facts, reading: &Reading) -> bool {
+    reading.visits.iter().any(|(step, read)| {
+        read.value.only_symbol().is_none()
+            && !read.writers.is_empty()
+            && !facts
+                .project
+                .loads()
+                .any(|load| facts.is_seen_from(load, step))
+    })
+}
+
+/// Makes a definition visible in every directory. What `find_library` sets is so already.
+fn cached(definition: Lines) -> Lines {
+    let cache = |line: String| match line.split_once('(').zip(line.strip_suffix(')')) {
+        Some((("set", _), open)) => format!("{open} CACHE INTERNAL \"\")"),
+        Some((("get_filename_component", _), open)) => format!("{open} CACHE)"),
+        _ => line,
+    };
+    definition.into_iter().map(cache).collect()
 }
 
 fn replace<'p>(
@@ -210,8 +244,20 @@ fn in_place(
         let ignores_patch = ["VERSION_LESS", "VERSION_GREATER_EQUAL"].contains(&after.as_str())
             && bound.is_some_and(|bound| bound.matches('.').count() < 2)
             || ["VERSION_GREATER", "VERSION_LESS_EQUAL"].contains(&before.as_str());
-        return (command == "message" || command.ends_with("if") && ignores_patch)
-            .then(|| (spelled, "CUDAToolkit_VERSION".to_owned()));
+        if command == "message" || command.ends_with("if") && ignores_patch {
+            return Some((spelled, "CUDAToolkit_VERSION".to_owned()));
+        }
+        let is_only_use = facts.reads(name).iter().all(|(step, other)| {
+            other.place == read.place || facts.project.name(step) == "message"
+        });
+        let is_found = facts
+            .project
+            .loads()
+            .all(|load| crate::language::is_essential(facts, load));
+        let is_in_script = reading.place.file == reading.step.site.file
+            && (is_reference || is_tested && !after.is_empty());
+        return (is_only_use && is_certain && is_found && is_in_script)
+            .then(|| (whole, VERSION.to_owned()));
     }
     if name == crate::language::TOOLKIT_ROOT && is_reference && facts.writes(name).is_empty() {
         let rest = &facts.project[reading.place.file].bytes[whole.end..];
@@ -286,6 +332,7 @@ fn definition(
     name: &str,
     output: &Output,
     reading: &Reading,
+    may_name_targets: bool,
 ) -> Planned<Lines> {
     let set = |value: &str| Ok(vec![format!("set({name} {value})")]);
     let all_reads = || {
@@ -296,7 +343,8 @@ fn definition(
             visits: Vec::new(),
         })
     };
-    let is_linked = || all_reads().all(|reading| is_only_linked(facts, &reading));
+    let is_linked =
+        || may_name_targets && all_reads().all(|reading| is_only_linked(facts, &reading));
     match (&output.variable, &output.value, output.libraries.as_deref()) {
         (Some(variable), ..) => set(&format!("${{{variable}}}")),
         (_, Some(value), _) => set(value),

@@ -8,6 +8,9 @@ use crate::value::Content;
 
 /// Far above what real projects need; past it, answers are no longer exact.
 const NODE_LIMIT: usize = 2_000_000;
+/// A more intricate condition becomes a question of its own. That forgets how it relates to the
+/// others, so less is known to be implied or excluded, and never more.
+const WEIGHT_LIMIT: u32 = 1_000;
 
 /// The set of configurations in which something holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,6 +30,8 @@ impl Condition {
 pub enum Atom {
     IsTrue(Vec<Content>),
     Test(&'static str, Vec<Vec<Content>>),
+    /// Stands for a condition too intricate to keep.
+    Intricate(Condition),
     /// Unrelated to every other question.
     Fresh(usize),
 }
@@ -41,6 +46,8 @@ struct Node {
 
 struct Diagram {
     nodes: Vec<Node>,
+    /// For each node, how many questions it would take written as nested `if`s.
+    weights: Vec<u32>,
     node_ids: FxHashMap<Node, Condition>,
     choices: FxHashMap<[Condition; 3], Condition>,
     atoms: Vec<Atom>,
@@ -59,6 +66,7 @@ impl Default for Logic {
         };
         Self(RefCell::new(Diagram {
             nodes: vec![leaf(Condition::NEVER), leaf(Condition::ALWAYS)],
+            weights: vec![0, 0],
             node_ids: FxHashMap::default(),
             choices: FxHashMap::default(),
             atoms: Vec::new(),
@@ -86,7 +94,16 @@ impl Logic {
     }
 
     pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
-        self.0.borrow_mut().choose(test, then, otherwise)
+        let result = self.0.borrow_mut().choose(test, then, otherwise);
+        if self.weight(result) > WEIGHT_LIMIT {
+            self.atom(Atom::Intricate(result))
+        } else {
+            result
+        }
+    }
+
+    pub(crate) fn weight(&self, condition: Condition) -> u32 {
+        self.0.borrow().weights[condition.0 as usize]
     }
 
     pub fn and(&self, left: Condition, right: Condition) -> Condition {
@@ -154,7 +171,7 @@ impl Logic {
 
 impl Diagram {
     fn is_exhausted(&self) -> bool {
-        self.nodes.len() > NODE_LIMIT || self.choices.len() > 4 * NODE_LIMIT
+        self.nodes.len() > NODE_LIMIT
     }
 
     fn node(&mut self, level: u32, low: Condition, high: Condition) -> Condition {
@@ -164,6 +181,9 @@ impl Diagram {
         let node = Node { level, low, high };
         *self.node_ids.entry(node).or_insert_with(|| {
             self.nodes.push(node);
+            let [low, high] = [low, high].map(|branch| self.weights[branch.0 as usize]);
+            self.weights
+                .push(low.saturating_add(high).saturating_add(1));
             Condition(u32::try_from(self.nodes.len() - 1).unwrap_or(u32::MAX))
         })
     }
@@ -204,6 +224,9 @@ impl Diagram {
         };
         let (low, high) = (branch(|node| node.low), branch(|node| node.high));
         let result = self.node(level, low, high);
+        if self.choices.len() > NODE_LIMIT {
+            self.choices.clear();
+        }
         self.choices.insert(key, result);
         result
     }

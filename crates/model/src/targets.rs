@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::condition::Condition;
 use crate::project::Project;
@@ -57,6 +58,8 @@ pub struct Target<'p> {
     pub installed: bool,
     /// The commands that export it for other projects.
     pub exports: Vec<&'p Step>,
+    /// The keys of the targets that link it directly.
+    linked_by: Vec<String>,
 }
 
 pub struct Targets<'p> {
@@ -102,6 +105,19 @@ impl<'p> Targets<'p> {
                 _ => continue,
             };
             targets.record(project, step, name);
+        }
+        let links = targets
+            .by_name
+            .iter()
+            .flat_map(|(key, target)| target.links.iter().map(move |link| (key.clone(), link)));
+        let links = links
+            .map(|(key, link)| (key, targets.key_of(&link.item.value)))
+            .collect_vec();
+        for (consumer, linked) in links {
+            targets
+                .by_name
+                .entry(linked)
+                .and_modify(|linked| linked.linked_by.push(consumer));
         }
         targets
     }
@@ -225,56 +241,66 @@ impl<'p> Targets<'p> {
             .filter(|target| !target.definitions.is_empty())
     }
 
-    pub fn get(&self, name: &Value) -> Option<&Target<'p>> {
+    fn key_of(&self, name: &Value) -> String {
         let key = target_key(name);
         let key = key
             .strip_prefix("$<BUILD_INTERFACE:")
             .and_then(|key| key.strip_suffix('>'))
             .unwrap_or(&key);
-        self.by_name
-            .get(self.aliases.get(key).map_or(key, String::as_str))
+        self.aliases.get(key).map_or(key, String::as_str).to_owned()
     }
 
-    /// The targets whose usage requirements reach `target`.
-    pub fn providers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
-        let mut found: Vec<&Target> = Vec::new();
-        let mut pending = target
-            .links
-            .iter()
-            .filter(|link| link.applies_to_owner())
-            .collect_vec();
-        while let Some(link) = pending.pop() {
-            if let Some(next) = self
-                .get(&link.item.value)
-                .filter(|next| !found.iter().any(|known| known.is(next)))
-            {
-                found.push(next);
-                pending.extend(next.links.iter().filter(|link| link.applies_to_consumers()));
+    pub fn get(&self, name: &Value) -> Option<&Target<'p>> {
+        self.by_name.get(&self.key_of(name))
+    }
+
+    /// The target and all that `next` leads to from it, each once.
+    fn closure<'t, I: Iterator<Item = &'t Target<'p>>>(
+        start: Vec<&'t Target<'p>>,
+        next: impl Fn(&'t Target<'p>) -> I,
+    ) -> Vec<&'t Target<'p>> {
+        let mut seen = FxHashSet::default();
+        let (mut found, mut pending) = (Vec::new(), start);
+        while let Some(target) = pending.pop() {
+            if seen.insert(std::ptr::from_ref(target)) {
+                found.push(target);
+                pending.extend(next(target));
             }
         }
         found
     }
 
+    fn linked<'t>(
+        &'t self,
+        target: &'t Target<'p>,
+        wanted: fn(&Entry<'p>) -> bool,
+    ) -> impl Iterator<Item = &'t Target<'p>> {
+        target
+            .links
+            .iter()
+            .filter(move |link| wanted(link))
+            .filter_map(|link| self.get(&link.item.value))
+    }
+
+    /// The targets whose usage requirements reach `target`.
+    pub fn providers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
+        let direct = self.linked(target, Entry::applies_to_owner).collect();
+        Self::closure(direct, |next| {
+            self.linked(next, Entry::applies_to_consumers)
+        })
+    }
+
+    /// The target, and every target that it links, directly or through others.
+    pub fn link_closure<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
+        Self::closure(vec![target], |next| self.linked(next, |_| true))
+    }
+
     /// The targets that link `target`, directly or through others.
     pub fn consumers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
-        let mut found = vec![target];
-        let mut next = 0;
-        while let Some(&linked) = found.get(next) {
-            let links_it = |other: &&Target| {
-                other.links.iter().any(|link| {
-                    self.get(&link.item.value)
-                        .is_some_and(|named| named.is(linked))
-                })
-            };
-            let new = self
-                .all()
-                .filter(|other| !found.iter().any(|known| known.is(other)))
-                .filter(links_it)
-                .collect_vec();
-            found.extend(new);
-            next += 1;
-        }
-        found.split_off(1)
+        let direct = |linked: &'t Target<'p>| linked.linked_by.iter().map(|key| &self.by_name[key]);
+        let mut found = Self::closure(direct(target).collect(), direct);
+        found.retain(|consumer| !consumer.definitions.is_empty());
+        found
     }
 
     /// The settings of the property `name` on `target`.

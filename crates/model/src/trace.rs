@@ -147,6 +147,8 @@ pub enum ReadForm {
     Reference,
     /// The name alone, as in `if(name)` and `list(APPEND name …)`.
     Bare,
+    /// A reference whose name is partly unknown, and may be this one.
+    Uncertain,
     /// A macro's parameter.
     Parameter,
 }

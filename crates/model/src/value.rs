@@ -422,3 +422,10 @@ pub fn is_true(text: &str) -> bool {
     const FALSE: [&str; 8] = ["", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND"];
     !text.ends_with("-NOTFOUND") && !FALSE.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
+
+/// Whether an outline, in which `?` is any text, can be this name.
+pub(crate) fn fits(outline: &str, name: &str) -> bool {
+    let pattern = format!("^{}$", regex::escape(outline).replace("\\?", ".*"));
+    name.starts_with(outline.split('?').next().unwrap_or_default())
+        && regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(name))
+}

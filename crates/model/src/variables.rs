@@ -2,11 +2,17 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::condition::{Condition, Logic};
 use crate::trace::StepId;
-use crate::value::{Symbol, Value};
+use crate::value::{Item, Piece, Symbol, Value};
+
+/// A value with more pieces than this is treated as unknown.
+const PIECE_LIMIT: usize = 50_000;
+/// So is one with a piece under a more intricate condition than this.
+const WEIGHT_LIMIT: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ScopeId(usize);
@@ -27,7 +33,7 @@ pub struct Binding {
     pub defined: Condition,
     /// Where the project has set or unset it, so that nothing from outside shows through.
     pub(crate) decided: Condition,
-    /// The writes that reach, each with the condition under which it is the latest.
+    /// The writes that may reach, each with its condition.
     pub writers: Vec<(StepId, Condition)>,
 }
 
@@ -38,8 +44,9 @@ const UNBOUND: &Binding = &Binding {
     writers: Vec::new(),
 };
 
-#[derive(Default)]
 struct Scope {
+    /// The configurations in which it exists.
+    when: Condition,
     /// The scope that this one began as a copy of.
     parent: Option<Moment>,
     history: FxHashMap<Arc<str>, Vec<(usize, Binding)>>,
@@ -55,7 +62,11 @@ pub(crate) struct Variables {
 impl Default for Variables {
     fn default() -> Self {
         Self {
-            scopes: vec![Scope::default()],
+            scopes: vec![Scope {
+                when: Condition::ALWAYS,
+                parent: None,
+                history: FxHashMap::default(),
+            }],
             time: 0,
             size: 0,
         }
@@ -70,9 +81,10 @@ impl Variables {
         }
     }
 
-    pub fn open_scope(&mut self, parent: Option<ScopeId>) -> ScopeId {
+    pub fn open_scope(&mut self, parent: Option<ScopeId>, when: Condition) -> ScopeId {
         let parent = parent.map(|scope| self.now(scope));
         self.scopes.push(Scope {
+            when,
             parent,
             history: FxHashMap::default(),
         });
@@ -114,12 +126,7 @@ impl Variables {
         let shows_cache = logic.unless(context, normal.defined);
         if shows_cache != Condition::NEVER {
             value.append(cached.value.only_when(shows_cache, logic));
-            writers.extend(
-                cached
-                    .writers
-                    .iter()
-                    .map(|&(step, when)| (step, logic.and(when, shows_cache))),
-            );
+            writers.extend(&cached.writers);
         }
         let decided = logic.or(normal.decided, cached.decided);
         if !logic.implies(context, decided) {
@@ -149,6 +156,7 @@ impl Variables {
         if when == Condition::NEVER {
             return;
         }
+        let when = logic.given(when, self.scopes[scope.0].when);
         let old = self.binding(name, self.now(scope));
         let mut kept = old.value.clone();
         // A value that builds on the outside one shares that piece with the paths that leave it be.
@@ -163,19 +171,33 @@ impl Variables {
             defined = logic.or(defined, logic.not(decided));
             decided = Condition::ALWAYS;
         }
+        // An earlier write keeps its whole condition until it is overwritten under all of it.
         let earlier = old
             .writers
             .iter()
-            .map(|&(step, reaches)| (step, logic.unless(reaches, when)));
-        let binding = Binding {
+            .copied()
+            .filter(|&(step, reaches)| Some(step) != writer && !logic.implies(reaches, when));
+        let mut binding = Binding {
             value: Value::choose(when, value.unwrap_or(&UNBOUND.value), &kept, logic),
             defined: logic.choose(when, Condition::constant(value.is_some()), defined),
             decided: logic.or(when, decided),
-            writers: earlier
-                .filter(|&(_, reaches)| reaches != Condition::NEVER)
-                .chain(writer.map(|step| (step, when)))
-                .collect(),
+            writers: earlier.chain(writer.map(|step| (step, when))).collect(),
         };
+        if let Some(step) = writer.filter(|_| is_too_intricate(&binding.value, logic)) {
+            binding.value = unknown_like(
+                &binding.value,
+                Symbol::Computed {
+                    step,
+                    name: name.into(),
+                },
+                logic,
+            );
+            (binding.defined, binding.decided) = (logic.or(when, logic.fresh()), Condition::ALWAYS);
+        }
+        self.bind((scope, name), binding);
+    }
+
+    pub fn bind(&mut self, (scope, name): (ScopeId, &str), binding: Binding) {
         self.size += binding.value.pieces.len();
         self.scopes[scope.0]
             .history
@@ -184,4 +206,42 @@ impl Variables {
             .push((self.time, binding));
         self.time += 1;
     }
+}
+
+fn is_too_intricate(value: &Value, logic: &Logic) -> bool {
+    value.pieces.len() > PIECE_LIMIT
+        || value
+            .pieces
+            .iter()
+            .any(|piece| logic.weight(piece.when) > WEIGHT_LIMIT)
+}
+
+/// Gives up on a value, but not on what it holds of FindCUDA's.
+fn unknown_like(value: &Value, unknown: Symbol, logic: &Logic) -> Value {
+    let item = |value, when| Item {
+        value,
+        when,
+        argument: 0,
+    };
+    let results = value.pieces.iter().filter(|piece| {
+        matches!(
+            piece.content.symbol(),
+            Some(Symbol::Toolkit { .. } | Symbol::Generated(_))
+        )
+    });
+    let results = results
+        .unique_by(|piece| (&piece.content, piece.origin))
+        .map(|piece| {
+            item(
+                Value {
+                    pieces: vec![Piece {
+                        when: Condition::ALWAYS,
+                        ..piece.clone()
+                    }],
+                },
+                logic.fresh(),
+            )
+        });
+    let items = std::iter::once(item(unknown.into(), Condition::ALWAYS)).chain(results);
+    Value::from_items(&items.collect_vec(), logic)
 }

@@ -33,6 +33,7 @@ pub(crate) struct Code<'p> {
 
 impl<'p> Code<'p> {
     pub const HOST_SOURCES: [&'static str; 8] = HOST_SOURCES;
+    pub const CXX_SOURCES: [&'static str; 5] = ["cc", "cpp", "cxx", "c++", "C"];
 
     pub(super) fn new(tree: &'p dyn Tree, top: &'p Path) -> Self {
         Self {

@@ -7,8 +7,8 @@ mod scope;
 use std::sync::LazyLock;
 
 use cumigrate_model::{
-    Condition, Content, Destination, FileKind, Logic, Project, Read, ReadForm, Step, Symbol,
-    Targets, Tree, Value, Write,
+    Condition, Destination, FileKind, Logic, Project, Read, ReadForm, Step, Symbol, Targets, Tree,
+    Value, Write,
 };
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
@@ -198,12 +198,19 @@ impl<'p> Facts<'p> {
     pub fn switch(&self, name: &str, default: bool, step: &Step) -> Condition {
         let mut value = self.project.value_at(name, step);
         if !self.is_builders(name) {
-            value = value.with_defaults(self.logic);
-            for piece in &mut value.pieces {
-                if matches!(piece.content.symbol(), Some(Symbol::Outside(own)) if **own == *name) {
-                    piece.content = Content::Text(if default { "ON" } else { "OFF" }.into());
-                }
-            }
+            let own = value.pieces.into_iter().flat_map(|piece| {
+                let settled = match piece.content.symbol() {
+                    Some(Symbol::Outside(own)) if **own == *name => {
+                        Value::from(if default { "ON" } else { "OFF" })
+                    }
+                    Some(Symbol::Cache { name: own, default }) if **own == *name => default.clone(),
+                    _ => return vec![piece],
+                };
+                settled.only_when(piece.when, self.logic).pieces
+            });
+            value = Value {
+                pieces: own.collect(),
+            };
         }
         self.logic
             .given(self.project.truth(&value, step.when), step.when)

@@ -1,6 +1,6 @@
 //! Keeps the C++ dialect of CUDA sources, which CMake would take from the C++ standard.
 
-use cumigrate_model::{Condition, Step};
+use cumigrate_model::{Condition, Step, Symbol};
 use itertools::Itertools;
 
 use super::flags_of;
@@ -91,6 +91,24 @@ fn of_host(facts: &Facts, site: &CallSite) -> Choice {
                 .forms(facts.logic.and(word.when, propagates), facts.logic)
                 .unwrap_or_default()
         });
+        // Flags that were taken apart and put together again may hold any dialect that the project names.
+        let is_computed = |word: &cumigrate_model::Item| {
+            matches!(
+                word.value.pieces[0].content.symbol(),
+                Some(Symbol::Computed { .. } | Symbol::Cache { .. } | Symbol::Element(_))
+            )
+        };
+        let names_dialect = || {
+            facts
+                .project
+                .steps()
+                .iter()
+                .flat_map(|step| &step.items)
+                .any(|item| item.value.outline().contains("-std="))
+        };
+        if propagates != Condition::NEVER && words.iter().any(is_computed) && names_dialect() {
+            return Choice::Varies;
+        }
         let named = forms.filter_map(|form| {
             let outline = form.outline();
             let dialect = outline.trim_start_matches('-').strip_prefix("std=")?;
@@ -177,17 +195,10 @@ pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan
                 continue;
             }
             Choice::None if !may_be_set && fallback.is_some() => {
-                if matches!(group.spot, crate::plan::Spot::Directory(_)) {
-                    plan.add(
-                        group.spot,
-                        vec![
-                            "# CUDA sources keep nvcc's default dialect, and not the C++ standard."
-                                .to_owned(),
-                        ],
-                    );
-                }
-                plan.set_property(group.spot, PROPERTY, DEFAULT);
-                continue;
+                let reason =
+                    "# CUDA sources keep nvcc's default dialect, and do not take the C++ standard."
+                        .to_owned();
+                std::iter::once(reason).chain(fallback).collect()
             }
             Choice::Always(year) => vec![plan.property_line(group.spot, PROPERTY, &year)],
             Choice::None => fallback.into_iter().collect(),

@@ -153,6 +153,31 @@ pub(super) fn replaced_configs<'f>(facts: &'f Facts) -> Vec<&'f str> {
         .collect()
 }
 
+/// With host flags off everywhere: a statement ahead of all flags for a build type, where
+/// CMake's defaults can go. The project's flags can then be CMake's variables still.
+pub(super) fn early_blanking_spot<'p>(spread: &Spread<'_, 'p>) -> Option<&'p Step> {
+    let facts = spread.facts;
+    let sites = facts.compiling().collect_vec();
+    let is_off = |site: &&CallSite| PROPAGATE.state(facts, site.steps()) == Some(false);
+    let latest = spread
+        .anchor(&sites, &[])
+        .filter(|_| sites.iter().all(is_off))?;
+    let writes = facts
+        .configs
+        .iter()
+        .flat_map(|config| facts.writes(&format!("{}_{config}", super::GENERAL)))
+        .map(|(step, _)| *step);
+    let switches = facts.writes(PROPAGATE.name).iter().map(|(step, _)| *step);
+    let is_usable = |anchor: &&Step| {
+        !spread.enabling.comes_after(facts, anchor) && facts.home(anchor) == facts.home(latest)
+    };
+    let needed = writes.chain([latest]).collect_vec();
+    let at_switch = facts.anchor(&needed.iter().copied().chain(switches).collect_vec());
+    at_switch
+        .filter(is_usable)
+        .or(facts.anchor(&needed).filter(is_usable))
+}
+
 pub(super) fn forward<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
     let facts = spread.facts;
     if facts.module == Module::HomeGrown {
@@ -172,7 +197,16 @@ pub(super) fn forward<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         scratch: facts.unused_name("nvcc_host_flags"),
     };
     forwarder.general(plan);
-    forwarder.by_config(plan)?;
+    match early_blanking_spot(spread) {
+        Some(anchor) => plan.add(
+            Spot::Directory(anchor),
+            blank(
+                facts,
+                &facts.configs.iter().map(String::as_str).collect_vec(),
+            ),
+        ),
+        None => forwarder.by_config(plan)?,
+    }
     if is_known {
         inputs::retire(facts, plan, PROPAGATE.name);
     }
@@ -272,7 +306,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
                 });
                 lines.insert(
                     0,
-                    "# CUDA sources take the same host flags as C++ sources.".to_owned(),
+                    "# nvcc's host compiler needs the C++ flags too.".to_owned(),
                 );
                 lines.push(match has_own {
                     true => {
@@ -479,7 +513,8 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     .iter()
                     .any(|config| !replaced.contains(config))
             {
-                plan.add_options(Spot::Target(site.site), Vec::new(), None, "-UNDEBUG");
+                let reason = vec!["# This code keeps its asserts in every build type.".to_owned()];
+                plan.add_options(Spot::Target(site.site), reason, None, "-UNDEBUG");
             }
         }
     }

@@ -112,10 +112,13 @@ fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {
 
 fn add_device_link_options(plan: &mut Plan, spot: Spot, config: Option<&str>, options: &str) {
     let Spot::Target(site) = spot else { return };
-    let options = config.map_or_else(
-        || options.to_owned(),
-        |config| format!("$<$<CONFIG:{config}>:{options}>"),
-    );
+    // `DEVICE_LINK` would split its argument at commas; a conditional expression does not.
+    let condition = config.map_or_else(|| "1".to_owned(), |config| format!("$<CONFIG:{config}>"));
+    let options = if config.is_some() || options.contains([',', '$']) {
+        format!("$<{condition}:{options}>")
+    } else {
+        options.to_owned()
+    };
     let line = format!(
         "target_link_options({} PRIVATE \"$<DEVICE_LINK:{options}>\")",
         plan.target(site).name
@@ -289,10 +292,14 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         keep_module_options(spread, plan)?;
     }
     host::forward(spread, plan)?;
+    let has_rival_level = crate::facts::STANDARD_CONFIGS[1..]
+        .iter()
+        .any(|config| !host::replaced_configs(facts).contains(config));
     let variables = names.into_iter().map(|(name, config)| Variable {
         writes: writes::simple_writes(facts, &plan.editor, &name),
         name,
         config,
+        has_rival_level,
     });
     let variables = variables.collect_vec();
     let all_options = |plan: &Plan| {
@@ -312,7 +319,15 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
     let mirrors_dialect = variables[0].can_mirror_dialect(facts);
     dialect::apply(spread, mirrors_dialect, plan)?;
 
-    let replaced = host::replaced_configs(facts);
+    let replaced = if host::early_blanking_spot(spread).is_some() {
+        Vec::new()
+    } else {
+        host::replaced_configs(facts)
+    };
+    let mut host_levels = overridden_host_levels(facts);
+    let may_be_global = host_levels.is_empty();
+    host_levels.retain(|config| !host::replaced_configs(facts).contains(config));
+    yield_to_host_level(spread, &host_levels, plan);
     let mut general_is_global = true;
     let mut own = Vec::new();
     for variable in variables.iter().filter(|variable| variable.is_used(facts)) {
@@ -320,9 +335,12 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
             architectures: extraction.as_ref(),
             dialect: mirrors_dialect && variable.config.is_none(),
         };
-        let may_be_global = variable.config.as_deref().is_none_or(|config| {
-            general_is_global && !replaced.contains(&config) && !is_overridden(facts, config)
-        });
+        let may_be_global = may_be_global
+            && variable.config.as_deref().is_none_or(|config| {
+                general_is_global
+                    && !replaced.contains(&config)
+                    && !is_overridden(facts, config, has_rival_level)
+            });
         let form = variable.form(spread, &taken, may_be_global);
         let is_left = variable.rewrite(facts, &taken, form, plan)?;
         general_is_global &= variable.config.is_some() || form == Form::Global || !is_left;
@@ -334,14 +352,14 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
     for options in all_options(plan)? {
         options.apply(facts, extraction.as_ref(), plan);
     }
-    keep_host_level(spread, plan)?;
+
     keep_nvcc_macro(spread, plan);
     note_empty_build_type(facts, plan);
     Ok(())
 }
 
 /// Whether options that now come last name something that a build type's flags used to override.
-fn is_overridden(facts: &Facts, config: &str) -> bool {
+fn is_overridden(facts: &Facts, config: &str, has_rival_level: bool) -> bool {
     facts.compile_calls().any(|call| {
         let general = flags_of(facts, call, None);
         let clashes = |flag: &Flag<Item>| {
@@ -357,24 +375,23 @@ fn is_overridden(facts: &Facts, config: &str) -> bool {
         };
         flags_of(facts, call, Some(config)).iter().any(|flag| {
             clashes(flag)
-                && (!flag.is("--optimize") || general.iter().any(|other| other.is("--optimize")))
+                && (!flag.is("--optimize")
+                    || has_rival_level && general.iter().any(|other| other.is("--optimize")))
         })
     })
 }
 
-/// `-Xcompiler -O2` used to beat the build type's level, which is now nvcc's own and would win.
-fn keep_host_level<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
-    let facts = spread.facts;
+/// The build types whose level, now nvcc's own, would beat one that the project gives the host compiler.
+fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
     let has_level = |call: &Call, config: Option<&str>| {
         let flags = flags_of(facts, call, config);
-        let by_host = flags.iter().filter(|flag| {
-            flag.is("--compiler-options")
-                && flag
-                    .value
-                    .iter()
-                    .flat_map(|list| list.split([',', ' ', '"']))
-                    .any(|word| word.starts_with("-O"))
-        });
+        let is_level = |list: &String| {
+            list.split([',', ' ', '"'])
+                .any(|word| word.starts_with("-O"))
+        };
+        let by_host = flags
+            .iter()
+            .filter(|flag| flag.is("--compiler-options") && flag.value.iter().any(is_level));
         let by_nvcc = facts.logic.any(
             flags
                 .iter()
@@ -386,66 +403,37 @@ fn keep_host_level<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned 
             facts.logic.any(by_host.map(|flag| flag.words[0].when)),
         )
     };
-    let replaced = host::replaced_configs(facts);
-    let affected = |config: &&str| {
-        !replaced.contains(config)
-            && facts.compile_calls().any(|call| {
-                call.format == Some(Format::Object)
-                    && (has_level(call, None) || has_level(call, Some(config)))
-            })
+    let is_overridden = |config: &&str| {
+        facts.compile_calls().any(|call| {
+            call.format == Some(Format::Object)
+                && (has_level(call, None) || has_level(call, Some(config)))
+        })
     };
-    let configs = crate::facts::STANDARD_CONFIGS[1..]
+    crate::facts::STANDARD_CONFIGS[1..]
         .iter()
         .copied()
-        .filter(affected)
-        .collect_vec();
-    if configs.is_empty() {
-        return Ok(());
+        .filter(is_overridden)
+        .collect()
+}
+
+fn yield_to_host_level<'p>(spread: &Spread<'_, 'p>, configs: &[&str], plan: &mut Plan<'p>) {
+    let config = spread.facts.unused_name("build_type");
+    let flags = format!("CMAKE_CUDA_FLAGS_${{{config}}}");
+    for group in spread
+        .groups(&[], |_| ())
+        .into_iter()
+        .filter(|_| !configs.is_empty())
+    {
+        plan.add(
+            group.spot,
+            vec![
+                "# nvcc's own -O would beat the level behind -Xcompiler.".to_owned(),
+                format!("foreach({config} {})", configs.join(" ")),
+                format!("string(REGEX REPLACE \"^-O\" \"-Xcompiler=-O\" {flags} \"${{{flags}}}\")"),
+                "endforeach()".to_owned(),
+            ],
+        );
     }
-    let config = facts.unused_name("build_type");
-    for group in spread.groups(&[], |_| ()) {
-        if matches!(group.spot, Spot::Target(_)) {
-            return facts.refuse(
-                group.sites[0].site,
-                "the build type's optimisation level would override the one behind -Xcompiler",
-                "pass -O to nvcc itself",
-            );
-        }
-        // Given to the host compiler, and first, the build type's level loses again.
-        plan.add(group.spot, vec![
-            "# An optimisation level behind -Xcompiler overrides that of the build type.".to_owned(),
-            format!("foreach({config} {})", configs.join(" ")),
-            format!("string(REGEX REPLACE \"-O[0-9]\" \"\" CMAKE_CUDA_FLAGS_${{{config}}} \"${{CMAKE_CUDA_FLAGS_${{{config}}}}}\")"),
-            "endforeach()".to_owned(),
-        ]);
-        let is_certain = |call: &Call| {
-            configs.iter().all(|config| {
-                let flags = [
-                    flags_of(facts, call, None),
-                    flags_of(facts, call, Some(config)),
-                ]
-                .concat();
-                let levels = flags.iter().filter(|flag| {
-                    flag.is("--optimize")
-                        || flag.is("--compiler-options")
-                            && flag.value.as_ref().is_some_and(|list| list.contains("-O"))
-                });
-                facts.logic.implies(
-                    call.step.when,
-                    facts.logic.any(levels.map(|flag| flag.words[0].when)),
-                )
-            })
-        };
-        if let Some(call) = group
-            .sites
-            .iter()
-            .flat_map(|site| &site.calls)
-            .find(|call| !is_certain(call))
-        {
-            return facts.refuse(call.step.site, "only some CUDA code has an optimisation level behind -Xcompiler, which the build type's would override", "pass -O to nvcc itself");
-        }
-    }
-    Ok(())
 }
 
 fn keep_nvcc_macro<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) {

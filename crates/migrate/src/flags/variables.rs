@@ -27,6 +27,8 @@ pub(super) enum Form {
 pub(super) struct Variable<'p> {
     pub config: Option<String>,
     pub name: String,
+    /// Whether the build types bring an `-O` of their own.
+    pub has_rival_level: bool,
     pub writes: Option<Vec<SimpleWrite<'p>>>,
 }
 
@@ -307,7 +309,7 @@ impl<'p> Variable<'p> {
     ) -> Lines {
         let (levels, rest): (Vec<&Flag<Word>>, Vec<&Flag<Word>>) = flags
             .iter()
-            .partition(|flag| is_level(flag) && self.config.is_none());
+            .partition(|flag| is_level(flag) && self.config.is_none() && self.has_rival_level);
         let parts = rest
             .iter()
             .map(|flag| (flag.words[0].start, flag.command_line()))
@@ -333,14 +335,17 @@ impl<'p> Variable<'p> {
                 |row| format!("\" {}\"", row.join(" ")),
             ));
         }
-        // As an option it comes behind the build type's own level, and so still wins.
+
         let level = levels.last().and_then(|flag| flag.value.as_ref());
-        lines.extend(level.map(|level| {
-            format!(
+        if let Some(level) = level {
+            lines.push(
+                "# As a compile option, this overrides the build type's own level.".to_owned(),
+            );
+            lines.push(format!(
                 "add_compile_options({})",
                 for_nvcc(None, &format!("-O{level}"))
-            )
-        }));
+            ));
+        }
         lines
     }
 

@@ -8,9 +8,6 @@ use crate::trace::{Destination, StepId, Write};
 use crate::value::{Item, Symbol, Value};
 use crate::variables::CACHE;
 
-/// A value with more pieces than this is treated as unknown.
-const PIECE_LIMIT: usize = 50_000;
-
 impl Walker<'_> {
     /// Writes to the variable that `target` names; `None` unsets it.
     pub(super) fn assign(
@@ -21,9 +18,12 @@ impl Walker<'_> {
         value: Option<&Value>,
     ) {
         let outer = self.when;
-        for (when, name) in target.value.texts(outer, self.logic()).unwrap_or_default() {
+        let Some(names) = target.value.texts(outer, self.logic()) else {
+            return self.assign_through_unknown_name(step, target, destination);
+        };
+        for (when, name) in names {
             self.when = when;
-            let value = value.map(|value| self.without_empty_start(step, &name, value));
+            let value = value.map(|value| self.without_empty_start(&name, value));
             self.store(step, &name, destination, value.as_ref());
             let spelled = self.spelling(step, target.argument, &name);
             let write = Write {
@@ -37,13 +37,29 @@ impl Walker<'_> {
         self.when = outer;
     }
 
-    /// `set(x ${x} more)` on a variable of the project's own starts from nothing.
-    fn without_empty_start(&self, step: StepId, name: &str, value: &Value) -> Value {
-        if value.pieces.len() > PIECE_LIMIT {
-            return self.computed(step, name);
+    /// `set(CMAKE_CXX_FLAGS_${type} …)` may set any variable that reaches nvcc and fits the name.
+    fn assign_through_unknown_name(
+        &mut self,
+        step: StepId,
+        target: &Item,
+        destination: Destination,
+    ) {
+        let outer = self.when;
+        for name in super::findcuda::settings_like(&target.value.outline()) {
+            self.when = self.logic().and(outer, self.logic().fresh());
+            let named = Item {
+                value: name.as_str().into(),
+                ..target.clone()
+            };
+            self.assign_unknown(step, &named, destination);
         }
+        self.when = outer;
+    }
+
+    /// `set(x ${x} more)` on a variable of the project's own starts from nothing.
+    fn without_empty_start(&self, name: &str, value: &Value) -> Value {
         let upper = name.to_ascii_uppercase();
-        let comes_from_outside = name.starts_with("CMAKE_")
+        let comes_from_outside = name.starts_with("CMAKE_") && name != "CMAKE_MODULE_PATH"
             || name.starts_with("CUDA_NVCC_FLAGS")
             || inventory::outputs().contains_key(name)
             || self.tested.contains(name)
@@ -97,6 +113,18 @@ impl Walker<'_> {
         project
             .variables
             .write((at.scope, name), value, *when, writer, &project.logic);
+    }
+
+    /// A write for the extent of one construct, outside which no configuration sees it.
+    pub(super) fn assign_everywhere(&mut self, name: &str, value: &Value, writer: Option<StepId>) {
+        let Self { project, at, .. } = self;
+        project.variables.write(
+            (at.scope, name),
+            Some(value),
+            Condition::ALWAYS,
+            writer,
+            &project.logic,
+        );
     }
 
     /// Creates a cache entry of CMake's or FindCUDA's, where there is none yet.

@@ -108,8 +108,14 @@ impl Walker<'_> {
             let items: Vec<Item> = names.map(unknown).collect();
             let when = self.logic().and(head.when, self.logic().fresh());
             self.nested(definition.step, when, |walker| {
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope));
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope));
+                walker.at.scope = walker
+                    .project
+                    .variables
+                    .open_scope(Some(walker.at.scope), when);
+                walker.at.scope = walker
+                    .project
+                    .variables
+                    .open_scope(Some(walker.at.scope), when);
                 walker.invoke(definition.step, &definition, &items, when);
             });
         }
@@ -158,7 +164,10 @@ impl Walker<'_> {
                 walker.at.parameters = Some(Arc::new(parameters));
             } else {
                 walker.at.parameters = None;
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope));
+                walker.at.scope = walker
+                    .project
+                    .variables
+                    .open_scope(Some(walker.at.scope), when);
                 for (name, value) in &parameters {
                     walker.assign_quietly(name, Some(value), Some(call));
                 }
@@ -178,11 +187,9 @@ impl Walker<'_> {
             .map(|name| name.value.outline().to_ascii_lowercase());
         let could_be_legacy = match &called {
             Some(outline) => {
-                let pattern = regex::escape(outline).replace("\\?", ".*");
-                let pattern = regex::Regex::new(&format!("^{pattern}$"));
                 let mut names = cumigrate_rules::inventory::commands().keys();
                 let loaded = outline.contains("cuda") || self.project.loads().next().is_some();
-                loaded && pattern.is_ok_and(|pattern| names.any(|name| pattern.is_match(name)))
+                loaded && names.any(|name| crate::value::fits(outline, name))
             }
             None => {
                 visit.has("EVAL")

@@ -77,7 +77,7 @@ impl Walker<'_> {
             .variables
             .binding(&name, self.project[step].moment)
             .clone();
-        let entered = self.when;
+
         self.looping(step, |walker| {
             for round in rounds {
                 let mut value = round.value;
@@ -92,16 +92,11 @@ impl Walker<'_> {
                         piece.content = Content::Symbol(Symbol::Element(list).into());
                     }
                 }
-                walker.assign_quietly(&name, Some(&value), Some(step));
+                walker.assign_everywhere(&name, &value, Some(step));
                 walker.round(clause, round.when);
             }
         });
-        let restored = (before.defined != Condition::NEVER).then_some(&before.value);
-        let writer = before.writers.last().map(|&(writer, _)| writer);
-        let Self { project, at, .. } = self;
-        project
-            .variables
-            .write((at.scope, &name), restored, entered, writer, &project.logic);
+        self.project.variables.bind((self.at.scope, &name), before);
     }
 
     /// The values that a `foreach` gives its variable.
@@ -202,7 +197,7 @@ impl Walker<'_> {
         let own_scope = !head.has("SCOPE_FOR") || head.has("VARIABLES");
         let outer = (self.at.scope, self.at.policies);
         if own_scope {
-            self.at.scope = self.project.variables.open_scope(Some(outer.0));
+            self.at.scope = self.project.variables.open_scope(Some(outer.0), self.when);
         }
         self.at.parent = Some(step);
         self.run(&clause.body);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cumigrate_rules::inventory;
 use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
 
 use super::Walker;
@@ -65,16 +66,27 @@ impl Walker<'_> {
         if namespace == Namespace::Environment {
             return Symbol::Environment(name.outline().into()).into();
         }
-        let Some(names) = name.texts(self.when, self.logic()) else {
-            return Symbol::Computed {
-                step: step.id,
-                name: name.outline().into(),
-            }
-            .into();
-        };
         let place = Place {
             file: self.at.file,
             span,
+        };
+        let Some(names) = name.texts(self.when, self.logic()) else {
+            let outline = name.outline();
+            let results = inventory::outputs()
+                .keys()
+                .filter(|name| outline.starts_with("CUDA_") && crate::value::fits(&outline, name));
+            for name in super::findcuda::settings_like(&outline)
+                .iter()
+                .chain(results)
+            {
+                step.reads
+                    .push(self.read(name, ReadForm::Uncertain, place, None));
+            }
+            return Symbol::Computed {
+                step: step.id,
+                name: outline.into(),
+            }
+            .into();
         };
         let mut value = Value::default();
         for (when, name) in names {

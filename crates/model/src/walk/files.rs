@@ -14,6 +14,8 @@ use crate::trace::{
 use crate::tree::EntryKind;
 use crate::value::{Item, Symbol, Value};
 
+pub(super) const CXX_FLAGS_SUFFIXES: [&str; 5] =
+    ["", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL"];
 /// Stands for the build folder, which no file of the project lies in.
 const BUILD_FOLDER: &str = "/<build>";
 
@@ -27,7 +29,7 @@ impl Walker<'_> {
 
     fn set_path(&mut self, name: &str, path: &Path) {
         let text = path.to_string_lossy().replace('\\', "/");
-        self.assign_quietly(name, Some(&text.as_str().into()), None);
+        self.assign_everywhere(name, &text.as_str().into(), None);
     }
 
     pub(super) fn open(&mut self, path: &Path, kind: FileKind) -> FileId {
@@ -76,7 +78,7 @@ impl Walker<'_> {
         self.run(&script.statements);
         self.when = entered;
         for (name, value) in names.iter().zip(&outer) {
-            self.assign_quietly(name, Some(value), None);
+            self.assign_everywhere(name, value, None);
         }
     }
 
@@ -115,7 +117,10 @@ impl Walker<'_> {
         let entry = folder.join("CMakeLists.txt");
         if self.tree.kind(&entry) == Some(EntryKind::File) && !self.is_running(step, &entry) {
             self.nested(step, when, |walker| {
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope));
+                walker.at.scope = walker
+                    .project
+                    .variables
+                    .open_scope(Some(walker.at.scope), when);
                 walker.directory(folder, &entry, Some(step));
             });
         }
@@ -254,7 +259,7 @@ impl Walker<'_> {
             self.assign_quietly(&format!("PROJECT_{kind}"), Some(&folder), None);
             self.declare_entry(&format!("{}_{kind}", name.value.outline()), &folder, None);
         }
-        for suffix in ["", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL"] {
+        for suffix in CXX_FLAGS_SUFFIXES {
             let flags = format!("CMAKE_CXX_FLAGS{suffix}");
             self.declare_entry(
                 &flags,

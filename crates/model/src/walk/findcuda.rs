@@ -38,6 +38,19 @@ fn module_of(script: &Script, bytes: &[u8]) -> Option<Module> {
     defines("wrap_cuda").then_some(Module::HomeGrown)
 }
 
+/// The variables that reach nvcc and that a partly unknown name may stand for.
+pub(super) fn settings_like(outline: &str) -> Vec<String> {
+    let host = super::files::CXX_FLAGS_SUFFIXES.map(|suffix| format!("CMAKE_CXX_FLAGS{suffix}"));
+    let names = inventory::inputs().keys().cloned().chain(host);
+    names
+        .filter(|name| {
+            outline.contains("_FLAGS")
+                && !outline.starts_with('?')
+                && crate::value::fits(outline, name)
+        })
+        .collect()
+}
+
 impl Walker<'_> {
     pub(super) fn load_findcuda(&mut self, step: StepId, vendored: Option<FileId>) {
         let file = vendored.map(|file| &self.project[file]);

@@ -143,7 +143,7 @@ impl<'w> Walker<'w> {
             file: FileId(0),
             script: Arc::default(),
             directory: DirectoryId(0),
-            scope: project.variables.open_scope(None),
+            scope: project.variables.open_scope(None, Condition::ALWAYS),
             parent: None,
             policies: (2, 4),
             parameters: None,

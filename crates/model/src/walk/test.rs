@@ -280,14 +280,7 @@ impl Walker<'_> {
             "CMAKE_MATCH_3",
         ] {
             let value = self.computed(step, name);
-            let Self { project, at, .. } = self;
-            project.variables.write(
-                (at.scope, name),
-                Some(&value),
-                Condition::ALWAYS,
-                None,
-                &project.logic,
-            );
+            self.assign_everywhere(name, &value, None);
         }
     }
 }
