@@ -173,3 +173,30 @@ fn bad_requests_are_usage_errors() {
     }
     assert_eq!(pair.leftovers(), [""; 0]);
 }
+
+#[test]
+fn cuda_that_is_off_by_default_is_switched_on_and_built() {
+    let script = |body: &str| {
+        format!(
+            "cmake_minimum_required(VERSION 3.18)\nproject(demo CXX)\noption(WITH_GPU \"\" OFF)\n\
+             if(WITH_GPU)\n{body}\nelse()\nadd_executable(app main.cpp)\nendif()\n"
+        )
+    };
+    let before = script("find_package(CUDA REQUIRED)\ncuda_add_executable(app main.cu)");
+    let after =
+        script("enable_language(CUDA)\nset(CMAKE_CUDA_STANDARD 17)\nadd_executable(app main.cu)");
+    let report = Pair::new(&before, &after).report(&[]);
+    assert_eq!(report["verdict"], "identical");
+    let configurations = report["configurations"].as_array().unwrap().iter();
+    let levels: Vec<_> = configurations
+        .map(|it| ["name", "level"].map(|key| it[key].as_str().unwrap()))
+        .collect();
+    assert_eq!(
+        levels,
+        [
+            ["Release", "configure"],
+            ["Release -DWITH_GPU=ON", "build"],
+            ["Debug -DWITH_GPU=ON", "configure"]
+        ]
+    );
+}

@@ -226,3 +226,52 @@ fn an_exported_library_must_stay_usable_from_plain_cxx() {
     let run = pair.verify(&["--verify=test"]);
     run.exits(0).says("verdict: identical").says("1 consumer");
 }
+
+#[test]
+fn tests_and_installed_files_must_not_go_missing() {
+    let guarded = "enable_testing()\nif(CUDA_FOUND)\n  add_test(NAME runs COMMAND app)\n  \
+                   install(FILES main.cu DESTINATION share RENAME kernel.cu)\nendif()\n";
+    let pair = Pair::new(&format!("{OLD}{guarded}"), &format!("{NEW}{guarded}"));
+    pair.verify(&[CONFIGURE])
+        .exits(3)
+        .says("lost test command runs <build>/app")
+        .says("lost install rule <prefix>/share/kernel.cu");
+}
+
+#[test]
+fn a_ptx_file_may_only_move_if_no_source_knows_its_name() {
+    let pair = Pair::stored("ptx");
+    for side in ["before", "after"] {
+        let script = format!("{side}/CMakeLists.txt");
+        pair.0.write(
+            &script,
+            pair.0.read(&script) + "add_executable(app main.cpp)\n",
+        );
+    }
+    pair.verify(&[CONFIGURE]).exits(0);
+    let pair = pair.with(
+        "main.cpp",
+        "auto file = \"cuda_compile_ptx_1_generated_shade.cu.ptx\";\n",
+    );
+    pair.verify(&[CONFIGURE])
+        .exits(3)
+        .says("lost device file <build>/cuda_compile_ptx_1_generated");
+}
+
+#[test]
+fn a_packages_macro_may_reach_nvcc_if_it_changes_nothing() {
+    let uses = "include(${PACKAGE})\ntarget_link_libraries(app other)\n";
+    let default = "#ifndef THREADS\n#define THREADS 1\n#endif\n\
+                   #ifdef __CUDA_ARCH__\nint threads = THREADS;\n#endif\n";
+    let pair = Pair::new(&format!("{OLD}{uses}"), &format!("{NEW}{uses}")).with("main.cu", default);
+    let setting = format!("-DPACKAGE={}", pair.0.path("other.cmake").display());
+    let with_threads = |count: u32| {
+        let package = format!(
+            "add_library(other INTERFACE IMPORTED)\ntarget_compile_options(other INTERFACE -DTHREADS={count})\n"
+        );
+        pair.0.write("other.cmake", package);
+        pair.verify(&[CONFIGURE, &setting])
+    };
+    with_threads(1).exits(0).says("another package's options");
+    with_threads(2).exits(3).says("gained macro -DTHREADS=2");
+}

@@ -28,5 +28,5 @@ pub use report::{
     Aspect, Comparison, Counts, Difference, Failure, Intended, Lines, Place, Report, Side, Step,
     Verdict, Versions,
 };
-pub use request::{Level, Progress, Request, Sides, Tree};
+pub use request::{FindSwitches, Level, Progress, Request, Sides, Tree};
 pub use session::verify;

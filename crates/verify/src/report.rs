@@ -175,6 +175,8 @@ pub enum Aspect {
     Library,
     LinkOption,
     CustomCommand,
+    InstallRule,
+    TestCommand,
     SourceText,
     DeviceFile,
     BuiltFile,
@@ -203,6 +205,8 @@ impl Aspect {
             Self::Library => "library",
             Self::LinkOption => "link option",
             Self::CustomCommand => "custom command",
+            Self::InstallRule => "install rule",
+            Self::TestCommand => "test command",
             Self::SourceText => "source text",
             Self::DeviceFile => "device file",
             Self::BuiltFile => "built file",
@@ -235,6 +239,7 @@ pub enum Intended {
     EmptyBuildType,
     SizeOptimization,
     UnusedMacro,
+    PackageMacro,
     DefaultHostCompiler,
     UnusedToolkitHeaders,
     UnusedRuntime,
@@ -249,6 +254,7 @@ impl Intended {
             Self::EmptyBuildType => "an empty build type no longer means Debug for nvcc",
             Self::SizeOptimization => "MinSizeRel gives nvcc -O1 where its host compiler had -Os",
             Self::UnusedMacro => "NVCC or an _EXPORTS macro changed, and no source uses it",
+            Self::PackageMacro => "nvcc gets a macro from another package's options, to no effect",
             Self::DefaultHostCompiler => {
                 "nvcc picks its host compiler, where it had the C compiler"
             }

@@ -1,7 +1,7 @@
 //! What to verify, and how.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -64,7 +64,9 @@ impl<T, E> Sides<Result<T, E>> {
     }
 }
 
-#[derive(Clone, Debug)]
+/// Gets the copy of the earlier tree and its project folder, and gives settings as `NAME=VALUE`.
+pub type FindSwitches = Box<dyn Fn(&Path, &Path) -> Vec<String> + Sync>;
+
 pub struct Request {
     pub trees: Sides<Tree>,
     /// The folder of the top `CMakeLists.txt`, relative to each tree.
@@ -74,8 +76,8 @@ pub struct Request {
     pub settings: Vec<String>,
     /// Further configurations, each as the settings that it adds. They go as far as `level`.
     pub configurations: Vec<Vec<String>>,
-    /// Settings that each switch an option over. Their commands are compared.
-    pub switches: Vec<String>,
+    /// Finds the settings that each switch an option over. Their commands are compared.
+    pub switches: FindSwitches,
     /// What to build; `all` if empty.
     pub targets: Vec<String>,
     pub generator: Option<String>,
@@ -95,4 +97,12 @@ pub trait Progress: Sync {
     fn started(&self, side: Side, step: Step, configuration: &str);
     fn advanced(&self, side: Side, done: u64, total: u64);
     fn finished(&self, side: Side);
+}
+
+/// The last value that settings such as `NAME=VALUE` and `NAME:TYPE=VALUE` give a variable.
+pub(crate) fn value_of<'a>(settings: &'a [String], name: &str) -> Option<&'a str> {
+    settings.iter().rev().find_map(|setting| {
+        let (key, value) = setting.split_once('=')?;
+        (key.split(':').next() == Some(name)).then_some(value)
+    })
 }

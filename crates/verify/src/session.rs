@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::findings::{self, Findings};
 use crate::process::Runner;
 use crate::report::{Comparison, Counts, Report, Side, Step, Verdict};
-use crate::request::{Level, Progress, Request, Sides};
+use crate::request::{Level, Progress, Request, Sides, value_of};
 use crate::scratch::{Folders, Scratch};
 use crate::tools::Tools;
 use crate::trial::{Start, Trial};
@@ -107,17 +107,23 @@ impl<'a> Session<'a> {
             reuses: None,
             runner: None,
         };
+        let old = &self.scratch.sites.before;
+        let mut found = (request.switches)(&old.tree, &old.project);
+        // What the user has set stays so: it may be what keeps a download away.
+        found.retain(|switch| {
+            value_of(
+                &request.settings,
+                switch.split('=').next().unwrap_or(switch),
+            )
+            .is_none()
+        });
         let mut extras = vec![Vec::new()];
         extras.extend(request.configurations.iter().cloned());
         for extra in &extras {
             self.run(&choice(extra, request.level))?;
         }
-        let mut switches = request
-            .switches
-            .iter()
-            .map(|it| vec![it.clone()])
-            .collect_vec();
-        switches.push(request.switches.clone());
+        let mut switches = found.iter().map(|it| vec![it.clone()]).collect_vec();
+        switches.push(found);
         let all_together = switches.len() - 1;
         for (index, extra) in switches.into_iter().enumerate() {
             // If the default leaves CUDA out, the first switch that brings it in is built.
@@ -259,10 +265,7 @@ impl<'a> Session<'a> {
 }
 
 fn build_type(settings: &[String]) -> Option<&str> {
-    settings.iter().rev().find_map(|setting| {
-        let (key, value) = setting.split_once('=')?;
-        (key.split(':').next() == Some(BUILD_TYPE)).then_some(value)
-    })
+    value_of(settings, BUILD_TYPE)
 }
 
 /// The verdict on all configurations, and what stood in the way if it is `unverified`.

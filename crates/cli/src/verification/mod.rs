@@ -4,6 +4,7 @@ mod args;
 mod interrupt;
 mod json;
 mod progress;
+mod switches;
 mod text;
 mod trees;
 
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cumigrate_migrate::Migration;
-use cumigrate_verify::{self as verify, Report, Request, Sides, Tree, Verdict};
+use cumigrate_verify::{self as verify, FindSwitches, Report, Request, Sides, Tree, Verdict};
 use itertools::Itertools;
 
 use crate::exit;
@@ -37,7 +38,7 @@ pub struct Checked {
 struct Subject {
     trees: Sides<Tree>,
     project: PathBuf,
-    switches: Vec<String>,
+    switches: FindSwitches,
 }
 
 struct Outcome {
@@ -72,17 +73,14 @@ pub fn check_migration(
         root: tree_root.to_owned(),
         replaced,
     };
+    let switches = switches::of(migration);
     let subject = Subject {
         trees: Sides {
             before: folder(Vec::new()),
             after: folder(replaced.try_collect()?),
         },
         project: inside(project_dir)?,
-        switches: migration
-            .switches
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"))
-            .collect(),
+        switches: Box::new(move |_, _| switches.clone()),
     };
 
     let outcome = compare(subject, level, args)?;
@@ -111,7 +109,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
     let subject = Subject {
         trees,
         project,
-        switches: Vec::new(),
+        switches: switches::finder()?,
     };
     let outcome = compare(subject, level, &args.build)?;
     let logs = outcome.logs.as_deref();

@@ -18,6 +18,8 @@ pub struct Codemodel {
     pub targets: Vec<Target>,
     /// The scripts of the tree that CMake read.
     pub scripts: Vec<PathBuf>,
+    /// Those that are neither the project's nor CMake's own.
+    pub package_scripts: Vec<PathBuf>,
 }
 
 pub struct Target {
@@ -65,6 +67,10 @@ impl Codemodel {
             });
         }
         Ok(Self {
+            package_scripts: (inputs.inputs.iter())
+                .filter(|input| !input.is_cmake && in_tree(&input.path).is_none())
+                .map(|input| input.path.clone())
+                .collect(),
             build_type: configuration.name,
             targets,
             scripts: inputs
@@ -104,7 +110,14 @@ fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 #[derive(Deserialize)]
 struct InputsReply {
-    inputs: Vec<PathEntry>,
+    inputs: Vec<Input>,
+}
+
+#[derive(Deserialize)]
+struct Input {
+    path: PathBuf,
+    #[serde(default, rename = "isCMake")]
+    is_cmake: bool,
 }
 
 #[derive(Deserialize)]

@@ -205,6 +205,7 @@ impl Pair<'_> {
         }
         self.allow_cmake_defaults(&mut settings);
         self.allow_unused_macros(&mut settings);
+        self.allow_package_macros(after, &mut settings)?;
         if let (Some(second), None) = (&old.second_stage, self.second_stage_after()) {
             allow_second_stage(&mut settings, &second.settings());
             self.findings.intended.insert(Intended::WrappedSource);
@@ -299,6 +300,25 @@ impl Pair<'_> {
             settings.after.macros.remove(name);
             self.findings.intended.insert(Intended::UnusedMacro);
         }
+    }
+
+    fn allow_package_macros(
+        &mut self,
+        line: &NvccLine,
+        settings: &mut Sides<HostSettings>,
+    ) -> Result<()> {
+        let gained = settings.after.macros.keys().filter(|name| {
+            !settings.before.macros.contains_key(*name) && self.context.package_passes(name)
+        });
+        let gained = gained.cloned().collect_vec();
+        if !gained.is_empty() && self.context.preprocesses_alike(line, &gained)? {
+            settings
+                .after
+                .macros
+                .retain(|name, _| !gained.contains(name));
+            self.findings.intended.insert(Intended::PackageMacro);
+        }
+        Ok(())
     }
 
     fn host_settings(mut self, settings: &Sides<HostSettings>) -> Result<Findings> {

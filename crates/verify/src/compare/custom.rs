@@ -1,5 +1,6 @@
 //! Compares the project's own commands, and where its PTX, cubin and fatbin files end up.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -25,6 +26,9 @@ const HOUSEKEEPING: [&str; 10] = [
     "touch",
 ];
 
+/// FindCUDA names its outputs as in `cuda_compile_ptx_1_generated_kernel.cu.ptx`.
+const FIND_CUDA_INFIX: &str = "_generated_";
+
 pub(super) fn compare(context: &Context, findings: &mut Findings) {
     let commands = context.plans.map(|plan| custom_commands(plan));
     findings.compare_sets(
@@ -42,13 +46,16 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
             paths.map(|path| (new.folders.label(&compile.source), new.folders.label(&path)))
         })
         .collect();
+    let answer = OnceCell::new();
+    let is_loaded_by_name = || *answer.get_or_init(|| context.names_generated_files());
     for compile in old.compiles.iter().filter(is_loose) {
         // A file that the build consumes is only a step on the way, whose name may change.
-        let is_a_step = files::name(&compile.output).contains("_generated_")
+        let is_a_step = files::name(&compile.output).contains(FIND_CUDA_INFIX)
             && old
                 .others
                 .iter()
-                .any(|other| !is_housekeeping(other) && names(other, &compile.output));
+                .any(|other| !is_housekeeping(other) && names(other, &compile.output))
+            && !is_loaded_by_name();
         let source = old.folders.label(&compile.source);
         for path in device_file_copies(old, compile) {
             let label = old.folders.label(&path);
@@ -132,48 +139,85 @@ fn tidy(word: &str) -> String {
     word.replace("/./", "/").replace("//", "/")
 }
 
-/// Each command as text in which nvcc's outputs go by their sources.
-fn custom_commands(plan: &Plan) -> BTreeSet<String> {
-    let mut outputs: Vec<(PathBuf, String)> = Vec::new();
-    let mut loose = BTreeSet::new();
-    for compile in plan.nvcc_compiles() {
-        let format = compile.format();
-        let name = format!(
-            "<{} of {}>",
-            format.extension(),
-            plan.folders.label(&compile.source)
-        );
-        let paths = if format.is_device_only() {
-            device_file_copies(plan, compile)
-        } else {
-            vec![compile.output.clone()]
-        };
-        loose.extend(paths.iter().filter(|_| format.is_device_only()).cloned());
-        outputs.extend(paths.into_iter().map(|path| (path, name.clone())));
+/// Spells the words of commands alike for both sides. nvcc's outputs go by their sources.
+pub(super) struct Speller<'a> {
+    plan: &'a Plan,
+    outputs: Vec<(PathBuf, String)>,
+}
+
+impl<'a> Speller<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        let mut outputs = Vec::new();
+        for compile in plan.nvcc_compiles() {
+            let format = compile.format();
+            let name = format!(
+                "<{} of {}>",
+                format.extension(),
+                plan.folders.label(&compile.source)
+            );
+            let paths = if format.is_device_only() {
+                device_file_copies(plan, compile)
+            } else {
+                vec![compile.output.clone()]
+            };
+            outputs.extend(paths.into_iter().map(|path| (path, name.clone())));
+        }
+        Self { plan, outputs }
     }
 
+    pub fn spell(&self, word: &str, folder: &Path) -> String {
+        let path = files::absolute(folder, word);
+        if let Some((_, name)) = self.outputs.iter().find(|(output, _)| *output == path) {
+            return name.clone();
+        }
+        let word = self
+            .outputs
+            .iter()
+            .fold(tidy(word), |word, (output, name)| {
+                word.replace(&*output.to_string_lossy(), name)
+            });
+        if Path::new(&word).is_absolute() {
+            self.plan.folders.label(word.as_ref())
+        } else {
+            self.plan.folders.neutral(&word)
+        }
+    }
+}
+
+/// The commands as text, but for those that only copy PTX, cubin and fatbin files.
+fn custom_commands(plan: &Plan) -> BTreeSet<String> {
+    let compiles = plan
+        .compiles
+        .iter()
+        .filter(|it| it.format().is_device_only());
+    let loose: BTreeSet<_> = compiles
+        .flat_map(|it| device_file_copies(plan, it))
+        .collect();
     let copies_loose_files = |invocation: &Invocation| {
         let copies = copies_made(invocation);
         !copies.is_empty() && copies.iter().all(|(from, _)| loose.contains(from))
     };
-    let describe = |invocation: &Invocation, word: &String| {
-        let path = files::absolute(&invocation.folder, word);
-        if let Some((_, name)) = outputs.iter().find(|(output, _)| *output == path) {
-            return name.clone();
-        }
-        let word = outputs.iter().fold(tidy(word), |word, (output, name)| {
-            word.replace(&*output.to_string_lossy(), name)
-        });
-        if Path::new(&word).is_absolute() {
-            plan.folders.label(word.as_ref())
-        } else {
-            plan.folders.neutral(&word)
-        }
-    };
+    let speller = Speller::new(plan);
     let own = plan
         .others
         .iter()
         .filter(|it| !is_housekeeping(it) && !copies_loose_files(it));
-    own.map(|it| it.words.iter().map(|word| describe(it, word)).join(" "))
-        .collect()
+    own.map(|it| {
+        it.words
+            .iter()
+            .map(|word| speller.spell(word, &it.folder))
+            .join(" ")
+    })
+    .collect()
+}
+
+impl Context<'_> {
+    /// Whether a source may load a file by the name that FindCUDA gave it.
+    fn names_generated_files(&self) -> bool {
+        let compiles = self.plans.before.compiles.iter();
+        let own = compiles.flat_map(|compile| self.own_files(compile));
+        own.unique_by(|file| file.path.clone()).any(|file| {
+            files::read_text(&file.path).is_ok_and(|text| text.contains(FIND_CUDA_INFIX))
+        })
+    }
 }

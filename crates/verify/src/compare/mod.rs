@@ -6,6 +6,8 @@ mod device_links;
 mod headers;
 mod includes;
 mod links;
+mod package_macros;
+mod rules;
 pub mod sources;
 
 use std::cell::OnceCell;
@@ -61,6 +63,7 @@ pub fn commands(
     }
     counts.links = pairs.len();
     custom::compare(&context, findings);
+    rules::compare(plans, findings);
     Ok(counts)
 }
 

@@ -58,6 +58,7 @@ const READ_ELSEWHERE: [&str; 9] = [
 pub struct NvccLine {
     pub folder: PathBuf,
     pub program: String,
+    pub arguments: Vec<String>,
     pub inputs: Vec<PathBuf>,
     /// Long names with their values, in order. What nvcc does not know counts as `-Xcompiler`.
     options: Vec<(&'static str, String)>,
@@ -102,13 +103,15 @@ impl Format {
 
 impl NvccLine {
     pub fn parse(invocation: &Invocation) -> Self {
+        let arguments = invocation.words.get(1..).unwrap_or_default();
         let mut line = Self {
             folder: invocation.folder.clone(),
             program: invocation.words.first().cloned().unwrap_or_default(),
+            arguments: arguments.to_vec(),
             inputs: Vec::new(),
             options: Vec::new(),
         };
-        line.read(invocation.words.get(1..).unwrap_or_default(), 0);
+        line.read(arguments, 0);
         line
     }
 

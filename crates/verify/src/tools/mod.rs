@@ -13,7 +13,7 @@ use crate::error::{AtPath, Error, Result};
 use crate::files;
 use crate::process::{Runner, output_of};
 use crate::report::Versions;
-use crate::request::{Level, Request};
+use crate::request::{Level, Request, value_of};
 
 pub use toolkit::Toolkit;
 
@@ -189,12 +189,7 @@ fn isolate(runner: &mut Runner, scratch: &Path) -> Result<Vec<String>> {
 
 /// Finds nvcc, and says whether the user named it.
 fn find_nvcc(request: &Request) -> Option<(PathBuf, bool)> {
-    let setting = |name: &str| {
-        request.settings.iter().rev().find_map(|setting| {
-            let (key, value) = setting.split_once('=')?;
-            (key.split(':').next() == Some(name)).then(|| PathBuf::from(value))
-        })
-    };
+    let setting = |name| value_of(&request.settings, name).map(PathBuf::from);
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let inside = |root: Option<PathBuf>| root.map(|root| root.join("bin/nvcc"));
     let named = [
