@@ -11,10 +11,7 @@ pub fn bad_input(project: &Project) -> Vec<Finding> {
     for file in project.file_ids() {
         let source = &project[file];
         if let Some(cause) = &source.read_error {
-            let place = Place {
-                file,
-                span: Span::default(),
-            };
+            let place = Place { file, span: Span::default() };
             findings.push(Finding::new(
                 "unreadable-file",
                 project,
@@ -22,21 +19,9 @@ pub fn bad_input(project: &Project) -> Vec<Finding> {
                 format!("cannot read this file: {cause}"),
             ));
         }
-        let errors = source
-            .script
-            .errors
-            .iter()
-            .filter(|_| source.kind == FileKind::Script);
+        let errors = source.script.errors.iter().filter(|_| source.kind == FileKind::Script);
         findings.extend(errors.map(|error| {
-            Finding::new(
-                "syntax-error",
-                project,
-                Place {
-                    file,
-                    span: error.span,
-                },
-                &error.message,
-            )
+            Finding::new("syntax-error", project, Place { file, span: error.span }, &error.message)
         }));
     }
     findings.extend(project.limit_passed.map(|(place, limit)| {

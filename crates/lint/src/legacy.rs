@@ -24,10 +24,8 @@ pub(crate) fn uses(project: &Project) -> Vec<Finding> {
             Use::Write(_, write) => variable(project, place, &write.name, home_grown),
             Use::Read(_, read) => variable(project, place, &read.name, home_grown),
             Use::SourceProperty(_) => {
-                let message = format!(
-                    "only FindCUDA reads `{}`",
-                    inventory::SOURCE_FORMAT_PROPERTY
-                );
+                let message =
+                    format!("only FindCUDA reads `{}`", inventory::SOURCE_FORMAT_PROPERTY);
                 Finding::new("legacy-source-property", project, place, message).with_help(
                     "use `LANGUAGE CUDA`, or for PTX an OBJECT library with CUDA_PTX_COMPILATION",
                 )
@@ -42,12 +40,10 @@ pub(crate) fn uses(project: &Project) -> Vec<Finding> {
 }
 
 fn load(project: &Project, site: Site, home_grown: bool) -> Finding {
-    let (rule, message) = match home_grown {
-        true => ("wrap-cuda", "this loads a home-grown CUDA module"),
-        false => (
-            "find-package-cuda",
-            "this loads the obsolete FindCUDA module",
-        ),
+    let (rule, message) = if home_grown {
+        ("wrap-cuda", "this loads a home-grown CUDA module")
+    } else {
+        ("find-package-cuda", "this loads the obsolete FindCUDA module")
     };
     Finding::new(rule, project, project.place(site), message)
         .with_help("use enable_language(CUDA) to compile, and find_package(CUDAToolkit) for headers and libraries")
@@ -78,54 +74,26 @@ fn command(project: &Project, site: Site, place: Place) -> Finding {
 }
 
 fn variable(project: &Project, place: Place, name: &str, home_grown: bool) -> Finding {
-    let (rule, verb, modern, why) = match (
-        inventory::inputs().get(name),
-        inventory::outputs().get(name),
-    ) {
-        (Some(input), _) => ("legacy-input", "reads", input.modern.as_str(), &input.why),
-        (_, Some(output)) => ("legacy-output", "sets", output.modern.as_str(), &output.why),
-        _ => (
-            "legacy-output",
-            "sets",
-            "the target property CUDA_SEPARABLE_COMPILATION",
-            &None,
-        ),
-    };
-    let (rule, module) = if home_grown {
-        ("wrap-cuda", "the home-grown module")
-    } else {
-        (rule, "FindCUDA")
-    };
-    let finding = Finding::new(
-        rule,
-        project,
-        place,
-        format!("only {module} {verb} `{name}`"),
-    );
-    Finding {
-        reason: why.clone(),
-        ..finding.with_help(format!("use {modern}"))
-    }
+    let (rule, verb, modern, why) =
+        match (inventory::inputs().get(name), inventory::outputs().get(name)) {
+            (Some(input), _) => ("legacy-input", "reads", input.modern.as_str(), &input.why),
+            (_, Some(output)) => ("legacy-output", "sets", output.modern.as_str(), &output.why),
+            _ => ("legacy-output", "sets", "the target property CUDA_SEPARABLE_COMPILATION", &None),
+        };
+    let (rule, module) =
+        if home_grown { ("wrap-cuda", "the home-grown module") } else { (rule, "FindCUDA") };
+    let finding = Finding::new(rule, project, place, format!("only {module} {verb} `{name}`"));
+    Finding { reason: why.clone(), ..finding.with_help(format!("use {modern}")) }
 }
 
 /// A module that the walk began at is one that no project loads.
 pub(crate) fn vendored_modules(project: &Project) -> Option<Finding> {
-    let file = project
-        .file_ids()
-        .next()
-        .filter(|&file| project[file].kind == FileKind::Vendored)?;
+    let file =
+        project.file_ids().next().filter(|&file| project[file].kind == FileKind::Vendored)?;
     let is_helper = project[file].path.parent()?.ends_with("FindCUDA");
-    let place = Place {
-        file,
-        span: Span::default(),
-    };
+    let place = Place { file, span: Span::default() };
     (!is_helper).then(|| {
-        Finding::new(
-            "vendored-module",
-            project,
-            place,
-            "nothing loads this FindCUDA module",
-        )
-        .with_help("delete it, and the FindCUDA folder if there is one beside it")
+        Finding::new("vendored-module", project, place, "nothing loads this FindCUDA module")
+            .with_help("delete it, and the FindCUDA folder if there is one beside it")
     })
 }

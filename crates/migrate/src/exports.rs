@@ -14,17 +14,8 @@ fn package_configs(facts: &Facts) -> Vec<Site> {
     let loader = |file: FileId| {
         let source = &project[file];
         let is_config = source.kind == FileKind::Template
-            && source
-                .path
-                .to_string_lossy()
-                .to_ascii_lowercase()
-                .contains("config.cmake");
-        let mut commands = source
-            .script
-            .commands
-            .iter()
-            .enumerate()
-            .filter(|_| is_config);
+            && source.path.to_string_lossy().to_ascii_lowercase().contains("config.cmake");
+        let mut commands = source.script.commands.iter().enumerate().filter(|_| is_config);
         let found = commands.find(|(_, command)| {
             command.name == "include" && source.bytes[command.span.range()].contains(&b'/')
         });
@@ -35,10 +26,8 @@ fn package_configs(facts: &Facts) -> Vec<Site> {
 
 /// An exported target records `CUDA::` targets by name, so its package has to find them.
 pub(crate) fn can_export_names(facts: &Facts, target: &Target) -> bool {
-    let is_program = target
-        .definitions
-        .iter()
-        .all(|step| facts.project.name(step).ends_with("executable"));
+    let is_program =
+        target.definitions.iter().all(|step| facts.project.name(step).ends_with("executable"));
     target.exports.is_empty() || is_program || !package_configs(facts).is_empty()
 }
 
@@ -51,16 +40,9 @@ pub(crate) fn can_name_toolkit_targets(facts: &Facts, link: &Step) -> bool {
 
 pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     let names_toolkit = |target: &&Target| {
-        let mut steps = target
-            .links
-            .iter()
-            .map(|link| link.step)
-            .chain(target.definitions.iter().copied());
-        steps.any(|step| {
-            plan.toolkit_needs
-                .iter()
-                .any(|need| need.step.id == step.id)
-        })
+        let mut steps =
+            target.links.iter().map(|link| link.step).chain(target.definitions.iter().copied());
+        steps.any(|step| plan.toolkit_needs.iter().any(|need| need.step.id == step.id))
     };
     let exported = facts
         .targets
@@ -76,7 +58,7 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
         .loads()
         .any(|load| is_essential(facts, load) && load.when == cumigrate_model::Condition::ALWAYS);
     for site in package_configs(facts) {
-        let find = vec![
+        let find = [
             "include(CMakeFindDependencyMacro)".to_owned(),
             "find_dependency(CUDAToolkit)".to_owned(),
         ];
@@ -88,9 +70,8 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
             find[usize::from(has_macro)..].to_vec(),
         );
         plan.editor.insert_before(site, Rank::Toolkit, lines);
-        let configuring = facts
-            .project
-            .steps_named(&["configure_file", "configure_package_config_file"]);
+        let configuring =
+            facts.project.steps_named(&["configure_file", "configure_package_config_file"]);
         for step in configuring.filter(|step| {
             !always
                 && step.items.first().is_some_and(|input| {

@@ -48,11 +48,8 @@ pub(crate) fn keep_toolkit_headers<'p>(
     let names_headers = |step: &&Step| {
         step.items.iter().any(|item| matches!(item.value.only_symbol(), Some(Symbol::Toolkit { name, .. }) if name.contains("INCLUDE")))
     };
-    let mut including = facts
-        .project
-        .steps_named(&["include_directories"])
-        .filter(names_headers)
-        .collect_vec();
+    let mut including =
+        facts.project.steps_named(&["include_directories"]).filter(names_headers).collect_vec();
     let by_target = facts
         .project
         .steps_named(&["target_include_directories"])
@@ -70,8 +67,12 @@ pub(crate) fn keep_toolkit_headers<'p>(
         .filter_map(|call| facts.target_of(call));
     let linking = linking
         .filter(|target| {
+            let is_linked = |made: &&Step| {
+                made.role().is_some()
+                    || calls.iter().all(|call| !facts.logic.overlap(call.step.when, made.when))
+            };
             crate::exports::can_export_names(facts, target)
-                && target.definitions.iter().all(|made| made.role().is_some())
+                && target.definitions.iter().all(is_linked)
         })
         .collect_vec();
     let gets_them_anyway = |target: &Target<'p>| {
@@ -82,63 +83,36 @@ pub(crate) fn keep_toolkit_headers<'p>(
         };
         let direct = target.links.iter().filter(|link| {
             link.item.when == Condition::ALWAYS
-                && target
-                    .definitions
-                    .iter()
-                    .all(|made| made.when == link.step.when)
+                && target.definitions.iter().all(|made| made.when == link.step.when)
         });
-        let mut providers = direct
-            .filter_map(|link| facts.targets.get(&link.item.value))
-            .filter(|provider| {
-                provider
-                    .links
-                    .iter()
-                    .all(|link| link.applies_to_consumers())
+        let mut providers =
+            direct.filter_map(|link| facts.targets.get(&link.item.value)).filter(|provider| {
+                provider.links.iter().all(cumigrate_model::Entry::applies_to_consumers)
             });
         links(target)
             || !is_private && providers.any(links)
             || by_target.iter().any(|step| {
-                facts
-                    .targets
-                    .get(&step.items[0].value)
-                    .is_some_and(|named| named.is(target))
+                facts.targets.get(&step.items[0].value).is_some_and(|named| named.is(target))
                     && step.when == target.definitions[0].when
             })
     };
-    for step in calls
-        .iter()
-        .map(|call| call.step)
-        .sorted_by_key(|step| step.id)
-    {
+    for step in calls.iter().map(|call| call.step).sorted_by_key(|step| step.id) {
         let is_covered = |made: &Step| {
             let covering = including
                 .iter()
                 .filter(|earlier| reaches(facts, earlier, made))
                 .map(|earlier| earlier.when);
-            facts.logic.implies(
-                facts.logic.and(made.when, step.when),
-                facts.logic.any(covering),
-            )
+            facts.logic.implies(facts.logic.and(made.when, step.when), facts.logic.any(covering))
         };
         let lacks = |target: &&Target<'p>| {
-            target
-                .definitions
-                .iter()
-                .any(|made| reaches(facts, step, made) && !is_covered(made))
+            target.definitions.iter().any(|made| reaches(facts, step, made) && !is_covered(made))
                 && !gets_them_anyway(target)
                 && facts.may_include_toolkit(target)
         };
         let is_unseen = |added: &&Step| {
-            !facts
-                .project
-                .steps()
-                .iter()
-                .any(|inner| inner.parent == Some(added.id))
+            !facts.project.steps().iter().any(|inner| inner.parent == Some(added.id))
         };
-        let mut unseen = facts
-            .project
-            .steps_named(&["add_subdirectory"])
-            .filter(is_unseen);
+        let mut unseen = facts.project.steps_named(&["add_subdirectory"]).filter(is_unseen);
         if facts.targets.all().any(|target| lacks(&target))
             || unseen.any(|added| {
                 added.id > step.id && reaches(facts, step, added) && !is_covered(added)
@@ -149,10 +123,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
                 Rank::Settings,
                 vec!["include_directories(${CUDAToolkit_INCLUDE_DIRS})".to_owned()],
             );
-            facts
-                .project
-                .visits(step.site)
-                .for_each(|visit| plan.need_toolkit(visit));
+            facts.project.visits(step.site).for_each(|visit| plan.need_toolkit(visit));
             including.extend(facts.project.visits(step.site));
         }
     }
@@ -213,10 +184,7 @@ pub(crate) fn keep_nvcc_folders<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>
                 .join(";");
             plan.editor.replace_command(
                 step.site,
-                vec![format!(
-                    "include_directories(BEFORE {})",
-                    for_nvcc(None, &folders)
-                )],
+                vec![format!("include_directories(BEFORE {})", for_nvcc(None, &folders))],
             );
         }
         _ => {
@@ -229,10 +197,10 @@ pub(crate) fn keep_nvcc_folders<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>
                 plan.editor
                     .replace_command(step.site, vec![format!("list(APPEND {name} {folders})")]);
             }
-            for site in facts.compiling().filter(|site| {
-                site.steps()
-                    .any(|step| !facts.value_at(NVCC_ONLY, step).is_empty())
-            }) {
+            for site in facts
+                .compiling()
+                .filter(|site| site.steps().any(|step| !facts.value_at(NVCC_ONLY, step).is_empty()))
+            {
                 let line = format!(
                     "target_include_directories({} BEFORE PRIVATE {})",
                     plan.target(site.site).name,

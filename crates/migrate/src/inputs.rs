@@ -2,6 +2,7 @@
 
 use cumigrate_model::{Condition, Destination, Step};
 use cumigrate_rules::inventory;
+use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use crate::edit::Rank;
@@ -9,14 +10,9 @@ use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
 pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
-    let writes = facts
-        .writes(old)
-        .iter()
-        .map(|(step, write)| (*step, step.site.file, write.spelled));
-    let reads = facts
-        .reads(old)
-        .iter()
-        .map(|(step, read)| (*step, read.place.file, read.spelled));
+    let writes =
+        facts.writes(old).iter().map(|(step, write)| (*step, step.site.file, write.spelled));
+    let reads = facts.reads(old).iter().map(|(step, read)| (*step, read.place.file, read.spelled));
     let is_alone = |step: &Step| facts.project.name(step) == "mark_as_advanced";
     for (step, file, spelled) in writes.chain(reads) {
         match spelled {
@@ -30,37 +26,22 @@ pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Pl
 
 /// A computed name is spelled somewhere: as the argument of a call, or the start of a longer name.
 fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: &str) -> Planned {
-    let values = step
-        .arguments
-        .iter()
-        .chain(step.reads.iter().map(|read| &read.value));
+    let values = step.arguments.iter().chain(step.reads.iter().map(|read| &read.value));
     let pieces = values.flat_map(|value| &value.pieces).filter(
         |piece| matches!(&piece.content, cumigrate_model::Content::Text(text) if **text == *old),
     );
     let places = pieces.filter_map(|piece| piece.origin).collect_vec();
-    if let Some((old, new)) = old
-        .strip_prefix("CUDA_NVCC_FLAGS_")
-        .and(old.rsplit_once('_'))
-        .zip(new.rsplit_once('_'))
-        .map(|(a, b)| (a.0, b.0))
-    {
-        let (span, bytes) = (
-            facts.project[step.site].span,
-            &facts.project[step.site.file].bytes,
-        );
+    let (span, bytes) = (facts.project[step.site].span, &facts.project[step.site.file].bytes);
+    let stems = old.rsplit_once('_').zip(new.rsplit_once('_')).filter(|(old, new)| old.1 == new.1);
+    if let Some(((old, _), (new, _))) = stems {
         let stem = format!("{old}_${{");
-        for (offset, _) in bytes[span.range()]
-            .windows(stem.len())
-            .enumerate()
-            .filter(|(_, text)| *text == stem.as_bytes())
-        {
-            let start = span.start + offset;
-            plan.editor.replace(
-                step.site.file,
-                cumigrate_syntax::Span::new(start, start + old.len()),
-                new,
-            );
-
+        let starts =
+            bytes[span.range()].windows(stem.len()).positions(|text| text == stem.as_bytes());
+        let starts = starts.map(|offset| span.start + offset).collect_vec();
+        for &start in &starts {
+            plan.editor.replace(step.site.file, Span::new(start, start + old.len()), new);
+        }
+        if !starts.is_empty() {
             return Ok(());
         }
     }
@@ -88,9 +69,8 @@ pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
             plan.editor.remove_command(step.site);
         }
         if write.destination == Destination::CacheDefault
-            && inventory::inputs()
-                .get(name)
-                .is_some_and(|input| !input.inert)
+            && !is_overridden(facts, step)
+            && inventory::inputs().get(name).is_some_and(|input| !input.inert)
         {
             plan.note(
                 facts,
@@ -99,28 +79,17 @@ pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
             );
         }
     }
-    for (step, read) in facts
-        .reads(name)
-        .iter()
-        .filter(|(step, _)| facts.project.name(step) == "mark_as_advanced")
+    for (step, read) in
+        facts.reads(name).iter().filter(|(step, _)| facts.project.name(step) == "mark_as_advanced")
     {
         let arguments = &facts.project[step.site].arguments;
         arguments
             .iter()
             .positions(|argument| argument.content == read.place.span)
             .for_each(|at| plan.editor.remove_argument(step.site, at));
-        let is_keyword = |&at: &usize| {
-            matches!(
-                plan.editor.argument(step.site, at).as_str(),
-                "CLEAR" | "FORCE"
-            )
-        };
-        if plan
-            .editor
-            .remaining_arguments(step.site)
-            .iter()
-            .all(is_keyword)
-        {
+        let is_keyword =
+            |&at: &usize| matches!(plan.editor.argument(step.site, at).as_str(), "CLEAR" | "FORCE");
+        if plan.editor.remaining_arguments(step.site).iter().all(is_keyword) {
             plan.editor.remove_command(step.site);
         }
     }
@@ -132,26 +101,15 @@ pub(crate) struct Switch {
     pub default: bool,
 }
 
-pub(crate) const SEPARABLE: Switch = Switch {
-    name: "CUDA_SEPARABLE_COMPILATION",
-    default: false,
-};
-pub(crate) const PROPAGATE: Switch = Switch {
-    name: "CUDA_PROPAGATE_HOST_FLAGS",
-    default: true,
-};
-pub(crate) const STATIC_RUNTIME: Switch = Switch {
-    name: "CUDA_USE_STATIC_CUDA_RUNTIME",
-    default: true,
-};
+pub(crate) const SEPARABLE: Switch = Switch { name: "CUDA_SEPARABLE_COMPILATION", default: false };
+pub(crate) const PROPAGATE: Switch = Switch { name: "CUDA_PROPAGATE_HOST_FLAGS", default: true };
+pub(crate) const STATIC_RUNTIME: Switch =
+    Switch { name: "CUDA_USE_STATIC_CUDA_RUNTIME", default: true };
 
 impl Switch {
     /// Its state at these steps, unless that differs among them or by configuration.
     pub fn state<'s>(&self, facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Option<bool> {
-        match steps
-            .map(|step| facts.switch(self.name, self.default, step))
-            .all_equal_value()
-        {
+        match steps.map(|step| facts.switch(self.name, self.default, step)).all_equal_value() {
             Ok(Condition::ALWAYS) => Some(true),
             Ok(Condition::NEVER) => Some(false),
             Err(None) => Some(self.default),
@@ -160,25 +118,21 @@ impl Switch {
     }
 
     /// Keeps the variable as the project's own, and returns the `if` expression for it.
-    pub fn keep<'p>(&self, facts: &Facts<'p>, plan: &mut Plan) -> Planned<String> {
-        let loads = facts
-            .project
-            .loads()
-            .filter(|_| self.name == STATIC_RUNTIME.name);
+    pub fn keep(&self, facts: &Facts, plan: &mut Plan) -> Planned<String> {
+        let loads = facts.project.loads().filter(|_| self.name == STATIC_RUNTIME.name);
         let readers = facts.compile_calls().map(|call| call.step).chain(loads);
         let mut name = self.name.to_owned();
         if !facts.is_builders(self.name) {
             name = facts.unused_name(&self.name.replacen("CUDA", "NVCC", 1).replace("_CUDA_", "_"));
             rename(facts, plan, self.name, &name)?;
         }
-        if !self.default || facts.is_builders(self.name) && facts.declares(self.name) {
+        let has_default = facts.writes(self.name).iter().any(|(step, write)| {
+            write.destination == Destination::CacheDefault && !is_overridden(facts, step)
+        });
+        if !self.default || facts.declares(self.name) && has_default {
             return Ok(name);
         }
-        let writes = facts
-            .writes(self.name)
-            .iter()
-            .map(|(step, _)| *step)
-            .collect_vec();
+        let writes = facts.writes(self.name).iter().map(|(step, _)| *step).collect_vec();
         let anchor = facts.anchor(&writes.iter().copied().chain(readers).collect_vec());
         match anchor.filter(|_| !facts.is_builders(self.name)) {
             Some(anchor) if writes.iter().any(|write| write.id == anchor.id) => {}
@@ -190,6 +144,30 @@ impl Switch {
             None => return Ok(format!("{name} OR NOT DEFINED {name}")),
         }
         Ok(name)
+    }
+}
+
+/// Below the find the cache entry existed already, so the project's default never applied.
+pub(crate) fn is_overridden(facts: &Facts, declaration: &Step) -> bool {
+    facts
+        .project
+        .loads()
+        .any(|load| load.id < declaration.id && facts.logic.implies(declaration.when, load.when))
+}
+
+fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) {
+    let stock =
+        inventory::inputs().iter().filter(|(_, input)| input.module == inventory::Module::Stock);
+    for name in stock.map(|(name, _)| name.as_str()).chain([crate::language::TOOLKIT_ROOT]) {
+        for (step, write) in facts.writes(name) {
+            if write.destination == Destination::CacheDefault
+                && is_overridden(facts, step)
+                && facts.module == inventory::Module::Stock
+            {
+                plan.editor.remove_command(step.site);
+                plan.note(facts, step.site, format!("this default for {name} never applied, as FindCUDA had made the entry, and is removed"));
+            }
+        }
     }
 }
 
@@ -213,20 +191,16 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
         }
         retire(facts, plan, name);
     }
+    remove_overridden_defaults(facts, plan);
     if let Some((step, _)) = facts.writes("CUDA_NVCC_EXECUTABLE").first() {
         let help = "remove this, and choose nvcc with CMAKE_CUDA_COMPILER or a wrapper with CMAKE_CUDA_COMPILER_LAUNCHER afterwards";
-        return facts.refuse(
-            step.site,
-            "the project replaces the nvcc that FindCUDA runs",
-            help,
-        );
+        return facts.refuse(step.site, "the project replaces the nvcc that FindCUDA runs", help);
     }
     let inert = inventory::inputs()
         .iter()
         .filter(|(_, input)| input.inert && input.module.covers(facts.module));
-    for name in inert
-        .map(|(name, _)| name.as_str())
-        .chain(["CUDA_BUILD_CUBIN", "CUDA_TARGET_CPU_ARCH"])
+    for name in
+        inert.map(|(name, _)| name.as_str()).chain(["CUDA_BUILD_CUBIN", "CUDA_TARGET_CPU_ARCH"])
     {
         retire(facts, plan, name);
     }

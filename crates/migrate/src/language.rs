@@ -41,23 +41,15 @@ pub(crate) fn is_required(facts: &Facts, load: &Step) -> bool {
             .any(|(step, _)| facts.project.name(step).ends_with("if") || name == "CUDA_FOUND")
     };
     matches!(load.meaning, Meaning::Load(load) if load.required)
-        || ![
-            "CUDA_FOUND",
-            TOOLKIT_ROOT,
-            "CUDA_NVCC_EXECUTABLE",
-            "CUDA_COMPILER",
-        ]
-        .into_iter()
-        .any(asks)
+        || !["CUDA_FOUND", TOOLKIT_ROOT, "CUDA_NVCC_EXECUTABLE", "CUDA_COMPILER"]
+            .into_iter()
+            .any(asks)
 }
 
 /// Whether the configure cannot go on without CUDA, be it by `REQUIRED` or by a check of its own.
 pub(crate) fn is_essential(facts: &Facts, load: &Step) -> bool {
     let missing = facts.logic.unless(load.when, facts.project.toolkit_found());
-    let mut errors = facts
-        .project
-        .steps_named(&["message"])
-        .filter(|step| step.has("FATAL_ERROR"));
+    let mut errors = facts.project.steps_named(&["message"]).filter(|step| step.has("FATAL_ERROR"));
     is_required(facts, load)
         || errors.any(|error| error.id > load.id && facts.logic.implies(missing, error.when))
 }
@@ -72,16 +64,9 @@ pub(crate) fn is_steered(facts: &Facts) -> bool {
 impl<'p> Enabling<'p> {
     pub fn choose(facts: &Facts<'p>, plan: &Plan) -> Planned<Self> {
         let mut enabling = Self { points: Vec::new() };
-        let calls = facts
-            .compile_calls()
-            .map(|call| call.step)
-            .sorted_by_key(|step| step.id);
-        let needing = calls.filter(|step| {
-            !facts
-                .modern
-                .iter()
-                .any(|modern| facts.dominates(modern, step))
-        });
+        let calls = facts.compile_calls().map(|call| call.step).sorted_by_key(|step| step.id);
+        let needing =
+            calls.filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
         for (_, steps) in needing
             .into_group_map_by(|step| facts.home(step))
             .into_iter()
@@ -112,23 +97,15 @@ impl<'p> Enabling<'p> {
 
     /// Whether the language may yet have to be enabled, in or below the step's directory.
     pub fn comes_after(&self, facts: &Facts<'p>, step: &'p Step) -> bool {
-        let (earlier, later): (Vec<&Point>, Vec<&Point>) = self
-            .points
+        let (earlier, later): (Vec<&Point>, Vec<&Point>) =
+            self.points.iter().partition(|point| point.step.id <= step.id);
+        let in_scope = earlier
             .iter()
-            .partition(|point| point.step.id <= step.id);
-        let in_scope = earlier.iter().filter(|point| {
-            facts
-                .project
-                .is_within(step.directory, point.step.directory)
-        });
-        let pending = facts.logic.unless(
-            step.when,
-            facts.logic.any(in_scope.map(|point| point.step.when)),
-        );
+            .filter(|point| facts.project.is_within(step.directory, point.step.directory));
+        let pending =
+            facts.logic.unless(step.when, facts.logic.any(in_scope.map(|point| point.step.when)));
         later.iter().any(|point| {
-            facts
-                .project
-                .is_within(point.step.directory, step.directory)
+            facts.project.is_within(point.step.directory, step.directory)
                 && facts.logic.overlap(point.step.when, pending)
         })
     }
@@ -142,15 +119,13 @@ impl<'p> Enabling<'p> {
 
     /// Whether the step's directory knows the language, and so links its runtime unasked.
     pub fn covers(&self, facts: &Facts, step: &Step) -> bool {
-        self.points
-            .iter()
-            .map(|point| point.step)
-            .chain(facts.modern.iter().copied())
-            .any(|enabler| {
+        self.points.iter().map(|point| point.step).chain(facts.modern.iter().copied()).any(
+            |enabler| {
                 step.directory == enabler.directory
                     || enabler.id < step.id
                         && facts.project.is_within(step.directory, enabler.directory)
-            })
+            },
+        )
     }
 }
 
@@ -161,11 +136,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         .loads()
         .filter(|load| facts.home(load) == home && load.id < calls[0].id)
         .collect_vec();
-    let required = loads
-        .iter()
-        .copied()
-        .filter(|load| is_required(facts, load))
-        .collect_vec();
+    let required = loads.iter().copied().filter(|load| is_required(facts, load)).collect_vec();
     let picks_host = !facts.writes(HOST_COMPILER).is_empty() || facts.code.passes(HOST_COMPILER);
     let follows_toolkit = is_steered(facts)
         || loads.iter().any(|load| !is_required(facts, load))
@@ -181,21 +152,15 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
                 facts.is_seen_from(load, call) && logic.implies(once_loaded(call), load.when)
             })
     });
-    let point = |way, step| Point {
-        way,
-        step,
-        follows_toolkit,
-    };
+    let point = |way, step| Point { way, step, follows_toolkit };
     if !picks_host && !follows_toolkit {
         // A comment on the find keeps a line to belong to.
         let commented = dominating.filter(|load| {
             let reads_results = cumigrate_rules::inventory::outputs()
                 .keys()
                 .any(|name| !facts.reads(name).is_empty());
-            let is_after_flags = facts
-                .writes("CUDA_NVCC_FLAGS")
-                .iter()
-                .all(|(write, _)| write.id > load.id);
+            let is_after_flags =
+                facts.writes("CUDA_NVCC_FLAGS").iter().all(|(write, _)| write.id > load.id);
             plan.editor.has_comment(load.site)
                 && load.directory == home
                 && !reads_results
@@ -253,14 +218,11 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
     let mut earlier = settings
         .filter_map(|setting| facts.anchor(&[&[setting], calls].concat()))
         .filter(is_late_enough);
-    let anchor = earlier
-        .find(|anchor| latest.is_some_and(|latest| latest.when == anchor.when))
-        .or(latest);
+    let anchor =
+        earlier.find(|anchor| latest.is_some_and(|latest| latest.when == anchor.when)).or(latest);
     anchor
         .map(|anchor| point(Way::Before, anchor))
-        .or(dominating
-            .filter(|_| !picks_host)
-            .map(|load| point(Way::AtLoad, load)))
+        .or(dominating.filter(|_| !picks_host).map(|load| point(Way::AtLoad, load)))
 }
 
 impl Point<'_> {
@@ -296,29 +258,23 @@ pub(crate) fn add_to_project(
 ) {
     let site = declaration.site;
     let keywords = ["VERSION", "DESCRIPTION", "HOMEPAGE_URL", "COMPAT_VERSION"];
-    let is_keyword = |position: &usize| {
-        keywords
-            .iter()
-            .any(|keyword| declaration.items[*position].is(keyword))
-    };
+    let is_keyword =
+        |position: &usize| keywords.iter().any(|keyword| declaration.items[*position].is(keyword));
     let last = facts.project[site].arguments.len() - 1;
     if let Some(languages) = declaration.position("LANGUAGES") {
         let end = (languages..declaration.items.len())
             .find(is_keyword)
             .unwrap_or(declaration.items.len());
-        plan.editor
-            .append_to_argument(site, declaration.items[end - 1].argument, " CUDA");
+        plan.editor.append_to_argument(site, declaration.items[end - 1].argument, " CUDA");
     } else if last == 0 || (1..declaration.items.len()).any(|position| is_keyword(&position)) {
-        plan.editor
-            .append_to_argument(site, last, " LANGUAGES C CXX CUDA");
+        plan.editor.append_to_argument(site, last, " LANGUAGES C CXX CUDA");
     } else {
         plan.editor.append_to_argument(site, last, " CUDA");
     }
     let policy = default_architectures_policy(plan, policies_are_new);
     match facts.first_in(declaration.directory, "cmake_minimum_required") {
         Some(minimum) if minimum.id < declaration.id && minimum.when == Condition::ALWAYS => {
-            plan.editor
-                .insert_after(minimum.site, Rank::Language, policy);
+            plan.editor.insert_after(minimum.site, Rank::Language, policy);
         }
         _ => plan.editor.insert_before(site, Rank::Language, policy),
     }
@@ -328,17 +284,12 @@ pub(crate) fn add_to_project(
 pub(crate) fn rename_host_compiler(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Planned {
     let writes = facts.writes(HOST_COMPILER);
     for call in facts.compile_calls().filter(|_| !writes.is_empty()) {
-        let chosen = |step: &Step| {
-            facts
-                .project
-                .variable(HOST_COMPILER, step.moment, call.step.when)
-                .value
-        };
-        let mut points = enabling.points.iter().filter(|point| {
-            facts
-                .project
-                .is_within(call.step.directory, point.step.directory)
-        });
+        let chosen =
+            |step: &Step| facts.project.variable(HOST_COMPILER, step.moment, call.step.when).value;
+        let mut points = enabling
+            .points
+            .iter()
+            .filter(|point| facts.project.is_within(call.step.directory, point.step.directory));
         if !points.any(|point| chosen(point.step) == chosen(call.step)) {
             let message =
                 "this target has a host compiler of its own, and the CUDA language has one for all";

@@ -85,10 +85,7 @@ pub fn plan(project: &Project, tree: &dyn Tree, options: &Options) -> Outcome {
 fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migration> {
     let mut plan = Plan::new(facts);
     let enabling = language::Enabling::choose(facts, &plan)?;
-    let spread = spread::Spread {
-        facts,
-        enabling: &enabling,
-    };
+    let spread = spread::Spread { facts, enabling: &enabling };
 
     // Names first, since later passes move the text that holds them.
     let runtime = linking::Runtime::choose(facts, &mut plan)?;
@@ -116,18 +113,10 @@ fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migrati
 
     let help = "give each caller a copy of its own";
     let changes = plan.editor.finish().map_err(|place| {
-        facts.refusal(
-            place,
-            "this would have to change in two different ways",
-            help,
-        )
+        facts.refusal(place, "this would have to change in two different ways", help)
     })?;
     recheck::check(facts, tree, &changes)?;
-    Ok(Migration {
-        changes,
-        notes: plan.notes,
-        switches: switches(facts),
-    })
+    Ok(Migration { changes, notes: plan.notes, switches: switches(facts) })
 }
 
 fn switches(facts: &Facts) -> Vec<(String, String)> {
@@ -137,14 +126,9 @@ fn switches(facts: &Facts) -> Vec<(String, String)> {
         .filter(|name| name.starts_with("CUDA_NVCC_FLAGS"))
         .flat_map(|name| facts.writes(name))
         .map(|(step, _)| *step);
-    let guarded = project
-        .loads()
-        .chain(facts.sites.iter().flat_map(facts::CallSite::steps))
-        .chain(settings);
-    let atoms = guarded
-        .map(|step| step.when)
-        .unique()
-        .flat_map(|when| facts.logic.atoms(when));
+    let guarded =
+        project.loads().chain(facts.sites.iter().flat_map(facts::CallSite::steps)).chain(settings);
+    let atoms = guarded.map(|step| step.when).unique().flat_map(|when| facts.logic.atoms(when));
     let switches = atoms.filter_map(|atom| {
         let Atom::IsTrue(contents) = atom else {
             return None;
@@ -167,10 +151,7 @@ fn switches(facts: &Facts) -> Vec<(String, String)> {
             }
             _ => return None,
         };
-        Some((
-            name.to_string(),
-            if is_on { "OFF" } else { "ON" }.to_owned(),
-        ))
+        Some((name.to_string(), if is_on { "OFF" } else { "ON" }.to_owned()))
     });
     switches.unique().collect()
 }

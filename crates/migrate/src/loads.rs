@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Condition, Meaning, Site, Step};
+use cumigrate_model::{Condition, Load, Meaning, Site, Step};
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
@@ -16,151 +16,131 @@ pub(crate) fn rewrite<'p>(
     enabling: &Enabling<'p>,
     plan: &mut Plan<'p>,
 ) -> Planned {
-    for point in enabling
-        .points
-        .iter()
-        .filter(|point| point.way == Way::Before && point.follows_toolkit)
+    for point in
+        enabling.points.iter().filter(|point| point.way == Way::Before && point.follows_toolkit)
     {
         plan.need_toolkit(point.step);
     }
     keep_threads(facts, plan);
-    let minimum = Minimum::raise(facts, plan)?;
+    let minimum = Minimum::raise(facts, plan);
     let mut finds = assign_needs(facts, plan);
     for load in facts.project.loads().unique_by(|load| load.site) {
-        let point = enabling.at_load(load);
-        let repeats = |earlier: &Step| {
-            facts.dominates(earlier, load)
-                && request(facts, plan, earlier) == request(facts, plan, load)
-        };
-        let checks_version = load
-            .items
-            .get(1)
-            .is_some_and(|word| !word.value.outline().starts_with(char::is_alphabetic))
-            && !facts.project.loads().any(repeats);
-        let definitions = finds.remove(&load.site);
-        let follows_toolkit = point.is_some_and(|point| point.follows_toolkit);
-        let found = (!is_required(facts, load)).then_some("CUDAToolkit_FOUND");
-        let enable = point
-            .map(|point| point.lines(facts, plan, minimum.has_new_policies(load)))
-            .unwrap_or_default();
-        let mut lines = Vec::new();
-        let finds_toolkit = definitions.is_some() || checks_version || follows_toolkit;
-        if !finds_toolkit || !follows_toolkit && point.is_some() {
-            lines.extend(minimum.demand(load).into_iter().filter(|_| point.is_some()));
-            lines.extend(enable.iter().cloned());
-        }
-        if finds_toolkit {
-            let is_checked = |visit: &'p Step| {
-                enabling
-                    .points
-                    .iter()
-                    .any(|point| !point.follows_toolkit && facts.dominates(point.step, visit))
-            };
-            let checks_cmake = lines.is_empty() && !facts.project.visits(load.site).all(is_checked);
-            lines.extend(find_toolkit(facts, plan, load, &minimum, checks_cmake));
-            let rest = [
-                if follows_toolkit { enable } else { Vec::new() },
-                definitions.unwrap_or_default(),
-            ];
-            lines.extend(guarded(found, rest.concat()));
-        }
-        // FindCUDAToolkit needs a language.
-        match facts
-            .first_in(facts.project.top(), "project")
-            .filter(|declaration| load.id < declaration.id)
-        {
-            Some(declaration) if load.when == declaration.when => {
-                plan.editor.remove_command(load.site);
-                plan.editor
-                    .insert_after(declaration.site, Rank::Toolkit, lines);
-            }
-            Some(_) if !lines.is_empty() => {
-                return facts.refuse(
-                    load.site,
-                    "CUDA is looked for before project()",
-                    "move the find below project()",
-                );
-            }
-            _ => plan.editor.replace_command(load.site, lines),
-        }
-        if let Meaning::Load(cumigrate_model::Load {
-            vendored: Some(module),
-            ..
-        }) = load.meaning
-        {
-            let name = facts.project[module]
-                .path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy();
-            plan.note(
-                facts,
-                load.site,
-                format!("the project's own {name} is no longer loaded, and can be deleted"),
-            );
-        }
+        let lines = replacement(facts, enabling, &minimum, plan, load, finds.remove(&load.site));
+        replace(facts, plan, load, lines)?;
     }
     for (site, definitions) in finds {
-        let required = facts.logic.any(
-            facts
-                .project
-                .loads()
-                .filter(|load| is_required(facts, load))
-                .map(|load| load.when),
-        );
-        let is_certain = facts
-            .project
-            .visits(site)
-            .all(|step| facts.logic.implies(step.when, required));
-        let find = format!(
-            "find_package(CUDAToolkit {})",
-            if is_certain { "REQUIRED" } else { "QUIET" }
-        );
-        let definitions = guarded((!is_certain).then_some("CUDAToolkit_FOUND"), definitions);
-        plan.editor
-            .insert_before(site, Rank::Toolkit, [vec![find], definitions].concat());
+        add_find(facts, plan, site, definitions);
     }
     for point in &enabling.points {
         let policies_are_new = minimum.has_new_policies(point.step);
         match point.way {
             Way::Project => language::add_to_project(facts, plan, point.step, policies_are_new),
             Way::Before => {
-                let demand = if point.follows_toolkit {
-                    Vec::new()
-                } else {
-                    minimum.demand(point.step)
-                };
+                let demand =
+                    if point.follows_toolkit { Vec::new() } else { minimum.demand(point.step) };
                 let lines = [demand, point.lines(facts, plan, policies_are_new)].concat();
-                plan.editor
-                    .insert_before(point.step.site, Rank::Language, lines);
+                plan.editor.insert_before(point.step.site, Rank::Language, lines);
             }
             Way::AtLoad => {}
         }
     }
     for (step, write) in facts.writes("ENV{CUDA_BIN_PATH}") {
-        write.spelled.into_iter().for_each(|span| {
-            plan.editor
-                .replace(step.site.file, span, "ENV{CUDAToolkit_ROOT}")
-        });
-    }
-    for site in std::mem::take(&mut plan.device_link_sites) {
-        if !facts
-            .project
-            .visits(site)
-            .all(|step| minimum.has_new_policies(step))
-        {
-            let policy =
-                "cmake_policy(SET CMP0105 NEW) # Give link options to the device link.".to_owned();
-            plan.editor
-                .insert_before(site, Rank::Settings, vec![policy]);
+        if let Some(span) = write.spelled {
+            plan.editor.replace(step.site.file, span, "ENV{CUDAToolkit_ROOT}");
         }
     }
-    minimum.raise_ancient(facts, plan);
+    minimum.finish(plan);
     note_new_names(facts, enabling, plan);
     Ok(())
 }
 
-/// FindCUDA looked for threads too, and so does FindCUDAToolkit.
+/// What stands for one load. It finds the toolkit if there are `definitions`, even none.
+fn replacement<'p>(
+    facts: &Facts<'p>,
+    enabling: &Enabling<'p>,
+    minimum: &Minimum,
+    plan: &Plan,
+    load: &'p Step,
+    definitions: Option<Lines>,
+) -> Lines {
+    let point = enabling.at_load(load);
+    let enable = point.map(|point| point.lines(facts, plan, minimum.has_new_policies(load)));
+    let (after_find, before_find) = match point {
+        Some(point) if point.follows_toolkit => (enable, None),
+        _ => (None, enable),
+    };
+    let mut lines =
+        before_find.map(|enable| [minimum.demand(load), enable].concat()).unwrap_or_default();
+    let repeats = |earlier: &'p Step| {
+        facts.dominates(earlier, load)
+            && request(facts, plan, earlier) == request(facts, plan, load)
+    };
+    let names_version = load
+        .items
+        .get(1)
+        .is_some_and(|word| !word.value.outline().starts_with(char::is_alphabetic));
+    if definitions.is_some()
+        || after_find.is_some()
+        || names_version && !facts.project.loads().any(repeats)
+    {
+        let is_checked = |visit: &'p Step| {
+            enabling
+                .points
+                .iter()
+                .any(|point| !point.follows_toolkit && facts.dominates(point.step, visit))
+        };
+        let checks_cmake = lines.is_empty() && !facts.project.visits(load.site).all(is_checked);
+        lines.extend(find_toolkit(facts, plan, load, minimum, checks_cmake));
+        let found = (!is_required(facts, load)).then_some("CUDAToolkit_FOUND");
+        lines.extend(guarded(found, after_find.into_iter().chain(definitions).flatten().collect()));
+    }
+    lines
+}
+
+fn replace(facts: &Facts, plan: &mut Plan, load: &Step, lines: Lines) -> Planned {
+    // FindCUDAToolkit needs a language.
+    match facts
+        .first_in(facts.project.top(), "project")
+        .filter(|declaration| load.id < declaration.id)
+    {
+        Some(declaration) if load.when == declaration.when => {
+            plan.editor.remove_command(load.site);
+            plan.editor.insert_after(declaration.site, Rank::Toolkit, lines);
+        }
+        Some(_) if !lines.is_empty() => {
+            return facts.refuse(
+                load.site,
+                "CUDA is looked for before project()",
+                "move the find below project()",
+            );
+        }
+        _ => plan.editor.replace_command(load.site, lines),
+    }
+    if let Meaning::Load(Load { vendored: Some(module), .. }) = load.meaning {
+        let name = facts.project[module].path.file_name().unwrap_or_default().to_string_lossy();
+        plan.note(
+            facts,
+            load.site,
+            format!("the project's own {name} is no longer loaded, and can be deleted"),
+        );
+    }
+    Ok(())
+}
+
+/// Finds the toolkit once more, where no load makes its targets and variables visible.
+fn add_find(facts: &Facts, plan: &mut Plan, site: Site, definitions: Lines) {
+    let required = facts.project.loads().filter(|load| is_required(facts, load)).collect_vec();
+    let is_certain = facts
+        .project
+        .visits(site)
+        .all(|step| facts.logic.implies(step.when, facts.any_of(&required)));
+    let find =
+        format!("find_package(CUDAToolkit {})", if is_certain { "REQUIRED" } else { "QUIET" });
+    let definitions = guarded((!is_certain).then_some("CUDAToolkit_FOUND"), definitions);
+    plan.editor.insert_before(site, Rank::Toolkit, [vec![find], definitions].concat());
+}
+
+/// FindCUDA looked for threads too, and so does `FindCUDAToolkit`.
 fn keep_threads<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     let project = facts.project;
     if project
@@ -169,15 +149,10 @@ fn keep_threads<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     {
         return;
     }
-    let by_target = project
-        .steps_named(&["target_link_libraries"])
-        .filter(|step| step.has("Threads::Threads"));
-    for step in by_target.chain(
-        facts
-            .reads("CMAKE_THREAD_LIBS_INIT")
-            .iter()
-            .map(|(step, _)| *step),
-    ) {
+    let by_target =
+        project.steps_named(&["target_link_libraries"]).filter(|step| step.has("Threads::Threads"));
+    for step in by_target.chain(facts.reads("CMAKE_THREAD_LIBS_INIT").iter().map(|(step, _)| *step))
+    {
         plan.need_toolkit(step);
     }
 }
@@ -187,22 +162,15 @@ fn keep_threads<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
 fn assign_needs<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> BTreeMap<Site, Lines> {
     let mut finds: BTreeMap<Site, Vec<Lines>> = BTreeMap::new();
     let mut added: Vec<&Step> = Vec::new();
-    for need in std::mem::take(&mut plan.toolkit_needs)
-        .into_iter()
-        .sorted_by_key(|need| need.step.id)
+    for need in
+        std::mem::take(&mut plan.toolkit_needs).into_iter().sorted_by_key(|need| need.step.id)
     {
-        let earlier = facts
-            .project
-            .loads()
-            .filter(|load| load.id <= need.step.id)
-            .collect_vec();
+        let earlier = facts.project.loads().filter(|load| load.id <= need.step.id).collect_vec();
         let mut open = facts.logic.and(need.step.when, facts.any_of(&earlier));
         // A subproject that can be built alone keeps its own find.
         let home = facts.home(need.step);
-        let candidates = earlier
-            .iter()
-            .chain(&added)
-            .sorted_by_key(|find| facts.home(find) != home);
+        let candidates =
+            earlier.iter().chain(&added).sorted_by_key(|find| facts.home(find) != home);
         let mut chosen = Vec::new();
         for &find in
             candidates.filter(|find| find.id == need.step.id || facts.is_seen_from(find, need.step))
@@ -218,10 +186,7 @@ fn assign_needs<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> BTreeMap<Site, Li
             chosen.push(statement);
         }
         for find in chosen {
-            finds
-                .entry(find.site)
-                .or_default()
-                .push(need.definition.clone());
+            finds.entry(find.site).or_default().push(need.definition.clone());
         }
     }
     finds
@@ -234,9 +199,8 @@ fn assign_needs<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> BTreeMap<Site, Li
 fn request(facts: &Facts, plan: &Plan, load: &Step) -> Vec<String> {
     let is_find = facts.project.name(load).starts_with("find_");
     let positions = (1..facts.project[load.site].arguments.len()).filter(|_| is_find);
-    let mut words = positions
-        .map(|position| plan.editor.argument(load.site, position))
-        .collect_vec();
+    let mut words =
+        positions.map(|position| plan.editor.argument(load.site, position)).collect_vec();
     if is_required(facts, load) && !load.has("REQUIRED") && facts.compiling().next().is_some() {
         words.push("REQUIRED".to_owned());
     }
@@ -253,20 +217,13 @@ fn find_toolkit(
     let command = Some(facts.project.name(load))
         .filter(|name| name.starts_with("find_"))
         .unwrap_or("find_package");
-    let arguments = std::iter::once("CUDAToolkit".to_owned())
-        .chain(request(facts, plan, load))
-        .join(" ");
+    let arguments =
+        std::iter::once("CUDAToolkit".to_owned()).chain(request(facts, plan, load)).join(" ");
     let mut lines = vec![format!("{command}({arguments})")];
     let steered = language::is_steered(facts);
     if (steered || !is_essential(facts, load)) && minimum.policies_at(load) < (3, 12) {
-        lines.insert(
-            0,
-            "cmake_policy(SET CMP0074 NEW) # Honour CUDAToolkit_ROOT.".to_owned(),
-        );
-        if facts
-            .project
-            .steps_named(&["find_package"])
-            .any(|later| facts.is_seen_from(load, later))
+        lines.insert(0, "cmake_policy(SET CMP0074 NEW) # Honour CUDAToolkit_ROOT.".to_owned());
+        if facts.project.steps_named(&["find_package"]).any(|later| facts.is_seen_from(load, later))
         {
             lines = [
                 vec!["cmake_policy(PUSH)".to_owned()],

@@ -36,29 +36,22 @@ pub(crate) struct Minimum<'f, 'p> {
 
 impl<'f, 'p> Minimum<'f, 'p> {
     /// Raises the minimum of each project that cannot be configured without CUDA.
-    pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan) -> Planned<Self> {
+    pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan) -> Self {
         let mut this = Self {
             facts,
             needed: plan.cmake_needed.0,
             declarations: Vec::new(),
             touching: policies::touching(facts),
         };
-        for step in facts
-            .project
-            .steps_named(&["cmake_minimum_required"])
-            .unique_by(|step| step.site)
+        for step in
+            facts.project.steps_named(&["cmake_minimum_required"]).unique_by(|step| step.site)
         {
             let Some(range) = step.after("VERSION").and_then(Item::text) else {
                 continue;
             };
             let (low, high) = range.split_once("...").unwrap_or((&range, &range));
             if let (Some(minimum), Some(policies)) = (parse_version(low), parse_version(high)) {
-                this.declarations.push(Declaration {
-                    step,
-                    minimum,
-                    policies,
-                    raised: false,
-                });
+                this.declarations.push(Declaration { step, minimum, policies, raised: false });
             }
         }
         for index in 0..this.declarations.len() {
@@ -73,24 +66,16 @@ impl<'f, 'p> Minimum<'f, 'p> {
             });
             if always_loads && this.declarations[index].minimum < this.needed {
                 this.declarations[index] =
-                    this.rewrite(plan, &this.declarations[index], this.needed)?;
+                    this.rewrite(plan, &this.declarations[index], this.needed);
             }
         }
-        Ok(this)
+        this
     }
 
-    fn rewrite(
-        &self,
-        plan: &mut Plan,
-        old: &Declaration<'p>,
-        minimum: Version,
-    ) -> Planned<Declaration<'p>> {
+    fn rewrite(&self, plan: &mut Plan, old: &Declaration<'p>, minimum: Version) -> Declaration<'p> {
         let (facts, step) = (self.facts, old.step);
         let written = step.after("VERSION").map_or(0, |version| version.argument);
-        let old_text = step
-            .after("VERSION")
-            .and_then(Item::text)
-            .unwrap_or_default();
+        let old_text = step.after("VERSION").and_then(Item::text).unwrap_or_default();
         let old_policies = old_text.rsplit("...").next().unwrap_or_default();
         let span = facts.project[step.site].arguments[written].content;
         let is_newer = |policy: &&&Policy| numbers(&policy.since) > numbers(old_policies);
@@ -99,19 +84,14 @@ impl<'f, 'p> Minimum<'f, 'p> {
             .iter()
             .find(is_newer)
             .filter(|policy| parse_version(&policy.since) <= Some(minimum));
-        let declared = |policies| Declaration {
-            step,
-            minimum,
-            policies,
-            raised: true,
-        };
+        let declared = |policies| Declaration { step, minimum, policies, raised: true };
         if old.policies > minimum {
             plan.editor.replace(
                 step.site.file,
                 span,
                 format!("{}...{old_policies}", spell(minimum)),
             );
-            return Ok(declared(old.policies));
+            return declared(old.policies);
         }
         let (kept, reason) =
             match first.map(|policy| (policy, parse_version(&policy.since).unwrap_or_default())) {
@@ -122,10 +102,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
                     } else {
                         old_policies.to_owned()
                     };
-                    (
-                        kept,
-                        format!(" # CMP{:04} would {}.", policy.id, policy.effect),
-                    )
+                    (kept, format!(" # CMP{:04} would {}.", policy.id, policy.effect))
                 }
                 None if minimum > NEWEST_KNOWN => {
                     (spell(NEWEST_KNOWN.max(old.policies)), String::new())
@@ -140,10 +117,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
             );
             plan.note(facts, step.site, message);
             if minimum == OLDEST_SUPPORTED {
-                return Ok(Declaration {
-                    raised: false,
-                    ..*old
-                });
+                return Declaration { raised: false, ..*old };
             }
         }
         plan.editor.replace(step.site.file, span, spell(minimum));
@@ -164,19 +138,30 @@ impl<'f, 'p> Minimum<'f, 'p> {
         {
             plan.note(facts, step.site, "programs are no longer linked with -rdynamic (CMP0065); no source looks up symbols at run time");
         }
-        Ok(declared(policies))
+        declared(policies)
+    }
+
+    /// Adds what depends on all other edits being known.
+    pub fn finish(&self, plan: &mut Plan) {
+        for site in std::mem::take(&mut plan.device_link_sites) {
+            if !self.facts.project.visits(site).all(|step| self.has_new_policies(step)) {
+                let policy =
+                    "cmake_policy(SET CMP0105 NEW) # Give link options to the device link.";
+                plan.editor.insert_before(site, Rank::Settings, vec![policy.to_owned()]);
+            }
+        }
+        self.raise_ancient(plan);
     }
 
     /// Lets CMake 4 accept the top file and the others that change anyway.
-    pub fn raise_ancient(&self, facts: &Facts, plan: &mut Plan) {
-        for old in self
-            .declarations
-            .iter()
-            .filter(|old| !old.raised && old.policies < OLDEST_SUPPORTED)
+    fn raise_ancient(&self, plan: &mut Plan) {
+        let facts = self.facts;
+        for old in
+            self.declarations.iter().filter(|old| !old.raised && old.policies < OLDEST_SUPPORTED)
         {
             if old.step.directory == facts.project.top() || plan.editor.touches(old.step.site.file)
             {
-                drop(self.rewrite(plan, old, OLDEST_SUPPORTED));
+                self.rewrite(plan, old, OLDEST_SUPPORTED);
             } else {
                 plan.note(facts, old.step.site, "CMake 4 refuses a minimum below 3.5, which a part of the project without CUDA still asks for");
             }
@@ -186,10 +171,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
     fn in_force(&self, step: &Step) -> impl Iterator<Item = &Declaration<'p>> {
         self.declarations.iter().filter(|declared| {
             declared.step.id < step.id
-                && self
-                    .facts
-                    .project
-                    .is_within(step.directory, declared.step.directory)
+                && self.facts.project.is_within(step.directory, declared.step.directory)
         })
     }
 
@@ -221,23 +203,14 @@ impl<'f, 'p> Minimum<'f, 'p> {
             let error = format!(
                 "message(FATAL_ERROR \"Building with CUDA needs CMake {version} or newer\")"
             );
-            vec![
-                format!("if(CMAKE_VERSION VERSION_LESS {version})"),
-                error,
-                "endif()".to_owned(),
-            ]
+            vec![format!("if(CMAKE_VERSION VERSION_LESS {version})"), error, "endif()".to_owned()]
         });
         lines.unwrap_or_default()
     }
 }
 
 fn numbers(version: &str) -> Vec<u32> {
-    version
-        .split('.')
-        .map(|number| number.parse().unwrap_or(0))
-        .chain([0; 3])
-        .take(3)
-        .collect()
+    version.split('.').map(|number| number.parse().unwrap_or(0)).chain([0; 3]).take(3).collect()
 }
 
 pub(crate) fn check_allowed(facts: &Facts, plan: &Plan, allowed: Option<Version>) -> Planned {

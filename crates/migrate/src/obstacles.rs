@@ -12,16 +12,9 @@ pub(crate) fn find(facts: &Facts, tree: &dyn Tree) -> Vec<Finding> {
     let places = facts.project.legacy_places();
     let checks = places.into_values().map(|used| check_use(facts, used));
     let checks = checks
-        .chain([
-            check_open(facts),
-            check_unseen_scripts(facts, tree),
-            check_subprojects(facts),
-        ])
+        .chain([check_open(facts), check_unseen_scripts(facts, tree), check_subprojects(facts)])
         .chain(check_calls(facts));
-    checks
-        .filter_map(Result::err)
-        .map(|refusal| *refusal)
-        .collect()
+    checks.filter_map(Result::err).map(|refusal| *refusal).collect()
 }
 
 fn check_use(facts: &Facts, used: Use) -> Planned {
@@ -72,7 +65,12 @@ fn check_use(facts: &Facts, used: Use) -> Planned {
             "this loads a CUDA module of the project's own, of a kind that is not known",
             "replace the module with CMake's FindCUDA first",
         ),
-        Meaning::Legacy(Role::Other) => facts.refuse(
+        Meaning::LoadHelpers => facts.refuse(
+            site,
+            "this loads the part of FindCUDA that picks architectures",
+            "set CMAKE_CUDA_ARCHITECTURES instead",
+        ),
+        Meaning::Legacy(Role::Other | Role::SelectArchitectures) => facts.refuse(
             site,
             format!("`{name}` cannot be rewritten"),
             &format!("use {}", inventory::commands()[name].modern),
@@ -96,10 +94,7 @@ fn check_calls<'f>(facts: &'f Facts) -> impl Iterator<Item = Planned> + 'f {
         let needed = site.first_source();
         if site.steps().any(|step| {
             step.items.len() < needed
-                || step.items[..needed]
-                    .iter()
-                    .map(|item| item.argument)
-                    .ne(0..needed)
+                || step.items[..needed].iter().map(|item| item.argument).ne(0..needed)
         }) {
             return facts.refuse(
                 site.site,
@@ -107,11 +102,10 @@ fn check_calls<'f>(facts: &'f Facts) -> impl Iterator<Item = Planned> + 'f {
                 "pass the name as an argument of its own",
             );
         }
-        if site.steps().any(|step| {
-            step.items
-                .get(needed)
-                .is_some_and(|item| item.argument < needed)
-        }) {
+        if site
+            .steps()
+            .any(|step| step.items.get(needed).is_some_and(|item| item.argument < needed))
+        {
             return facts.refuse(
                 site.site,
                 "the name and the sources come in one list",
@@ -133,8 +127,7 @@ fn check_calls<'f>(facts: &'f Facts) -> impl Iterator<Item = Planned> + 'f {
 fn check_open(facts: &Facts) -> Planned {
     let project = facts.project;
     let needs_module = |step: &&cumigrate_model::Step| {
-        step.role()
-            .is_some_and(|role| role != Role::SelectArchitectures)
+        step.role().is_some_and(|role| role != Role::SelectArchitectures)
             || step.meaning == Meaning::Computed
     };
     match project.steps().iter().find(needs_module) {
@@ -188,10 +181,7 @@ fn check_unseen_scripts(facts: &Facts, tree: &dyn Tree) -> Planned {
         let relies = alone.loads().next().is_none()
             && (alone.legacy_module().is_some() || legacy_names.next().is_some());
         if relies && alone.files()[0].kind == FileKind::Script {
-            let shown = path
-                .strip_prefix(&project[project.top()].source)
-                .unwrap_or(path)
-                .display();
+            let shown = path.strip_prefix(&project[project.top()].source).unwrap_or(path).display();
             let message = format!(
                 "this path is only known at configure time, and may lead to {shown}, which relies on FindCUDA"
             );

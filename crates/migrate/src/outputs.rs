@@ -69,23 +69,17 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
             }
             if is_remote(facts, reading) {
                 let definition = cached(definition(facts, runtime, name, output, reading, false)?);
-                let loads = facts.project.loads().map(|step| ToolkitNeed {
-                    step,
-                    definition: definition.clone(),
-                });
+                let loads = facts
+                    .project
+                    .loads()
+                    .map(|step| ToolkitNeed { step, definition: definition.clone() });
                 plan.toolkit_needs.extend(loads);
                 continue;
             }
             let definition = definition(facts, runtime, name, output, reading, true)?;
-            for &(step, _) in reading
-                .visits
-                .iter()
-                .filter(|_| !is_before_the_find(facts, reading))
+            for &(step, _) in reading.visits.iter().filter(|_| !is_before_the_find(facts, reading))
             {
-                plan.toolkit_needs.push(ToolkitNeed {
-                    step,
-                    definition: definition.clone(),
-                });
+                plan.toolkit_needs.push(ToolkitNeed { step, definition: definition.clone() });
             }
             for step in facts
                 .sinks(reading.place)
@@ -107,10 +101,7 @@ fn is_remote(facts: &Facts, reading: &Reading) -> bool {
     reading.visits.iter().any(|(step, read)| {
         read.value.only_symbol().is_none()
             && !read.writers.is_empty()
-            && !facts
-                .project
-                .loads()
-                .any(|load| facts.is_seen_from(load, step))
+            && !facts.project.loads().any(|load| facts.is_seen_from(load, step))
     })
 }
 
@@ -162,20 +153,14 @@ fn replace<'p>(
             .filter(|step| facts.project.name(step).contains("link_libraries"))
             .for_each(|step| plan.need_toolkit(step));
     } else if text.contains("CUDA") {
-        reading
-            .visits
-            .iter()
-            .for_each(|(step, _)| plan.need_toolkit(step));
+        reading.visits.iter().for_each(|(step, _)| plan.need_toolkit(step));
     }
 }
 
 /// The position of the written argument that is nothing but this reference.
 fn whole_argument(facts: &Facts, reading: &Reading) -> Option<usize> {
     let site = Some(reading.step.site).filter(|site| site.file == reading.place.file)?;
-    facts.project[site]
-        .arguments
-        .iter()
-        .position(|argument| argument.content == reading.place.span)
+    facts.project[site].arguments.iter().position(|argument| argument.content == reading.place.span)
 }
 
 /// The bytes to replace and their new text, where a read has a modern form with the same meaning.
@@ -204,10 +189,7 @@ fn in_place(
     if let Some(libraries) = &output.libraries {
         let targets = match name {
             "CUDA_LIBRARIES" => runtime.target()?.to_owned(),
-            _ => libraries
-                .iter()
-                .map(|library| format!("CUDA::{library}"))
-                .join(";"),
+            _ => libraries.iter().map(|library| format!("CUDA::{library}")).join(";"),
         };
         if is_tested
             && !is_reference
@@ -215,11 +197,8 @@ fn in_place(
                 .iter()
                 .all(|word| ["", "NOT", "AND", "OR", "(", ")"].contains(&word.as_str()))
         {
-            let exists = if name == "CUDA_cudadevrt_LIBRARY" {
-                "CUDAToolkit_FOUND"
-            } else {
-                "FALSE"
-            };
+            let exists =
+                if name == "CUDA_cudadevrt_LIBRARY" { "CUDAToolkit_FOUND" } else { "FALSE" };
             return Some((
                 whole,
                 targets
@@ -250,10 +229,7 @@ fn in_place(
         let is_only_use = facts.reads(name).iter().all(|(step, other)| {
             other.place == read.place || facts.project.name(step) == "message"
         });
-        let is_found = facts
-            .project
-            .loads()
-            .all(|load| crate::language::is_essential(facts, load));
+        let is_found = facts.project.loads().all(|load| crate::language::is_essential(facts, load));
         let is_in_script = reading.place.file == reading.step.site.file
             && (is_reference || is_tested && !after.is_empty());
         return (is_only_use && is_certain && is_found && is_in_script)
@@ -262,9 +238,7 @@ fn in_place(
     if name == crate::language::TOOLKIT_ROOT && is_reference && facts.writes(name).is_empty() {
         let rest = &facts.project[reading.place.file].bytes[whole.end..];
         let ends_at = |length: usize| {
-            !rest
-                .get(length)
-                .is_some_and(|&next| next.is_ascii_alphanumeric() || next == b'_')
+            !rest.get(length).is_some_and(|&next| next.is_ascii_alphanumeric() || next == b'_')
         };
         if rest.starts_with(b"/bin")
             && ends_at(4)
@@ -288,41 +262,31 @@ fn neighbours(facts: &Facts, reading: &Reading) -> [String; 2] {
             .map(cumigrate_model::Value::outline)
             .unwrap_or_default()
     };
-    [
-        text(position.and_then(|at| at.checked_sub(1))),
-        text(position.map(|at| at + 1)),
-    ]
+    [text(position.and_then(|at| at.checked_sub(1))), text(position.map(|at| at + 1))]
 }
 
 /// Whether a library's path is only ever linked, so that a target's name can stand for it.
 fn is_only_linked(facts: &Facts, reading: &Reading) -> bool {
     let is_element = |step: &Step| {
         let carrying = step.items.iter().filter(|item| {
-            item.value
-                .pieces
-                .iter()
-                .any(|piece| piece.origin == Some(reading.place))
+            item.value.pieces.iter().any(|piece| piece.origin == Some(reading.place))
         });
-        carrying
-            .flat_map(|item| item.value.items(step.when, facts.logic))
-            .all(|element| {
-                element.value.pieces.len() == 1
-                    || element.value.pieces.iter().all(|piece| {
-                        piece.origin != Some(reading.place)
-                            || piece.when != cumigrate_model::Condition::ALWAYS
-                    })
-            })
-    };
-    facts
-        .sinks(reading.place)
-        .all(|step| match facts.project.name(step) {
-            "message" => true,
-            "target_link_libraries" => {
-                is_element(step) && crate::exports::can_name_toolkit_targets(facts, step)
-            }
-            "link_libraries" => is_element(step),
-            _ => facts.only_passes_on(step) && is_element(step),
+        carrying.flat_map(|item| item.value.items(step.when, facts.logic)).all(|element| {
+            element.value.pieces.len() == 1
+                || element.value.pieces.iter().all(|piece| {
+                    piece.origin != Some(reading.place)
+                        || piece.when != cumigrate_model::Condition::ALWAYS
+                })
         })
+    };
+    facts.sinks(reading.place).all(|step| match facts.project.name(step) {
+        "message" => true,
+        "target_link_libraries" => {
+            is_element(step) && crate::exports::can_name_toolkit_targets(facts, step)
+        }
+        "link_libraries" => is_element(step),
+        _ => facts.only_passes_on(step) && is_element(step),
+    })
 }
 
 /// The lines that give an old name its old value.
@@ -350,23 +314,23 @@ fn definition(
         (_, Some(value), _) => set(value),
         _ if name == "CUDA_LIBRARIES" => Ok(runtime.definition(is_linked())),
         (.., Some([])) => Ok(Vec::new()),
-        (.., Some(libraries)) if is_linked() => set(&libraries
-            .iter()
-            .map(|library| format!("CUDA::{library}"))
-            .join(" ")),
-        (.., Some([library])) => Ok(vec![find_library(
-            name,
-            library.strip_suffix("_driver").unwrap_or(library),
-        )]),
+        (.., Some(libraries)) if is_linked() => {
+            set(&libraries.iter().map(|library| format!("CUDA::{library}")).join(" "))
+        }
+        (.., Some([library])) => {
+            Ok(vec![find_library(name, library.strip_suffix("_driver").unwrap_or(library))])
+        }
         _ if name.starts_with("CUDA_VERSION") => set(VERSION),
-        _ if name == crate::language::TOOLKIT_ROOT => Ok(vec![format!(
-            "get_filename_component({name} ${{CUDAToolkit_BIN_DIR}} DIRECTORY)"
-        )]),
-        _ => Err(facts.refusal(
-            reading.place,
-            format!("`{name}` has no modern form that means the same here"),
-            &format!("use {}", output.modern),
-        )),
+        _ if name == crate::language::TOOLKIT_ROOT => {
+            Ok(vec![format!("get_filename_component({name} ${{CUDAToolkit_BIN_DIR}} DIRECTORY)")])
+        }
+        _ => Err(facts
+            .refusal(
+                reading.place,
+                format!("`{name}` has no modern form that means the same here"),
+                &format!("use {}", output.modern),
+            )
+            .into()),
     }
 }
 
@@ -378,12 +342,9 @@ impl<'p> Facts<'p> {
     /// The steps that receive what was read at a place, however far it travelled.
     pub fn sinks(&self, place: Place) -> impl Iterator<Item = &'p Step> {
         self.project.steps().iter().filter(move |step| {
-            step.reads.iter().any(|read| {
-                read.value
-                    .pieces
-                    .iter()
-                    .any(|piece| piece.origin == Some(place))
-            })
+            step.reads
+                .iter()
+                .any(|read| read.value.pieces.iter().any(|piece| piece.origin == Some(place)))
         })
     }
 

@@ -17,12 +17,12 @@ pub(crate) type Planned<T = ()> = Result<T, Refusal>;
 const LINE_WIDTH: usize = 100;
 
 impl Facts<'_> {
-    pub fn refusal(&self, place: Place, message: impl Into<String>, help: &str) -> Refusal {
-        Box::new(Finding::new("cannot-migrate", self.project, place, message).with_help(help))
+    pub fn refusal(&self, place: Place, message: impl Into<String>, help: &str) -> Finding {
+        Finding::new("cannot-migrate", self.project, place, message).with_help(help)
     }
 
     pub fn refuse<T>(&self, site: Site, message: impl Into<String>, help: &str) -> Planned<T> {
-        Err(self.refusal(self.project.place(site), message, help))
+        Err(self.refusal(self.project.place(site), message, help).into())
     }
 }
 
@@ -43,17 +43,11 @@ pub(crate) struct TargetCode {
 
 impl TargetCode {
     pub fn lines(&self) -> Lines {
-        let properties = self
-            .properties
-            .iter()
-            .map(|(name, value)| format!("{name} {value}"))
-            .collect_vec();
+        let properties =
+            self.properties.iter().map(|(name, value)| format!("{name} {value}")).collect_vec();
         let name = &self.name;
-        let properties = command(
-            "set_target_properties",
-            &format!("{name} PROPERTIES"),
-            &properties,
-        );
+        let properties =
+            command("set_target_properties", &format!("{name} PROPERTIES"), &properties);
         let lists = self.options.chunk_by(|a, b| a.0 == b.0).flat_map(|lists| {
             let options = lists.iter().map(|(_, list)| list).join(";");
             match lists[0].0.as_deref() {
@@ -63,11 +57,8 @@ impl TargetCode {
                 config => vec![for_nvcc(config, &options)],
             }
         });
-        let options = command(
-            "target_compile_options",
-            &format!("{name} PRIVATE"),
-            &lists.collect_vec(),
-        );
+        let options =
+            command("target_compile_options", &format!("{name} PRIVATE"), &lists.collect_vec());
         properties
             .into_iter()
             .chain(self.preparation.clone())
@@ -82,11 +73,7 @@ pub(crate) fn command(name: &str, head: &str, parts: &[String]) -> Option<String
     let fits = name.len() + head.len() + parts.iter().map(|part| part.len() + 1).sum::<usize>()
         < LINE_WIDTH;
     let glue = if fits { " " } else { "\n" };
-    let lead = if head.is_empty() && (fits || parts.len() == 1) {
-        ""
-    } else {
-        glue
-    };
+    let lead = if head.is_empty() && (fits || parts.len() == 1) { "" } else { glue };
     (!parts.is_empty()).then(|| format!("{name}({head}{lead}{})", parts.join(glue)))
 }
 
@@ -101,12 +88,9 @@ pub(crate) fn for_nvcc(config: Option<&str>, options: &str) -> String {
     }
 }
 
-fn config_name(upper: &str) -> &str {
+pub(crate) fn config_name(upper: &str) -> &str {
     let usual = ["Debug", "Release", "RelWithDebInfo", "MinSizeRel"];
-    usual
-        .into_iter()
-        .find(|name| name.eq_ignore_ascii_case(upper))
-        .unwrap_or(upper)
+    usual.into_iter().find(|name| name.eq_ignore_ascii_case(upper)).unwrap_or(upper)
 }
 
 /// Where a setting goes.
@@ -141,11 +125,7 @@ pub(crate) struct Plan<'p> {
 
 impl<'p> Plan<'p> {
     pub fn new(facts: &Facts<'p>) -> Self {
-        let needed = if facts.compiling().next().is_some() {
-            (3, 18)
-        } else {
-            (3, 17)
-        };
+        let needed = if facts.compiling().next().is_some() { (3, 18) } else { (3, 17) };
         Self {
             editor: Editor::new(facts.project),
             notes: Vec::new(),
@@ -159,22 +139,15 @@ impl<'p> Plan<'p> {
     }
 
     pub fn note(&mut self, facts: &Facts, site: Site, message: impl Into<String>) {
-        let note = Finding::new(
-            "intended-difference",
-            facts.project,
-            facts.project.place(site),
-            message,
-        );
+        let note =
+            Finding::new("intended-difference", facts.project, facts.project.place(site), message);
         if !self.notes.iter().any(|known| known.message == note.message) {
             self.notes.push(note);
         }
     }
 
     pub fn need_toolkit(&mut self, step: &'p Step) {
-        self.toolkit_needs.push(ToolkitNeed {
-            step,
-            definition: Vec::new(),
-        });
+        self.toolkit_needs.push(ToolkitNeed { step, definition: Vec::new() });
     }
 
     pub fn target(&mut self, site: Site) -> &mut TargetCode {
@@ -184,8 +157,7 @@ impl<'p> Plan<'p> {
     pub fn add(&mut self, spot: Spot, lines: Lines) {
         match spot {
             Spot::Directory(anchor) => {
-                self.editor
-                    .insert_before(anchor.site, Rank::Settings, lines)
+                self.editor.insert_before(anchor.site, Rank::Settings, lines);
             }
             Spot::Target(site) => self.target(site).rest.extend(lines),
         }
@@ -215,10 +187,9 @@ impl<'p> Plan<'p> {
         let options = for_nvcc(config, options);
         match spot {
             Spot::Directory(_) => format!("add_compile_options({options})"),
-            Spot::Target(site) => format!(
-                "target_compile_options({} PRIVATE {options})",
-                self.target(site).name
-            ),
+            Spot::Target(site) => {
+                format!("target_compile_options({} PRIVATE {options})", self.target(site).name)
+            }
         }
     }
 
@@ -233,9 +204,7 @@ impl<'p> Plan<'p> {
         if let Spot::Target(site) = spot {
             let target = self.target(site);
             target.preparation.extend(preparation);
-            target
-                .options
-                .push((config.map(str::to_owned), options.to_owned()));
+            target.options.push((config.map(str::to_owned), options.to_owned()));
         } else {
             preparation.push(self.options_line(spot, config, options));
             self.add(spot, preparation);

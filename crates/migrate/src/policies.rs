@@ -12,10 +12,8 @@ use crate::facts::{Facts, pattern};
 /// The policies that touch the project and that it does not set itself, oldest first.
 pub(crate) fn touching(facts: &Facts) -> Vec<&'static Policy> {
     let project = facts.project;
-    let steps = project
-        .steps()
-        .iter()
-        .filter(|step| project[step.site.file].kind == FileKind::Script);
+    let steps =
+        project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script);
     let lines = steps.flat_map(|step| {
         let (command, bytes) = (&project[step.site], &project[step.site.file].bytes);
         let evaluated = step.items.iter().map(|item| item.value.outline()).join(" ");
@@ -51,86 +49,39 @@ fn holds(facts: &Facts, check: Check) -> bool {
     let is_set = |name: &str, step: &Step| {
         let writers = project.variable(name, step.moment, step.when).writers;
         let sets = |writer: &Step| {
-            writer
-                .writes
-                .iter()
-                .any(|write| write.destination != Destination::CacheDefault)
+            writer.writes.iter().any(|write| write.destination != Destination::CacheDefault)
         };
         writers.iter().any(|&(writer, _)| sets(&project[writer]))
     };
     match check {
         Check::EmptySubdirectory => any(&["add_subdirectory", "subdirs"], &|step| {
             let tree = facts.code.tree();
-            step.items
-                .first()
-                .map(|folder| facts.path_of(step, folder))
-                .is_some_and(|folder| {
-                    tree.kind(&folder) == Some(EntryKind::Directory)
-                        && !tree.list(&folder).is_empty()
-                        && tree.kind(&folder.join("CMakeLists.txt")).is_none()
-                })
+            step.items.first().map(|folder| facts.path_of(step, folder)).is_some_and(|folder| {
+                tree.kind(&folder) == Some(EntryKind::Directory)
+                    && !tree.list(&folder).is_empty()
+                    && tree.kind(&folder.join("CMakeLists.txt")).is_none()
+            })
         }),
         Check::MixedSignatures => targets.all().any(|target| {
-            let plain = target
-                .links
-                .iter()
-                .filter(|link| link.scope.is_none())
-                .map(|link| link.step.when);
+            let plain =
+                target.links.iter().filter(|link| link.scope.is_none()).map(|link| link.step.when);
             let by_findcuda = target
                 .definitions
                 .iter()
                 .filter(|step| step.role().is_some_and(Role::makes_target));
-            let by_findcuda = by_findcuda
-                .filter(|_| plain.clone().next().is_some())
-                .map(|step| step.when);
+            let by_findcuda =
+                by_findcuda.filter(|_| plain.clone().next().is_some()).map(|step| step.when);
             let plain = facts.logic.any(plain.clone().chain(by_findcuda));
             plain != Condition::NEVER && target.links_with_keywords(plain, project)
         }),
-        Check::ReservedName => {
-            let (valid, always) = (pattern(r"^[\w.+?-]+$"), ["all", "clean", "help", "install"]);
-            let is_taken = |name: &str| match name {
-                "test" => {
-                    any(&["enable_testing"], &|_| true)
-                        || any(&["include"], &|step| step.has("CTest"))
-                }
-                "package" => any(&["include"], &|step| step.has("CPack")),
-                _ => always.contains(&name) || !valid.is_match(name),
-            };
-            // From CMake 3.11 `test` and `package` are reserved only where they exist.
-            let made = targets
-                .all()
-                .filter(|target| target.is_built())
-                .map(|target| target.definitions[0]);
-            made.chain(project.steps_named(&["add_custom_target"]))
-                .any(|step| step.word(0).is_some_and(|name| is_taken(&name)))
-        }
+        Check::ReservedName => has_reserved_name(facts),
         Check::SelfLink => targets.all().any(|target| {
-            target.links.iter().any(|link| {
-                targets
-                    .get(&link.item.value)
-                    .is_some_and(|linked| linked.is(target))
-            })
+            target
+                .links
+                .iter()
+                .any(|link| targets.get(&link.item.value).is_some_and(|linked| linked.is(target)))
         }),
-        Check::MissingTarget => {
-            let custom = project
-                .steps_named(&["add_custom_target", "externalproject_add"])
-                .filter_map(|step| step.word(0))
-                .collect_vec();
-            let is_missing = |name: &Item| {
-                let is_made = targets
-                    .get(&name.value)
-                    .is_some_and(|target| !target.definitions.is_empty());
-                name.text()
-                    .is_some_and(|text| !is_made && !custom.contains(&text) && !text.contains("::"))
-            };
-            any(&["add_dependencies"], &|step| {
-                step.items.iter().any(is_missing)
-            }) || any(&["get_target_property"], &|step| {
-                step.items.get(1).is_some_and(is_missing)
-            }) || any(&["add_custom_command"], &|step| {
-                step.after("TARGET").is_some_and(is_missing)
-            })
-        }
+        Check::MissingTarget => names_missing_target(facts),
         Check::VersionBeforeProject => any(&["project"], &|step| {
             let names = ["PROJECT".to_owned(), step.word(0).unwrap_or_default()];
             let mut variables =
@@ -155,8 +106,7 @@ fn holds(facts: &Facts, check: Check) -> bool {
                 && (definitions().any(|step| step.has("MODULE")) || facts.code.looks_up_symbols())
         }
         Check::PackageRoot => any(&["find_package"], &|step| {
-            step.word(0)
-                .is_some_and(|name| is_set(&format!("{name}_ROOT"), step))
+            step.word(0).is_some_and(|name| is_set(&format!("{name}_ROOT"), step))
         }),
         Check::ForeignSources => targets.all().any(|target| {
             target.sources.iter().any(|source| {
@@ -174,15 +124,43 @@ fn holds(facts: &Facts, check: Check) -> bool {
                 .unwrap_or_default();
             let is_normal = |writer: &Step| {
                 writer.writes.iter().any(|write| {
-                    matches!(
-                        write.destination,
-                        Destination::Scope | Destination::ParentScope
-                    )
+                    matches!(write.destination, Destination::Scope | Destination::ParentScope)
                 })
             };
-            writers
-                .iter()
-                .any(|&(writer, _)| is_normal(&project[writer]))
+            writers.iter().any(|&(writer, _)| is_normal(&project[writer]))
         }),
     }
+}
+
+fn has_reserved_name(facts: &Facts) -> bool {
+    let project = facts.project;
+    let includes = |module: &str| project.steps_named(&["include"]).any(|step| step.has(module));
+    let valid = pattern(r"^[\w.+-]+$");
+    let is_reserved = |name: &str| match name {
+        "test" => project.steps_named(&["enable_testing"]).next().is_some() || includes("CTest"),
+        "package" => includes("CPack"),
+        _ => matches!(name, "all" | "clean" | "help" | "install") || !valid.is_match(name),
+    };
+    let built = facts.targets.all().filter(|target| target.is_built());
+    let mut made = built
+        .map(|target| target.definitions[0])
+        .chain(project.steps_named(&["add_custom_target"]));
+    made.any(|step| step.word(0).is_some_and(|name| is_reserved(&name)))
+}
+
+fn names_missing_target(facts: &Facts) -> bool {
+    let project = facts.project;
+    let custom = project.steps_named(&["add_custom_target", "externalproject_add"]);
+    let custom = custom.filter_map(|step| step.word(0)).collect_vec();
+    let is_missing = |name: &Item| {
+        let is_made =
+            facts.targets.get(&name.value).is_some_and(|target| !target.definitions.is_empty());
+        name.text().is_some_and(|text| !is_made && !custom.contains(&text) && !text.contains("::"))
+    };
+    let dependencies = project.steps_named(&["add_dependencies"]).flat_map(|step| &step.items);
+    let queried =
+        project.steps_named(&["get_target_property"]).filter_map(|step| step.items.get(1));
+    let extended =
+        project.steps_named(&["add_custom_command"]).filter_map(|step| step.after("TARGET"));
+    dependencies.chain(queried).chain(extended).any(is_missing)
 }

@@ -19,10 +19,7 @@ struct Changed<'t> {
 impl Tree for Changed<'_> {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         let changed = self.changes.iter().find(|change| change.path == path);
-        changed.map_or_else(
-            || self.original.read(path),
-            |change| Ok(change.after.clone()),
-        )
+        changed.map_or_else(|| self.original.read(path), |change| Ok(change.after.clone()))
     }
 
     fn kind(&self, path: &Path) -> Option<EntryKind> {
@@ -58,12 +55,9 @@ pub(crate) fn check(facts: &Facts, original: &dyn Tree, changes: &[FileChange]) 
     let refusal = place.map(|&place| {
         facts.refusal(
             place,
-            format!(
-                "the result would still be wrong at `{code}`: {}",
-                left.message
-            ),
+            format!("the result would still be wrong at `{code}`: {}", left.message),
             "migrate this part by hand",
         )
     });
-    refusal.map_or(Ok(()), Err)
+    refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
 }

@@ -10,11 +10,8 @@ use crate::plan::{Plan, Planned, command};
 use crate::spread::Spread;
 
 pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Planned {
-    for property in facts
-        .targets
-        .properties
-        .iter()
-        .filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY))
+    for property in
+        facts.targets.properties.iter().filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY))
     {
         let site = property.step.site;
         let [value] = property.values else { continue };
@@ -22,11 +19,7 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
         let is_written = |item: &cumigrate_model::Item| {
             plan.editor.argument_for_quotes(site, item.argument) == item.value.outline()
         };
-        if plan
-            .editor
-            .argument_for_quotes(site, property.name.argument)
-            == "LANGUAGE"
-        {
+        if plan.editor.argument_for_quotes(site, property.name.argument) == "LANGUAGE" {
             continue;
         }
         if !value.is("OBJ") || !is_written(value) || !is_written(property.name) {
@@ -36,13 +29,8 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
                 "compile them with cuda_compile_ptx or its kin",
             );
         }
-        plan.editor.replace(
-            site.file,
-            arguments[property.name.argument].content,
-            "LANGUAGE",
-        );
-        plan.editor
-            .replace(site.file, arguments[value.argument].content, "CUDA");
+        plan.editor.replace(site.file, arguments[property.name.argument].content, "LANGUAGE");
+        plan.editor.replace(site.file, arguments[value.argument].content, "CUDA");
     }
     Ok(())
 }
@@ -55,31 +43,20 @@ pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Plann
             && spread.enabling.covers(facts, source.step)
             && !facts.modern.iter().any(|modern| {
                 facts.logic.overlap(modern.when, source.step.when)
-                    && facts
-                        .project
-                        .is_within(source.step.directory, modern.directory)
+                    && facts.project.is_within(source.step.directory, modern.directory)
             })
             && facts.goes_to_nvcc(source.step, source.item) != Condition::NEVER
             && spread.enabling.points.iter().any(|point| {
-                facts.logic.overlap(
-                    point.step.when,
-                    facts.logic.and(source.step.when, source.item.when),
-                )
+                facts
+                    .logic
+                    .overlap(point.step.when, facts.logic.and(source.step.when, source.item.when))
             })
     };
-    let inert = facts
-        .targets
-        .all()
-        .flat_map(|target| &target.sources)
-        .filter(is_inert);
+    let inert = facts.targets.all().flat_map(|target| &target.sources).filter(is_inert);
     let by_site = inert.into_group_map_by(|source| source.step.site);
     for (site, sources) in by_site.into_iter().sorted_by_key(|(site, _)| *site) {
-        let positions = sources
-            .iter()
-            .map(|source| source.item.argument)
-            .sorted()
-            .dedup()
-            .collect_vec();
+        let positions =
+            sources.iter().map(|source| source.item.argument).sorted().dedup().collect_vec();
         if let Some(source) = sources.iter().find(|source| {
             facts.has_extension(source.step, source.item, &["cu"]) == Condition::NEVER
         }) {
@@ -94,9 +71,8 @@ pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Plann
             );
         }
         let is_compiled_nearby = sources.iter().any(|source| {
-            let nearby = facts
-                .compile_calls()
-                .filter(|call| call.step.directory == source.step.directory);
+            let nearby =
+                facts.compile_calls().filter(|call| call.step.directory == source.step.directory);
             nearby.flat_map(|call| &call.sources).any(|other| {
                 facts.path_of(source.step, other) == facts.path_of(source.step, source.item)
             })
@@ -125,14 +101,14 @@ fn drop_from_list(facts: &Facts, plan: &mut Plan, site: Site, position: usize, i
     if holds_nothing_else(facts, site, position, inert) {
         return plan.editor.remove_argument(site, position);
     }
-    let list = facts.unused_name(&format!(
-        "host_sources{}",
-        if position > 1 {
-            position.to_string()
-        } else {
-            String::new()
-        }
-    ));
+    let earlier = inert
+        .iter()
+        .map(|source| source.item.argument)
+        .filter(|&other| other < position && !holds_nothing_else(facts, site, other, inert));
+    let list = facts.unused_name(&match earlier.unique().count() {
+        0 => "host_sources".to_owned(),
+        count => format!("host_sources_{}", count + 1),
+    });
     let lines = vec![
         format!("set({list} {})", plan.editor.argument(site, position)),
         format!("list(FILTER {list} EXCLUDE REGEX \"\\\\.cu$\")"),
@@ -152,22 +128,17 @@ fn mark_as_headers(
     positions: &[usize],
     inert: &[&Entry],
 ) {
-    let (whole, mixed): (Vec<usize>, Vec<usize>) = positions
-        .iter()
-        .partition(|&&position| holds_nothing_else(facts, site, position, inert));
-    let mut files = whole
-        .iter()
-        .map(|&position| plan.editor.argument(site, position))
-        .collect_vec();
+    let (whole, mixed): (Vec<usize>, Vec<usize>) =
+        positions.iter().partition(|&&position| holds_nothing_else(facts, site, position, inert));
+    let mut files =
+        whole.iter().map(|&position| plan.editor.argument(site, position)).collect_vec();
     if !files.is_empty() {
         files.push("PROPERTIES HEADER_FILE_ONLY ON".to_owned());
     }
     plan.editor.insert_after(
         site,
         Rank::Settings,
-        command("set_source_files_properties", "", &files)
-            .into_iter()
-            .collect(),
+        command("set_source_files_properties", "", &files).into_iter().collect(),
     );
     for position in mixed {
         drop_from_list(facts, plan, site, position, inert);

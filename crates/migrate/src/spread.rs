@@ -46,45 +46,33 @@ impl<'f, 'p> Spread<'f, 'p> {
     ) -> Vec<Group<'f, 'p>> {
         let project = self.facts.project;
         if let Some(anchor) = self.anchor(&sites, watched).filter(|_| agree(&sites)) {
-            return vec![Group {
-                spot: Spot::Directory(anchor),
-                sites,
-            }];
+            return vec![Group { spot: Spot::Directory(anchor), sites }];
         }
         let steps = sites.iter().flat_map(|site| site.steps()).collect_vec();
         let around = |step: &Step| {
             std::iter::successors(Some(step.directory), |&id| project[id].parent).collect_vec()
         };
         let Some(common) = steps.first().and_then(|first| {
-            around(first).into_iter().find(|&outer| {
-                steps
-                    .iter()
-                    .all(|step| project.is_within(step.directory, outer))
-            })
+            around(first)
+                .into_iter()
+                .find(|&outer| steps.iter().all(|step| project.is_within(step.directory, outer)))
         }) else {
             return Vec::new();
         };
-        let branch = |step: &Step| {
-            around(step)
-                .into_iter()
-                .find(|&id| project[id].parent == Some(common))
-        };
+        let branch =
+            |step: &Step| around(step).into_iter().find(|&id| project[id].parent == Some(common));
         let by_branch = sites
             .into_iter()
             .into_group_map_by(|site| site.agreed(|call| branch(call.step)).flatten());
-        let groups = by_branch
-            .into_iter()
-            .sorted_by_key(|(branch, _)| *branch)
-            .flat_map(|(branch, sites)| match branch {
+        let groups = by_branch.into_iter().sorted_by_key(|(branch, _)| *branch).flat_map(
+            |(branch, sites)| match branch {
                 Some(_) => self.split(sites, watched, agree),
                 None => sites
                     .into_iter()
-                    .map(|site| Group {
-                        spot: Spot::Target(site.site),
-                        sites: vec![site],
-                    })
+                    .map(|site| Group { spot: Spot::Target(site.site), sites: vec![site] })
                     .collect(),
-            });
+            },
+        );
         groups.collect()
     }
 
@@ -98,9 +86,8 @@ impl<'f, 'p> Spread<'f, 'p> {
                 && (step.directory == anchor.directory || step.id > anchor.id)
                 && facts.logic.overlap(step.when, anchor.when)
         };
-        let mut others = facts
-            .compiling()
-            .filter(|other| sites.iter().all(|site| site.site != other.site));
+        let mut others =
+            facts.compiling().filter(|other| sites.iter().all(|site| site.site != other.site));
         let is_unchanged = |(name, step): (&&str, &&Step)| {
             facts.project.variable(name, anchor.moment, step.when).value
                 == facts.project.value_at(name, step)
@@ -110,9 +97,7 @@ impl<'f, 'p> Spread<'f, 'p> {
         let fits = facts.modern.is_empty()
             && !self.enabling.comes_after(facts, anchor)
             && !others.any(|other| other.steps().any(is_reached))
-            && steps
-                .iter()
-                .all(|step| facts.home(step) == facts.home(anchor))
+            && steps.iter().all(|step| facts.home(step) == facts.home(anchor))
             && itertools::iproduct!(watched, &steps).all(is_unchanged);
         (fits || has_no_choice).then_some(anchor)
     }

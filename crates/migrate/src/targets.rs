@@ -10,14 +10,8 @@ use crate::plan::{Plan, Planned, Spot};
 
 /// The position of the written `OPTIONS`.
 pub(crate) fn options_position(facts: &Facts, site: &CallSite) -> Option<usize> {
-    let (command, bytes) = (
-        &facts.project[site.site],
-        &facts.project[site.site.file].bytes,
-    );
-    command
-        .arguments
-        .iter()
-        .position(|argument| &bytes[argument.content.range()] == b"OPTIONS")
+    let (command, bytes) = (&facts.project[site.site], &facts.project[site.site.file].bytes);
+    command.arguments.iter().position(|argument| &bytes[argument.content.range()] == b"OPTIONS")
 }
 
 /// Whether the written argument gives nothing but type keywords, at every visit.
@@ -32,11 +26,8 @@ pub(crate) fn is_keyword_argument(site: &CallSite, position: usize) -> bool {
         })
     };
     given().next().is_some()
-        && given().all(|(call, item)| {
-            call.keywords
-                .iter()
-                .any(|keyword| std::ptr::eq(*keyword, item))
-        })
+        && given()
+            .all(|(call, item)| call.keywords.iter().any(|keyword| std::ptr::eq(*keyword, item)))
 }
 
 pub(crate) fn name_targets(facts: &Facts, plan: &mut Plan) {
@@ -47,30 +38,19 @@ pub(crate) fn name_targets(facts: &Facts, plan: &mut Plan) {
 
 pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
     for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
-        let command = if site.role == Role::Library {
-            "add_library"
-        } else {
-            "add_executable"
-        };
+        let command = if site.role == Role::Library { "add_library" } else { "add_executable" };
         plan.editor.rename_command(site.site, command);
         let count = facts.project[site.site].arguments.len();
         let options = options_position(facts, site).unwrap_or(count);
-        let first_source = (1..count)
-            .find(|&position| !is_keyword_argument(site, position))
-            .unwrap_or(count);
+        let first_source =
+            (1..count).find(|&position| !is_keyword_argument(site, position)).unwrap_or(count);
         let misplaced = (first_source..count)
             .filter(|&position| is_keyword_argument(site, position))
             .collect_vec();
         for call in &site.calls {
-            let first = call
-                .sources
-                .first()
-                .map_or(usize::MAX, |source| source.argument);
+            let first = call.sources.first().map_or(usize::MAX, |source| source.argument);
             let position = |item: &cumigrate_model::Item| {
-                call.step
-                    .items
-                    .iter()
-                    .position(|other| std::ptr::eq(other, item))
+                call.step.items.iter().position(|other| std::ptr::eq(other, item))
             };
             let is_buried = |keyword: &&&cumigrate_model::Item| {
                 !misplaced.contains(&keyword.argument)
@@ -100,8 +80,7 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
                 .iter()
                 .map(|&position| plan.editor.argument(site.site, position))
                 .join(" ");
-            plan.editor
-                .append_to_argument(site.site, first_source - 1, &format!(" {moved}"));
+            plan.editor.append_to_argument(site.site, first_source - 1, &format!(" {moved}"));
         }
         for position in misplaced.into_iter().chain(options..count) {
             plan.editor.remove_argument(site.site, position);
@@ -121,9 +100,8 @@ fn keep_export_macro(facts: &Facts, site: &CallSite, plan: &mut Plan) {
     let symbols = targets
         .flat_map(|target| facts.targets.property(target, "DEFINE_SYMBOL"))
         .filter_map(|property| property.values.first()?.text());
-    if let Some(symbol) = symbols
-        .filter(|_| site.compiles() && site.role == Role::Library)
-        .next()
+    if let Some(symbol) =
+        symbols.into_iter().find(|_| site.compiles() && site.role == Role::Library)
     {
         let name = plan.editor.argument_for_quotes(site.site, 0);
         if symbol != format!("{name}_EXPORTS") {
@@ -155,7 +133,7 @@ pub(crate) fn remove_helpers<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
                 );
             }
             Some(Role::FindLibrary) if facts.project.visits(step.site).all(is_known) => {
-                plan.editor.remove_command(step.site)
+                plan.editor.remove_command(step.site);
             }
             Some(Role::FindLibrary) => {
                 let library = plan.editor.argument_for_quotes(step.site, 0);

@@ -59,11 +59,7 @@ pub struct Logic(RefCell<Diagram>);
 
 impl Default for Logic {
     fn default() -> Self {
-        let leaf = |to| Node {
-            level: 0,
-            low: to,
-            high: to,
-        };
+        let leaf = |to| Node { level: 0, low: to, high: to };
         Self(RefCell::new(Diagram {
             nodes: vec![leaf(Condition::NEVER), leaf(Condition::ALWAYS)],
             weights: vec![0, 0],
@@ -95,11 +91,7 @@ impl Logic {
 
     pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
         let result = self.0.borrow_mut().choose(test, then, otherwise);
-        if self.weight(result) > WEIGHT_LIMIT {
-            self.atom(Atom::Intricate(result))
-        } else {
-            result
-        }
+        if self.weight(result) > WEIGHT_LIMIT { self.atom(Atom::Intricate(result)) } else { result }
     }
 
     pub(crate) fn weight(&self, condition: Condition) -> u32 {
@@ -123,9 +115,7 @@ impl Logic {
     }
 
     pub fn any(&self, conditions: impl IntoIterator<Item = Condition>) -> Condition {
-        conditions
-            .into_iter()
-            .fold(Condition::NEVER, |all, one| self.or(all, one))
+        conditions.into_iter().fold(Condition::NEVER, |all, one| self.or(all, one))
     }
 
     pub fn implies(&self, premise: Condition, conclusion: Condition) -> bool {
@@ -158,10 +148,7 @@ impl Logic {
                 pending.extend([node.low, node.high]);
             }
         }
-        levels
-            .into_iter()
-            .map(|level| diagram.atoms[level - 1].clone())
-            .collect()
+        levels.into_iter().map(|level| diagram.atoms[level - 1].clone()).collect()
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -182,23 +169,14 @@ impl Diagram {
         *self.node_ids.entry(node).or_insert_with(|| {
             self.nodes.push(node);
             let [low, high] = [low, high].map(|branch| self.weights[branch.0 as usize]);
-            self.weights
-                .push(low.saturating_add(high).saturating_add(1));
+            self.weights.push(low.saturating_add(high).saturating_add(1));
             Condition(u32::try_from(self.nodes.len() - 1).unwrap_or(u32::MAX))
         })
     }
 
     fn choose(&mut self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
-        let then = if then == test {
-            Condition::ALWAYS
-        } else {
-            then
-        };
-        let otherwise = if otherwise == test {
-            Condition::NEVER
-        } else {
-            otherwise
-        };
+        let then = if then == test { Condition::ALWAYS } else { then };
+        let otherwise = if otherwise == test { Condition::NEVER } else { otherwise };
         match (test, then, otherwise) {
             (Condition::ALWAYS, ..) => return then,
             (Condition::NEVER, ..) => return otherwise,
@@ -213,13 +191,8 @@ impl Diagram {
         let nodes = key.map(|condition| self.nodes[condition.0 as usize]);
         let level = nodes.iter().map(|node| node.level).max().unwrap_or(0);
         let mut branch = |pick: fn(Node) -> Condition| {
-            let [test, then, otherwise] = [0, 1, 2].map(|i| {
-                if nodes[i].level == level {
-                    pick(nodes[i])
-                } else {
-                    key[i]
-                }
-            });
+            let [test, then, otherwise] =
+                [0, 1, 2].map(|i| if nodes[i].level == level { pick(nodes[i]) } else { key[i] });
             self.choose(test, then, otherwise)
         };
         let (low, high) = (branch(|node| node.low), branch(|node| node.high));

@@ -40,24 +40,15 @@ impl Project {
         };
         let is_open = self.loads().next().is_none();
         let is_input = |name: &str| {
-            inventory::inputs()
-                .get(name)
-                .is_some_and(|input| input.module.covers(module))
+            inventory::inputs().get(name).is_some_and(|input| input.module.covers(module))
         };
         let output = |name: &str| {
-            inventory::outputs()
-                .get(name)
-                .filter(|output| output.module.covers(module))
+            inventory::outputs().get(name).filter(|output| output.module.covers(module))
         };
-        for step in self
-            .steps()
-            .iter()
-            .filter(|step| self[step.site.file].kind == FileKind::Script)
+        for step in self.steps().iter().filter(|step| self[step.site.file].kind == FileKind::Script)
         {
-            if !matches!(
-                step.meaning,
-                Meaning::Ordinary | Meaning::OwnFunction | Meaning::OwnMacro
-            ) {
+            if !matches!(step.meaning, Meaning::Ordinary | Meaning::OwnFunction | Meaning::OwnMacro)
+            {
                 uses.push(Use::Command(step));
             }
             let writes = step.writes.iter().filter(|write| {
@@ -91,9 +82,7 @@ impl Project {
             .steps_named(&["function", "macro"])
             .filter_map(|definition| Some(definition.word(0)?.to_ascii_lowercase()))
             .collect();
-        let scripts = self
-            .file_ids()
-            .filter(|&file| self[file].kind == FileKind::Script);
+        let scripts = self.file_ids().filter(|&file| self[file].kind == FileKind::Script);
         let sites = scripts.flat_map(|file| {
             (0..self[file].script.commands.len()).map(move |command| Site { file, command })
         });
@@ -112,10 +101,7 @@ impl Project {
     pub fn legacy_places(&self) -> BTreeMap<Place, Use<'_>> {
         let mut places = BTreeMap::new();
         for used in self.legacy_uses() {
-            let within = |site: Site, span| Place {
-                file: site.file,
-                span,
-            };
+            let within = |site: Site, span| Place { file: site.file, span };
             let place = match used {
                 Use::Command(&Step { site, .. }) | Use::Unreachable(site) => {
                     within(site, self[site].name_span)

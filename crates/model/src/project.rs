@@ -56,25 +56,16 @@ impl Project {
     /// The steps that run one of CMake's commands with one of these names.
     pub fn steps_named<'p>(&'p self, names: &[&str]) -> impl Iterator<Item = &'p Step> {
         let named = move |step: &&Step| names.contains(&self.name(step));
-        self.steps
-            .iter()
-            .filter(|step| step.meaning == Meaning::Ordinary)
-            .filter(named)
+        self.steps.iter().filter(|step| step.meaning == Meaning::Ordinary).filter(named)
     }
 
     /// The steps that load FindCUDA.
     pub fn loads(&self) -> impl Iterator<Item = &Step> {
-        self.steps
-            .iter()
-            .filter(|step| matches!(step.meaning, Meaning::Load(_)))
+        self.steps.iter().filter(|step| matches!(step.meaning, Meaning::Load(_)))
     }
 
     pub fn visits(&self, site: Site) -> impl Iterator<Item = &Step> {
-        self.visits
-            .get(&site)
-            .into_iter()
-            .flatten()
-            .map(|&id| &self[id])
+        self.visits.get(&site).into_iter().flatten().map(|&id| &self[id])
     }
 
     pub fn name(&self, step: &Step) -> &str {
@@ -82,10 +73,7 @@ impl Project {
     }
 
     pub fn place(&self, site: Site) -> Place {
-        Place {
-            file: site.file,
-            span: self[site].span,
-        }
+        Place { file: site.file, span: self[site].span }
     }
 
     /// The step, then each step that led to it, innermost first.
@@ -128,12 +116,8 @@ impl Project {
 
     /// Where a `find_package(CUDA)` that may fail succeeds.
     pub fn toolkit_found(&self) -> Condition {
-        let found = Symbol::Toolkit {
-            name: "CUDA_FOUND".into(),
-            certain: false,
-        };
-        self.logic
-            .atom(Atom::IsTrue(vec![Content::Symbol(Arc::new(found))]))
+        let found = Symbol::Toolkit { name: "CUDA_FOUND".into(), certain: false };
+        self.logic.atom(Atom::IsTrue(vec![Content::Symbol(Arc::new(found))]))
     }
 }
 

@@ -11,13 +11,7 @@ use crate::project::Project;
 use crate::trace::{Meaning, Step};
 use crate::value::{Content, Item, Value};
 
-const SCOPES: [&str; 5] = [
-    "PUBLIC",
-    "PRIVATE",
-    "INTERFACE",
-    "LINK_PUBLIC",
-    "LINK_PRIVATE",
-];
+const SCOPES: [&str; 5] = ["PUBLIC", "PRIVATE", "INTERFACE", "LINK_PUBLIC", "LINK_PRIVATE"];
 
 /// An argument of a command, with the `PUBLIC`, `PRIVATE` or `INTERFACE` that governs it.
 #[derive(Clone, Copy)]
@@ -74,10 +68,7 @@ pub fn target_key(name: &Value) -> String {
         Content::Text(text) => text.to_string(),
         other => format!("{other:?}"),
     };
-    name.pieces
-        .iter()
-        .map(|piece| part(&piece.content))
-        .collect()
+    name.pieces.iter().map(|piece| part(&piece.content)).collect()
 }
 
 /// The arguments from `position` on, each with its scope keyword.
@@ -92,11 +83,8 @@ pub fn entries(step: &Step, position: usize) -> impl Iterator<Item = Entry<'_>> 
 
 impl<'p> Targets<'p> {
     pub fn of(project: &'p Project) -> Self {
-        let mut targets = Self {
-            by_name: BTreeMap::new(),
-            aliases: BTreeMap::new(),
-            properties: Vec::new(),
-        };
+        let mut targets =
+            Self { by_name: BTreeMap::new(), aliases: BTreeMap::new(), properties: Vec::new() };
         for step in project.steps() {
             let name = match step.meaning {
                 Meaning::Legacy(Role::Library) => "add_library",
@@ -110,14 +98,9 @@ impl<'p> Targets<'p> {
             .by_name
             .iter()
             .flat_map(|(key, target)| target.links.iter().map(move |link| (key.clone(), link)));
-        let links = links
-            .map(|(key, link)| (key, targets.key_of(&link.item.value)))
-            .collect_vec();
+        let links = links.map(|(key, link)| (key, targets.key_of(&link.item.value))).collect_vec();
         for (consumer, linked) in links {
-            targets
-                .by_name
-                .entry(linked)
-                .and_modify(|linked| linked.linked_by.push(consumer));
+            targets.by_name.entry(linked).and_modify(|linked| linked.linked_by.push(consumer));
         }
         targets
     }
@@ -129,37 +112,24 @@ impl<'p> Targets<'p> {
         match command {
             "add_library" | "add_executable" if step.has("ALIAS") => {
                 let aliased = step.items.last().unwrap_or(first);
-                self.aliases
-                    .insert(target_key(&first.value), target_key(&aliased.value));
+                self.aliases.insert(target_key(&first.value), target_key(&aliased.value));
             }
             "add_library" | "add_executable" => {
                 let target = self.named(project, step, first);
                 target.definitions.push(step);
-                let sources = step.items[1..]
-                    .iter()
-                    .take_while(|item| !item.is("OPTIONS"));
-                target.sources.extend(sources.map(|item| Entry {
-                    step,
-                    item,
-                    scope: None,
-                }));
+                let sources = step.items[1..].iter().take_while(|item| !item.is("OPTIONS"));
+                target.sources.extend(sources.map(|item| Entry { step, item, scope: None }));
             }
-            "target_sources" => self
-                .named(project, step, first)
-                .sources
-                .extend(entries(step, 1)),
-            "target_link_libraries" => self
-                .named(project, step, first)
-                .links
-                .extend(entries(step, 1)),
-            "target_compile_options" => self
-                .named(project, step, first)
-                .options
-                .extend(entries(step, 1)),
-            "target_compile_features" => self
-                .named(project, step, first)
-                .features
-                .extend(entries(step, 1)),
+            "target_sources" => self.named(project, step, first).sources.extend(entries(step, 1)),
+            "target_link_libraries" => {
+                self.named(project, step, first).links.extend(entries(step, 1));
+            }
+            "target_compile_options" => {
+                self.named(project, step, first).options.extend(entries(step, 1));
+            }
+            "target_compile_features" => {
+                self.named(project, step, first).features.extend(entries(step, 1));
+            }
             "install" | "export" if first.is("TARGETS") => {
                 for item in &step.items[1..] {
                     let Some(target) = self.by_name.get_mut(&target_key(&item.value)) else {
@@ -175,9 +145,8 @@ impl<'p> Targets<'p> {
             "set_source_files_properties" => self.record_pairs(step, "SOURCE"),
             "set_directory_properties" => self.record_pairs(step, "DIRECTORY"),
             "set_property" => {
-                let kind = ["TARGET", "SOURCE", "DIRECTORY"]
-                    .into_iter()
-                    .find(|kind| first.is(kind));
+                let kind =
+                    ["TARGET", "SOURCE", "DIRECTORY"].into_iter().find(|kind| first.is(kind));
                 if let (Some(kind), Some(at)) = (kind, step.position("PROPERTY"))
                     && let Some((name, values)) = step.items_from(at + 1).split_first()
                 {
@@ -211,34 +180,21 @@ impl<'p> Targets<'p> {
 
     /// A name that differs by configuration is filed under its first form, with the others as aliases.
     fn named(&mut self, project: &Project, step: &Step, name: &Item) -> &mut Target<'p> {
-        let texts = name
-            .value
-            .texts(step.when, &project.logic)
-            .unwrap_or_default();
+        let texts = name.value.texts(step.when, &project.logic).unwrap_or_default();
         let keys =
             std::iter::once(target_key(&name.value)).chain(texts.into_iter().map(|(_, text)| text));
-        let keys = keys
-            .map(|key| self.aliases.get(&key).cloned().unwrap_or(key))
-            .unique()
-            .collect_vec();
-        let main = keys
-            .iter()
-            .find(|key| self.by_name.contains_key(*key))
-            .unwrap_or(&keys[0])
-            .clone();
-        for key in keys
-            .into_iter()
-            .filter(|key| *key != main && !self.by_name.contains_key(key))
-        {
+        let keys =
+            keys.map(|key| self.aliases.get(&key).cloned().unwrap_or(key)).unique().collect_vec();
+        let main =
+            keys.iter().find(|key| self.by_name.contains_key(*key)).unwrap_or(&keys[0]).clone();
+        for key in keys.into_iter().filter(|key| *key != main && !self.by_name.contains_key(key)) {
             self.aliases.insert(key, main.clone());
         }
         self.by_name.entry(main).or_default()
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Target<'p>> {
-        self.by_name
-            .values()
-            .filter(|target| !target.definitions.is_empty())
+        self.by_name.values().filter(|target| !target.definitions.is_empty())
     }
 
     fn key_of(&self, name: &Value) -> String {
@@ -285,9 +241,7 @@ impl<'p> Targets<'p> {
     /// The targets whose usage requirements reach `target`.
     pub fn providers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
         let direct = self.linked(target, Entry::applies_to_owner).collect();
-        Self::closure(direct, |next| {
-            self.linked(next, Entry::applies_to_consumers)
-        })
+        Self::closure(direct, |next| self.linked(next, Entry::applies_to_consumers))
     }
 
     /// The target, and every target that it links, directly or through others.
@@ -323,9 +277,7 @@ impl Target<'_> {
 
     /// Whether it compiles anything, unlike an imported or interface library.
     pub fn is_built(&self) -> bool {
-        self.definitions
-            .iter()
-            .any(|step| !step.has("IMPORTED") && !step.has("INTERFACE"))
+        self.definitions.iter().any(|step| !step.has("IMPORTED") && !step.has("INTERFACE"))
     }
 
     /// Whether its links are written with keywords, in the configurations of `when`.

@@ -25,22 +25,34 @@ pub trait Tree: Sync {
 #[derive(Debug, Default)]
 pub struct MemoryTree(pub BTreeMap<PathBuf, Vec<u8>>);
 
+impl MemoryTree {
+    /// The text of `/CMakeLists.txt`, then more files, each after a line `-- path --`.
+    pub fn from_fixture(fixture: &str) -> Self {
+        let mut files = BTreeMap::<PathBuf, Vec<u8>>::new();
+        let mut path = PathBuf::from("/CMakeLists.txt");
+        for line in fixture.split_inclusive('\n') {
+            let header =
+                line.trim_end().strip_prefix("-- ").and_then(|rest| rest.strip_suffix(" --"));
+            path = header.map_or(path, |name| Path::new("/").join(name));
+            files
+                .entry(path.clone())
+                .or_default()
+                .extend(line.bytes().filter(|_| header.is_none()));
+        }
+        Self(files)
+    }
+}
+
 impl Tree for MemoryTree {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.0
-            .get(path)
-            .cloned()
-            .ok_or_else(|| io::ErrorKind::NotFound.into())
+        self.0.get(path).cloned().ok_or_else(|| io::ErrorKind::NotFound.into())
     }
 
     fn kind(&self, path: &Path) -> Option<EntryKind> {
         if self.0.contains_key(path) {
             return Some(EntryKind::File);
         }
-        self.0
-            .keys()
-            .any(|file| file.starts_with(path))
-            .then_some(EntryKind::Directory)
+        self.0.keys().any(|file| file.starts_with(path)).then_some(EntryKind::Directory)
     }
 
     fn list(&self, folder: &Path) -> Vec<(PathBuf, EntryKind)> {
@@ -56,10 +68,6 @@ impl Tree for MemoryTree {
     }
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
-        self.0
-            .keys()
-            .filter(|file| file.starts_with(folder))
-            .cloned()
-            .collect()
+        self.0.keys().filter(|file| file.starts_with(folder)).cloned().collect()
     }
 }

@@ -111,11 +111,7 @@ impl From<&str> for Value {
 
 impl Value {
     fn push(&mut self, content: Content, origin: Option<Place>) {
-        self.pieces.push(Piece {
-            content,
-            when: Condition::ALWAYS,
-            origin,
-        });
+        self.pieces.push(Piece { content, when: Condition::ALWAYS, origin });
     }
 
     pub(crate) fn push_text(&mut self, text: &str, written: Option<(FileId, Span)>) {
@@ -133,11 +129,7 @@ impl Value {
                 let exact = span.range().len() == text.len();
                 Place {
                     file,
-                    span: if exact {
-                        Span::new(start, start + part.len())
-                    } else {
-                        span
-                    },
+                    span: if exact { Span::new(start, start + part.len()) } else { span },
                 }
             });
             if !part.is_empty() {
@@ -157,17 +149,12 @@ impl Value {
 
     /// The text, if it is known and the same in every configuration.
     pub fn text(&self) -> Option<String> {
-        let certain = self
-            .pieces
-            .iter()
-            .all(|piece| piece.when == Condition::ALWAYS);
+        let certain = self.pieces.iter().all(|piece| piece.when == Condition::ALWAYS);
         certain.then(|| text_of(self.pieces.iter().map(|piece| &piece.content)))?
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
-        self.pieces
-            .iter()
-            .filter_map(|piece| piece.content.symbol())
+        self.pieces.iter().filter_map(|piece| piece.content.symbol())
     }
 
     /// The symbol that is the whole value in every configuration.
@@ -196,14 +183,9 @@ impl Value {
     fn reconditioned(&self, change: impl Fn(Condition) -> Condition) -> Self {
         let pieces = self.pieces.iter().filter_map(|piece| {
             let when = change(piece.when);
-            (when != Condition::NEVER).then(|| Piece {
-                when,
-                ..piece.clone()
-            })
+            (when != Condition::NEVER).then(|| Piece { when, ..piece.clone() })
         });
-        Self {
-            pieces: pieces.collect(),
-        }
+        Self { pieces: pieces.collect() }
     }
 
     /// `then` under `test` and `otherwise` elsewhere. Pieces that both have are kept once, so
@@ -217,10 +199,7 @@ impl Value {
         let mut keep = |piece: &Piece, then, otherwise| {
             let when = logic.choose(test, then, otherwise);
             if when != Condition::NEVER {
-                pieces.push(Piece {
-                    when,
-                    ..piece.clone()
-                });
+                pieces.push(Piece { when, ..piece.clone() });
             }
         };
         let mut new = then.pieces.as_slice();
@@ -262,17 +241,12 @@ impl Value {
                 }
                 let when = logic.and(unplaced, *begun);
                 if when != Condition::NEVER {
-                    element.pieces.push(Piece {
-                        when,
-                        ..piece.clone()
-                    });
+                    element.pieces.push(Piece { when, ..piece.clone() });
                     unplaced = logic.unless(unplaced, *begun);
                 }
             }
         }
-        let filled = elements
-            .into_iter()
-            .filter(|(_, element)| !element.is_empty());
+        let filled = elements.into_iter().filter(|(_, element)| !element.is_empty());
         let items = filled.map(|(_, element)| {
             let when = logic.any(element.pieces.iter().map(|piece| piece.when));
             Item {
@@ -309,16 +283,11 @@ impl Value {
             };
             for (index, word) in text.split([' ', '\t', '\n']).enumerate() {
                 if index > 0 {
-                    list.pieces.push(Piece {
-                        content: Content::Boundary,
-                        ..piece.clone()
-                    });
+                    list.pieces.push(Piece { content: Content::Boundary, ..piece.clone() });
                 }
                 if !word.is_empty() {
-                    list.pieces.push(Piece {
-                        content: Content::Text(word.into()),
-                        ..piece.clone()
-                    });
+                    list.pieces
+                        .push(Piece { content: Content::Text(word.into()), ..piece.clone() });
                 }
             }
         }
@@ -327,10 +296,7 @@ impl Value {
 
     /// Each form that the value takes under `context`, unless there are too many.
     pub fn forms(&self, context: Condition, logic: &Logic) -> Option<Vec<Form>> {
-        let mut forms = vec![Form {
-            when: context,
-            contents: Vec::new(),
-        }];
+        let mut forms = vec![Form { when: context, contents: Vec::new() }];
         for piece in &self.pieces {
             for index in 0..forms.len() {
                 let form = &mut forms[index];
@@ -358,10 +324,7 @@ impl Value {
     /// Each text that the value takes under `context`, if all are known.
     pub fn texts(&self, context: Condition, logic: &Logic) -> Option<Vec<(Condition, String)>> {
         let forms = self.forms(context, logic)?;
-        forms
-            .iter()
-            .map(|form| Some((form.when, form.text()?)))
-            .collect()
+        forms.iter().map(|form| Some((form.when, form.text()?))).collect()
     }
 
     /// The value with each cache entry at its default.
@@ -397,10 +360,7 @@ impl Form {
 }
 
 fn text_of<'a>(contents: impl IntoIterator<Item = &'a Content> + Clone) -> Option<String> {
-    let known = contents
-        .clone()
-        .into_iter()
-        .all(|content| content.symbol().is_none());
+    let known = contents.clone().into_iter().all(|content| content.symbol().is_none());
     known.then(|| outline_of(contents))
 }
 

@@ -75,19 +75,12 @@ impl Default for Variables {
 
 impl Variables {
     pub fn now(&self, scope: ScopeId) -> Moment {
-        Moment {
-            scope,
-            time: self.time,
-        }
+        Moment { scope, time: self.time }
     }
 
     pub fn open_scope(&mut self, parent: Option<ScopeId>, when: Condition) -> ScopeId {
         let parent = parent.map(|scope| self.now(scope));
-        self.scopes.push(Scope {
-            when,
-            parent,
-            history: FxHashMap::default(),
-        });
+        self.scopes.push(Scope { when, parent, history: FxHashMap::default() });
         ScopeId(self.scopes.len() - 1)
     }
 
@@ -114,13 +107,7 @@ impl Variables {
     /// What `${name}` gives to code that runs under `context`.
     pub fn read(&self, name: &str, moment: Moment, context: Condition, logic: &Logic) -> Binding {
         let normal = self.binding(name, moment);
-        let cached = self.binding(
-            name,
-            Moment {
-                scope: CACHE,
-                ..moment
-            },
-        );
+        let cached = self.binding(name, Moment { scope: CACHE, ..moment });
         let mut value = normal.value.clone();
         let mut writers = normal.writers.clone();
         let shows_cache = logic.unless(context, normal.defined);
@@ -166,8 +153,7 @@ impl Variables {
             && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
         let (mut defined, mut decided) = (old.defined, old.decided);
         if builds_on_outside {
-            kept.pieces
-                .splice(0..0, outside.only_when(logic.not(decided), logic).pieces);
+            kept.pieces.splice(0..0, outside.only_when(logic.not(decided), logic).pieces);
             defined = logic.or(defined, logic.not(decided));
             decided = Condition::ALWAYS;
         }
@@ -184,14 +170,8 @@ impl Variables {
             writers: earlier.chain(writer.map(|step| (step, when))).collect(),
         };
         if let Some(step) = writer.filter(|_| is_too_intricate(&binding.value, logic)) {
-            binding.value = unknown_like(
-                &binding.value,
-                Symbol::Computed {
-                    step,
-                    name: name.into(),
-                },
-                logic,
-            );
+            binding.value =
+                unknown_like(&binding.value, Symbol::Computed { step, name: name.into() }, logic);
             (binding.defined, binding.decided) = (logic.or(when, logic.fresh()), Condition::ALWAYS);
         }
         self.bind((scope, name), binding);
@@ -199,49 +179,28 @@ impl Variables {
 
     pub fn bind(&mut self, (scope, name): (ScopeId, &str), binding: Binding) {
         self.size += binding.value.pieces.len();
-        self.scopes[scope.0]
-            .history
-            .entry(name.into())
-            .or_default()
-            .push((self.time, binding));
+        self.scopes[scope.0].history.entry(name.into()).or_default().push((self.time, binding));
         self.time += 1;
     }
 }
 
 fn is_too_intricate(value: &Value, logic: &Logic) -> bool {
     value.pieces.len() > PIECE_LIMIT
-        || value
-            .pieces
-            .iter()
-            .any(|piece| logic.weight(piece.when) > WEIGHT_LIMIT)
+        || value.pieces.iter().any(|piece| logic.weight(piece.when) > WEIGHT_LIMIT)
 }
 
 /// Gives up on a value, but not on what it holds of FindCUDA's.
 fn unknown_like(value: &Value, unknown: Symbol, logic: &Logic) -> Value {
-    let item = |value, when| Item {
-        value,
-        when,
-        argument: 0,
-    };
+    let item = |value, when| Item { value, when, argument: 0 };
     let results = value.pieces.iter().filter(|piece| {
-        matches!(
-            piece.content.symbol(),
-            Some(Symbol::Toolkit { .. } | Symbol::Generated(_))
+        matches!(piece.content.symbol(), Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
+    });
+    let results = results.unique_by(|piece| (&piece.content, piece.origin)).map(|piece| {
+        item(
+            Value { pieces: vec![Piece { when: Condition::ALWAYS, ..piece.clone() }] },
+            logic.fresh(),
         )
     });
-    let results = results
-        .unique_by(|piece| (&piece.content, piece.origin))
-        .map(|piece| {
-            item(
-                Value {
-                    pieces: vec![Piece {
-                        when: Condition::ALWAYS,
-                        ..piece.clone()
-                    }],
-                },
-                logic.fresh(),
-            )
-        });
     let items = std::iter::once(item(unknown.into(), Condition::ALWAYS)).chain(results);
     Value::from_items(&items.collect_vec(), logic)
 }

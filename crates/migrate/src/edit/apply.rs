@@ -21,18 +21,11 @@ impl Editor<'_> {
             return Err(place);
         }
         let project = self.project;
-        let touched = project
-            .file_ids()
-            .filter(|&file| self.touches(file))
-            .collect_vec();
+        let touched = project.file_ids().filter(|&file| self.touches(file)).collect_vec();
         let changes = touched.into_iter().map(|file| {
             let source = &project[file];
             self.remove_emptied_blocks(file, &source.script.statements);
-            let after = splice(
-                &source.bytes,
-                Span::new(0, source.bytes.len()),
-                self.edits(file),
-            );
+            let after = splice(&source.bytes, Span::new(0, source.bytes.len()), self.edits(file));
             FileChange {
                 path: source.path.clone(),
                 before: source.bytes.clone(),
@@ -50,10 +43,7 @@ impl Editor<'_> {
         let emptied = statements.iter().map(|statement| match statement {
             Statement::Command(command) => self
                 .commands
-                .get(&Site {
-                    file,
-                    command: *command,
-                })
+                .get(&Site { file, command: *command })
                 .is_some_and(CommandEdit::leaves_nothing),
             Statement::Block { clauses, end } => {
                 let site = |command| Site { file, command };
@@ -67,10 +57,7 @@ impl Editor<'_> {
                 }
                 let is_definition =
                     matches!(self.project[opener].name.as_str(), "function" | "macro");
-                let kept = emptied
-                    .iter()
-                    .rposition(|emptied| !emptied)
-                    .map_or(0, |last| last + 1);
+                let kept = emptied.iter().rposition(|emptied| !emptied).map_or(0, |last| last + 1);
                 if is_definition || clauses[kept..].iter().all(|clause| clause.body.is_empty()) {
                     return false;
                 }
@@ -111,13 +98,8 @@ impl Editor<'_> {
     fn edits(&self, file: FileId) -> Edits {
         let source = &self.project[file];
         let style = Style::of(source);
-        let inner = self
-            .replacements
-            .iter()
-            .filter(|(place, _)| place.file == file);
-        let mut edits: Edits = inner
-            .map(|(place, text)| (place.span, text.clone()))
-            .collect();
+        let inner = self.replacements.iter().filter(|(place, _)| place.file == file);
+        let mut edits: Edits = inner.map(|(place, text)| (place.span, text.clone())).collect();
         let mut removed_lines = Vec::new();
         for (&site, edit) in self.commands.iter().filter(|(site, _)| site.file == file) {
             let command = &self.project[site];
@@ -125,33 +107,21 @@ impl Editor<'_> {
             let (mut before, mut after) = (ordered(&edit.before), ordered(&edit.after));
             let lines = whole_lines(&source.bytes, command.span);
             if let Some(replacement) = &edit.replacement {
-                let comments = self
-                    .comments_in(site)
-                    .map(|comment| decode(&source.bytes[comment.range()]));
+                let comments =
+                    self.comments_in(site).map(|comment| decode(&source.bytes[comment.range()]));
                 let orphans = comments
                     .filter(|comment| !replacement.iter().any(|line| line.contains(comment)));
-                let code = orphans
-                    .chain(replacement.iter().cloned())
-                    .chain(after.drain(..))
-                    .collect_vec();
+                let code =
+                    orphans.chain(replacement.iter().cloned()).chain(after.drain(..)).collect_vec();
                 let rest = source.bytes[command.span.end..lines.end].trim_ascii_start();
                 if code.is_empty() && rest.is_empty() && before.is_empty() {
                     removed_lines.push(lines);
                 } else if code.is_empty() && rest.is_empty() {
-                    edits.push((
-                        command.span,
-                        style.render(&std::mem::take(&mut before), &margin),
-                    ));
+                    edits.push((command.span, style.render(&std::mem::take(&mut before), &margin)));
                 } else {
-                    let end = if code.is_empty() {
-                        lines.end - rest.len()
-                    } else {
-                        command.span.end
-                    };
-                    edits.push((
-                        Span::new(command.span.start, end),
-                        style.render(&code, &margin),
-                    ));
+                    let end =
+                        if code.is_empty() { lines.end - rest.len() } else { command.span.end };
+                    edits.push((Span::new(command.span.start, end), style.render(&code, &margin)));
                 }
             } else {
                 edits.extend(edit.name.map(|name| (command.name_span, style.name(name))));
@@ -168,11 +138,7 @@ impl Editor<'_> {
                 let gap = if starts_paragraph { style.newline } else { "" };
                 edits.push((
                     Span::new(at, at),
-                    format!(
-                        "{margin}{}{}{gap}",
-                        style.render(&before, &margin),
-                        style.newline
-                    ),
+                    format!("{margin}{}{}{gap}", style.render(&before, &margin), style.newline),
                 ));
             }
             if !after.is_empty() {
@@ -212,9 +178,8 @@ impl Editor<'_> {
                 !removed.contains(&later)
                     && self.on_one_line(site.file, span.end, command.arguments[later].span.start)
             });
-            let follows_comment = comments
-                .iter()
-                .any(|comment| comment.start < previous && previous <= comment.end);
+            let follows_comment =
+                comments.iter().any(|comment| comment.start < previous && previous <= comment.end);
             let joins_comment_line = spans.last().is_some_and(|last| last.end == span.start);
             spans.push(
                 if !(is_first
@@ -268,11 +233,7 @@ pub(super) fn splice(bytes: &[u8], span: Span, mut edits: Edits) -> String {
 
 fn merged(spans: Vec<Span>) -> Vec<Span> {
     let join = |a: Span, b: Span| {
-        if b.start <= a.end {
-            Ok(Span::new(a.start, a.end.max(b.end)))
-        } else {
-            Err((a, b))
-        }
+        if b.start <= a.end { Ok(Span::new(a.start, a.end.max(b.end))) } else { Err((a, b)) }
     };
     spans.into_iter().sorted().coalesce(join).collect()
 }
@@ -282,10 +243,7 @@ fn without_doubled_blank_lines(bytes: &[u8], removed: Vec<Span>) -> Vec<Span> {
     let widened = merged(removed).into_iter().map(|span| {
         let previous = line_start(bytes, span.start.saturating_sub(1)).min(span.start);
         let next = whole_lines(bytes, Span::new(span.end, span.end)).end;
-        match (
-            is_blank(&bytes[previous..span.start]),
-            is_blank(&bytes[span.end..next]),
-        ) {
+        match (is_blank(&bytes[previous..span.start]), is_blank(&bytes[span.end..next])) {
             (true, true) if next == span.end => Span::new(previous, next),
             (true, true) => Span::new(span.start, next),
             _ => span,
@@ -299,15 +257,8 @@ fn is_blank(bytes: &[u8]) -> bool {
 }
 
 pub(super) fn line_start(bytes: &[u8], offset: usize) -> usize {
-    let first = if bytes.starts_with(BYTE_ORDER_MARK) {
-        BYTE_ORDER_MARK.len()
-    } else {
-        0
-    };
-    bytes[..offset]
-        .iter()
-        .rposition(|&byte| byte == b'\n')
-        .map_or(first, |newline| newline + 1)
+    let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+    bytes[..offset].iter().rposition(|&byte| byte == b'\n').map_or(first, |newline| newline + 1)
 }
 
 fn whole_lines(bytes: &[u8], span: Span) -> Span {
@@ -320,21 +271,13 @@ fn whole_lines(bytes: &[u8], span: Span) -> Span {
 
 pub(super) fn indentation(bytes: &[u8], offset: usize) -> String {
     let line = bytes[line_start(bytes, offset)..].iter();
-    line.take_while(|byte| matches!(byte, b' ' | b'\t'))
-        .map(|&byte| char::from(byte))
-        .collect()
+    line.take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
 }
 
 /// Where the comment lines directly above the line of `offset` begin.
 pub(super) fn start_with_comments(file: &SourceFile, offset: usize) -> usize {
     let mut start = line_start(&file.bytes, offset);
-    for comment in file
-        .script
-        .comments
-        .iter()
-        .rev()
-        .filter(|comment| comment.end <= offset)
-    {
+    for comment in file.script.comments.iter().rev().filter(|comment| comment.end <= offset) {
         let lines = whole_lines(&file.bytes, *comment);
         if lines.end != start || !is_blank(&file.bytes[lines.start..comment.start]) {
             break;

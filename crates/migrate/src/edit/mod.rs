@@ -44,12 +44,7 @@ pub(crate) struct Editor<'p> {
 
 impl<'p> Editor<'p> {
     pub fn new(project: &'p Project) -> Self {
-        Self {
-            project,
-            commands: BTreeMap::new(),
-            replacements: BTreeMap::new(),
-            conflict: None,
-        }
+        Self { project, commands: BTreeMap::new(), replacements: BTreeMap::new(), conflict: None }
     }
 
     fn command(&mut self, site: Site) -> &mut CommandEdit {
@@ -58,11 +53,7 @@ impl<'p> Editor<'p> {
 
     pub fn replace(&mut self, file: FileId, span: Span, text: impl Into<String>) {
         let (place, text) = (Place { file, span }, text.into());
-        if self
-            .replacements
-            .get(&place)
-            .is_some_and(|earlier| *earlier != text)
-        {
+        if self.replacements.get(&place).is_some_and(|earlier| *earlier != text) {
             self.conflict.get_or_insert(place);
         }
         self.replacements.insert(place, text);
@@ -107,17 +98,12 @@ impl<'p> Editor<'p> {
     }
 
     pub fn is_replaced(&self, site: Site) -> bool {
-        self.commands
-            .get(&site)
-            .is_some_and(|edit| edit.replacement.is_some())
+        self.commands.get(&site).is_some_and(|edit| edit.replacement.is_some())
     }
 
     /// The positions of the arguments that have not been removed.
     pub fn remaining_arguments(&self, site: Site) -> Vec<usize> {
-        let removed = self
-            .commands
-            .get(&site)
-            .map_or(&[][..], |edit| &edit.removed_arguments);
+        let removed = self.commands.get(&site).map_or(&[][..], |edit| &edit.removed_arguments);
         (0..self.project[site].arguments.len())
             .filter(|position| !removed.contains(position))
             .collect()
@@ -130,19 +116,14 @@ impl<'p> Editor<'p> {
 
     /// The source text with the replacements so far.
     pub fn text(&self, file: FileId, span: Span) -> String {
-        let from = Place {
-            file,
-            span: Span::new(span.start, span.start),
-        };
+        let from = Place { file, span: Span::new(span.start, span.start) };
         let within = self
             .replacements
             .range(from..)
             .take_while(|(place, _)| place.file == file && place.span.start < span.end);
         let inner =
             within.filter(|(place, _)| span.contains(place.span) && place.span.end > span.start);
-        let edits = inner
-            .map(|(place, text)| (place.span, text.clone()))
-            .collect();
+        let edits = inner.map(|(place, text)| (place.span, text.clone())).collect();
         apply::splice(&self.project[file].bytes, span, edits)
     }
 
@@ -197,31 +178,22 @@ fn insert(groups: &mut Vec<(Rank, Lines)>, rank: Rank, lines: Lines) {
 
 /// Literal text as it must be written inside quotes.
 pub(crate) fn escape(text: &str) -> String {
-    text.replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace("${", "\\${")
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace("${", "\\${")
 }
 
 /// Source text as one argument, in quotes only if it needs them.
 pub(crate) fn quote(source: &str) -> String {
     let plain =
         !source.is_empty() && !source.contains([' ', '\t', '\n', '"', '(', ')', '#', ';', '\\']);
-    if plain {
-        source.to_owned()
-    } else {
-        format!("\"{source}\"")
-    }
+    if plain { source.to_owned() } else { format!("\"{source}\"") }
 }
 
 /// `if(test)` around the lines, or the lines alone where there is no test.
 pub(crate) fn guarded(test: Option<&str>, lines: Lines) -> Lines {
     match test {
-        Some(test) if !lines.is_empty() => [
-            vec![format!("if({test})")],
-            lines,
-            vec!["endif()".to_owned()],
-        ]
-        .concat(),
+        Some(test) if !lines.is_empty() => {
+            [vec![format!("if({test})")], lines, vec!["endif()".to_owned()]].concat()
+        }
         _ => lines,
     }
 }

@@ -10,10 +10,8 @@ const RAW_BYTES: u32 = 0x10_FF00;
 
 pub(crate) fn decode(bytes: &[u8]) -> String {
     let chunks = bytes.utf8_chunks().flat_map(|chunk| {
-        let raw = chunk
-            .invalid()
-            .iter()
-            .filter_map(|&byte| char::from_u32(RAW_BYTES + u32::from(byte)));
+        let raw =
+            chunk.invalid().iter().filter_map(|&byte| char::from_u32(RAW_BYTES + u32::from(byte)));
         chunk.valid().chars().chain(raw)
     });
     chunks.collect()
@@ -22,10 +20,7 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 pub(super) fn encode(text: &str) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(text.len());
     for character in text.chars() {
-        match u32::from(character)
-            .checked_sub(RAW_BYTES)
-            .map(u8::try_from)
-        {
+        match u32::from(character).checked_sub(RAW_BYTES).map(u8::try_from) {
             Some(Ok(raw)) => bytes.push(raw),
             _ => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
         }
@@ -44,10 +39,7 @@ pub(super) struct Style {
 
 fn is_block_keyword(name: &str) -> bool {
     let opener = name.strip_prefix("end").unwrap_or(name);
-    matches!(
-        opener,
-        "if" | "elseif" | "else" | "foreach" | "while" | "function" | "macro"
-    )
+    matches!(opener, "if" | "elseif" | "else" | "foreach" | "while" | "function" | "macro")
 }
 
 impl Style {
@@ -55,54 +47,33 @@ impl Style {
         let (bytes, commands) = (&file.bytes, &file.script.commands);
         let mostly = |among: &dyn Fn(&Command) -> bool, holds: &dyn Fn(&Command) -> bool| {
             let votes = commands.iter().filter(|command| among(command));
-            votes
-                .map(|command| if holds(command) { 1 } else { -1 })
-                .sum::<i64>()
-                > 0
+            votes.map(|command| if holds(command) { 1 } else { -1 }).sum::<i64>() > 0
         };
         let space = |wanted: bool| if wanted { " " } else { "" };
         let gap = |block: bool| {
-            let any_block = commands
-                .iter()
-                .any(|command| is_block_keyword(&command.name));
+            let any_block = commands.iter().any(|command| is_block_keyword(&command.name));
             let among = |command: &Command| is_block_keyword(&command.name) == (block && any_block);
-            space(mostly(&among, &|command| {
-                command.open > command.name_span.end
-            }))
+            space(mostly(&among, &|command| command.open > command.name_span.end))
         };
         // FindCUDA's manual spells its commands in upper case, and many copy that.
         let is_ordinary =
             |command: &Command| !command.name.starts_with("cuda_") || commands.len() < 3;
-        let first_line = bytes
-            .split_inclusive(|&byte| byte == b'\n')
-            .next()
-            .unwrap_or_default();
+        let first_line = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
         Self {
             upper_case: mostly(&is_ordinary, &|command| {
-                !bytes[command.name_span.range()]
-                    .iter()
-                    .any(u8::is_ascii_lowercase)
+                !bytes[command.name_span.range()].iter().any(u8::is_ascii_lowercase)
             }),
             gaps: [gap(false), gap(true)],
-            padding: space(mostly(
-                &|command| !command.arguments.is_empty(),
-                &|command| bytes.get(command.open + 1) == Some(&b' '),
-            )),
+            padding: space(mostly(&|command| !command.arguments.is_empty(), &|command| {
+                bytes.get(command.open + 1) == Some(&b' ')
+            })),
             indent: indent_unit(file).unwrap_or_else(|| "  ".to_owned()),
-            newline: if first_line.ends_with(b"\r\n") {
-                "\r\n"
-            } else {
-                "\n"
-            },
+            newline: if first_line.ends_with(b"\r\n") { "\r\n" } else { "\n" },
         }
     }
 
     pub fn name(&self, name: &str) -> String {
-        if self.upper_case {
-            name.to_ascii_uppercase()
-        } else {
-            name.to_owned()
-        }
+        if self.upper_case { name.to_ascii_uppercase() } else { name.to_owned() }
     }
 
     /// The lines at the depth of `margin`, joined by line endings, without the first margin.
@@ -110,10 +81,8 @@ impl Style {
         let mut depth = 0_usize;
         let mut text = String::new();
         for (index, line) in lines.iter().enumerate() {
-            let (name, rest) = line
-                .split_once('(')
-                .filter(|_| !line.starts_with('#'))
-                .unwrap_or(("", line));
+            let (name, rest) =
+                line.split_once('(').filter(|_| !line.starts_with('#')).unwrap_or(("", line));
             let is_block = is_block_keyword(name);
             if is_block && (name.starts_with("end") || name.starts_with("else")) {
                 depth = depth.saturating_sub(1);
@@ -130,11 +99,7 @@ impl Style {
             let parts = parts.or_else(|| Some((rest.strip_suffix(')')?, String::new())));
             let code = match parts.filter(|_| !name.is_empty()) {
                 Some((arguments, comment)) => {
-                    let padding = if arguments.is_empty() {
-                        ""
-                    } else {
-                        self.padding
-                    };
+                    let padding = if arguments.is_empty() { "" } else { self.padding };
                     let gap = self.gaps[usize::from(is_block)];
                     format!(
                         "{inset}{}{gap}({padding}{arguments}{padding}){comment}",
@@ -156,32 +121,19 @@ impl Style {
 
 fn indent_unit(file: &SourceFile) -> Option<String> {
     let (bytes, script) = (&file.bytes, &file.script);
-    let in_blocks = script
-        .statements
-        .iter()
-        .filter_map(|statement| match statement {
-            Statement::Block { clauses, .. } => {
-                let head = clauses
-                    .first()
-                    .filter(|clause| !clause.body.is_empty())?
-                    .head;
-                Some((
-                    script.commands[head].span.start,
-                    script.commands.get(head + 1)?.span.start,
-                ))
-            }
-            Statement::Command(_) => None,
-        });
+    let in_blocks = script.statements.iter().filter_map(|statement| match statement {
+        Statement::Block { clauses, .. } => {
+            let head = clauses.first().filter(|clause| !clause.body.is_empty())?.head;
+            Some((script.commands[head].span.start, script.commands.get(head + 1)?.span.start))
+        }
+        Statement::Command(_) => None,
+    });
     let in_commands = script
         .commands
         .iter()
         .filter_map(|command| Some((command.span.start, command.arguments.last()?.span.start)));
     let mut units = in_blocks.chain(in_commands).filter_map(|(outer, inner)| {
-        Some(
-            indentation(bytes, inner)
-                .strip_prefix(&indentation(bytes, outer))?
-                .to_owned(),
-        )
+        Some(indentation(bytes, inner).strip_prefix(&indentation(bytes, outer))?.to_owned())
     });
     units.find(|unit| matches!(unit.as_str(), "\t" | "  " | "   " | "    "))
 }

@@ -9,14 +9,8 @@ use itertools::Itertools;
 use super::Facts;
 
 /// FindCUDA takes these for the target's type wherever they stand.
-pub(crate) const TYPE_KEYWORDS: [&str; 6] = [
-    "STATIC",
-    "SHARED",
-    "MODULE",
-    "WIN32",
-    "MACOSX_BUNDLE",
-    "EXCLUDE_FROM_ALL",
-];
+pub(crate) const TYPE_KEYWORDS: [&str; 6] =
+    ["STATIC", "SHARED", "MODULE", "WIN32", "MACOSX_BUNDLE", "EXCLUDE_FROM_ALL"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -60,9 +54,7 @@ pub(crate) struct CallSite<'p> {
 
 impl<'p> CallSite<'p> {
     pub fn compiles(&self) -> bool {
-        self.calls
-            .iter()
-            .any(|call| call.has_cuda != Condition::NEVER || call.has_unknown_sources)
+        self.calls.iter().any(|call| call.has_cuda != Condition::NEVER || call.has_unknown_sources)
     }
 
     pub fn format(&self) -> Format {
@@ -100,11 +92,7 @@ pub(super) fn sites<'p>(facts: &Facts<'p>) -> Vec<CallSite<'p>> {
         let call = sort_arguments(facts, step, role);
         match sites.iter_mut().find(|known| known.site == step.site) {
             Some(known) => known.calls.push(call),
-            None => sites.push(CallSite {
-                site: step.site,
-                role,
-                calls: vec![call],
-            }),
+            None => sites.push(CallSite { site: step.site, role, calls: vec![call] }),
         }
     }
     sites
@@ -122,19 +110,13 @@ fn sort_arguments<'p>(facts: &Facts<'p>, step: &'p Step, role: Role) -> Call<'p>
     let mut section = None;
     for item in step.items_from(first_source(role)) {
         let is_keyword = |text: &String| TYPE_KEYWORDS.contains(&text.as_str());
-        let texts = facts
-            .settled(&item.value)
-            .texts(step.when, facts.logic)
-            .unwrap_or_default();
-        let texts = texts
-            .into_iter()
-            .map(|(_, text)| text)
-            .filter(|text| !text.is_empty())
-            .collect_vec();
+        let texts = facts.settled(&item.value).texts(step.when, facts.logic).unwrap_or_default();
+        let texts =
+            texts.into_iter().map(|(_, text)| text).filter(|text| !text.is_empty()).collect_vec();
         let defaults = item.value.with_defaults(facts.logic).outline();
         match (item.text(), &section) {
             _ if !texts.is_empty() && texts.iter().all(is_keyword) || is_keyword(&defaults) => {
-                keywords.push(item)
+                keywords.push(item);
             }
             (Some(word), _) if word == "OPTIONS" => section = section.or(Some(None)),
             (Some(word), Some(_)) if facts.configs.contains(&word) => section = Some(Some(word)),
@@ -142,23 +124,9 @@ fn sort_arguments<'p>(facts: &Facts<'p>, step: &'p Step, role: Role) -> Call<'p>
             (_, None) => sources.push(item),
         }
     }
-    let has_cuda = facts.logic.any(
-        sources
-            .iter()
-            .map(|source| facts.goes_to_nvcc(step, source)),
-    );
-    let has_unknown_sources = sources
-        .iter()
-        .any(|source| facts.is_unknown_source(&source.value));
-    Call {
-        step,
-        format,
-        keywords,
-        sources,
-        options,
-        has_cuda,
-        has_unknown_sources,
-    }
+    let has_cuda = facts.logic.any(sources.iter().map(|source| facts.goes_to_nvcc(step, source)));
+    let has_unknown_sources = sources.iter().any(|source| facts.is_unknown_source(&source.value));
+    Call { step, format, keywords, sources, options, has_cuda, has_unknown_sources }
 }
 
 impl<'p> Facts<'p> {
@@ -169,12 +137,9 @@ impl<'p> Facts<'p> {
             .forms(self.logic.and(step.when, source.when), self.logic)
             .unwrap_or_default();
         let matching = forms.iter().filter(|form| {
-            form.outline()
-                .rsplit_once('.')
-                .is_some_and(|(_, end)| extensions.contains(&end))
+            form.outline().rsplit_once('.').is_some_and(|(_, end)| extensions.contains(&end))
         });
-        self.logic
-            .given(self.logic.any(matching.map(|form| form.when)), step.when)
+        self.logic.given(self.logic.any(matching.map(|form| form.when)), step.when)
     }
 
     /// Where FindCUDA would hand a source to nvcc.
@@ -190,19 +155,14 @@ impl<'p> Facts<'p> {
 
     pub fn is_unknown_source(&self, source: &Value) -> bool {
         let settled = self.settled(source);
-        let last = settled
-            .pieces
-            .last()
-            .and_then(|piece| piece.content.symbol());
+        let last = settled.pieces.last().and_then(|piece| piece.content.symbol());
         last.is_some_and(|symbol| !matches!(symbol, Symbol::Generated(_)))
     }
 
     /// Where a source lies; unknown parts of its name read as `?`.
     pub fn path_of(&self, step: &Step, source: &Item) -> PathBuf {
         cumigrate_model::normalize(
-            &self.project[step.directory]
-                .source
-                .join(source.value.outline()),
+            &self.project[step.directory].source.join(source.value.outline()),
         )
     }
 
@@ -232,10 +192,7 @@ impl<'p> Facts<'p> {
     pub fn users_of(&self, call: &Call) -> Vec<&Target<'p>> {
         let generated = Symbol::Generated(call.step.id);
         let lists = |target: &&Target| {
-            target
-                .sources
-                .iter()
-                .any(|source| source.item.value.symbols().contains(&generated))
+            target.sources.iter().any(|source| source.item.value.symbols().contains(&generated))
         };
         self.targets.all().filter(lists).collect()
     }

@@ -12,12 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::pattern;
 
 pub(crate) const HOST_SOURCES: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "m", "mm"];
-const OTHER_CODE: [&str; 11] = [
-    "cu", "cuh", "h", "hh", "hpp", "hxx", "inl", "inc", "ipp", "tpp", "in",
-];
-const INSTRUCTIONS: [&str; 11] = [
-    "md", "rst", "txt", "sh", "bat", "ps1", "py", "yml", "yaml", "json", "mk",
-];
+const OTHER_CODE: [&str; 11] =
+    ["cu", "cuh", "h", "hh", "hpp", "hxx", "inl", "inc", "ipp", "tpp", "in"];
+const INSTRUCTIONS: [&str; 11] =
+    ["md", "rst", "txt", "sh", "bat", "ps1", "py", "yml", "yaml", "json", "mk"];
 
 fn bytes_pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -75,9 +73,7 @@ impl<'p> Code<'p> {
 
     /// Whether a program may need its own symbols at run time.
     pub fn looks_up_symbols(&self) -> bool {
-        self.mentions(&bytes_pattern(
-            r"(?-u)\b(dlopen|dlsym|dladdr|backtrace|backtrace_symbols)\b",
-        ))
+        self.mentions(&bytes_pattern(r"(?-u)\b(dlopen|dlsym|dladdr|backtrace|backtrace_symbols)\b"))
     }
 
     /// Whether the project's presets, scripts or instructions pass a `CUDA_` cache entry.
@@ -86,12 +82,8 @@ impl<'p> Code<'p> {
             let setting = bytes_pattern(r#"(?-u)-D ?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#);
             let texts = self.contents(|end| end.is_empty() || INSTRUCTIONS.contains(&end));
             let names = texts.flat_map(|text| {
-                let found = setting
-                    .captures_iter(&text)
-                    .map(|found| found.extract::<1>().1[0]);
-                found
-                    .map(|name| String::from_utf8_lossy(name).into_owned())
-                    .collect::<Vec<_>>()
+                let found = setting.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
+                found.map(|name| String::from_utf8_lossy(name).into_owned()).collect::<Vec<_>>()
             });
             names.collect()
         });
@@ -104,18 +96,12 @@ impl<'p> Code<'p> {
         let mut pending = vec![source.to_owned()];
         while let Some(file) = pending.pop() {
             let mut included = self.included.borrow_mut();
-            let Some(headers) = included
-                .entry(file)
-                .or_insert_with_key(|file| self.own_headers(file))
+            let Some(headers) =
+                included.entry(file).or_insert_with_key(|file| self.own_headers(file))
             else {
                 return true;
             };
-            pending.extend(
-                headers
-                    .iter()
-                    .filter(|header| seen.insert((*header).clone()))
-                    .cloned(),
-            );
+            pending.extend(headers.iter().filter(|header| seen.insert((*header).clone())).cloned());
         }
         false
     }
@@ -134,11 +120,7 @@ impl<'p> Code<'p> {
         for found in INCLUDE.captures_iter(&text) {
             let name = String::from_utf8_lossy(found.get(1)?.as_bytes());
             let tail = name.rsplit("./").next().unwrap_or_default();
-            let spellings = [
-                tail.to_owned(),
-                format!("{tail}.in"),
-                format!("{tail}.cmake"),
-            ];
+            let spellings = [tail.to_owned(), format!("{tail}.in"), format!("{tail}.cmake")];
             let known = headers.len();
             headers.extend(
                 self.files()

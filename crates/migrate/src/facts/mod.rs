@@ -45,15 +45,13 @@ pub(crate) fn pattern(text: &str) -> Regex {
 impl<'p> Facts<'p> {
     pub fn gather(project: &'p Project, tree: &'p dyn Tree, module: Module) -> Self {
         let enables = |step: &&Step| {
-            step.items_from(usize::from(project.name(step) == "project"))
-                .iter()
-                .any(|item| {
-                    item.value.outline().contains("CUDA")
-                        && item
-                            .value
-                            .texts(step.when, &project.logic)
-                            .is_some_and(|texts| texts.iter().any(|(_, text)| text == "CUDA"))
-                })
+            step.items_from(usize::from(project.name(step) == "project")).iter().any(|item| {
+                item.value.outline().contains("CUDA")
+                    && item
+                        .value
+                        .texts(step.when, &project.logic)
+                        .is_some_and(|texts| texts.iter().any(|(_, text)| text == "CUDA"))
+            })
         };
         let mut facts = Self {
             project,
@@ -62,32 +60,19 @@ impl<'p> Facts<'p> {
             module,
             code: Code::new(tree, &project[project.top()].source),
             sites: Vec::new(),
-            modern: project
-                .steps_named(&["project", "enable_language"])
-                .filter(enables)
-                .collect(),
+            modern: project.steps_named(&["project", "enable_language"]).filter(enables).collect(),
             configs: Vec::new(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
         };
-        for step in project
-            .steps()
-            .iter()
-            .filter(|step| project[step.site.file].kind == FileKind::Script)
+        for step in
+            project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script)
         {
             for write in &step.writes {
-                facts
-                    .writes
-                    .entry(&write.name)
-                    .or_default()
-                    .push((step, write));
+                facts.writes.entry(&write.name).or_default().push((step, write));
             }
             for read in &step.reads {
-                facts
-                    .reads
-                    .entry(&read.name)
-                    .or_default()
-                    .push((step, read));
+                facts.reads.entry(&read.name).or_default().push((step, read));
             }
         }
         facts.configs = facts.find_configs();
@@ -97,11 +82,10 @@ impl<'p> Facts<'p> {
 
     fn find_configs(&self) -> Vec<String> {
         let settings = ["CMAKE_BUILD_TYPE", "CMAKE_CONFIGURATION_TYPES"];
-        let mentions = self.project.steps().iter().filter(|step| {
-            step.items
-                .iter()
-                .any(|item| settings.iter().any(|name| item.is(name)))
-        });
+        let mentions =
+            self.project.steps().iter().filter(|step| {
+                step.items.iter().any(|item| settings.iter().any(|name| item.is(name)))
+            });
         let named = mentions
             .flat_map(|step| &step.items)
             .map(|item| item.value.outline().to_ascii_uppercase())
@@ -111,12 +95,7 @@ impl<'p> Facts<'p> {
             let of_nvcc = name.strip_prefix("CUDA_NVCC_FLAGS_").filter(is_named);
             of_nvcc.or(name.strip_prefix("CMAKE_CXX_FLAGS_").filter(is_named))
         });
-        STANDARD_CONFIGS
-            .into_iter()
-            .chain(own.sorted())
-            .unique()
-            .map(str::to_owned)
-            .collect()
+        STANDARD_CONFIGS.into_iter().chain(own.sorted()).unique().map(str::to_owned).collect()
     }
 
     pub fn writes(&self, name: &str) -> &[(&'p Step, &'p Write)] {
@@ -181,12 +160,9 @@ impl<'p> Facts<'p> {
     /// The value without variables that are not set.
     pub fn settled(&self, value: &Value) -> Value {
         let mut value = value.clone();
-        value.pieces.retain(|piece| {
-            !piece
-                .content
-                .symbol()
-                .is_some_and(|symbol| self.is_unset(symbol))
-        });
+        value
+            .pieces
+            .retain(|piece| !piece.content.symbol().is_some_and(|symbol| self.is_unset(symbol)));
         value
     }
 
@@ -208,25 +184,19 @@ impl<'p> Facts<'p> {
                 };
                 settled.only_when(piece.when, self.logic).pieces
             });
-            value = Value {
-                pieces: own.collect(),
-            };
+            value = Value { pieces: own.collect() };
         }
-        self.logic
-            .given(self.project.truth(&value, step.when), step.when)
+        self.logic.given(self.project.truth(&value, step.when), step.when)
     }
 
     /// Whether the value, unknown as it may be, holds no `;`.
     pub fn is_never_a_list(value: &Value) -> bool {
         static COMMAND_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(&CONVENTIONS.command_line));
-        value
-            .pieces
-            .iter()
-            .all(|piece| match piece.content.symbol() {
-                Some(Symbol::Outside(name)) if COMMAND_LINE.is_match(name) => true,
-                Some(symbol) => Self::is_single_word(symbol),
-                None => !piece.content.separates(),
-            })
+        value.pieces.iter().all(|piece| match piece.content.symbol() {
+            Some(Symbol::Outside(name)) if COMMAND_LINE.is_match(name) => true,
+            Some(symbol) => Self::is_single_word(symbol),
+            None => !piece.content.separates(),
+        })
     }
 
     pub fn is_single_word(symbol: &Symbol) -> bool {
@@ -244,22 +214,13 @@ impl<'p> Facts<'p> {
     pub fn unused_name(&self, wish: &str) -> String {
         let is_used = |name: &String| {
             let word = regex::bytes::Regex::new(&format!(r"(?-u)\b{}\b", regex::escape(name)));
-            let scripts = self
-                .project
-                .files()
-                .iter()
-                .filter(|file| file.kind != FileKind::Vendored);
+            let scripts =
+                self.project.files().iter().filter(|file| file.kind != FileKind::Vendored);
             word.is_ok_and(|word| scripts.into_iter().any(|file| word.is_match(&file.bytes)))
         };
-        let prefix = if wish.starts_with(char::is_uppercase) {
-            "GPU"
-        } else {
-            "gpu"
-        };
+        let prefix = if wish.starts_with(char::is_uppercase) { "GPU" } else { "gpu" };
         let numbered = (2..).map(|number| format!("{wish}_{number}"));
-        let mut names = [wish.to_owned(), format!("{prefix}_{wish}")]
-            .into_iter()
-            .chain(numbered);
+        let mut names = [wish.to_owned(), format!("{prefix}_{wish}")].into_iter().chain(numbered);
         names.find(|name| !is_used(name)).unwrap_or_default()
     }
 }

@@ -26,8 +26,7 @@ impl<'p> Facts<'p> {
     }
 
     pub fn is_in_loop(&self, step: &'p Step) -> bool {
-        self.enclosing(step)
-            .any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
+        self.enclosing(step).any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
     }
 
     /// Whether a step runs at most once, with its directory's own variables.
@@ -42,25 +41,19 @@ impl<'p> Facts<'p> {
     pub fn anchor(&self, steps: &[&'p Step]) -> Option<&'p Step> {
         let first = steps.iter().min_by_key(|step| step.id)?;
         let needed = self.any_of(steps);
-        self.project
-            .ancestry(first)
-            .map(|step| &self.project[step.opener])
-            .find(|statement| {
-                self.logic.implies(needed, statement.when)
-                    && steps
-                        .iter()
-                        .all(|step| self.project.is_within(step.directory, statement.directory))
-                    && self.is_plain_statement(statement)
-            })
+        self.project.ancestry(first).map(|step| &self.project[step.opener]).find(|statement| {
+            self.logic.implies(needed, statement.when)
+                && steps
+                    .iter()
+                    .all(|step| self.project.is_within(step.directory, statement.directory))
+                && self.is_plain_statement(statement)
+        })
     }
 
     /// Whether a variable that `earlier` sets is in scope at `later`.
     pub fn is_seen_from(&self, earlier: &'p Step, later: &'p Step) -> bool {
-        let same_call = |scope: &Step| {
-            self.project
-                .ancestry(later)
-                .any(|outer| outer.id == scope.id)
-        };
+        let same_call =
+            |scope: &Step| self.project.ancestry(later).any(|outer| outer.id == scope.id);
         earlier.id < later.id
             && self.project.is_within(later.directory, earlier.directory)
             && self.enclosing_scope(earlier).is_none_or(same_call)
@@ -85,9 +78,7 @@ impl<'p> Facts<'p> {
             self.project[directory].parent
         });
         let stands_alone = |&directory: &DirectoryId| {
-            self.project
-                .loads()
-                .any(|load| self.project.is_within(load.directory, directory))
+            self.project.loads().any(|load| self.project.is_within(load.directory, directory))
                 && ["project", "cmake_minimum_required"]
                     .iter()
                     .all(|command| self.first_in(directory, command).is_some())

@@ -7,9 +7,10 @@ use cumigrate_model::{Condition, Site, Step, Value};
 use itertools::Itertools;
 use regex::Regex;
 
+use super::options::Options;
 use super::words::{Flag, Word, values};
 use super::writes::{SimpleWrite, simple_writes};
-use super::{GENERAL, Options, evaluated, flags_of, is_opaque};
+use super::{GENERAL, evaluated, flags_of, is_opaque};
 use crate::edit::Lines;
 use crate::facts::{Call, Facts, Format, pattern};
 use crate::plan::{Plan, Spot};
@@ -18,10 +19,7 @@ use crate::spread::Spread;
 const PROPERTY: &str = "CUDA_ARCHITECTURES";
 
 pub(super) fn is_architecture<W>(flag: &Flag<W>) -> bool {
-    matches!(
-        flag.long,
-        Some("--gpu-architecture" | "--gpu-code" | "--generate-code")
-    )
+    matches!(flag.long, Some("--gpu-architecture" | "--gpu-code" | "--generate-code"))
 }
 
 /// The flags of a whole project that were taken out, and what stands for them.
@@ -48,12 +46,9 @@ impl Extraction {
 fn presence(facts: &Facts, value: &Value, step: &Step) -> Condition {
     let flags = evaluated(facts, value, step);
     facts.logic.given(
-        facts.logic.any(
-            flags
-                .iter()
-                .filter(|flag| is_architecture(flag))
-                .map(|flag| flag.words[0].when),
-        ),
+        facts
+            .logic
+            .any(flags.iter().filter(|flag| is_architecture(flag)).map(|flag| flag.words[0].when)),
         step.when,
     )
 }
@@ -74,16 +69,10 @@ fn is_present(facts: &Facts, name: &str, steps: &[&Step]) -> Option<bool> {
 /// Whether a list of architectures can say what a call's flags say.
 fn has_equivalent(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
-    let single = flags
-        .iter()
-        .filter(|flag| flag.is("--gpu-architecture"))
-        .collect_vec();
-    let any = facts.logic.any(
-        flags
-            .iter()
-            .filter(|flag| is_architecture(flag))
-            .map(|flag| flag.words[0].when),
-    );
+    let single = flags.iter().filter(|flag| flag.is("--gpu-architecture")).collect_vec();
+    let any = facts
+        .logic
+        .any(flags.iter().filter(|flag| is_architecture(flag)).map(|flag| flag.words[0].when));
     // Of several `-arch` only the last counts, so one may be there to be overridden.
     let may_override = single
         .iter()
@@ -107,10 +96,7 @@ pub(super) fn extract<'p>(
     options: &[Options],
 ) -> Option<Extraction> {
     let facts = spread.facts;
-    if !facts
-        .compile_calls()
-        .all(|call| has_equivalent(facts, call))
-    {
+    if !facts.compile_calls().all(|call| has_equivalent(facts, call)) {
         return None;
     }
     let mut extractor = Extractor {
@@ -120,14 +106,11 @@ pub(super) fn extract<'p>(
         converted: Vec::new(),
         consumed: Vec::new(),
     };
-    let is_used = facts
-        .compile_calls()
-        .any(|call| is_present(facts, GENERAL, &[call.step]) != Some(false));
+    let is_used =
+        facts.compile_calls().any(|call| is_present(facts, GENERAL, &[call.step]) != Some(false));
     if is_used {
         if !facts.modern.is_empty()
-            || facts
-                .real_reads(GENERAL)
-                .any(|(step, _)| facts.project.name(step) != "message")
+            || facts.real_reads(GENERAL).any(|(step, _)| facts.project.name(step) != "message")
         {
             return None;
         }
@@ -141,35 +124,26 @@ pub(super) fn extract<'p>(
                     .is_some_and(|number| number < 50)
             };
             if list.iter().any(is_retired)
-                && write
-                    .steps
-                    .iter()
-                    .any(|step| spread.enabling.comes_after(facts, step))
+                && write.steps.iter().any(|step| spread.enabling.comes_after(facts, step))
             {
                 return None;
             }
-            let verb = match (is_present(facts, GENERAL, &write.steps), write.appends) {
-                (Some(false), _) if list.is_empty() => continue,
-                (_, true) if list.is_empty() => continue,
-                (_, false) if list.is_empty() => return None,
-                (Some(false), _) | (_, false)
-                    if !write
-                        .steps
-                        .iter()
-                        .any(|step| write.appends && facts.is_in_loop(step)) =>
-                {
-                    "set("
-                }
-                (Some(true), _) => "list(APPEND ",
-                _ => {
-                    extractor.found.uncertain.push(write.site);
-                    "list(APPEND "
-                }
-            };
-            extractor.found.mirrors.insert(
-                write.site,
-                vec![format!("{verb}CMAKE_{PROPERTY} {})", list.join(" "))],
-            );
+            let present = is_present(facts, GENERAL, &write.steps);
+            if list.is_empty() {
+                // Nothing could say that the list is to become CMake's default again.
+                (write.appends || present == Some(false)).then_some(())?;
+                continue;
+            }
+            let repeats = write.steps.iter().any(|step| facts.is_in_loop(step));
+            let starts = !write.appends || present == Some(false) && !repeats;
+            if !starts && present != Some(true) {
+                extractor.found.uncertain.push(write.site);
+            }
+            let verb = if starts { "set(" } else { "list(APPEND " };
+            extractor
+                .found
+                .mirrors
+                .insert(write.site, vec![format!("{verb}CMAKE_{PROPERTY} {})", list.join(" "))]);
         }
     }
     for options in options {
@@ -203,10 +177,7 @@ pub(super) fn extract<'p>(
             } else if !options.site.calls.iter().all(has_own) {
                 return None;
             }
-            extractor
-                .found
-                .properties
-                .push((options.site.site, list.join(";")));
+            extractor.found.properties.push((options.site.site, list.join(";")));
         }
     }
     extractor.finish()
@@ -242,9 +213,7 @@ impl Extractor<'_, '_> {
                 (!shape.may_be_list && !shape.needs_splitting).then_some(())?;
                 let code =
                     flags.next_if(|next| flag.is("--gpu-architecture") && next.is("--gpu-code"));
-                self.found
-                    .taken
-                    .extend(code.map(|code| (site, code.words[0].start)));
+                self.found.taken.extend(code.map(|code| (site, code.words[0].start)));
                 list.extend(equivalent(flag, code)?);
             } else {
                 continue;
@@ -273,21 +242,12 @@ impl Extractor<'_, '_> {
         self.converted.push(name.clone());
         for write in simple_writes(facts, &self.plan.editor, &name)? {
             let list = self.take(write.site, &write.flags)?;
-            write
-                .flags
-                .iter()
-                .all(|flag| self.found.has_taken(write.site, flag))
-                .then_some(())?;
+            write.flags.iter().all(|flag| self.found.has_taken(write.site, flag)).then_some(())?;
             if !list.is_empty() {
-                let verb = if write.appends {
-                    "list(APPEND "
-                } else {
-                    "set("
-                };
-                self.found.helpers.insert(
-                    write.site,
-                    vec![format!("{verb}{name} {})", list.join(" "))],
-                );
+                let verb = if write.appends { "list(APPEND " } else { "set(" };
+                self.found
+                    .helpers
+                    .insert(write.site, vec![format!("{verb}{name} {})", list.join(" "))]);
             }
         }
         Some(())
@@ -298,16 +258,12 @@ impl Extractor<'_, '_> {
         let is_accounted_for = |(step, read): (&Step, &cumigrate_model::Read)| {
             self.consumed.contains(&read.place) || facts.project.name(step) == "message"
         };
-        let may_have_none = facts
-            .compile_calls()
-            .any(|call| !has_architectures(facts, call));
+        let may_have_none = facts.compile_calls().any(|call| !has_architectures(facts, call));
         let starts_empty = !self.found.uncertain.is_empty();
-        let is_sound = self
-            .converted
-            .iter()
-            .all(|name| facts.real_reads(name).all(is_accounted_for))
-            && !(may_have_none && (starts_empty || !facts.modern.is_empty()))
-            && (!starts_empty || self.found.start(facts).is_some());
+        let is_sound =
+            self.converted.iter().all(|name| facts.real_reads(name).all(is_accounted_for))
+                && !(may_have_none && (starts_empty || !facts.modern.is_empty()))
+                && (!starts_empty || self.found.start(facts).is_some());
         is_sound.then_some(self.found)
     }
 }
@@ -316,25 +272,17 @@ fn has_architectures(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
     facts.logic.implies(
         call.step.when,
-        facts.logic.any(
-            flags
-                .iter()
-                .filter(|flag| is_architecture(flag))
-                .map(|flag| flag.words[0].when),
-        ),
+        facts
+            .logic
+            .any(flags.iter().filter(|flag| is_architecture(flag)).map(|flag| flag.words[0].when)),
     )
 }
 
 impl Extraction {
     /// The statement before which the list has to be emptied of CMake's default.
     fn start<'p>(&self, facts: &Facts<'p>) -> Option<&'p Step> {
-        facts.anchor(
-            &self
-                .mirrors
-                .keys()
-                .flat_map(|&site| facts.project.visits(site))
-                .collect_vec(),
-        )
+        facts
+            .anchor(&self.mirrors.keys().flat_map(|&site| facts.project.visits(site)).collect_vec())
     }
 }
 
@@ -356,17 +304,10 @@ pub(super) fn apply<'p>(
         }
         return;
     };
-    plan.uses_default_architectures = facts
-        .compile_calls()
-        .any(|call| !has_architectures(facts, call));
-    if let Some(start) = extraction
-        .start(facts)
-        .filter(|_| !extraction.uncertain.is_empty())
-    {
-        plan.add(
-            Spot::Directory(start),
-            vec![format!("set(CMAKE_{PROPERTY} \"\")")],
-        );
+    plan.uses_default_architectures =
+        facts.compile_calls().any(|call| !has_architectures(facts, call));
+    if let Some(start) = extraction.start(facts).filter(|_| !extraction.uncertain.is_empty()) {
+        plan.add(Spot::Directory(start), vec![format!("set(CMAKE_{PROPERTY} \"\")")]);
     }
     for (site, lines) in &extraction.helpers {
         plan.editor.replace_command(*site, lines.clone());
@@ -375,11 +316,7 @@ pub(super) fn apply<'p>(
         let target = plan.target(*site);
         target.properties.push((
             PROPERTY,
-            if list.contains(['$', ';']) {
-                format!("\"{list}\"")
-            } else {
-                list.clone()
-            },
+            if list.contains(['$', ';']) { format!("\"{list}\"") } else { list.clone() },
         ));
     }
 }
@@ -390,20 +327,18 @@ fn equivalent(flag: &Flag<Word>, code: Option<&Flag<Word>>) -> Option<Vec<String
         LazyLock::new(|| pattern(r"^arch=compute_([^,]+),code=(.+)$"));
     let value = flag.value.as_deref()?.replace("\\\"", "");
     let (number, codes) = match (flag.long?, code) {
-        ("--generate-code", _) => GENCODE
-            .captures(&value)
-            .map(|found| (found[1].to_owned(), found[2].to_owned()))?,
-        ("--gpu-architecture", Some(code)) => (
-            value.strip_prefix("compute_")?.to_owned(),
-            code.value.as_deref()?.replace("\\\"", ""),
-        ),
+        ("--generate-code", _) => {
+            GENCODE.captures(&value).map(|found| (found[1].to_owned(), found[2].to_owned()))?
+        }
+        ("--gpu-architecture", Some(code)) => {
+            (value.strip_prefix("compute_")?.to_owned(), code.value.as_deref()?.replace("\\\"", ""))
+        }
         ("--gpu-architecture", None) => {
-            let real = value
-                .strip_prefix("sm_")
-                .filter(|number| !number.ends_with(['a', 'f']));
-            return Some(vec![real.map(str::to_owned).or_else(|| {
-                Some(format!("{}-virtual", value.strip_prefix("compute_")?))
-            })?]);
+            let real = value.strip_prefix("sm_").filter(|number| !number.ends_with(['a', 'f']));
+            return Some(vec![
+                real.map(str::to_owned)
+                    .or_else(|| Some(format!("{}-virtual", value.strip_prefix("compute_")?)))?,
+            ]);
         }
         _ => return None,
     };
@@ -412,11 +347,7 @@ fn equivalent(flag: &Flag<Word>, code: Option<&Flag<Word>>) -> Option<Vec<String
         ("compute", same) if same == number => Some(format!("{number}-virtual")),
         _ => None,
     };
-    codes
-        .trim_matches(['[', ']'])
-        .split(',')
-        .map(entry)
-        .collect()
+    codes.trim_matches(['[', ']']).split(',').map(entry).collect()
 }
 
 /// `80-real` with `80-virtual` is `80`.
@@ -424,11 +355,7 @@ fn merge(list: &[String]) -> Vec<String> {
     let merged = list.iter().map(|entry| {
         let number = entry.trim_end_matches("-real").trim_end_matches("-virtual");
         let has = |suffix: &str| list.contains(&format!("{number}{suffix}"));
-        if has("") || has("-real") && has("-virtual") {
-            number.to_owned()
-        } else {
-            entry.clone()
-        }
+        if has("") || has("-real") && has("-virtual") { number.to_owned() } else { entry.clone() }
     });
     merged.unique().collect()
 }

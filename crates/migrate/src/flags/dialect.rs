@@ -16,16 +16,8 @@ const DEFAULT: &str = "${CMAKE_CUDA_STANDARD_DEFAULT}";
 
 /// The year of a dialect such as `c++14`.
 pub(super) fn year(dialect: &str) -> Option<&str> {
-    let year = dialect
-        .strip_prefix("c++")
-        .or(dialect.strip_prefix("gnu++"))?;
-    let drafts = [
-        ("0x", "11"),
-        ("1y", "14"),
-        ("1z", "17"),
-        ("2a", "20"),
-        ("98", "03"),
-    ];
+    let year = dialect.strip_prefix("c++").or(dialect.strip_prefix("gnu++"))?;
+    let drafts = [("0x", "11"), ("1y", "14"), ("1z", "17"), ("2a", "20"), ("98", "03")];
     drafts
         .iter()
         .find(|(draft, _)| *draft == year)
@@ -37,6 +29,8 @@ pub(super) fn year(dialect: &str) -> Option<&str> {
 pub(super) enum Choice {
     None,
     Always(String),
+    /// One is always named, but not always the same.
+    Either,
     Varies,
 }
 
@@ -53,16 +47,14 @@ fn choice(facts: &Facts, step: &Step, named: &[(Condition, Option<String>)]) -> 
     match winners.into_iter().all_equal_value() {
         Err(None) => Choice::None,
         Ok(Some(year)) if open == Condition::NEVER => Choice::Always(year),
+        _ if open == Condition::NEVER => Choice::Either,
         _ => Choice::Varies,
     }
 }
 
 fn of_nvcc_flags(facts: &Facts, call: &Call) -> Choice {
     let named = |flag: &Flag<cumigrate_model::Item>| {
-        (
-            flag.words[0].when,
-            flag.value.as_deref().and_then(year).map(str::to_owned),
-        )
+        (flag.words[0].when, flag.value.as_deref().and_then(year).map(str::to_owned))
     };
     choice(
         facts,
@@ -76,16 +68,13 @@ fn of_nvcc_flags(facts: &Facts, call: &Call) -> Choice {
 }
 
 pub(super) fn of_nvcc(facts: &Facts, site: &CallSite) -> Choice {
-    site.agreed(|call| of_nvcc_flags(facts, call))
-        .unwrap_or(Choice::Varies)
+    site.agreed(|call| of_nvcc_flags(facts, call)).unwrap_or(Choice::Varies)
 }
 
 fn of_host(facts: &Facts, site: &CallSite) -> Choice {
     let of_call = |call: &Call| {
         let propagates = facts.switch(PROPAGATE.name, PROPAGATE.default, call.step);
-        let words = facts
-            .value_at("CMAKE_CXX_FLAGS", call.step)
-            .words(call.step.when, facts.logic);
+        let words = facts.value_at("CMAKE_CXX_FLAGS", call.step).words(call.step.when, facts.logic);
         let forms = words.iter().flat_map(|word| {
             word.value
                 .forms(facts.logic.and(word.when, propagates), facts.logic)
@@ -120,13 +109,11 @@ fn of_host(facts: &Facts, site: &CallSite) -> Choice {
     };
     site.agreed(of_call)
         .filter(|_| site.role != cumigrate_rules::inventory::Role::WrapCuda)
-        .unwrap_or(
-            if facts.module == cumigrate_rules::inventory::Module::HomeGrown {
-                Choice::None
-            } else {
-                Choice::Varies
-            },
-        )
+        .unwrap_or(if facts.module == cumigrate_rules::inventory::Module::HomeGrown {
+            Choice::None
+        } else {
+            Choice::Varies
+        })
 }
 
 /// The dialect of a call, where it is the same in all configurations.
@@ -142,21 +129,10 @@ fn is_inherited(facts: &Facts) -> bool {
     let asks_for_newer = |feature: &cumigrate_model::Entry| {
         !feature.item.is("cxx_std_11") && feature.item.value.outline().contains("_std_")
     };
-    ["CMAKE_CXX_STANDARD", "CMAKE_CUDA_STANDARD"]
-        .iter()
-        .any(|name| {
-            !facts.writes(name).is_empty() && (name.contains("CXX") || !facts.modern.is_empty())
-        })
-        || facts
-            .targets
-            .properties
-            .iter()
-            .any(|property| property.name.is("CXX_STANDARD"))
-        || facts
-            .targets
-            .all()
-            .flat_map(|target| &target.features)
-            .any(asks_for_newer)
+    ["CMAKE_CXX_STANDARD", "CMAKE_CUDA_STANDARD"].iter().any(|name| {
+        !facts.writes(name).is_empty() && (name.contains("CXX") || !facts.modern.is_empty())
+    }) || facts.targets.properties.iter().any(|property| property.name.is("CXX_STANDARD"))
+        || facts.targets.all().flat_map(|target| &target.features).any(asks_for_newer)
 }
 
 /// Sets the dialect wherever the flags' own writes do not. `mirrored` says that they do.
@@ -169,14 +145,15 @@ pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan
             .flat_map(|call| &call.options)
             .any(|(_, option)| option.value.outline().contains("-std"));
         match of_nvcc(facts, site) {
-            Choice::Always(_) if mirrored && !in_options => None,
+            Choice::Always(_) | Choice::Either if mirrored && !in_options => None,
             Choice::Always(year) => Some((Choice::Always(year), false)),
+
             of_nvcc => Some((of_host(facts, site), mirrored && of_nvcc == Choice::Varies)),
         }
     };
     let varies = facts
         .compiling()
-        .any(|site| matches!(wants(site), Some((Choice::Varies, _))));
+        .any(|site| matches!(wants(site), Some((Choice::Varies | Choice::Either, _))));
     let watched = ["CMAKE_CXX_FLAGS", PROPAGATE.name, super::GENERAL];
     for group in spread.groups(if varies || mirrored { &watched } else { &[] }, wants) {
         let Some((choice, may_be_set)) = wants(group.sites[0]) else {
@@ -202,15 +179,13 @@ pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan
             }
             Choice::Always(year) => vec![plan.property_line(group.spot, PROPERTY, &year)],
             Choice::None => fallback.into_iter().collect(),
-            Choice::Varies => {
+            Choice::Varies | Choice::Either => {
                 let mut test =
                     r#"CMAKE_CXX_FLAGS MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#.to_owned();
                 if PROPAGATE.state(facts, group.steps()).is_none() {
                     test = format!("({}) AND {test}", PROPAGATE.keep(facts, plan)?);
                 }
-                let otherwise = fallback
-                    .into_iter()
-                    .flat_map(|line| ["else()".to_owned(), line]);
+                let otherwise = fallback.into_iter().flat_map(|line| ["else()".to_owned(), line]);
                 guarded(
                     Some(&test),
                     std::iter::once(plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}"))

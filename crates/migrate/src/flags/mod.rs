@@ -1,8 +1,11 @@
 //! Everything that FindCUDA put on nvcc's command line from the project's flags.
 
 mod architectures;
+mod build_types;
 mod dialect;
 mod host;
+mod levels;
+mod options;
 mod variables;
 mod words;
 mod writes;
@@ -11,49 +14,42 @@ use cumigrate_model::{Item, Step, Value};
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
-use crate::facts::{Call, CallSite, Facts, Format};
+use crate::facts::{Call, Facts, Format};
 use crate::inputs;
 use crate::plan::{Plan, Planned, Spot};
 use crate::spread::Spread;
-use crate::targets::{is_keyword_argument, options_position};
+use levels::{overridden_host_levels, yield_to_host_level};
+use options::Options;
 use variables::{Form, Taken, Variable};
-use words::{Flag, Word};
+use words::Flag;
 
 const GENERAL: &str = "CUDA_NVCC_FLAGS";
 
 /// The flags that a value holds, each word under its own condition.
 fn evaluated(facts: &Facts, value: &Value, step: &Step) -> Vec<Flag<Item>> {
     // A word with several forms is several words.
-    let words = facts
-        .settled(value)
-        .words(step.when, facts.logic)
-        .into_iter()
-        .flat_map(|word| {
-            let forms = word
-                .value
-                .forms(facts.logic.and(word.when, step.when), facts.logic)
-                .unwrap_or_default();
-            let starts_differ = forms
-                .iter()
-                .map(|form| form.outline().split(['=', '_']).next().map(str::to_owned))
-                .unique()
-                .count()
-                > 1
-                || word.value.outline().matches("-std").count() > 1;
-            if !starts_differ {
-                return vec![word];
-            }
-            let alone = |form: &cumigrate_model::Form| Item {
-                value: word.value.given(form.when, facts.logic),
-                when: form.when,
-                argument: 0,
-            };
-            forms
-                .iter()
-                .filter(|form| !form.contents.is_empty())
-                .map(alone)
-                .collect()
-        });
+    let words = facts.settled(value).words(step.when, facts.logic).into_iter().flat_map(|word| {
+        let forms = word
+            .value
+            .forms(facts.logic.and(word.when, step.when), facts.logic)
+            .unwrap_or_default();
+        let starts_differ = forms
+            .iter()
+            .map(|form| form.outline().split(['=', '_']).next().map(str::to_owned))
+            .unique()
+            .count()
+            > 1
+            || word.value.outline().matches("-std").count() > 1;
+        if !starts_differ {
+            return vec![word];
+        }
+        let alone = |form: &cumigrate_model::Form| Item {
+            value: word.value.given(form.when, facts.logic),
+            when: form.when,
+            argument: 0,
+        };
+        forms.iter().filter(|form| !form.contents.is_empty()).map(alone).collect()
+    });
     words::group(words.collect(), |word| word.value.outline())
 }
 
@@ -62,32 +58,19 @@ fn flags_of(facts: &Facts, call: &Call, config: Option<&str>) -> Vec<Flag<Item>>
     if config.is_some() && call.format != Some(Format::Object) {
         return Vec::new();
     }
-    let name = config.map_or_else(
-        || GENERAL.to_owned(),
-        |config| format!("{GENERAL}_{config}"),
-    );
+    let name = config.map_or_else(|| GENERAL.to_owned(), |config| format!("{GENERAL}_{config}"));
     let options = call
         .options
         .iter()
         .filter(|(section, _)| section.as_deref() == config)
         .map(|(_, option)| *option);
-    let values = [
-        facts.value_at(&name, call.step),
-        Value::from_items(options, facts.logic),
-    ];
-    values
-        .iter()
-        .flat_map(|value| evaluated(facts, value, call.step))
-        .collect()
+    let values = [facts.value_at(&name, call.step), Value::from_items(options, facts.logic)];
+    values.iter().flat_map(|value| evaluated(facts, value, call.step)).collect()
 }
 
 /// Whether a word may be any flags at all.
 fn is_opaque(flag: &Flag<Item>) -> bool {
-    let first = flag.words[0]
-        .value
-        .pieces
-        .first()
-        .and_then(|piece| piece.content.symbol());
+    let first = flag.words[0].value.pieces.first().and_then(|piece| piece.content.symbol());
     first.is_some_and(|symbol| !Facts::is_single_word(symbol))
 }
 
@@ -113,7 +96,10 @@ fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {
 fn add_device_link_options(plan: &mut Plan, spot: Spot, config: Option<&str>, options: &str) {
     let Spot::Target(site) = spot else { return };
     // `DEVICE_LINK` would split its argument at commas; a conditional expression does not.
-    let condition = config.map_or_else(|| "1".to_owned(), |config| format!("$<CONFIG:{config}>"));
+    let condition = config.map_or_else(
+        || "1".to_owned(),
+        |config| format!("$<CONFIG:{}>", crate::plan::config_name(config)),
+    );
     let options = if config.is_some() || options.contains([',', '$']) {
         format!("$<{condition}:{options}>")
     } else {
@@ -127,153 +113,15 @@ fn add_device_link_options(plan: &mut Plan, spot: Spot, config: Option<&str>, op
     plan.device_link_sites.push(site);
 }
 
-/// The written `OPTIONS` of one call, by build type.
-struct Options<'f, 'p> {
-    site: &'f CallSite<'p>,
-    /// `None` where they have to be split at configure time.
-    sections: Option<Vec<(Option<String>, Vec<Flag<Word>>)>>,
-    positions: Vec<(Option<String>, usize)>,
-}
-
-impl<'f, 'p> Options<'f, 'p> {
-    fn of(facts: &Facts<'p>, plan: &Plan, site: &'f CallSite<'p>) -> Planned<Self> {
-        let count = facts.project[site.site].arguments.len();
-        let start = options_position(facts, site).unwrap_or(count);
-        let (mut positions, mut config) = (Vec::new(), None);
-        for position in (start + 1..count).filter(|&position| !is_keyword_argument(site, position))
-        {
-            let text = plan.editor.argument_for_quotes(site.site, position);
-            if facts.configs.contains(&text) {
-                config = Some(text);
-            } else if text != "OPTIONS" {
-                positions.push((config.clone(), position));
-            }
-        }
-        let is_written = |(config, option): &(Option<String>, &Item)| {
-            positions.contains(&(config.clone(), option.argument))
-        };
-        if !site
-            .calls
-            .iter()
-            .flat_map(|call| &call.options)
-            .all(is_written)
-        {
-            return facts.refuse(site.site, "OPTIONS, or one of its build types, arrives here inside a variable", "split the options off with cmake_parse_arguments(), and write OPTIONS in this call");
-        }
-        let runs = positions.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1);
-        let sections = runs
-            .map(|run| {
-                Some((
-                    run[0].0.clone(),
-                    words::written_flags(
-                        facts,
-                        &plan.editor,
-                        site.site,
-                        run[0].1..run[run.len() - 1].1 + 1,
-                    )?,
-                ))
-            })
-            .collect();
-        Ok(Self {
-            site,
-            sections,
-            positions,
-        })
-    }
-
-    fn apply(
-        &self,
-        facts: &Facts,
-        architectures: Option<&architectures::Extraction>,
-        plan: &mut Plan,
-    ) {
-        let (site, spot) = (self.site.site, Spot::Target(self.site.site));
-        let taken = Taken {
-            architectures,
-            dialect: matches!(
-                dialect::of_nvcc(facts, self.site),
-                dialect::Choice::Always(_)
-            ),
-        };
-        let configs = self
-            .positions
-            .iter()
-            .map(|(config, _)| config.as_deref())
-            .unique()
-            .sorted();
-        for config in
-            configs.filter(|config| config.is_none() || self.site.format() == Format::Object)
-        {
-            let written = self.sections.as_ref().map(|sections| {
-                let flags = sections
-                    .iter()
-                    .filter(|(section, _)| section.as_deref() == config)
-                    .flat_map(|(_, flags)| taken.remaining(site, flags));
-                flags.collect_vec()
-            });
-            let as_options = written.as_ref().and_then(|flags| {
-                flags
-                    .iter()
-                    .map(|flag| flag.compile_option(facts, site))
-                    .collect::<Option<Vec<_>>>()
-            });
-            let (preparation, options) = if let Some(options) = as_options {
-                (Vec::new(), options.join(";"))
-            } else {
-                let text = facts.unused_name(&format!(
-                    "nvcc_options{}",
-                    config
-                        .map(|config| format!("_{}", config.to_ascii_lowercase()))
-                        .unwrap_or_default()
-                ));
-                let positions = self
-                    .positions
-                    .iter()
-                    .filter(|(section, _)| section.as_deref() == config);
-                let list = match written {
-                    Some(flags) => flags.iter().map(|flag| flag.command_line()).join(" "),
-                    None => positions
-                        .map(|&(_, position)| plan.editor.argument_for_quotes(site, position))
-                        .join(" "),
-                };
-                (
-                    vec![format!("string(REPLACE \";\" \" \" {text} \"{list}\")")],
-                    format!("SHELL:${{{text}}}"),
-                )
-            };
-            if options.is_empty() {
-                continue;
-            }
-            plan.add_options(spot, preparation, config, &options);
-            let given = |call: &Call| {
-                Value::from_items(call.options.iter().map(|(_, option)| *option), facts.logic)
-            };
-            let matters = self.site.calls.iter().any(|call| {
-                evaluated(facts, &given(call), call.step)
-                    .iter()
-                    .any(|flag| matters_to_device_link(flag, plan))
-            });
-            if matters
-                && config.is_none()
-                && self.site.role.makes_target()
-                && crate::linking::is_separable(facts, self.site) != Some(false)
-            {
-                add_device_link_options(plan, spot, config, &options);
-            }
-        }
-    }
-}
-
 pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
     let facts = spread.facts;
     let configs = std::iter::once(None).chain(facts.configs.iter().cloned().map(Some));
     let names = configs
         .map(|config| {
             (
-                config.as_ref().map_or_else(
-                    || GENERAL.to_owned(),
-                    |config| format!("{GENERAL}_{config}"),
-                ),
+                config
+                    .as_ref()
+                    .map_or_else(|| GENERAL.to_owned(), |config| format!("{GENERAL}_{config}")),
                 config,
             )
         })
@@ -294,7 +142,7 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
     host::forward(spread, plan)?;
     let has_rival_level = crate::facts::STANDARD_CONFIGS[1..]
         .iter()
-        .any(|config| !host::replaced_configs(facts).contains(config));
+        .any(|config| !build_types::replaced_configs(facts).contains(config));
     let variables = names.into_iter().map(|(name, config)| Variable {
         writes: writes::simple_writes(facts, &plan.editor, &name),
         name,
@@ -302,31 +150,23 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         has_rival_level,
     });
     let variables = variables.collect_vec();
-    let all_options = |plan: &Plan| {
-        facts
-            .compiling()
-            .map(|site| Options::of(facts, plan, site))
-            .collect::<Planned<Vec<_>>>()
-    };
-    let extraction = architectures::extract(
-        spread,
-        plan,
-        variables[0].writes.as_deref(),
-        &all_options(plan)?,
-    );
+    let all_options =
+        |plan: &Plan| facts.compiling().map(|site| Options::of(facts, plan, site)).collect_vec();
+    let extraction =
+        architectures::extract(spread, plan, variables[0].writes.as_deref(), &all_options(plan));
     plan.names_architectures = extraction.is_some();
     architectures::apply(spread, extraction.as_ref(), plan);
     let mirrors_dialect = variables[0].can_mirror_dialect(facts);
     dialect::apply(spread, mirrors_dialect, plan)?;
 
-    let replaced = if host::early_blanking_spot(spread).is_some() {
+    let replaced = if build_types::early_blanking_spot(spread).is_some() {
         Vec::new()
     } else {
-        host::replaced_configs(facts)
+        build_types::replaced_configs(facts)
     };
     let mut host_levels = overridden_host_levels(facts);
     let may_be_global = host_levels.is_empty();
-    host_levels.retain(|config| !host::replaced_configs(facts).contains(config));
+    host_levels.retain(|config| !build_types::replaced_configs(facts).contains(config));
     yield_to_host_level(spread, &host_levels, plan);
     let mut general_is_global = true;
     let mut own = Vec::new();
@@ -349,7 +189,7 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
     for (variable, taken, form) in own {
         variable.apply(spread, &taken, form, plan);
     }
-    for options in all_options(plan)? {
+    for options in all_options(plan) {
         options.apply(facts, extraction.as_ref(), plan);
     }
 
@@ -381,61 +221,6 @@ fn is_overridden(facts: &Facts, config: &str, has_rival_level: bool) -> bool {
     })
 }
 
-/// The build types whose level, now nvcc's own, would beat one that the project gives the host compiler.
-fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
-    let has_level = |call: &Call, config: Option<&str>| {
-        let flags = flags_of(facts, call, config);
-        let is_level = |list: &String| {
-            list.split([',', ' ', '"'])
-                .any(|word| word.starts_with("-O"))
-        };
-        let by_host = flags
-            .iter()
-            .filter(|flag| flag.is("--compiler-options") && flag.value.iter().any(is_level));
-        let by_nvcc = facts.logic.any(
-            flags
-                .iter()
-                .filter(|flag| flag.is("--optimize"))
-                .map(|flag| flag.words[0].when),
-        );
-        facts.logic.overlap(
-            facts.logic.unless(call.step.when, by_nvcc),
-            facts.logic.any(by_host.map(|flag| flag.words[0].when)),
-        )
-    };
-    let is_overridden = |config: &&str| {
-        facts.compile_calls().any(|call| {
-            call.format == Some(Format::Object)
-                && (has_level(call, None) || has_level(call, Some(config)))
-        })
-    };
-    crate::facts::STANDARD_CONFIGS[1..]
-        .iter()
-        .copied()
-        .filter(is_overridden)
-        .collect()
-}
-
-fn yield_to_host_level<'p>(spread: &Spread<'_, 'p>, configs: &[&str], plan: &mut Plan<'p>) {
-    let config = spread.facts.unused_name("build_type");
-    let flags = format!("CMAKE_CUDA_FLAGS_${{{config}}}");
-    for group in spread
-        .groups(&[], |_| ())
-        .into_iter()
-        .filter(|_| !configs.is_empty())
-    {
-        plan.add(
-            group.spot,
-            vec![
-                "# nvcc's own -O would beat the level behind -Xcompiler.".to_owned(),
-                format!("foreach({config} {})", configs.join(" ")),
-                format!("string(REGEX REPLACE \"^-O\" \"-Xcompiler=-O\" {flags} \"${{{flags}}}\")"),
-                "endforeach()".to_owned(),
-            ],
-        );
-    }
-}
-
 fn keep_nvcc_macro<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) {
     if spread.facts.module == Module::Stock && spread.facts.code.tests_macro("NVCC") {
         for group in spread.groups(&[], |_| ()) {
@@ -450,15 +235,9 @@ fn keep_module_options<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plan
     let facts = spread.facts;
     let wanted = |call: &Call| {
         let flags = evaluated(facts, &facts.value_at(OPTIONS, call.step), call.step);
-        let words = flags
-            .iter()
-            .filter(|flag| !is_removed(flag))
-            .flat_map(|flag| &flag.words);
+        let words = flags.iter().filter(|flag| !is_removed(flag)).flat_map(|flag| &flag.words);
         words
-            .map(|word| {
-                word.text()
-                    .filter(|_| word.when == cumigrate_model::Condition::ALWAYS)
-            })
+            .map(|word| word.text().filter(|_| word.when == cumigrate_model::Condition::ALWAYS))
             .collect::<Option<Vec<_>>>()
     };
     for group in spread.groups(&[], |site| site.agreed(wanted)) {

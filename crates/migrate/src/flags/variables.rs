@@ -39,6 +39,28 @@ pub(super) struct Taken<'e> {
 }
 
 impl Taken<'_> {
+    /// The lines that say what a write's flags no longer do.
+    fn mirrors(&self, write: &SimpleWrite) -> Lines {
+        let architectures = self
+            .architectures
+            .and_then(|taken| taken.mirrors.get(&write.site))
+            .cloned()
+            .unwrap_or_default();
+        let year = write
+            .flags
+            .iter()
+            .rfind(|flag| self.dialect && flag.is("--std"))
+            .and_then(|flag| dialect::year(flag.value.as_deref()?));
+        let required = year
+            .filter(|year| *year >= "20")
+            .map(|_| "set(CMAKE_CUDA_STANDARD_REQUIRED ON)".to_owned());
+        architectures
+            .into_iter()
+            .chain(year.map(|year| format!("set(CMAKE_{} {year})", dialect::PROPERTY)))
+            .chain(required)
+            .collect()
+    }
+
     /// The words of a value that stay flags.
     fn remaining_words(
         &self,
@@ -61,9 +83,7 @@ impl Taken<'_> {
         let is_taken = |flag: &&Flag<Word>| {
             is_removed(flag)
                 || self.dialect && flag.is("--std")
-                || self
-                    .architectures
-                    .is_some_and(|taken| taken.has_taken(site, flag))
+                || self.architectures.is_some_and(|taken| taken.has_taken(site, flag))
         };
         flags.iter().filter(|flag| !is_taken(flag)).collect()
     }
@@ -84,29 +104,15 @@ impl<'p> Variable<'p> {
     /// Whether each `-std` can become `CMAKE_CUDA_STANDARD` at its own write.
     pub fn can_mirror_dialect(&self, facts: &Facts) -> bool {
         let has_dialect = |value: &cumigrate_model::Value, step: &Step| {
-            evaluated(facts, value, step)
-                .iter()
-                .any(|flag| flag.is("--std"))
+            evaluated(facts, value, step).iter().any(|flag| flag.is("--std"))
         };
         let is_mirrored = |write: &SimpleWrite| {
-            let written = write
-                .flags
-                .iter()
-                .filter(|flag| flag.is("--std"))
-                .collect_vec();
-            let hidden = write
-                .flags
-                .iter()
-                .filter(|flag| flag.is_reference())
-                .flat_map(|flag| {
-                    super::words::values(facts, write.site, flag.words[0].references[0])
-                });
-            written
-                .iter()
-                .all(|flag| flag.value.as_deref().and_then(dialect::year).is_some())
-                && !hidden
-                    .into_iter()
-                    .any(|(step, value)| has_dialect(&value, step))
+            let written = write.flags.iter().filter(|flag| flag.is("--std")).collect_vec();
+            let hidden = write.flags.iter().filter(|flag| flag.is_reference()).flat_map(|flag| {
+                super::words::values(facts, write.site, flag.words[0].references[0])
+            });
+            written.iter().all(|flag| flag.value.as_deref().and_then(dialect::year).is_some())
+                && !hidden.into_iter().any(|(step, value)| has_dialect(&value, step))
                 && (write.appends
                     || !written.is_empty()
                     || !write
@@ -115,33 +121,22 @@ impl<'p> Variable<'p> {
                         .any(|step| has_dialect(&facts.value_at(&self.name, step), step)))
         };
         facts.modern.is_empty()
-            && facts
-                .real_reads(&self.name)
-                .all(|(step, _)| facts.project.name(step) == "message")
-            && self
-                .writes
-                .as_ref()
-                .is_some_and(|writes| writes.iter().all(is_mirrored))
+            && facts.real_reads(&self.name).all(|(step, _)| facts.project.name(step) == "message")
+            && self.writes.as_ref().is_some_and(|writes| writes.iter().all(is_mirrored))
     }
 
     pub fn form(&self, spread: &Spread<'_, 'p>, taken: &Taken, may_be_global: bool) -> Form {
         let facts = spread.facts;
-        let is_looked_into = facts
-            .real_reads(&self.name)
-            .any(|(step, _)| facts.project.name(step) != "message");
-        let Some(writes) = self
-            .writes
-            .as_ref()
-            .filter(|_| !is_looked_into && !facts.code.passes(&self.name))
+        let is_looked_into =
+            facts.real_reads(&self.name).any(|(step, _)| facts.project.name(step) != "message");
+        let Some(writes) =
+            self.writes.as_ref().filter(|_| !is_looked_into && !facts.code.passes(&self.name))
         else {
             return Form::OwnText;
         };
         let remaining = || {
             writes.iter().flat_map(|write| {
-                taken
-                    .remaining(write.site, &write.flags)
-                    .into_iter()
-                    .map(move |flag| (write, flag))
+                taken.remaining(write.site, &write.flags).into_iter().map(move |flag| (write, flag))
             })
         };
         let is_pasteable = |(write, flag): (&SimpleWrite, &Flag<Word>)| {
@@ -162,33 +157,21 @@ impl<'p> Variable<'p> {
                 && !flag.is("--std")
                 && (!flag.is_reference() || !hidden.into_iter().any(is_overridden))
                 && (!is_level(flag)
-                    || write
-                        .steps
-                        .iter()
-                        .all(|step| facts.enclosing_scope(step).is_none()))
+                    || write.steps.iter().all(|step| facts.enclosing_scope(step).is_none()))
         };
         let only_adds = |write: &SimpleWrite<'p>| {
             let starts_empty = |step: &&Step| {
-                taken
-                    .remaining_words(facts, &facts.value_at(&self.name, step), step)
-                    .is_empty()
+                taken.remaining_words(facts, &facts.value_at(&self.name, step), step).is_empty()
             };
             let is_early = !taken.remaining(write.site, &write.flags).is_empty()
-                && write
-                    .steps
-                    .iter()
-                    .any(|step| spread.enabling.comes_after(facts, step));
+                && write.steps.iter().any(|step| spread.enabling.comes_after(facts, step));
             (write.appends || write.steps.iter().all(starts_empty)) && !is_early
         };
         // CMake reads its variable once, when the directory ends.
         let is_final = |call: &crate::facts::Call| {
             let at_end = facts
                 .project
-                .variable(
-                    &self.name,
-                    facts.project[call.step.directory].end,
-                    call.step.when,
-                )
+                .variable(&self.name, facts.project[call.step.directory].end, call.step.when)
                 .value;
             let flags = |value| taken.remaining_words(facts, value, call.step);
             flags(&at_end) == flags(&facts.project.value_at(&self.name, call.step))
@@ -231,14 +214,13 @@ impl<'p> Variable<'p> {
         let Some(writes) = &self.writes else {
             return Ok(true);
         };
-        let is_left = writes
-            .iter()
-            .any(|write| !taken.remaining(write.site, &write.flags).is_empty())
-            || facts.code.passes(&self.name)
-            || facts.real_reads(&self.name).next().is_some();
+        let is_left =
+            writes.iter().any(|write| !taken.remaining(write.site, &write.flags).is_empty())
+                || facts.code.passes(&self.name)
+                || facts.real_reads(&self.name).next().is_some();
         for write in writes {
             let remaining = taken.remaining(write.site, &write.flags);
-            let mirrors = self.mirrors(write, taken);
+            let mirrors = taken.mirrors(write);
             if form == Form::OwnText && remaining.len() == write.flags.len() {
                 continue;
             }
@@ -254,49 +236,17 @@ impl<'p> Variable<'p> {
                             |option| quote(&option),
                         )
                 };
-                let parts = remaining
-                    .iter()
-                    .map(|flag| (flag.words[0].start, text(flag)))
-                    .collect_vec();
-                let head = if write.appends {
-                    format!("list(APPEND {new}")
-                } else {
-                    format!("set({new}")
-                };
-                lines.push(lay_out(
-                    facts,
-                    &plan.editor,
-                    write.site,
-                    &head,
-                    &parts,
-                    |row| row.join(" "),
-                ));
+                let parts =
+                    remaining.iter().map(|flag| (flag.words[0].start, text(flag))).collect_vec();
+                let head =
+                    if write.appends { format!("list(APPEND {new}") } else { format!("set({new}") };
+                lines.push(lay_out(facts, &plan.editor, write.site, &head, &parts, |row| {
+                    row.join(" ")
+                }));
             }
-            plan.editor
-                .replace_command(write.site, [lines, mirrors].concat());
+            plan.editor.replace_command(write.site, [lines, mirrors].concat());
         }
         Ok(is_left)
-    }
-
-    fn mirrors(&self, write: &SimpleWrite, taken: &Taken) -> Lines {
-        let architectures = taken
-            .architectures
-            .and_then(|taken| taken.mirrors.get(&write.site))
-            .cloned()
-            .unwrap_or_default();
-        let year = write
-            .flags
-            .iter()
-            .rfind(|flag| taken.dialect && flag.is("--std"))
-            .and_then(|flag| dialect::year(flag.value.as_deref()?));
-        let required = year
-            .filter(|year| *year >= "20")
-            .map(|_| "set(CMAKE_CUDA_STANDARD_REQUIRED ON)".to_owned());
-        architectures
-            .into_iter()
-            .chain(year.map(|year| format!("set(CMAKE_{} {year})", dialect::PROPERTY)))
-            .chain(required)
-            .collect()
     }
 
     fn as_global(
@@ -310,10 +260,8 @@ impl<'p> Variable<'p> {
         let (levels, rest): (Vec<&Flag<Word>>, Vec<&Flag<Word>>) = flags
             .iter()
             .partition(|flag| is_level(flag) && self.config.is_none() && self.has_rival_level);
-        let parts = rest
-            .iter()
-            .map(|flag| (flag.words[0].start, flag.command_line()))
-            .collect_vec();
+        let parts =
+            rest.iter().map(|flag| (flag.words[0].start, flag.command_line())).collect_vec();
         let mut lines = Vec::new();
         let is_one_line = plan.editor.on_one_line(
             write.site.file,
@@ -341,10 +289,7 @@ impl<'p> Variable<'p> {
             lines.push(
                 "# As a compile option, this overrides the build type's own level.".to_owned(),
             );
-            lines.push(format!(
-                "add_compile_options({})",
-                for_nvcc(None, &format!("-O{level}"))
-            ));
+            lines.push(format!("add_compile_options({})", for_nvcc(None, &format!("-O{level}"))));
         }
         lines
     }
@@ -360,17 +305,9 @@ impl<'p> Variable<'p> {
             .iter()
             .filter(|(_, write)| write.destination == Destination::CacheDefault)
         {
-            // Below the find the entry existed already, so the default never applied.
-            if facts
-                .project
-                .loads()
-                .any(|load| facts.dominates(load, step))
-            {
-                plan.editor.remove_command(step.site);
-            } else if let Some(span) = write.spelled {
+            if let Some(span) = write.spelled.filter(|_| !inputs::is_overridden(facts, step)) {
                 plan.editor.rewrite(step.site.file, span, name.clone());
-                plan.editor
-                    .insert_after(step.site, Rank::Settings, handed_in.clone());
+                plan.editor.insert_after(step.site, Rank::Settings, handed_in.clone());
                 is_declared = true;
             }
         }
@@ -381,10 +318,9 @@ impl<'p> Variable<'p> {
                 .map(|(step, _)| *step)
                 .chain(facts.compile_calls().map(|call| call.step))
                 .collect_vec();
-            facts.anchor(&steps).into_iter().for_each(|anchor| {
-                plan.editor
-                    .insert_before(anchor.site, Rank::Settings, handed_in.clone())
-            });
+            if let Some(anchor) = facts.anchor(&steps) {
+                plan.editor.insert_before(anchor.site, Rank::Settings, handed_in);
+            }
         }
         Ok(())
     }
@@ -402,9 +338,6 @@ impl<'p> Variable<'p> {
                 })
         };
         // Architectures and the like have to reach the device link too.
-        let is_device_linked = |site: &crate::facts::CallSite| {
-            site.role.makes_target() && crate::linking::is_separable(facts, site) != Some(false)
-        };
         for group in spread
             .groups(&[&self.name], has_flags)
             .into_iter()
@@ -417,7 +350,9 @@ impl<'p> Variable<'p> {
                 options = format!("SHELL:${{{text}}}");
             }
             plan.add_options(group.spot, preparation, config, &options);
-            for site in group.sites.iter().filter(|site| is_device_linked(site)) {
+            for site in
+                group.sites.iter().filter(|site| crate::linking::is_device_linked(facts, site))
+            {
                 if site.calls.iter().any(|call| {
                     flags_of(facts, call, config)
                         .iter()

@@ -97,16 +97,11 @@ struct Splitter {
 
 impl Splitter {
     fn word(&mut self, start: usize) -> &mut Word {
-        self.current.get_or_insert_with(|| Word {
-            start,
-            is_plain: true,
-            ..Word::default()
-        })
+        self.current.get_or_insert_with(|| Word { start, is_plain: true, ..Word::default() })
     }
 
     fn end_word(&mut self) {
-        self.words
-            .extend(self.current.take().filter(|word| !word.source.is_empty()));
+        self.words.extend(self.current.take().filter(|word| !word.source.is_empty()));
     }
 
     fn text(&mut self, start: usize, text: &str) -> Option<()> {
@@ -144,10 +139,8 @@ pub(super) struct Shape {
 
 /// The value that each visit reads through a reference.
 pub(super) fn values<'p>(facts: &Facts<'p>, site: Site, reference: Span) -> Vec<(&'p Step, Value)> {
-    let reads = facts
-        .project
-        .visits(site)
-        .flat_map(|step| step.reads.iter().map(move |read| (step, read)));
+    let reads =
+        facts.project.visits(site).flat_map(|step| step.reads.iter().map(move |read| (step, read)));
     let mut values = reads
         .filter(|(_, read)| read.place.span == reference)
         .map(|(step, read)| (step, facts.settled(&read.value)))
@@ -155,12 +148,7 @@ pub(super) fn values<'p>(facts: &Facts<'p>, site: Site, reference: Span) -> Vec<
     if values.is_empty() {
         // The environment, or a computed name.
         let unknown = Value::from(cumigrate_model::Symbol::Environment("".into()));
-        values.extend(
-            facts
-                .project
-                .visits(site)
-                .map(|step| (step, unknown.clone())),
-        );
+        values.extend(facts.project.visits(site).map(|step| (step, unknown.clone())));
     }
     values
 }
@@ -175,23 +163,19 @@ impl Flag<Word> {
             has_specials: self.words.iter().any(|word| !word.is_plain),
             ..Shape::default()
         };
-        for (word, &reference) in self.words.iter().flat_map(|word| {
-            word.references
-                .iter()
-                .map(move |reference| (word, reference))
-        }) {
+        for (word, &reference) in self
+            .words
+            .iter()
+            .flat_map(|word| word.references.iter().map(move |reference| (word, reference)))
+        {
             for (step, value) in values(facts, site, reference) {
                 // A part of a word is taken to be one, unless the project shows otherwise.
-                let value = if word.is_reference {
-                    value
-                } else {
-                    value.with_defaults(facts.logic)
-                };
+                let value =
+                    if word.is_reference { value } else { value.with_defaults(facts.logic) };
                 let is_unknown = word.is_reference
                     && value.symbols().any(|symbol| !Facts::is_single_word(symbol));
-                let has_pairs = super::evaluated(facts, &value, step)
-                    .iter()
-                    .any(|flag| flag.words.len() > 1);
+                let has_pairs =
+                    super::evaluated(facts, &value, step).iter().any(|flag| flag.words.len() > 1);
                 let outline = value.outline();
                 shape.may_be_list |= if is_unknown {
                     !Facts::is_never_a_list(&value)
@@ -217,11 +201,7 @@ impl Flag<Word> {
     /// The flag as one compile option, which de-duplication cannot tear apart.
     pub fn compile_option(&self, facts: &Facts, site: Site) -> Option<String> {
         let shape = self.shape(facts, site);
-        match (
-            shape.needs_splitting,
-            shape.may_be_list,
-            self.words.as_slice(),
-        ) {
+        match (shape.needs_splitting, shape.may_be_list, self.words.as_slice()) {
             (true, true, _) => None,
             (true, false, _) => Some(format!("SHELL:{}", self.command_line())),
             (false, _, [option, value])
@@ -251,13 +231,10 @@ pub(super) fn lay_out(
     for line in parts.chunk_by(|a, b| editor.on_one_line(site.file, a.0, b.0)) {
         let start = line[0].0;
         while let Some(comment) = comments.next_if(|comment| comment.start < start) {
-            text += &format!("\n{}", text_of(comment));
+            text.push('\n');
+            text += &text_of(comment);
         }
-        text.push(if editor.on_one_line(site.file, previous, start) {
-            ' '
-        } else {
-            '\n'
-        });
+        text.push(if editor.on_one_line(site.file, previous, start) { ' ' } else { '\n' });
         text += &row(&line.iter().map(|(_, part)| part.as_str()).collect_vec());
         let trailing =
             comments.next_if(|comment| editor.on_one_line(site.file, start, comment.start));

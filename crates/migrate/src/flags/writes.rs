@@ -25,9 +25,7 @@ pub(super) fn simple_writes<'p>(
 ) -> Option<Vec<SimpleWrite<'p>>> {
     let writes = facts.writes(name).iter().unique_by(|(step, _)| step.site);
     let simple = writes.map(|&(step, write)| {
-        write
-            .spelled
-            .filter(|_| write.destination == Destination::Scope)?;
+        write.spelled.filter(|_| write.destination == Destination::Scope)?;
         let command = facts.project.name(step);
         let first = match (command, step.word(0).as_deref()) {
             ("set" | "unset", _) => 1,
@@ -51,16 +49,8 @@ pub(super) fn simple_writes<'p>(
         });
         // `string(APPEND)` without a space continues the last word.
         let is_glued = command == "string"
-            && step
-                .arguments
-                .get(2)
-                .is_some_and(|added| !added.outline().starts_with([' ', ';']))
-            && !facts
-                .value_at(name, step)
-                .outline()
-                .chars()
-                .next_back()
-                .is_none_or(|last| last == ' ');
+            && step.arguments.get(2).is_some_and(|added| !added.outline().starts_with([' ', ';']))
+            && facts.value_at(name, step).outline().ends_with(|last| last != ' ');
         if own.len() > usize::from(leads) || is_glued || flags.last().is_some_and(lacks_value) {
             return None;
         }

@@ -26,12 +26,8 @@ impl Walker<'_> {
             let value = value.map(|value| self.without_empty_start(&name, value));
             self.store(step, &name, destination, value.as_ref());
             let spelled = self.spelling(step, target.argument, &name);
-            let write = Write {
-                name: name.into(),
-                destination,
-                spelled,
-                value: value.unwrap_or_default(),
-            };
+            let write =
+                Write { name: name.into(), destination, spelled, value: value.unwrap_or_default() };
             self.project.steps[step.0].writes.push(write);
         }
         self.when = outer;
@@ -47,10 +43,7 @@ impl Walker<'_> {
         let outer = self.when;
         for name in super::findcuda::settings_like(&target.value.outline()) {
             self.when = self.logic().and(outer, self.logic().fresh());
-            let named = Item {
-                value: name.as_str().into(),
-                ..target.clone()
-            };
+            let named = Item { value: name.as_str().into(), ..target.clone() };
             self.assign_unknown(step, &named, destination);
         }
         self.when = outer;
@@ -72,9 +65,7 @@ impl Walker<'_> {
     }
 
     fn store(&mut self, step: StepId, name: &str, destination: Destination, value: Option<&Value>) {
-        let Self {
-            project, at, when, ..
-        } = self;
+        let Self { project, at, when, .. } = self;
         let (variables, logic) = (&mut project.variables, &project.logic);
         let entry;
         let (scope, value, reached) = match destination {
@@ -83,10 +74,7 @@ impl Walker<'_> {
             Destination::CacheForced => (Some(CACHE), value, *when),
             Destination::CacheDefault => {
                 let default = value.cloned().unwrap_or_default();
-                entry = Value::from(Symbol::Cache {
-                    name: name.into(),
-                    default,
-                });
+                entry = Value::from(Symbol::Cache { name: name.into(), default });
                 let existing = variables.binding(name, variables.now(CACHE)).defined;
                 (Some(CACHE), Some(&entry), logic.unless(*when, existing))
             }
@@ -107,12 +95,8 @@ impl Walker<'_> {
         value: Option<&Value>,
         writer: Option<StepId>,
     ) {
-        let Self {
-            project, at, when, ..
-        } = self;
-        project
-            .variables
-            .write((at.scope, name), value, *when, writer, &project.logic);
+        let Self { project, at, when, .. } = self;
+        project.variables.write((at.scope, name), value, *when, writer, &project.logic);
     }
 
     /// A write for the extent of one construct, outside which no configuration sees it.
@@ -130,26 +114,14 @@ impl Walker<'_> {
     /// Creates a cache entry of CMake's or FindCUDA's, where there is none yet.
     pub(super) fn declare_entry(&mut self, name: &str, value: &Value, writer: Option<StepId>) {
         let Self { project, when, .. } = self;
-        let existing = project
-            .variables
-            .binding(name, project.variables.now(CACHE))
-            .defined;
+        let existing = project.variables.binding(name, project.variables.now(CACHE)).defined;
         let missing = project.logic.unless(*when, existing);
-        project
-            .variables
-            .write((CACHE, name), Some(value), missing, writer, &project.logic);
+        project.variables.write((CACHE, name), Some(value), missing, writer, &project.logic);
     }
 
-    #[expect(
-        clippy::unused_self,
-        reason = "reads best beside the other value makers"
-    )]
+    #[expect(clippy::unused_self, reason = "reads best beside the other value makers")]
     pub(super) fn computed(&self, step: StepId, name: &str) -> Value {
-        Symbol::Computed {
-            step,
-            name: name.into(),
-        }
-        .into()
+        Symbol::Computed { step, name: name.into() }.into()
     }
 
     pub(super) fn assign_unknown(&mut self, step: StepId, target: &Item, destination: Destination) {
@@ -162,15 +134,11 @@ impl Walker<'_> {
         let Some((target, rest)) = items.split_first() else {
             return;
         };
-        let cache = rest
-            .iter()
-            .rposition(|item| item.is("CACHE"))
-            .filter(|at| rest.len() - at <= 4);
+        let cache =
+            rest.iter().rposition(|item| item.is("CACHE")).filter(|at| rest.len() - at <= 4);
         let (values, destination) = match (cache, rest.split_last()) {
             (Some(at), _)
-                if rest[at..]
-                    .iter()
-                    .any(|item| item.is("FORCE") || item.is("INTERNAL")) =>
+                if rest[at..].iter().any(|item| item.is("FORCE") || item.is("INTERNAL")) =>
             {
                 (&rest[..at], Destination::CacheForced)
             }
@@ -203,29 +171,18 @@ impl Walker<'_> {
     pub(super) fn option(&mut self, step: StepId) {
         let items = self.items(step);
         let Some(target) = items.first() else { return };
-        let default = items
-            .get(2)
-            .map_or_else(|| "OFF".into(), |item| item.value.clone());
+        let default = items.get(2).map_or_else(|| "OFF".into(), |item| item.value.clone());
         let name = target.value.outline();
         let outer = self.when;
         if self.at.policies >= (3, 13) {
-            let set = self
-                .project
-                .variables
-                .binding(&name, self.project[step].moment)
-                .defined;
+            let set = self.project.variables.binding(&name, self.project[step].moment).defined;
             self.when = self.logic().unless(outer, set);
         }
         self.assign(step, target, Destination::CacheDefault, Some(&default));
         self.when = outer;
         // The conditions of a dependent option are `if` expressions in a string.
         if let Some(conditions) = items.get(3) {
-            for word in conditions
-                .value
-                .words(outer, self.logic())
-                .iter()
-                .filter_map(Item::text)
-            {
+            for word in conditions.value.words(outer, self.logic()).iter().filter_map(Item::text) {
                 self.read_word_of(step, conditions.argument, &word);
             }
         }
@@ -238,10 +195,8 @@ impl Walker<'_> {
             return;
         };
         let written = &project.files[read.place.file.0].bytes[read.place.span.range()];
-        let mut found = written
-            .windows(name.len())
-            .enumerate()
-            .filter(|(_, word)| *word == name.as_bytes());
+        let mut found =
+            written.windows(name.len()).enumerate().filter(|(_, word)| *word == name.as_bytes());
         if let (Some((offset, _)), None) = (found.next(), found.next()) {
             let start = read.place.span.start + offset;
             read.place.span = cumigrate_syntax::Span::new(start, start + name.len());
@@ -254,9 +209,7 @@ impl Walker<'_> {
         let visit = &self.project[step];
         let keyed = |suffix: &str| -> Vec<usize> {
             let keyword = |item: &Item| item.text().is_some_and(|word| word.ends_with(suffix));
-            (1..visit.items.len())
-                .filter(|&at| keyword(&visit.items[at - 1]))
-                .collect()
+            (1..visit.items.len()).filter(|&at| keyword(&visit.items[at - 1])).collect()
         };
         let last = visit.items.len().saturating_sub(1);
         let (positions, destination) = match command {
@@ -267,10 +220,7 @@ impl Walker<'_> {
             "site_name" => (vec![0], Destination::Scope),
             "execute_process" | "exec_program" => (keyed("_VARIABLE"), Destination::Scope),
             "try_compile" => ([vec![0], keyed("_VARIABLE")].concat(), Destination::Scope),
-            "try_run" => (
-                [vec![0, 1], keyed("_VARIABLE")].concat(),
-                Destination::Scope,
-            ),
+            "try_run" => ([vec![0, 1], keyed("_VARIABLE")].concat(), Destination::Scope),
             "cmake_path" => (vec![last], Destination::Scope),
             "mark_as_advanced" => return self.read_all_bare(step, 0),
             "find_package_handle_standard_args" => return self.read_all_bare(step, 1),
@@ -281,10 +231,7 @@ impl Walker<'_> {
             _ => return,
         };
         let items = self.items(step);
-        for target in positions
-            .into_iter()
-            .filter_map(|position| items.get(position))
-        {
+        for target in positions.into_iter().filter_map(|position| items.get(position)) {
             self.assign_unknown(step, target, destination);
         }
     }

@@ -31,11 +31,7 @@ impl Walker<'_> {
         };
         let name = name.to_ascii_lowercase();
         self.undefine(&name);
-        let definition = Definition {
-            step,
-            is_macro,
-            when: self.when,
-        };
+        let definition = Definition { step, is_macro, when: self.when };
         if self.is_opened(head) {
             self.uncalled.push(definition.clone());
         }
@@ -58,18 +54,12 @@ impl Walker<'_> {
         definitions.retain(|definition| self.logic().overlap(definition.when, self.when));
         let legacy = cumigrate_rules::inventory::commands().get(name);
         let Some(first) = definitions.first() else {
-            return legacy
-                .inspect(|command| self.legacy_command(step, command.role))
-                .is_some();
+            return legacy.inspect(|command| self.legacy_command(step, command.role)).is_some();
         };
-        let own = self
-            .logic()
-            .any(definitions.iter().map(|definition| definition.when));
+        let own = self.logic().any(definitions.iter().map(|definition| definition.when));
         let loaded = || self.logic().any(self.project.loads().map(|load| load.when));
-        let contested = legacy.is_some()
-            && self
-                .logic()
-                .overlap(self.logic().unless(self.when, own), loaded());
+        let contested =
+            legacy.is_some() && self.logic().overlap(self.logic().unless(self.when, own), loaded());
         self.project.steps[step.0].meaning = match first.is_macro {
             _ if contested => Meaning::Contested,
             true => Meaning::OwnMacro,
@@ -108,14 +98,8 @@ impl Walker<'_> {
             let items: Vec<Item> = names.map(unknown).collect();
             let when = self.logic().and(head.when, self.logic().fresh());
             self.nested(definition.step, when, |walker| {
-                walker.at.scope = walker
-                    .project
-                    .variables
-                    .open_scope(Some(walker.at.scope), when);
-                walker.at.scope = walker
-                    .project
-                    .variables
-                    .open_scope(Some(walker.at.scope), when);
+                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
+                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
                 walker.invoke(definition.step, &definition, &items, when);
             });
         }
@@ -133,18 +117,11 @@ impl Walker<'_> {
         let (site, policies) = (head.site, head.policies);
         let name = self.project.name(&self.project[call]);
         let callers = self.project.ancestry(&self.project[call]);
-        if callers
-            .filter(|caller| self.project.name(caller) == name)
-            .count()
-            > RECURSION_LIMIT
-        {
+        if callers.filter(|caller| self.project.name(caller) == name).count() > RECURSION_LIMIT {
             return when;
         }
-        let names: Vec<String> = head
-            .items_from(1)
-            .iter()
-            .map(|item| item.value.outline())
-            .collect();
+        let names: Vec<String> =
+            head.items_from(1).iter().map(|item| item.value.outline()).collect();
         let mut parameters = bind(&names, items, self.logic());
         let exact = items
             .iter()
@@ -164,10 +141,7 @@ impl Walker<'_> {
                 walker.at.parameters = Some(Arc::new(parameters));
             } else {
                 walker.at.parameters = None;
-                walker.at.scope = walker
-                    .project
-                    .variables
-                    .open_scope(Some(walker.at.scope), when);
+                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
                 for (name, value) in &parameters {
                     walker.assign_quietly(name, Some(value), Some(call));
                 }
@@ -182,9 +156,7 @@ impl Walker<'_> {
 
     pub(super) fn cmake_language(&mut self, step: StepId) {
         let visit = &self.project[step];
-        let called = visit
-            .after("CALL")
-            .map(|name| name.value.outline().to_ascii_lowercase());
+        let called = visit.after("CALL").map(|name| name.value.outline().to_ascii_lowercase());
         let could_be_legacy = match &called {
             Some(outline) => {
                 let mut names = cumigrate_rules::inventory::commands().keys();
@@ -204,9 +176,7 @@ impl Walker<'_> {
         } else if let Some(definitions) =
             called.and_then(|name| self.definitions.get(&name).cloned())
         {
-            let items = visit
-                .items_from(visit.position("CALL").unwrap_or(0) + 2)
-                .to_vec();
+            let items = visit.items_from(visit.position("CALL").unwrap_or(0) + 2).to_vec();
             for definition in &definitions {
                 let when = self.logic().and(self.when, definition.when);
                 self.invoke(step, definition, &items, when);
@@ -217,16 +187,9 @@ impl Walker<'_> {
     pub(super) fn parse_arguments(&mut self, step: StepId) {
         let mut items = self.items(step);
         if items.first().is_some_and(|first| first.is("PARSE_ARGV")) {
-            let skipped = items
-                .get(1)
-                .and_then(|count| count.text()?.parse().ok())
-                .unwrap_or(0);
+            let skipped = items.get(1).and_then(|count| count.text()?.parse().ok()).unwrap_or(0);
             let given = self.binding("ARGV").value.items(self.when, self.logic());
-            items = items
-                .into_iter()
-                .skip(2)
-                .chain(given.into_iter().skip(skipped))
-                .collect();
+            items = items.into_iter().skip(2).chain(given.into_iter().skip(skipped)).collect();
         }
         let [prefix, switches, singles, multiples, given @ ..] = items.as_slice() else {
             return;
@@ -234,11 +197,7 @@ impl Walker<'_> {
         let Some(prefix) = prefix.text() else { return };
         let logic = self.logic();
         let keywords = |list: &Item| -> Vec<String> {
-            list.value
-                .items(self.when, logic)
-                .iter()
-                .filter_map(Item::text)
-                .collect()
+            list.value.items(self.when, logic).iter().filter_map(Item::text).collect()
         };
         let (switches, singles) = (keywords(switches), keywords(singles));
         let all = [
@@ -261,15 +220,8 @@ impl Walker<'_> {
                 let here = logic.and(filling[index], item.when);
                 let single = singles.contains(&all[index]);
                 if keyword.is_none() && here != Condition::NEVER {
-                    values[index].push(Item {
-                        when: here,
-                        ..item.clone()
-                    });
-                    filled = if single {
-                        logic.or(filled, here)
-                    } else {
-                        filled
-                    };
+                    values[index].push(Item { when: here, ..item.clone() });
+                    filled = if single { logic.or(filled, here) } else { filled };
                 }
                 if keyword.is_some() || single {
                     filling[index] = logic.unless(filling[index], item.when);
@@ -278,11 +230,7 @@ impl Walker<'_> {
             filling[unparsed] = logic.or(filling[unparsed], filled);
             if let Some(index) = keyword {
                 seen[index] = logic.or(seen[index], item.when);
-                let next = if index < switches.len() {
-                    unparsed
-                } else {
-                    index
-                };
+                let next = if index < switches.len() { unparsed } else { index };
                 filling[next] = logic.or(filling[next], item.when);
             }
         }
@@ -303,11 +251,7 @@ impl Walker<'_> {
             })
             .collect();
         for (name, value) in results {
-            self.assign_quietly(
-                &name,
-                Some(&value).filter(|value| !value.is_empty()),
-                Some(step),
-            );
+            self.assign_quietly(&name, Some(&value).filter(|value| !value.is_empty()), Some(step));
         }
     }
 }
@@ -323,10 +267,7 @@ fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap<String, Va
     for item in items {
         let when = logic.and(item.when, logic.any(counts[names.len()..].iter().copied()));
         if when != Condition::NEVER {
-            extra.push(Item {
-                when,
-                ..item.clone()
-            });
+            extra.push(Item { when, ..item.clone() });
         }
         for place in (0..places).rev() {
             let lands = logic.and(counts[place], item.when);
@@ -336,10 +277,8 @@ fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap<String, Va
         }
     }
     let named = names.iter().cloned().zip(positional.clone());
-    let numbered = positional
-        .into_iter()
-        .enumerate()
-        .map(|(place, value)| (format!("ARGV{place}"), value));
+    let numbered =
+        positional.into_iter().enumerate().map(|(place, value)| (format!("ARGV{place}"), value));
     let lists = [("ARGV", items), ("ARGN", &extra)]
         .map(|(name, list)| (name.to_owned(), Value::from_items(list, logic)));
     named.chain(numbered).chain(lists).collect()

@@ -66,17 +66,9 @@ impl Walker<'_> {
         let mut rounds = self.rounds(step);
         if rounds.is_empty() && self.is_opened(clause.head) {
             let value = self.computed(step, &name);
-            rounds.push(Item {
-                value,
-                when: self.logic().fresh(),
-                argument: 0,
-            });
+            rounds.push(Item { value, when: self.logic().fresh(), argument: 0 });
         }
-        let before = self
-            .project
-            .variables
-            .binding(&name, self.project[step].moment)
-            .clone();
+        let before = self.project.variables.binding(&name, self.project[step].moment).clone();
 
         self.looping(step, |walker| {
             for round in rounds {
@@ -86,9 +78,7 @@ impl Walker<'_> {
                         !matches!(symbol, Symbol::Toolkit { .. } | Symbol::Element(_))
                     });
                     if may_be_list {
-                        let list = Value {
-                            pieces: vec![piece.clone()],
-                        };
+                        let list = Value { pieces: vec![piece.clone()] };
                         piece.content = Content::Symbol(Symbol::Element(list).into());
                     }
                 }
@@ -102,26 +92,18 @@ impl Walker<'_> {
     /// The values that a `foreach` gives its variable.
     fn rounds(&mut self, step: StepId) -> Vec<Item> {
         let items = self.items(step);
-        let always = |value| Item {
-            value,
-            when: Condition::ALWAYS,
-            argument: 0,
-        };
+        let always = |value| Item { value, when: Condition::ALWAYS, argument: 0 };
         match self.project[step].word(1).as_deref() {
             Some("RANGE") => {
-                let bounds: Option<Vec<i64>> = items[2..]
-                    .iter()
-                    .map(|item| item.text()?.parse().ok())
-                    .collect();
+                let bounds: Option<Vec<i64>> =
+                    items[2..].iter().map(|item| item.text()?.parse().ok()).collect();
                 let range = match bounds.as_deref() {
                     Some(&[last]) => Some(0..=last),
                     Some(&[first, last]) => Some(first..=last),
                     _ => None,
                 };
                 match range.filter(|range| range.clone().nth(ROUND_LIMIT).is_none()) {
-                    Some(range) => range
-                        .map(|n| always(n.to_string().as_str().into()))
-                        .collect(),
+                    Some(range) => range.map(|n| always(n.to_string().as_str().into())).collect(),
                     None => vec![always(self.computed(step, "RANGE"))],
                 }
             }
@@ -171,10 +153,7 @@ impl Walker<'_> {
 
     fn looping(&mut self, step: StepId, rounds: impl FnOnce(&mut Self)) {
         let outer = self.escapes;
-        self.escapes = Escapes {
-            broke: Condition::NEVER,
-            continued: Condition::NEVER,
-        };
+        self.escapes = Escapes { broke: Condition::NEVER, continued: Condition::NEVER };
         self.at.parent = Some(step);
         rounds(self);
         self.when = self.logic().or(self.when, self.escapes.broke);
@@ -186,9 +165,7 @@ impl Walker<'_> {
         self.when = self.logic().and(self.when, happens);
         self.escapes.continued = Condition::NEVER;
         self.run(&clause.body);
-        self.when = self
-            .logic()
-            .any([self.when, self.escapes.continued, skipped]);
+        self.when = self.logic().any([self.when, self.escapes.continued, skipped]);
     }
 
     fn scoped_block(&mut self, clause: &Clause) {
@@ -222,12 +199,7 @@ impl Walker<'_> {
         for item in &self.items(step)[keyword + 1..] {
             let Some(name) = item.text() else { continue };
             let value = self.read_bare(step, item.argument, &name);
-            self.assign(
-                step,
-                item,
-                crate::trace::Destination::ParentScope,
-                Some(&value),
-            );
+            self.assign(step, item, crate::trace::Destination::ParentScope, Some(&value));
         }
     }
 }

@@ -17,10 +17,7 @@ impl Walker<'_> {
             let value = self.expand(&argument.segments(source), step);
             if argument.kind == ArgumentKind::Unquoted {
                 let items = value.items(self.when, self.logic()).into_iter();
-                step.items.extend(items.map(|item| Item {
-                    argument: index,
-                    ..item
-                }));
+                step.items.extend(items.map(|item| Item { argument: index, ..item }));
             } else {
                 step.items.push(Item {
                     value: value.clone(),
@@ -39,11 +36,7 @@ impl Walker<'_> {
                 Segment::Text { span, bytes } => {
                     value.push_text(&String::from_utf8_lossy(bytes), Some((self.at.file, *span)));
                 }
-                Segment::Reference {
-                    span,
-                    namespace,
-                    name,
-                } => {
+                Segment::Reference { span, namespace, name } => {
                     value.append(self.dereference(*span, *namespace, name, step));
                 }
             }
@@ -66,35 +59,21 @@ impl Walker<'_> {
         if namespace == Namespace::Environment {
             return Symbol::Environment(name.outline().into()).into();
         }
-        let place = Place {
-            file: self.at.file,
-            span,
-        };
+        let place = Place { file: self.at.file, span };
         let Some(names) = name.texts(self.when, self.logic()) else {
             let outline = name.outline();
             let results = inventory::outputs()
                 .keys()
                 .filter(|name| outline.starts_with("CUDA_") && crate::value::fits(&outline, name));
-            for name in super::findcuda::settings_like(&outline)
-                .iter()
-                .chain(results)
-            {
-                step.reads
-                    .push(self.read(name, ReadForm::Uncertain, place, None));
+            for name in super::findcuda::settings_like(&outline).iter().chain(results) {
+                step.reads.push(self.read(name, ReadForm::Uncertain, place, None));
             }
-            return Symbol::Computed {
-                step: step.id,
-                name: outline.into(),
-            }
-            .into();
+            return Symbol::Computed { step: step.id, name: outline.into() }.into();
         };
         let mut value = Value::default();
         for (when, name) in names {
-            let parameter = self
-                .at
-                .parameters
-                .as_ref()
-                .and_then(|parameters| parameters.get(&name));
+            let parameter =
+                self.at.parameters.as_ref().and_then(|parameters| parameters.get(&name));
             let read = match parameter {
                 Some(given) => Read {
                     name: name.into(),
@@ -106,10 +85,7 @@ impl Walker<'_> {
                 },
                 None => self.read(&name, ReadForm::Reference, place, spelled),
             };
-            value.append(
-                read.value
-                    .only_when(self.logic().given(when, self.when), self.logic()),
-            );
+            value.append(read.value.only_when(self.logic().given(when, self.when), self.logic()));
             step.reads.push(read);
         }
         value
@@ -124,42 +100,24 @@ impl Walker<'_> {
     ) -> Read {
         let mut binding = self.binding(name);
         for piece in &mut binding.value.pieces {
-            if matches!(
-                piece.content.symbol(),
-                Some(Symbol::Toolkit { .. } | Symbol::Generated(_))
-            ) {
+            if matches!(piece.content.symbol(), Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
+            {
                 piece.origin.get_or_insert(place);
             }
         }
         let writers = binding.writers.iter().map(|&(step, _)| step).collect();
-        Read {
-            name: Arc::from(name),
-            form,
-            place,
-            spelled,
-            value: binding.value,
-            writers,
-        }
+        Read { name: Arc::from(name), form, place, spelled, value: binding.value, writers }
     }
 
     pub(super) fn binding(&self, name: &str) -> crate::variables::Binding {
-        self.project
-            .variable(name, self.project.variables.now(self.at.scope), self.when)
+        self.project.variable(name, self.project.variables.now(self.at.scope), self.when)
     }
 
     /// Reads the variable that the written argument at `argument` names.
     pub(super) fn read_bare(&mut self, step: StepId, argument: usize, name: &str) -> Value {
         let site = self.project[step].site;
-        let place = Place {
-            file: site.file,
-            span: self.project[site].arguments[argument].content,
-        };
-        let read = self.read(
-            name,
-            ReadForm::Bare,
-            place,
-            self.spelling(step, argument, name),
-        );
+        let place = Place { file: site.file, span: self.project[site].arguments[argument].content };
+        let read = self.read(name, ReadForm::Bare, place, self.spelling(step, argument, name));
         let value = read.value.clone();
         self.project.steps[step.0].reads.push(read);
         value

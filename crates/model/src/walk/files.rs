@@ -41,11 +41,7 @@ impl Walker<'_> {
             Err(error) => (Vec::new(), Some(error.to_string())),
         };
         let is_code = kind != FileKind::Template || path.to_string_lossy().contains(".cmake");
-        let script = if is_code {
-            cumigrate_syntax::parse(&bytes)
-        } else {
-            Script::default()
-        };
+        let script = if is_code { cumigrate_syntax::parse(&bytes) } else { Script::default() };
         let kind = if super::findcuda::is_vendored(path, &script, &bytes) {
             FileKind::Vendored
         } else {
@@ -67,10 +63,8 @@ impl Walker<'_> {
     pub(super) fn run_file(&mut self, file: FileId) {
         let names = ["CMAKE_CURRENT_LIST_DIR", "CMAKE_CURRENT_LIST_FILE"];
         let outer = names.map(|name| self.binding(name).value);
-        let (path, script) = (
-            self.project[file].path.clone(),
-            Arc::clone(&self.project[file].script),
-        );
+        let (path, script) =
+            (self.project[file].path.clone(), Arc::clone(&self.project[file].script));
         self.set_path(names[0], path.parent().unwrap_or(&path));
         self.set_path(names[1], &path);
         (self.at.file, self.at.script, self.at.parameters) = (file, Arc::clone(&script), None);
@@ -93,9 +87,8 @@ impl Walker<'_> {
             end,
         });
         self.at.directory = id;
-        let relative = source
-            .strip_prefix(&self.project.directories[0].source)
-            .unwrap_or(Path::new(""));
+        let relative =
+            source.strip_prefix(&self.project.directories[0].source).unwrap_or(Path::new(""));
         self.set_path(
             "CMAKE_CURRENT_BINARY_DIR",
             &crate::normalize(&Path::new(BUILD_FOLDER).join(relative)),
@@ -117,10 +110,7 @@ impl Walker<'_> {
         let entry = folder.join("CMakeLists.txt");
         if self.tree.kind(&entry) == Some(EntryKind::File) && !self.is_running(step, &entry) {
             self.nested(step, when, |walker| {
-                walker.at.scope = walker
-                    .project
-                    .variables
-                    .open_scope(Some(walker.at.scope), when);
+                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
                 walker.directory(folder, &entry, Some(step));
             });
         }
@@ -134,14 +124,8 @@ impl Walker<'_> {
     /// Each path that an argument can name. Unknown ones are recorded as unresolved.
     fn paths(&mut self, step: StepId, item: &Item) -> Vec<(Condition, String)> {
         let logic = self.logic();
-        let forms = item
-            .value
-            .with_defaults(logic)
-            .forms(logic.and(self.when, item.when), logic);
-        let known = forms
-            .iter()
-            .flatten()
-            .filter_map(|form| Some((form.when, form.text()?)));
+        let forms = item.value.with_defaults(logic).forms(logic.and(self.when, item.when), logic);
+        let known = forms.iter().flatten().filter_map(|form| Some((form.when, form.text()?)));
         let known: Vec<_> = known.collect();
         if forms.is_none_or(|forms| forms.len() > known.len()) {
             self.project.unresolved.push(step);
@@ -171,10 +155,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
-        let folders = self
-            .binding("CMAKE_MODULE_PATH")
-            .value
-            .with_defaults(self.logic());
+        let folders = self.binding("CMAKE_MODULE_PATH").value.with_defaults(self.logic());
         let folders = folders.items(self.when, self.logic());
         let forms = folders
             .iter()
@@ -200,7 +181,7 @@ impl Walker<'_> {
                 Some(path) => self.include_file(step, &path, when),
                 None if name == "FindCUDA" => self.load_findcuda(step, None),
                 None if name.starts_with("FindCUDA/select_compute_arch") => {
-                    self.load_architecture_helpers(step)
+                    self.load_architecture_helpers(step);
                 }
                 None => self.note_package(name.strip_prefix("Find").unwrap_or(&name)),
             }
@@ -218,19 +199,13 @@ impl Walker<'_> {
 
     pub(super) fn include_guard(&mut self) {
         let logic = &self.project.logic;
-        let included = self
-            .include_guards
-            .entry(self.at.file)
-            .or_insert(Condition::NEVER);
-        (self.when, *included) = (
-            logic.unless(self.when, *included),
-            logic.or(self.when, *included),
-        );
+        let included = self.include_guards.entry(self.at.file).or_insert(Condition::NEVER);
+        (self.when, *included) =
+            (logic.unless(self.when, *included), logic.or(self.when, *included));
     }
 
     fn note_package(&mut self, name: &str) {
-        self.packages
-            .push(format!("{}_", name.to_ascii_uppercase()));
+        self.packages.push(format!("{}_", name.to_ascii_uppercase()));
     }
 
     pub(super) fn find_package(&mut self, step: StepId) {
@@ -261,11 +236,7 @@ impl Walker<'_> {
         }
         for suffix in CXX_FLAGS_SUFFIXES {
             let flags = format!("CMAKE_CXX_FLAGS{suffix}");
-            self.declare_entry(
-                &flags,
-                &Value::from(Symbol::Outside(flags.as_str().into())),
-                None,
-            );
+            self.declare_entry(&flags, &Value::from(Symbol::Outside(flags.as_str().into())), None);
         }
     }
 
@@ -285,24 +256,17 @@ impl Walker<'_> {
         let at_only = visit.has("@ONLY") || self.project.name(visit) != "configure_file";
         let file = self.open(&path, FileKind::Template);
         let span = |found: regex::bytes::Match| Span::new(found.start(), found.end());
-        let reads = REFERENCE
-            .captures_iter(&self.project[file].bytes)
-            .filter_map(|found| {
-                let referenced = found.get(1).or(found.get(2).filter(|_| !at_only));
-                let name = referenced.or(found.get(3))?;
-                // The name after `#cmakedefine` is also the macro's, so it cannot be respelled.
-                let (form, place) = match referenced {
-                    Some(_) => (ReadForm::Reference, span(found.get(0)?)),
-                    None => (ReadForm::Bare, span(name)),
-                };
-                let name = String::from_utf8_lossy(name.as_bytes());
-                Some(self.read(
-                    &name,
-                    form,
-                    Place { file, span: place },
-                    referenced.map(span),
-                ))
-            });
+        let reads = REFERENCE.captures_iter(&self.project[file].bytes).filter_map(|found| {
+            let referenced = found.get(1).or(found.get(2).filter(|_| !at_only));
+            let name = referenced.or(found.get(3))?;
+            // The name after `#cmakedefine` is also the macro's, so it cannot be respelled.
+            let (form, place) = match referenced {
+                Some(_) => (ReadForm::Reference, span(found.get(0)?)),
+                None => (ReadForm::Bare, span(name)),
+            };
+            let name = String::from_utf8_lossy(name.as_bytes());
+            Some(self.read(&name, form, Place { file, span: place }, referenced.map(span)))
+        });
         let reads: Vec<_> = reads.collect();
         self.project.steps[step.0].reads.extend(reads);
     }
@@ -310,23 +274,13 @@ impl Walker<'_> {
     pub(super) fn subproject(&mut self, step: StepId, command: &str) {
         self.opaque_results(step, command);
         let visit = &self.project[step];
-        let folder = visit
-            .after("SOURCE_DIR")
-            .or(visit.items.get(2))
-            .and_then(Item::text);
+        let folder = visit.after("SOURCE_DIR").or(visit.items.get(2)).and_then(Item::text);
         let Some(source) = folder.map(|folder| self.absolute(&folder)) else {
             return;
         };
         if self.tree.kind(&source.join("CMakeLists.txt")).is_some() {
             let settings = visit.items.iter().filter_map(|item| {
-                Some(
-                    item.value
-                        .outline()
-                        .strip_prefix("-D")?
-                        .split([':', '='])
-                        .next()?
-                        .to_owned(),
-                )
+                Some(item.value.outline().strip_prefix("-D")?.split([':', '=']).next()?.to_owned())
             });
             self.project.subprojects.push(Subproject {
                 step,

@@ -14,11 +14,9 @@ use crate::value::{Symbol, Value};
 pub(super) fn is_vendored(path: &Path, script: &Script, bytes: &[u8]) -> bool {
     let named_for_cuda = path.file_name().is_some_and(|name| {
         let name = name.to_string_lossy().to_ascii_lowercase();
-        name.contains("cuda") && name.ends_with(".cmake")
+        name.contains("cuda") && path.extension().is_some_and(|end| end == "cmake")
     });
-    let is_helper = path
-        .parent()
-        .is_some_and(|folder| folder.ends_with("FindCUDA"))
+    let is_helper = path.parent().is_some_and(|folder| folder.ends_with("FindCUDA"))
         && !path.ends_with("CMakeLists.txt");
     is_helper || named_for_cuda && module_of(script, bytes).is_some()
 }
@@ -57,22 +55,14 @@ impl Walker<'_> {
         if file.is_some_and(|file| file.path.ends_with("select_compute_arch.cmake")) {
             return self.load_architecture_helpers(step);
         }
-        let module = file.map_or(Some(Module::Stock), |file| {
-            module_of(&file.script, &file.bytes)
-        });
+        let module = file.map_or(Some(Module::Stock), |file| module_of(&file.script, &file.bytes));
         let required = self.project[step].has("REQUIRED");
-        self.project.steps[step.0].meaning = Meaning::Load(Load {
-            module,
-            vendored,
-            required,
-        });
+        self.project.steps[step.0].meaning = Meaning::Load(Load { module, vendored, required });
         // A home-grown module's own lines say which options it gives nvcc.
         if let Some(file) = vendored.filter(|_| module != Some(Module::Stock)) {
             self.project.files[file.0].kind = FileKind::Vendored;
-            let running = self
-                .project
-                .ancestry(&self.project[step])
-                .any(|caller| caller.site.file == file);
+            let running =
+                self.project.ancestry(&self.project[step]).any(|caller| caller.site.file == file);
             if !running {
                 self.nested(step, self.when, |walker| walker.run_file(file));
             }
@@ -80,10 +70,8 @@ impl Walker<'_> {
         let Some(module) = module else { return };
         // Where no load has run, CUDA has not been found.
         let Self { project, at, .. } = self;
-        let decided = project
-            .variables
-            .binding("CUDA_FOUND", project.variables.now(at.scope))
-            .decided;
+        let decided =
+            project.variables.binding("CUDA_FOUND", project.variables.now(at.scope)).decided;
         project.variables.write(
             (at.scope, "CUDA_FOUND"),
             None,
@@ -94,9 +82,8 @@ impl Walker<'_> {
         for name in inventory::commands().keys() {
             self.undefine(name);
         }
-        for (name, output) in inventory::outputs()
-            .iter()
-            .filter(|(_, output)| output.module.covers(module))
+        for (name, output) in
+            inventory::outputs().iter().filter(|(_, output)| output.module.covers(module))
         {
             if output.own_lookup {
                 continue;
@@ -138,10 +125,7 @@ impl Walker<'_> {
     pub(super) fn legacy_command(&mut self, step: StepId, role: Role) {
         self.project.steps[step.0].meaning = Meaning::Legacy(role);
         let items = self.items(step);
-        if let Some(target) = role
-            .result_position()
-            .and_then(|position| items.get(position))
-        {
+        if let Some(target) = role.result_position().and_then(|position| items.get(position)) {
             return self.assign(
                 step,
                 target,
@@ -155,9 +139,8 @@ impl Walker<'_> {
         let name = first.value.outline();
         match role {
             Role::WrapCuda => {
-                let mut list = self
-                    .read_bare(step, first.argument, &name)
-                    .items(self.when, self.logic());
+                let mut list =
+                    self.read_bare(step, first.argument, &name).items(self.when, self.logic());
                 list.push(crate::Item {
                     value: Symbol::Generated(step).into(),
                     when: Condition::ALWAYS,

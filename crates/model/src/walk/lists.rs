@@ -39,10 +39,8 @@ impl Walker<'_> {
                 for element in &mut elements {
                     let Some(text) = element.text() else { continue };
                     let earlier = seen.entry(text).or_insert(Condition::NEVER);
-                    (element.when, *earlier) = (
-                        logic.unless(element.when, *earlier),
-                        logic.or(element.when, *earlier),
-                    );
+                    (element.when, *earlier) =
+                        (logic.unless(element.when, *earlier), logic.or(element.when, *earlier));
                 }
                 elements
             }
@@ -59,9 +57,7 @@ impl Walker<'_> {
             }
             _ => return self.list_query(step, &operation, &list, rest),
         };
-        let kept = edited
-            .iter()
-            .filter(|element| element.when != Condition::NEVER);
+        let kept = edited.iter().filter(|element| element.when != Condition::NEVER);
         let value = Value::from_items(kept, self.logic());
         self.assign(step, target, Destination::Scope, Some(&value));
         if operation.starts_with("POP_") {
@@ -102,15 +98,8 @@ impl Walker<'_> {
             return self.assign_unknown(step, target, Destination::Scope);
         };
         let changed = elements.iter().map(|element| {
-            let parts = if action.is("PREPEND") {
-                [added, element]
-            } else {
-                [element, added]
-            };
-            Item {
-                value: concatenation(parts, self.logic()),
-                ..element.clone()
-            }
+            let parts = if action.is("PREPEND") { [added, element] } else { [element, added] };
+            Item { value: concatenation(parts, self.logic()), ..element.clone() }
         });
         let value = Value::from_items(&changed.collect_vec(), self.logic());
         self.assign(step, target, Destination::Scope, Some(&value));
@@ -120,14 +109,10 @@ impl Walker<'_> {
         let Some((result, operands)) = rest.split_last() else {
             return;
         };
-        let inputs = std::iter::once(list)
-            .chain(operands.iter().map(|item| &item.value))
-            .collect_vec();
+        let inputs =
+            std::iter::once(list).chain(operands.iter().map(|item| &item.value)).collect_vec();
         self.compute(step, result, &inputs, |texts| {
-            let elements = texts[0]
-                .split(';')
-                .filter(|_| !texts[0].is_empty())
-                .collect_vec();
+            let elements = texts[0].split(';').filter(|_| !texts[0].is_empty()).collect_vec();
             match (operation, &texts[1..]) {
                 ("LENGTH", []) => Some(elements.len().to_string()),
                 ("JOIN", [glue]) => Some(elements.join(glue)),
@@ -138,9 +123,7 @@ impl Walker<'_> {
                 ("GET", [index]) => {
                     let index: isize = index.parse().ok()?;
                     let base = if index < 0 { elements.len() } else { 0 };
-                    elements
-                        .get(base.checked_add_signed(index)?)
-                        .map(ToString::to_string)
+                    elements.get(base.checked_add_signed(index)?).map(ToString::to_string)
                 }
                 _ => None,
             }
@@ -165,25 +148,17 @@ impl Walker<'_> {
                         forms.map(move |(when, text)| (when, [texts.clone(), vec![text]].concat())),
                     )
                 });
-                Some(
-                    extended
-                        .collect::<Option<Vec<_>>>()?
-                        .into_iter()
-                        .flatten()
-                        .collect(),
-                )
+                Some(extended.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
             });
         }
         let value = cases.and_then(|cases| {
-            cases
-                .into_iter()
-                .try_fold(Value::default(), |mut value, (when, texts)| {
-                    let text = function(&texts).filter(|text| text.len() < 1 << 20)?;
-                    value.append(
-                        Value::from(text.as_str()).only_when(logic.given(when, self.when), logic),
-                    );
-                    Some(value)
-                })
+            cases.into_iter().try_fold(Value::default(), |mut value, (when, texts)| {
+                let text = function(&texts).filter(|text| text.len() < 1 << 20)?;
+                value.append(
+                    Value::from(text.as_str()).only_when(logic.given(when, self.when), logic),
+                );
+                Some(value)
+            })
         });
         match value {
             Some(value) => self.assign(step, target, Destination::Scope, Some(&value)),
@@ -200,16 +175,11 @@ impl Walker<'_> {
         match (operation.text().as_deref().unwrap_or_default(), rest) {
             (operation @ ("APPEND" | "PREPEND"), [target, parts @ ..]) => {
                 let Some(name) = target.text() else { return };
-                let mut sides = [
-                    self.read_bare(step, target.argument, &name),
-                    joined(self, parts),
-                ];
+                let mut sides = [self.read_bare(step, target.argument, &name), joined(self, parts)];
                 if operation == "PREPEND" {
                     sides.reverse();
                 }
-                let value = Value {
-                    pieces: sides.map(|side| side.pieces).concat(),
-                };
+                let value = Value { pieces: sides.map(|side| side.pieces).concat() };
                 self.assign(step, target, Destination::Scope, Some(&value));
             }
             ("CONCAT", [target, parts @ ..]) => {
@@ -265,10 +235,7 @@ impl Walker<'_> {
     pub(super) fn separate_arguments(&mut self, step: StepId) {
         let items = self.items(step);
         let (target, line) = match items.as_slice() {
-            [target] => (
-                target,
-                self.read_bare(step, target.argument, &target.value.outline()),
-            ),
+            [target] => (target, self.read_bare(step, target.argument, &target.value.outline())),
             [target, .., line] => (target, line.value.clone()),
             [] => return,
         };
@@ -278,10 +245,6 @@ impl Walker<'_> {
 }
 
 fn concatenation<'a>(parts: impl IntoIterator<Item = &'a Item>, logic: &crate::Logic) -> Value {
-    let pieces = parts
-        .into_iter()
-        .flat_map(|part| part.value.only_when(part.when, logic).pieces);
-    Value {
-        pieces: pieces.collect(),
-    }
+    let pieces = parts.into_iter().flat_map(|part| part.value.only_when(part.when, logic).pieces);
+    Value { pieces: pieces.collect() }
 }

@@ -54,10 +54,7 @@ pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
 /// on, and a function that nothing calls here may be called from outside.
 fn dead_cuda_code(project: &Project) -> Vec<Mark> {
     let mut marks = Vec::new();
-    for file in project
-        .file_ids()
-        .filter(|&file| project[file].kind == FileKind::Script)
-    {
+    for file in project.file_ids().filter(|&file| project[file].kind == FileKind::Script) {
         let source = &project[file];
         let ran = |command| project.visits.contains_key(&Site { file, command });
         let mut pending: Vec<&Statement> = source.script.statements.iter().collect();
@@ -65,25 +62,13 @@ fn dead_cuda_code(project: &Project) -> Vec<Mark> {
             let Statement::Block { clauses, end } = statement else {
                 continue;
             };
-            let ends = clauses
-                .iter()
-                .skip(1)
-                .map(|clause| clause.head)
-                .chain([*end]);
+            let ends = clauses.iter().skip(1).map(|clause| clause.head).chain([*end]);
             for (clause, end) in clauses.iter().zip(ends) {
-                let body = source
-                    .script
-                    .commands
-                    .get(clause.head + 1..end)
-                    .unwrap_or_default();
+                let body = source.script.commands.get(clause.head + 1..end).unwrap_or_default();
                 let matters = |command: &cumigrate_syntax::Command| {
                     let text = &source.bytes[command.span.range()];
-                    matches!(
-                        command.name.as_str(),
-                        "add_subdirectory" | "subdirs" | "include"
-                    ) || text
-                        .windows(4)
-                        .any(|word| word.eq_ignore_ascii_case(b"cuda"))
+                    matches!(command.name.as_str(), "add_subdirectory" | "subdirs" | "include")
+                        || text.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda"))
                 };
                 if ran(clause.head + 1) {
                     pending.extend(&clause.body);
@@ -154,10 +139,7 @@ impl<'w> Walker<'w> {
             project,
             at,
             when: Condition::ALWAYS,
-            escapes: Escapes {
-                broke: Condition::NEVER,
-                continued: Condition::NEVER,
-            },
+            escapes: Escapes { broke: Condition::NEVER, continued: Condition::NEVER },
             depth: 0,
             file_ids: FxHashMap::default(),
             definitions: FxHashMap::default(),
@@ -179,9 +161,7 @@ impl<'w> Walker<'w> {
 
     fn is_opened(&self, command: usize) -> bool {
         !self.opened.is_empty()
-            && self
-                .opened
-                .contains(&(self.project[self.at.file].path.clone(), command))
+            && self.opened.contains(&(self.project[self.at.file].path.clone(), command))
     }
 
     /// Runs `body` below `parent` under `when`, and comes back to where the walk stood.
@@ -210,30 +190,16 @@ impl<'w> Walker<'w> {
     fn has_passed_a_limit(&mut self) -> bool {
         let project = &mut self.project;
         let limits = [
-            (
-                project.steps.len() > STEP_LIMIT,
-                "more than 400,000 commands run",
-            ),
-            (
-                self.depth > DEPTH_LIMIT,
-                "blocks, calls and includes nest more than 120 deep",
-            ),
-            (
-                project.variables.size > SIZE_LIMIT,
-                "its variables grow too large",
-            ),
-            (
-                project.logic.is_exhausted(),
-                "its conditions are too entangled",
-            ),
+            (project.steps.len() > STEP_LIMIT, "more than 400,000 commands run"),
+            (self.depth > DEPTH_LIMIT, "blocks, calls and includes nest more than 120 deep"),
+            (project.variables.size > SIZE_LIMIT, "its variables grow too large"),
+            (project.logic.is_exhausted(), "its conditions are too entangled"),
         ];
         if let Some((_, limit)) = limits.into_iter().find(|(passed, _)| *passed)
             && project.limit_passed.is_none()
         {
-            project.limit_passed = project
-                .steps
-                .last()
-                .map(|step| (project.place(step.site), limit));
+            project.limit_passed =
+                project.steps.last().map(|step| (project.place(step.site), limit));
         }
         project.limit_passed.is_some()
     }
@@ -241,10 +207,7 @@ impl<'w> Walker<'w> {
     /// Evaluates a command's arguments and records the visit.
     fn visit(&mut self, command: usize) -> StepId {
         let id = StepId(self.project.steps.len());
-        let site = Site {
-            file: self.at.file,
-            command,
-        };
+        let site = Site { file: self.at.file, command };
         let mut step = Step {
             id,
             site,
@@ -261,11 +224,8 @@ impl<'w> Walker<'w> {
             writes: Vec::new(),
         };
         self.expand_arguments(&mut step);
-        self.project.variables.size += step
-            .arguments
-            .iter()
-            .map(|value| value.pieces.len())
-            .sum::<usize>();
+        self.project.variables.size +=
+            step.arguments.iter().map(|value| value.pieces.len()).sum::<usize>();
         self.project.steps.push(step);
         self.project.visits.entry(site).or_default().push(id);
         id
@@ -305,9 +265,7 @@ impl<'w> Walker<'w> {
 
     fn set_policies(&mut self, step: StepId) {
         let range = self.project[step].after("VERSION").and_then(Item::text);
-        let newest = range
-            .as_deref()
-            .and_then(|range| range.rsplit("...").next());
+        let newest = range.as_deref().and_then(|range| range.rsplit("...").next());
         if let Some(version) = newest.and_then(crate::parse_version) {
             self.at.policies = version;
         }

@@ -22,9 +22,8 @@ impl Walker<'_> {
                 let name = target.value.outline();
                 let mut pattern = folder.clone();
                 pattern.value.push_text(&format!("/{SOURCE_PATTERN}"), None);
-                let mut found = self
-                    .read_bare(step, target.argument, &name)
-                    .items(self.when, self.logic());
+                let mut found =
+                    self.read_bare(step, target.argument, &name).items(self.when, self.logic());
                 found.extend(self.glob(step, &pattern, false, None));
                 self.assign(
                     step,
@@ -38,10 +37,8 @@ impl Walker<'_> {
                 while let Some(item) = rest.next() {
                     match item.text().as_deref() {
                         Some("RELATIVE") => {
-                            base = rest
-                                .next()
-                                .and_then(Item::text)
-                                .map(|base| self.absolute(&base))
+                            base =
+                                rest.next().and_then(Item::text).map(|base| self.absolute(&base));
                         }
                         Some("LIST_DIRECTORIES") => drop(rest.next()),
                         Some("CONFIGURE_DEPENDS" | "FOLLOW_SYMLINKS") => {}
@@ -96,28 +93,16 @@ impl Walker<'_> {
             // Whatever matches ends as the pattern does.
             let mut value = self.computed(step, "GLOB");
             let outline = pattern.value.outline();
-            value.push_text(
-                outline.rsplit(['*', '?', '}']).next().unwrap_or_default(),
-                None,
-            );
-            return vec![Item {
-                value,
-                ..pattern.clone()
-            }];
+            value.push_text(outline.rsplit(['*', '?', '}']).next().unwrap_or_default(), None);
+            return vec![Item { value, ..pattern.clone() }];
         };
         let mut found = Vec::new();
         for (when, text) in patterns {
             let when = logic.given(logic.and(when, pattern.when), self.when);
             for path in self.matches(&self.absolute(&text), recursive) {
-                let path = base
-                    .and_then(|base| path.strip_prefix(base).ok())
-                    .unwrap_or(&path);
+                let path = base.and_then(|base| path.strip_prefix(base).ok()).unwrap_or(&path);
                 let value = path.to_string_lossy().replace('\\', "/").as_str().into();
-                found.push(Item {
-                    value,
-                    when,
-                    argument: pattern.argument,
-                });
+                found.push(Item { value, when, argument: pattern.argument });
             }
         }
         found.retain(|item| item.when != Condition::NEVER);
@@ -127,32 +112,23 @@ impl Walker<'_> {
     fn matches(&self, pattern: &Path, recursive: bool) -> Vec<PathBuf> {
         // The project's own folder is a path, whatever characters it holds.
         let top = &self.project[self.project.top()].source;
-        let start = top
-            .ancestors()
-            .find(|folder| pattern.starts_with(folder))
-            .unwrap_or(Path::new(""));
-        let parts: Vec<_> = pattern
-            .strip_prefix(start)
-            .unwrap_or(pattern)
-            .iter()
-            .collect();
+        let start =
+            top.ancestors().find(|folder| pattern.starts_with(folder)).unwrap_or(Path::new(""));
+        let parts: Vec<_> = pattern.strip_prefix(start).unwrap_or(pattern).iter().collect();
         let mut paths = vec![start.to_owned()];
         for (index, part) in parts.iter().enumerate() {
             let glob = GlobBuilder::new(&part.to_string_lossy()).build();
             let Ok(matcher) = glob.map(|glob| glob.compile_matcher()) else {
                 return Vec::new();
             };
-            let folders = paths
-                .into_iter()
-                .filter(|path| self.tree.kind(path) == Some(EntryKind::Directory));
-            let below = folders.flat_map(|folder| match recursive && index + 1 == parts.len() {
-                true => self.tree.files_below(&folder),
-                false => self
-                    .tree
-                    .list(&folder)
-                    .into_iter()
-                    .map(|(path, _)| path)
-                    .collect(),
+            let folders =
+                paths.into_iter().filter(|path| self.tree.kind(path) == Some(EntryKind::Directory));
+            let below = folders.flat_map(|folder| {
+                if recursive && index + 1 == parts.len() {
+                    self.tree.files_below(&folder)
+                } else {
+                    self.tree.list(&folder).into_iter().map(|(path, _)| path).collect()
+                }
             });
             paths = below
                 .filter(|path| path.file_name().is_some_and(|name| matcher.is_match(name)))

@@ -63,12 +63,7 @@ struct Expression {
 
 impl Expression {
     fn take(&mut self, keywords: &[&'static str]) -> Option<&'static str> {
-        let text = self
-            .tokens
-            .last()
-            .filter(|token| !token.quoted)?
-            .value
-            .text()?;
+        let text = self.tokens.last().filter(|token| !token.quoted)?.value.text()?;
         let keyword = keywords.iter().find(|keyword| **keyword == text)?;
         self.tokens.pop();
         Some(keyword)
@@ -90,25 +85,13 @@ impl Walker<'_> {
                     quoted,
                 }));
             } else {
-                tokens.push(Token {
-                    value: value.clone(),
-                    argument,
-                    quoted,
-                });
+                tokens.push(Token { value: value.clone(), argument, quoted });
             }
         }
         tokens.reverse();
-        let mut expression = Expression {
-            step,
-            tokens,
-            depth: 0,
-        };
+        let mut expression = Expression { step, tokens, depth: 0 };
         let holds = self.junction(&mut expression);
-        if expression.tokens.is_empty() {
-            holds
-        } else {
-            self.logic().fresh()
-        }
+        if expression.tokens.is_empty() { holds } else { self.logic().fresh() }
     }
 
     /// CMake gives `AND` and `OR` the same precedence.
@@ -131,11 +114,7 @@ impl Walker<'_> {
             negated = !negated;
         }
         let holds = self.primary(expression);
-        if negated {
-            self.logic().not(holds)
-        } else {
-            holds
-        }
+        if negated { self.logic().not(holds) } else { holds }
     }
 
     fn primary(&mut self, expression: &mut Expression) -> Condition {
@@ -215,9 +194,8 @@ impl Walker<'_> {
 
     fn unary(&mut self, step: StepId, operator: &'static str, token: &Token) -> Condition {
         let text = token.value.text();
-        let kind = text
-            .as_deref()
-            .and_then(|path| self.tree.kind(&crate::normalize(path.as_ref())));
+        let kind =
+            text.as_deref().and_then(|path| self.tree.kind(&crate::normalize(path.as_ref())));
         match (operator, text, kind) {
             ("DEFINED", Some(name), _) => {
                 self.read_tested(step, token, &name);
@@ -244,10 +222,7 @@ impl Walker<'_> {
         let pairs =
             itertools::iproduct!(&lefts, &rights).filter(|(l, r)| logic.overlap(l.when, r.when));
         logic.any(pairs.map(|(left, right)| {
-            let known = left
-                .text()
-                .zip(right.text())
-                .and_then(|(l, r)| decide(operator, &l, &r));
+            let known = left.text().zip(right.text()).and_then(|(l, r)| decide(operator, &l, &r));
             let holds = known.map_or_else(|| self.ask(operator, left, right), Condition::constant);
             logic.and(logic.and(left.when, right.when), holds)
         }))
@@ -262,23 +237,12 @@ impl Walker<'_> {
             _ => None,
         };
         let operands = vec![left.contents.clone(), right.contents.clone()];
-        let atom = self
-            .logic()
-            .atom(Atom::Test(opposite.unwrap_or(operator), operands));
-        if opposite.is_some() {
-            self.logic().not(atom)
-        } else {
-            atom
-        }
+        let atom = self.logic().atom(Atom::Test(opposite.unwrap_or(operator), operands));
+        if opposite.is_some() { self.logic().not(atom) } else { atom }
     }
 
     pub(super) fn capture_groups(&mut self, step: StepId) {
-        for name in [
-            "CMAKE_MATCH_0",
-            "CMAKE_MATCH_1",
-            "CMAKE_MATCH_2",
-            "CMAKE_MATCH_3",
-        ] {
+        for name in ["CMAKE_MATCH_0", "CMAKE_MATCH_1", "CMAKE_MATCH_2", "CMAKE_MATCH_3"] {
             let value = self.computed(step, name);
             self.assign_everywhere(name, &value, None);
         }
@@ -286,9 +250,7 @@ impl Walker<'_> {
 }
 
 fn is_constant(text: &str) -> bool {
-    let named = ["ON", "YES", "TRUE", "Y"]
-        .iter()
-        .any(|word| word.eq_ignore_ascii_case(text));
+    let named = ["ON", "YES", "TRUE", "Y"].iter().any(|word| word.eq_ignore_ascii_case(text));
     named
         || !is_true(text)
         || text.starts_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok()
@@ -306,12 +268,7 @@ fn decide(operator: &str, left: &str, right: &str) -> Option<bool> {
         _ if operator.starts_with("VERSION_") => {
             (&operator[8..], version(left).cmp(&version(right)))
         }
-        _ => (
-            operator,
-            left.parse::<f64>()
-                .ok()?
-                .partial_cmp(&right.parse().ok()?)?,
-        ),
+        _ => (operator, left.parse::<f64>().ok()?.partial_cmp(&right.parse().ok()?)?),
     };
     let accepts: fn(Ordering) -> bool = match relation {
         "EQUAL" => Ordering::is_eq,

@@ -1,0 +1,213 @@
+//! Gives nvcc the host flags of each build type, in place of CMake's defaults where they differ.
+
+use cumigrate_model::Step;
+use itertools::Itertools;
+
+use super::flags_of;
+use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_site, variable};
+use crate::edit::{Lines, guarded};
+use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
+use crate::inputs::PROPAGATE;
+use crate::plan::{Plan, Planned, Spot};
+use crate::spread::{Group, Spread};
+use cumigrate_model::StepId;
+use std::collections::BTreeMap;
+
+/// The build types whose `CMAKE_CUDA_FLAGS_<CONFIG>` will be overwritten.
+pub(super) fn replaced_configs<'f>(facts: &'f Facts) -> Vec<&'f str> {
+    let objects = || facts.compiling().filter(|site| site.format() == Format::Object);
+    let may_be_off = objects().any(|site| PROPAGATE.state(facts, site.steps()).is_none());
+    let is_replaced = |config: &&str| {
+        let appends = |site: &CallSite| {
+            matches!(
+                at_site(facts, site, Some(config)),
+                HostFlags::Known { keeps_defaults: true, .. }
+            )
+        };
+        let is_shared = facts.compiling().all(appends)
+            && facts.compiling().map(|site| at_site(facts, site, Some(config))).all_equal();
+        may_be_off || !(is_untouched(facts, config) || is_shared)
+    };
+    facts.configs.iter().map(String::as_str).filter(is_replaced).collect()
+}
+
+/// With host flags off everywhere: a statement ahead of all flags for a build type, where
+/// CMake's defaults can go. The project's flags can then be CMake's variables still.
+pub(super) fn early_blanking_spot<'p>(spread: &Spread<'_, 'p>) -> Option<&'p Step> {
+    let facts = spread.facts;
+    let sites = facts.compiling().collect_vec();
+    let is_off = |site: &&CallSite| PROPAGATE.state(facts, site.steps()) == Some(false);
+    let latest = spread.anchor(&sites, &[]).filter(|_| sites.iter().all(is_off))?;
+    let writes = facts
+        .configs
+        .iter()
+        .flat_map(|config| facts.writes(&format!("{}_{config}", super::GENERAL)))
+        .map(|(step, _)| *step);
+    let switches = facts.writes(PROPAGATE.name).iter().map(|(step, _)| *step);
+    let is_usable = |anchor: &&Step| {
+        !spread.enabling.comes_after(facts, anchor) && facts.home(anchor) == facts.home(latest)
+    };
+    let needed = writes.chain([latest]).collect_vec();
+    let at_switch = facts.anchor(&needed.iter().copied().chain(switches).collect_vec());
+    at_switch.filter(is_usable).or(facts.anchor(&needed).filter(is_usable))
+}
+
+pub(super) fn blank(facts: &Facts, configs: &[&str]) -> Lines {
+    let mut lines = vec!["# The build type adds no flags of its own for nvcc.".to_owned()];
+    if configs.len() < 3 {
+        lines.extend(configs.iter().map(|config| format!("set(CMAKE_CUDA_FLAGS_{config} \"\")")));
+    } else {
+        let config = facts.unused_name("build_type");
+        lines.extend([
+            format!("foreach({config} {})", configs.join(" ")),
+            format!("set(CMAKE_CUDA_FLAGS_${{{config}}} \"\")"),
+            "endforeach()".to_owned(),
+        ]);
+    }
+    lines
+}
+
+fn is_untouched(facts: &Facts, config: &str) -> bool {
+    let mut objects = facts.compiling().filter(|site| site.format() == Format::Object);
+    objects.all(|site| at_site(facts, site, Some(config)) == UNTOUCHED)
+}
+
+impl<'p> Forwarder<'_, '_, 'p> {
+    pub(super) fn by_config(&self, plan: &mut Plan<'p>) -> Planned {
+        let facts = self.spread.facts;
+        let replaced = replaced_configs(facts);
+        // The build types to empty before each statement, and the test under which they are not.
+        let mut blanked: BTreeMap<(StepId, Option<&str>), Vec<&str>> = BTreeMap::new();
+        for config in facts.configs.iter().map(String::as_str) {
+            let is_replaced = replaced.contains(&config);
+            if !is_replaced && is_untouched(facts, config) {
+                continue;
+            }
+            for (group, flags) in self.groups(Some(config)) {
+                let emptied = if let Spot::Directory(anchor) = group.spot {
+                    plan.add(group.spot, self.for_directory(config, &flags));
+                    let test = self.test_for(&group);
+                    (flags == NONE || test.is_some()).then_some((anchor.id, test))
+                } else {
+                    self.for_target(plan, &group, config, &flags, is_replaced);
+                    is_replaced
+                        .then(|| self.blanking_spot(&group))
+                        .transpose()?
+                        .map(|anchor| (anchor.id, None))
+                };
+                if let Some(key) = emptied {
+                    blanked.entry(key).or_default().push(config);
+                }
+            }
+        }
+        for ((anchor, test), mut configs) in blanked {
+            configs.dedup();
+            let unless = test.map(|test| {
+                if test.contains(' ') { format!("NOT ({test})") } else { format!("NOT {test}") }
+            });
+            plan.add(
+                Spot::Directory(&facts.project[anchor]),
+                guarded(unless.as_deref(), blank(facts, &configs)),
+            );
+        }
+        self.keep_asserts_in_modules(plan, &replaced);
+        Ok(())
+    }
+
+    fn for_directory(&self, config: &str, flags: &HostFlags) -> Lines {
+        let name = format!("CMAKE_CUDA_FLAGS_{config}");
+        match flags {
+            HostFlags::Known { flags, .. } if flags.is_empty() => Vec::new(),
+            HostFlags::Known { keeps_defaults, flags } => {
+                let options = as_nvcc_options(flags).join(" ");
+                vec![if *keeps_defaults {
+                    format!("string(APPEND {name} \" {options}\")")
+                } else {
+                    format!("set({name} \"{options}\")")
+                }]
+            }
+            HostFlags::Computed => {
+                let forward = format!(r#"set({name} "-Xcompiler \"${{{}}}\"")"#, self.scratch);
+                vec![self.escaped(&variable(Some(config))), forward]
+            }
+        }
+    }
+
+    /// `is_replaced` says that the directory no longer brings CMake's defaults.
+    fn for_target(
+        &self,
+        plan: &mut Plan<'p>,
+        group: &Group<'_, 'p>,
+        config: &str,
+        flags: &HostFlags,
+        is_replaced: bool,
+    ) {
+        let (preparation, options) = match flags {
+            HostFlags::Known { keeps_defaults, flags } if !(*keeps_defaults && is_replaced) => {
+                (Vec::new(), as_nvcc_options(flags).join(";"))
+            }
+            _ => (
+                vec![self.escaped(&variable(Some(config)))],
+                format!("-Xcompiler=${{{}}}", self.scratch),
+            ),
+        };
+        if !options.is_empty() {
+            self.add_options(plan, group, preparation, Some(config), &options);
+        }
+    }
+
+    /// Where CMake's flags for a build type can be emptied, so that each target brings its own.
+    fn blanking_spot(&self, group: &Group<'_, 'p>) -> Planned<&'p Step> {
+        let facts = self.spread.facts;
+        let directories = group.steps().map(|step| step.directory).collect_vec();
+        let beside = facts
+            .compile_calls()
+            .map(|call| call.step)
+            .filter(|step| directories.contains(&step.directory))
+            .collect_vec();
+        let reaches_others = |anchor: &Step| {
+            let mut others = facts.compile_calls().filter(|call| {
+                call.step.id > anchor.id
+                    && facts.project.is_within(call.step.directory, anchor.directory)
+            });
+            others.any(|call| {
+                !directories.contains(&call.step.directory)
+                    && PROPAGATE.state(facts, [call.step].into_iter()) != Some(false)
+            })
+        };
+        match facts
+            .anchor(&beside)
+            .filter(|anchor| facts.modern.is_empty() && !reaches_others(anchor))
+        {
+            Some(anchor) => Ok(anchor),
+            None => facts.refuse(
+                group.sites[0].site,
+                "this target has other flags for a build type than the CUDA targets around it",
+                "give it a directory of its own",
+            ),
+        }
+    }
+
+    /// PTX and its kin never had the flags of the build type, of which only `NDEBUG` shows in them.
+    fn keep_asserts_in_modules(&self, plan: &mut Plan<'p>, replaced: &[&str]) {
+        let facts = self.spread.facts;
+        for site in facts.compiling().filter(|site| site.format() != Format::Object) {
+            let by_flags = site.calls.iter().any(|call| {
+                flags_of(facts, call, None)
+                    .iter()
+                    .any(|flag| flag.value.as_deref() == Some("NDEBUG"))
+            });
+            let by_definition = facts.project.steps().iter().any(|step| {
+                facts.project.name(step).ends_with("definitions")
+                    && step.items.iter().any(|item| item.value.outline().ends_with("NDEBUG"))
+            });
+            if !by_flags
+                && !by_definition
+                && STANDARD_CONFIGS[1..].iter().any(|config| !replaced.contains(config))
+            {
+                let reason = vec!["# This code keeps its asserts in every build type.".to_owned()];
+                plan.add_options(Spot::Target(site.site), reason, None, "-UNDEBUG");
+            }
+        }
+    }
+}

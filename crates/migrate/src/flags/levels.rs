@@ -1,0 +1,54 @@
+//! Keeps the optimisation level that won before. nvcc's own `-O` beats the host compiler's, and
+//! CMake's defaults for CUDA use it.
+
+use crate::facts::{Call, Facts, Format};
+use crate::plan::Plan;
+use crate::spread::Spread;
+
+use super::flags_of;
+
+/// The build types whose level, now nvcc's own, would beat one that the project gives the host compiler.
+pub(super) fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
+    let has_level = |call: &Call, config: Option<&str>| {
+        let flags = flags_of(facts, call, config);
+        let is_level =
+            |list: &String| list.split([',', ' ', '"']).any(|word| word.starts_with("-O"));
+        let by_host = flags
+            .iter()
+            .filter(|flag| flag.is("--compiler-options") && flag.value.iter().any(is_level));
+        let by_nvcc = facts
+            .logic
+            .any(flags.iter().filter(|flag| flag.is("--optimize")).map(|flag| flag.words[0].when));
+        facts.logic.overlap(
+            facts.logic.unless(call.step.when, by_nvcc),
+            facts.logic.any(by_host.map(|flag| flag.words[0].when)),
+        )
+    };
+    let is_overridden = |config: &&str| {
+        facts.compile_calls().any(|call| {
+            call.format == Some(Format::Object)
+                && (has_level(call, None) || has_level(call, Some(config)))
+        })
+    };
+    crate::facts::STANDARD_CONFIGS[1..].iter().copied().filter(is_overridden).collect()
+}
+
+pub(super) fn yield_to_host_level<'p>(
+    spread: &Spread<'_, 'p>,
+    configs: &[&str],
+    plan: &mut Plan<'p>,
+) {
+    let config = spread.facts.unused_name("build_type");
+    let flags = format!("CMAKE_CUDA_FLAGS_${{{config}}}");
+    for group in spread.groups(&[], |_| ()).into_iter().filter(|_| !configs.is_empty()) {
+        plan.add(
+            group.spot,
+            vec![
+                "# nvcc's own -O would beat the level behind -Xcompiler.".to_owned(),
+                format!("foreach({config} {})", configs.join(" ")),
+                format!("string(REGEX REPLACE \"^-O\" \"-Xcompiler=-O\" {flags} \"${{{flags}}}\")"),
+                "endforeach()".to_owned(),
+            ],
+        );
+    }
+}

@@ -1,0 +1,174 @@
+//! The `OPTIONS` of a call become compile options of its target.
+
+use crate::edit::{Lines, Rank};
+
+use cumigrate_model::Value;
+use itertools::Itertools;
+
+use super::variables::Taken;
+use super::words::{Flag, Word};
+use super::{
+    add_device_link_options, architectures, dialect, evaluated, matters_to_device_link, words,
+};
+use crate::facts::{Call, CallSite, Facts, Format};
+use crate::plan::{Plan, Spot};
+use crate::targets::{is_keyword_argument, options_position};
+
+/// The flags for one build type, or for all.
+type Section = (Option<String>, Vec<Flag<Word>>);
+
+/// The written `OPTIONS` of one call.
+pub(super) struct Options<'f, 'p> {
+    pub site: &'f CallSite<'p>,
+    /// `None` where they have to be split at configure time.
+    pub sections: Option<Vec<Section>>,
+    /// The written arguments, each with its build type; `None` where keywords come in variables.
+    positions: Option<Vec<(Option<String>, usize)>>,
+}
+
+impl<'f, 'p> Options<'f, 'p> {
+    pub fn of(facts: &Facts<'p>, plan: &Plan, site: &'f CallSite<'p>) -> Self {
+        let count = facts.project[site.site].arguments.len();
+        let start = options_position(facts, site).unwrap_or(count);
+        let (mut positions, mut config) = (Vec::new(), None);
+        for position in (start + 1..count).filter(|&position| !is_keyword_argument(site, position))
+        {
+            let text = plan.editor.argument_for_quotes(site.site, position);
+            if facts.configs.contains(&text) {
+                config = Some(text);
+            } else if text != "OPTIONS" {
+                positions.push((config.clone(), position));
+            }
+        }
+        let is_written = |call: &Call| {
+            let mut keywords = call.step.items.iter().filter(|item| item.is("OPTIONS"));
+            keywords.all(|keyword| keyword.argument >= start)
+                && call
+                    .options
+                    .iter()
+                    .all(|(config, option)| positions.contains(&(config.clone(), option.argument)))
+        };
+        if !site.calls.iter().all(is_written) {
+            return Self { site, sections: None, positions: None };
+        }
+        let runs = positions.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1);
+        let sections = runs.map(|run| {
+            let range = run[0].1..run[run.len() - 1].1 + 1;
+            Some((run[0].0.clone(), words::written_flags(facts, &plan.editor, site.site, range)?))
+        });
+        Self { site, sections: sections.collect(), positions: Some(positions) }
+    }
+
+    pub fn apply(
+        &self,
+        facts: &Facts,
+        architectures: Option<&architectures::Extraction>,
+        plan: &mut Plan,
+    ) {
+        let Some(positions) = &self.positions else {
+            return self.split_at_configure_time(facts, plan);
+        };
+        let site = self.site.site;
+        let taken = Taken {
+            architectures,
+            dialect: matches!(dialect::of_nvcc(facts, self.site), dialect::Choice::Always(_)),
+        };
+        for config in positions.iter().map(|(config, _)| config.as_deref()).unique().sorted() {
+            let Some(sections) = &self.sections else {
+                let written = positions.iter().filter(|(section, _)| section.as_deref() == config);
+                let text = written
+                    .map(|&(_, position)| plan.editor.argument_for_quotes(site, position))
+                    .join(" ");
+                self.add_text(facts, plan, config, &text);
+                continue;
+            };
+            let sections = sections.iter().filter(|(section, _)| section.as_deref() == config);
+            let flags = sections.flat_map(|(_, flags)| taken.remaining(site, flags)).collect_vec();
+            match flags
+                .iter()
+                .map(|flag| flag.compile_option(facts, site))
+                .collect::<Option<Vec<_>>>()
+            {
+                Some(options) => self.add(facts, plan, Vec::new(), config, &options.join(";")),
+                None => self.add_text(
+                    facts,
+                    plan,
+                    config,
+                    &flags.iter().map(|flag| flag.command_line()).join(" "),
+                ),
+            }
+        }
+    }
+
+    /// A wrapper's callers pass `OPTIONS` among the sources.
+    fn split_at_configure_time(&self, facts: &Facts, plan: &mut Plan) {
+        let site = self.site.site;
+        let prefix = facts.unused_name("NVCC_CALL");
+        let given = self.site.calls.iter().flat_map(|call| &call.options);
+        let configs =
+            given.filter_map(|(config, _)| config.as_deref()).unique().sorted().collect_vec();
+        let positions = (self.site.first_source()..facts.project[site].arguments.len())
+            .filter(|&position| !is_keyword_argument(self.site, position));
+        let positions = positions.collect_vec();
+        let arguments =
+            positions.iter().map(|&position| plan.editor.argument(site, position)).join(" ");
+        let keywords = ["OPTIONS"].iter().chain(&configs).join(";");
+        let parse = format!("cmake_parse_arguments({prefix} \"\" \"\" \"{keywords}\" {arguments})");
+        plan.editor.insert_before(site, Rank::Settings, vec![parse]);
+        let Some((&first, rest)) = positions.split_first() else { return };
+        plan.editor.rewrite(
+            site.file,
+            facts.project[site].arguments[first].span,
+            format!("${{{prefix}_UNPARSED_ARGUMENTS}}"),
+        );
+        for &position in rest {
+            plan.editor.remove_argument(site, position);
+        }
+        for config in std::iter::once(None).chain(configs.into_iter().map(Some)) {
+            self.add_text(
+                facts,
+                plan,
+                config,
+                &format!("${{{prefix}_{}}}", config.unwrap_or("OPTIONS")),
+            );
+        }
+    }
+
+    /// Adds source text that holds flags split by spaces and semicolons alike.
+    fn add_text(&self, facts: &Facts, plan: &mut Plan, config: Option<&str>, text: &str) {
+        let suffix =
+            config.map(|config| format!("_{}", config.to_ascii_lowercase())).unwrap_or_default();
+        let joined = facts.unused_name(&format!("nvcc_options{suffix}"));
+        let preparation = vec![format!("string(REPLACE \";\" \" \" {joined} \"{text}\")")];
+        self.add(facts, plan, preparation, config, &format!("SHELL:${{{joined}}}"));
+    }
+
+    fn add(
+        &self,
+        facts: &Facts,
+        plan: &mut Plan,
+        preparation: Lines,
+        config: Option<&str>,
+        options: &str,
+    ) {
+        if options.is_empty() || config.is_some() && self.site.format() != Format::Object {
+            return;
+        }
+        let spot = Spot::Target(self.site.site);
+        plan.add_options(spot, preparation, config, options);
+        let matters = |call: &Call| {
+            let given =
+                Value::from_items(call.options.iter().map(|(_, option)| *option), facts.logic);
+            evaluated(facts, &given, call.step)
+                .iter()
+                .any(|flag| matters_to_device_link(flag, plan))
+        };
+        // FindCUDA gave the device link only the options for all build types.
+        if config.is_none()
+            && crate::linking::is_device_linked(facts, self.site)
+            && self.site.calls.iter().any(matters)
+        {
+            add_device_link_options(plan, spot, config, options);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Settings of the CUDA language that did nothing under FindCUDA, and must not wake up.
+
+use cumigrate_model::{Property, Step};
+use itertools::Itertools;
+
+use super::properties::remove_property;
+use crate::facts::Facts;
+use crate::plan::{Plan, Planned};
+
+/// Settings of the CUDA language did nothing in a project that never enabled it.
+pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned {
+    let waking = [
+        "FLAGS",
+        "ARCHITECTURES",
+        "STANDARD",
+        "SEPARABLE_COMPILATION",
+        "RESOLVE_DEVICE_SYMBOLS",
+        "RUNTIME_LIBRARY",
+        "HOST_COMPILER",
+        "VISIBILITY_PRESET",
+        "PTX_COMPILATION",
+    ];
+    let wakes = |name: &str| {
+        name.strip_prefix("CUDA_")
+            .is_some_and(|rest| waking.iter().any(|start| rest.starts_with(start)))
+    };
+    let calls = facts.compile_calls().collect_vec();
+    for name in facts.written_names().filter(|name| name.strip_prefix("CMAKE_").is_some_and(wakes))
+    {
+        let is_seen = |call: &Step| {
+            !facts
+                .project
+                .variable(name, facts.project[call.directory].end, call.when)
+                .writers
+                .is_empty()
+        };
+        let (step, _) = facts.writes(name)[0];
+        if !calls.iter().any(|call| is_seen(call.step)) {
+            continue;
+        }
+        if !facts.modern.is_empty() {
+            if ["ARCHITECTURES", "STANDARD"].iter().any(|part| name.contains(part)) {
+                continue;
+            }
+            return facts.refuse(
+                step.site,
+                format!("`{name}` would newly apply to the targets that FindCUDA builds"),
+                "give the setting to single targets",
+            );
+        }
+        if facts
+            .real_reads(name)
+            .any(|(step, _)| facts.project.name(step) != "if" || !step.has("DEFINED"))
+        {
+            let own = facts.unused_name(&name.replacen("CMAKE_CUDA", "PROJECT_CUDA", 1));
+            crate::inputs::rename(facts, plan, name, &own)?;
+        } else {
+            facts.writes(name).iter().for_each(|(step, _)| plan.editor.remove_command(step.site));
+            plan.note(
+                facts,
+                step.site,
+                format!(
+                    "{name} had no effect under FindCUDA, and is removed so that it still has none"
+                ),
+            );
+        }
+    }
+    for owner in calls.iter().filter_map(|call| facts.target_of(call)) {
+        let owns = |property: &&Property| {
+            property.kind == "TARGET"
+                && property
+                    .owners
+                    .iter()
+                    .any(|name| facts.targets.get(&name.value).is_some_and(|named| named.is(owner)))
+        };
+        for property in facts
+            .targets
+            .properties
+            .iter()
+            .filter(owns)
+            .filter(|property| wakes(&property.name.value.outline()))
+        {
+            if owner.definitions.iter().any(|made| made.role().is_none())
+                && !facts.modern.is_empty()
+            {
+                return facts.refuse(
+                    property.step.site,
+                    "this property would newly apply where FindCUDA builds the target",
+                    "set it in the branch that uses the CUDA language",
+                );
+            }
+            remove_property(facts, property, plan);
+            let name = property.name.value.outline();
+            plan.note(facts, property.step.site, format!("the property {name} had no effect under FindCUDA, and is removed so that it still has none"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,271 @@
+//! Keeps away from nvcc what never reached it under FindCUDA, and now would.
+
+mod definitions;
+mod dormant;
+mod properties;
+
+pub(crate) use dormant::remove_dormant_settings;
+use properties::{keep_from_cuda_sources, remove_property};
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cumigrate_model::{Condition, Item, Property, Site, Step, Target};
+use cumigrate_syntax::Span;
+use itertools::Itertools;
+
+use crate::edit::Rank;
+use crate::facts::{Code, Facts};
+use crate::includes::reaches;
+use crate::plan::{Plan, Planned};
+
+struct Guard<'f, 'p> {
+    facts: &'f Facts<'p>,
+    /// The generator expression that holds for every language but CUDA.
+    host: String,
+    /// The written arguments to put under it.
+    arguments: BTreeMap<Site, BTreeSet<usize>>,
+}
+
+pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
+    let mut guard = Guard { facts, host: host_languages(facts), arguments: BTreeMap::new() };
+    let calls = facts.compile_calls().collect_vec();
+    let applies = |step: &Step, call: &Step| {
+        reaches(facts, step, call) && facts.logic.overlap(step.when, call.when)
+    };
+    let owners = calls.iter().flat_map(|call| facts.owners_of(call)).collect_vec();
+    let made = calls
+        .iter()
+        .map(|call| call.step)
+        .chain(owners.iter().flat_map(|owner| owner.definitions.iter().copied()))
+        .collect_vec();
+    for step in facts.project.steps_named(&["add_compile_options"]) {
+        if made.iter().any(|call| step.id < call.id && applies(step, call)) {
+            guard.add(step, &step.items)?;
+        }
+    }
+    for step in facts
+        .project
+        .steps_named(&["add_definitions"])
+        .filter(|step| made.iter().any(|call| applies(step, call)))
+        .unique_by(|step| step.site)
+    {
+        guard.split_definitions(step, plan)?;
+    }
+    for property in facts
+        .targets
+        .properties
+        .iter()
+        .filter(|property| property.kind == "DIRECTORY" && property.name.is("COMPILE_OPTIONS"))
+    {
+        guard.add(property.step, property.values)?;
+    }
+    for owner in &owners {
+        guard.target(owner, plan)?;
+    }
+    for property in facts.targets.properties.iter().filter(|property| property.kind == "SOURCE") {
+        keep_from_cuda_sources(facts, property, plan)?;
+    }
+    guard.apply(plan);
+    Ok(())
+}
+
+fn host_languages(facts: &Facts) -> String {
+    let project = facts.project;
+    let declarations = project.steps_named(&["project", "enable_language"]).collect_vec();
+    let has_others = declarations.iter().flat_map(|step| &step.items).any(|item| {
+        ["ASM", "Fortran", "OBJC", "RC", "HIP"]
+            .iter()
+            .any(|name| item.value.outline().starts_with(name))
+    });
+    let always = project
+        .loads()
+        .any(|load| load.when == Condition::ALWAYS && crate::language::is_essential(facts, load));
+    let has_c = declarations.iter().any(|step| step.has("C") || !step.has("CXX"));
+    // A list of languages needs CMake 3.15, which a build without CUDA may not have.
+    match (has_others, has_c) {
+        (false, false) if !declarations.is_empty() => "$<COMPILE_LANGUAGE:CXX>",
+        (false, _) if always => "$<COMPILE_LANGUAGE:C,CXX>",
+        _ => "$<NOT:$<COMPILE_LANGUAGE:CUDA>>",
+    }
+    .to_owned()
+}
+
+impl<'p> Guard<'_, 'p> {
+    fn add<'i>(&mut self, step: &Step, items: impl IntoIterator<Item = &'i Item>) -> Planned {
+        let facts = self.facts;
+        let mut open = 0;
+        let mut is_guarded = false;
+        for item in items {
+            let outline = facts.settled(&item.value).outline();
+            if open == 0 {
+                is_guarded = outline.starts_with("$<$<COMPILE_LANG") && !outline.contains("CUDA")
+                    || outline.starts_with("$<$<NOT:$<COMPILE_LANGUAGE:CUDA");
+            }
+            open += nesting(&outline);
+            let is_for_modern =
+                !facts.modern.is_empty() && outline.contains("COMPILE_LANGUAGE:CUDA");
+            if is_guarded || outline.is_empty() || outline == "BEFORE" {
+                continue;
+            }
+            let is_shared = facts.project.name(step) == "add_compile_options"
+                && facts.modern.iter().any(|modern| facts.logic.overlap(modern.when, step.when));
+            if is_shared || is_for_modern {
+                return facts.refuse(
+                    step.site,
+                    "these options reach the CUDA language's targets, but never reached FindCUDA's",
+                    "give them to single targets",
+                );
+            }
+            if step.items.iter().any(|other| {
+                other.argument == item.argument
+                    && ["PUBLIC", "PRIVATE", "INTERFACE"].iter().any(|word| other.is(word))
+            }) {
+                return facts.refuse(
+                    step.site,
+                    "these options would newly reach nvcc, and come mixed with their scope",
+                    "pass PUBLIC or PRIVATE as an argument of its own",
+                );
+            }
+            self.arguments.entry(step.site).or_default().insert(item.argument);
+        }
+        Ok(())
+    }
+
+    fn target(&mut self, owner: &Target<'p>, plan: &mut Plan) -> Planned {
+        let targets = &self.facts.targets;
+        let providers = targets.providers(owner);
+        let inherited = providers
+            .iter()
+            .flat_map(|provider| &provider.options)
+            .filter(|option| option.applies_to_consumers());
+        let options =
+            owner.options.iter().filter(|option| option.applies_to_owner()).chain(inherited);
+        for (_, options) in &options.chunk_by(|option| option.step.id) {
+            let options = options.collect_vec();
+            self.add(options[0].step, options.iter().map(|option| option.item))?;
+        }
+        let inherited = providers
+            .iter()
+            .flat_map(|provider| targets.property(provider, "INTERFACE_COMPILE_OPTIONS"));
+        for property in targets.property(owner, "COMPILE_OPTIONS").chain(inherited) {
+            self.add(property.step, property.values)?;
+        }
+        let flags = targets.property(owner, "COMPILE_FLAGS").collect_vec();
+        if let Some((_, later)) = flags.iter().tuple_combinations().find(|(a, b)| {
+            self.facts.logic.overlap(a.step.when, b.step.when) && !b.step.has("APPEND_STRING")
+        }) {
+            return self.facts.refuse(
+                later.step.site,
+                "COMPILE_FLAGS would newly reach nvcc, and is set more than once",
+                "use target_compile_options() instead",
+            );
+        }
+        for property in flags {
+            self.move_compile_flags(property, plan)?;
+        }
+        Ok(())
+    }
+
+    /// `COMPILE_FLAGS` takes no generator expressions, so it becomes compile options.
+    fn move_compile_flags(&self, property: &Property, plan: &mut Plan) -> Planned {
+        let (facts, site) = (self.facts, property.step.site);
+        let owners = property
+            .owners
+            .iter()
+            .filter(|owner| !owner.value.outline().starts_with("APPEND"))
+            .collect_vec();
+        if owners.iter().any(|owner| {
+            property.owners.iter().filter(|other| other.argument == owner.argument).count() > 1
+        }) {
+            return facts.refuse(
+                site,
+                "COMPILE_FLAGS would newly reach nvcc, and is set for a list of targets",
+                "use target_compile_options() on each",
+            );
+        }
+        let flags = property
+            .values
+            .iter()
+            .map(|value| value.argument)
+            .dedup()
+            .map(|position| plan.editor.argument_for_quotes(site, position))
+            .join(" ");
+        let option = self.wrap(&command_line_as_options(flags.trim()));
+        let has_host_code = |owner: &&&Item| {
+            facts.targets.get(&owner.value).is_none_or(|target| has_host_code(facts, target))
+        };
+        let lines = owners.iter().filter(has_host_code).map(|owner| {
+            format!(
+                "target_compile_options({} PRIVATE {option})",
+                plan.editor.argument(site, owner.argument)
+            )
+        });
+        let lines = lines.filter(|_| !flags.trim().is_empty()).collect();
+        plan.editor.insert_after(site, Rank::Settings, lines);
+        remove_property(facts, property, plan);
+        Ok(())
+    }
+
+    fn wrap(&self, options: &str) -> String {
+        format!("\"$<{}:{options}>\"", self.host)
+    }
+
+    /// Puts each run of arguments on one line under one guard.
+    fn apply(self, plan: &mut Plan) {
+        for (&site, positions) in &self.arguments {
+            let arguments = &self.facts.project[site].arguments;
+            let mut runs: Vec<Vec<usize>> = Vec::new();
+            for &position in positions {
+                let continues = runs.last().is_some_and(|run| {
+                    let last = run[run.len() - 1];
+                    let is_open = run
+                        .iter()
+                        .map(|&at| nesting(&plan.editor.argument(site, at)))
+                        .sum::<isize>()
+                        > 0;
+                    last + 1 == position
+                        && (is_open
+                            || plan.editor.on_one_line(
+                                site.file,
+                                arguments[last].span.end,
+                                arguments[position].span.start,
+                            ))
+                });
+                match runs.last_mut() {
+                    Some(run) if continues => run.push(position),
+                    _ => runs.push(vec![position]),
+                }
+            }
+            for run in runs {
+                let options = run
+                    .iter()
+                    .map(|&position| plan.editor.argument_for_quotes(site, position))
+                    .join(";");
+                let span =
+                    Span::new(arguments[run[0]].span.start, arguments[run[run.len() - 1]].span.end);
+                plan.editor.rewrite(site.file, span, self.wrap(&options));
+            }
+        }
+    }
+}
+
+/// How many generator expressions the text leaves open.
+fn nesting(text: &str) -> isize {
+    text.matches("$<").count().cast_signed() - text.matches('>').count().cast_signed()
+}
+
+/// Source text that was pasted into a command line, as a list of compile options.
+fn command_line_as_options(line: &str) -> String {
+    let is_simple = !line.contains(['$', '\\', '\''])
+        && line.split_whitespace().all(|word| word.starts_with(['-', '/']))
+        && line.split_whitespace().all_unique();
+    if is_simple { line.split_whitespace().join(";") } else { format!("SHELL:{line}") }
+}
+
+fn has_host_code(facts: &Facts, target: &Target) -> bool {
+    target.sources.iter().any(|source| {
+        facts.is_unknown_source(&source.item.value)
+            || facts.has_extension(source.step, source.item, &Code::HOST_SOURCES)
+                != Condition::NEVER
+    })
+}

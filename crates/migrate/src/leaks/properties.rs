@@ -1,0 +1,74 @@
+//! Properties of source files, which FindCUDA never gave to nvcc.
+
+use cumigrate_model::{Condition, Item, Property};
+
+use crate::facts::Facts;
+use crate::plan::{Plan, Planned};
+
+/// Removes one property from its command, and the command with its last.
+pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Plan) {
+    let site = property.step.site;
+    for item in std::iter::once(property.name).chain(property.values) {
+        plan.editor.remove_argument(site, item.argument);
+    }
+    let last = plan
+        .editor
+        .remaining_arguments(site)
+        .pop()
+        .map(|position| plan.editor.argument(site, position));
+    if facts.project.name(property.step) == "set_property" || last.as_deref() == Some("PROPERTIES")
+    {
+        plan.editor.remove_command(site);
+    }
+}
+
+pub(super) fn keep_from_cuda_sources(
+    facts: &Facts,
+    property: &Property,
+    plan: &mut Plan,
+) -> Planned {
+    let step = property.step;
+    let is_cuda = |owner: &Item| {
+        let nearby = facts.compile_calls().filter(|call| call.step.directory == step.directory);
+        let mut sources = nearby
+            .flat_map(|call| &call.sources)
+            .filter(|source| facts.path_of(step, source) == facts.path_of(step, owner));
+        sources.any(|source| facts.goes_to_nvcc(step, source) != Condition::NEVER)
+    };
+    let ignored =
+        ["COMPILE_FLAGS", "COMPILE_OPTIONS", "COMPILE_DEFINITIONS", "INCLUDE_DIRECTORIES"];
+    if !ignored.iter().any(|name| property.name.is(name)) || !property.owners.iter().any(is_cuda) {
+        return Ok(());
+    }
+    let (cuda, others): (Vec<&Item>, Vec<&Item>) = property
+        .owners
+        .iter()
+        .filter(|owner| !owner.value.outline().starts_with("APPEND"))
+        .partition(|owner| is_cuda(owner));
+    let is_only_property =
+        facts.targets.properties.iter().filter(|other| other.step.id == step.id).count() == 1;
+    if others.is_empty() {
+        remove_property(facts, property, plan);
+    } else if is_only_property
+        && cuda.iter().all(|file| others.iter().all(|other| other.argument != file.argument))
+    {
+        for file in cuda {
+            plan.editor.remove_argument(step.site, file.argument);
+        }
+    } else {
+        return facts.refuse(
+            step.site,
+            "this property would newly reach CUDA files",
+            "set it on the C and C++ files only",
+        );
+    }
+    plan.note(
+        facts,
+        step.site,
+        format!(
+            "{} never applied to CUDA files, and is removed so that it still does not",
+            property.name.value.outline()
+        ),
+    );
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Keeps the compiler that links each target, where CMake would now pick the one for CUDA.
+
+use cumigrate_model::{Condition, Step, Symbol, Target};
+use cumigrate_rules::inventory::{Module, Role};
+use itertools::Itertools;
+
+use super::Runtime;
+use crate::facts::{Call, Code, Facts, Format};
+use crate::plan::Plan;
+use crate::spread::Spread;
+
+/// Where a target has sources of these extensions for the host compiler.
+fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Condition {
+    let sources = target
+        .sources
+        .iter()
+        .filter(|source| facts.goes_to_nvcc(source.step, source.item) == Condition::NEVER);
+    facts.logic.any(sources.map(|source| {
+        facts.logic.and(source.step.when, facts.has_extension(source.step, source.item, extensions))
+    }))
+}
+
+/// A link as CUDA takes no C or C++ flags, and records no run path for the toolkit's libraries.
+fn link_driver_matters(facts: &Facts, runtime: &Runtime, target: &Target, flags: &str) -> bool {
+    let is_shared_library = |symbol: &Symbol| matches!(symbol, Symbol::Toolkit { name, .. } if &**name != "CUDA_LIBRARIES");
+    let mut links = facts.targets.link_closure(target).into_iter().flat_map(|linked| &linked.links);
+    !matches!(runtime, Runtime::Static)
+        || facts.written_names().any(|name| name.starts_with(flags) || name == "CUDA_HOST_COMPILER")
+        || facts
+            .project
+            .steps()
+            .iter()
+            .any(|step| matches!(step.role(), Some(Role::LinkCublas | Role::LinkCufft)))
+        || facts.project.steps_named(&["link_directories", "link_libraries"]).next().is_some()
+        || links.any(|link| {
+            link.item.value.symbols().any(is_shared_library)
+                || link.item.value.outline().starts_with(['?', '/'])
+                    && link
+                        .item
+                        .value
+                        .only_symbol()
+                        .is_none_or(|symbol| !matches!(symbol, Symbol::Toolkit { .. }))
+        })
+        || target.definitions[0].policies < (3, 4) && facts.code.looks_up_symbols()
+}
+
+fn may_be_linked(facts: &Facts, made: &Step) -> bool {
+    let is_shared = ["SHARED", "MODULE"].iter().any(|keyword| {
+        made.items
+            .iter()
+            .any(|item| item.value.with_defaults(facts.logic).outline().contains(keyword))
+    });
+    facts.project.name(made).ends_with("executable")
+        || is_shared
+        || !made.has("STATIC")
+            && !made.has("OBJECT")
+            && !facts.writes("BUILD_SHARED_LIBS").is_empty()
+}
+
+/// FindCUDA always linked its targets with the C++ compiler.
+pub(super) fn needs_cxx_linker(facts: &Facts, runtime: &Runtime, call: &Call) -> bool {
+    let Some(target) = facts.target_of(call) else {
+        return false;
+    };
+    let has_cxx =
+        facts.logic.implies(call.step.when, has_host_sources(facts, target, &Code::CXX_SOURCES));
+    if has_cxx || facts.targets.property(target, "LINKER_LANGUAGE").next().is_some() {
+        return false;
+    }
+    let may_lack_language = call.has_cuda != Condition::ALWAYS
+        && !(call.step.has("STATIC") && call.has_unknown_sources);
+    may_lack_language
+        || may_be_linked(facts, call.step)
+            && link_driver_matters(facts, runtime, target, "CMAKE_CXX_FLAGS")
+}
+
+/// CUDA objects had no language, so a C program that took them in was still linked as C.
+pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan) {
+    let facts = spread.facts;
+    let holders = facts
+        .compile_calls()
+        .filter(|call| call.format == Some(Format::Object) && facts.module == Module::Stock);
+    let holders = holders
+        .flat_map(|call| facts.target_of(call).into_iter().chain(facts.users_of(call)))
+        .collect_vec();
+    let is_archive = |target: &Target| {
+        target.definitions.iter().any(|made| !made.has("SHARED") && !made.has("MODULE"))
+    };
+    for target in facts
+        .targets
+        .all()
+        .filter(|target| has_host_sources(facts, target, &["c"]) != Condition::NEVER)
+    {
+        let mut parts = facts.targets.link_closure(target);
+        parts.retain(|part| part.is(target) || is_archive(part));
+        let is_all_c = |part: &&Target| {
+            has_host_sources(facts, part, &Code::CXX_SOURCES) == Condition::NEVER
+                && !part.sources.iter().any(|source| facts.is_unknown_source(&source.item.value))
+        };
+        let is_affected = parts.iter().any(|part| holders.iter().any(|holder| holder.is(part)))
+            && parts.iter().all(is_all_c)
+            && facts.targets.property(target, "LINKER_LANGUAGE").next().is_none()
+            && link_driver_matters(facts, runtime, target, "CMAKE_C_FLAGS");
+        let plain = target.definitions.iter().filter(|made| {
+            made.role().is_none()
+                && may_be_linked(facts, made)
+                && spread.enabling.covers(facts, made)
+        });
+        for made in plain.filter(|made| is_affected && facts.project.visits(made.site).count() == 1)
+        {
+            let line = format!(
+                "set_target_properties({} PROPERTIES LINKER_LANGUAGE C)",
+                plan.editor.argument(made.site, 0)
+            );
+            plan.editor.insert_after(made.site, crate::edit::Rank::Settings, vec![line]);
+        }
+    }
+}

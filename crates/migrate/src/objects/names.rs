@@ -1,0 +1,132 @@
+//! Names for the OBJECT libraries, which must differ at each visit to a call.
+
+use cumigrate_model::{ReadForm, Step, Symbol};
+use itertools::Itertools;
+
+use super::{generating, written_sources};
+use crate::facts::{Call, CallSite, Facts};
+use crate::plan::{Plan, Planned};
+
+/// Names each library after the variable that held its files.
+pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
+    let mut taken = facts
+        .project
+        .steps_named(&["add_custom_target"])
+        .filter_map(|step| step.word(0))
+        .collect_vec();
+    for site in generating(facts).filter(|site| site.compiles()) {
+        let variable = plan.editor.argument_for_quotes(site.site, site.first_source() - 1);
+        let stem = if variable.contains('$') {
+            format!("cuda_{}", site.format().extension().replace('o', "objects"))
+        } else {
+            variable.trim_matches('_').to_ascii_lowercase()
+        };
+        let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let is_free = |name: &String| {
+            !taken.contains(name) && facts.targets.get(&name.as_str().into()).is_none()
+        };
+        let stem = std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or_default();
+        taken.push(stem.clone());
+        plan.target(site.site).is_cuda_only = true;
+        let runs_once = site.calls.len() == 1 && facts.is_plain_statement(site.calls[0].step);
+        plan.target(site.site).name = if runs_once {
+            stem
+        } else {
+            let text = distinguishing_text(facts, site)
+                .map_or_else(|| source_stem(facts, site, plan), Ok)?;
+            format!("{text}_{stem}")
+        };
+    }
+    Ok(())
+}
+
+/// A reference that is a different word at each visit: a parameter or a loop's variable.
+fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
+    let project = facts.project;
+    let first = site.calls[0].step;
+    let nearby = |step: &Step| {
+        project
+            .steps()
+            .iter()
+            .filter(move |other| other.parent == step.parent && other.site.file == step.site.file)
+            .collect::<Vec<_>>()
+    };
+    let names = nearby(first)
+        .into_iter()
+        .flat_map(|step| &step.reads)
+        .filter(|read| read.form != ReadForm::Bare)
+        .map(|read| (read.name.clone(), read.form));
+    let is_distinct = |(name, form): &(std::sync::Arc<str>, ReadForm)| {
+        let value = |step: &Step| match form {
+            ReadForm::Parameter => nearby(step)
+                .into_iter()
+                .flat_map(|step| &step.reads)
+                .find(|read| read.name == *name)
+                .map(|read| read.value.clone()),
+            _ => Some(project.value_at(name, step)),
+        };
+        let is_word = |value: &cumigrate_model::Value| {
+            let unknown_parameter = matches!(value.only_symbol(), Some(Symbol::Computed { step, name }) if &**name != "ARGN" && matches!(project.name(&project[*step]), "function" | "macro"));
+            unknown_parameter
+                || value.text().is_some_and(|text| {
+                    !text.is_empty()
+                        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c))
+                })
+        };
+        let values: Option<Vec<_>> = site.steps().map(|step| value(step).filter(is_word)).collect();
+        let varies = |step: &Step| {
+            *form == ReadForm::Parameter
+                || project.variable(name, step.moment, step.when).writers.iter().all(
+                    |&(writer, _)| {
+                        project.ancestry(step).any(|outer| {
+                            outer.id == writer || Some(outer.id) == project[writer].parent
+                        })
+                    },
+                )
+        };
+        values.is_some_and(|values| values.iter().map(cumigrate_model::target_key).all_unique())
+            && site.steps().all(varies)
+    };
+    names
+        .unique_by(|(name, _)| name.clone())
+        .find(is_distinct)
+        .map(|(name, _)| format!("${{{name}}}"))
+}
+
+/// A reference to a name made from the sources, where each visit has other ones.
+fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String> {
+    let stem = |call: &Call| {
+        Some(
+            facts
+                .path_of(call.step, call.sources.iter().exactly_one().ok()?)
+                .file_stem()?
+                .to_owned(),
+        )
+    };
+    let paths = |call: &Call| {
+        call.sources.iter().map(|source| cumigrate_model::target_key(&source.value)).collect_vec()
+    };
+    let (name, sources) =
+        (facts.unused_name("kernel_name"), written_sources(facts, site, plan).join(" "));
+    let lines = if site
+        .calls
+        .iter()
+        .map(stem)
+        .collect::<Option<Vec<_>>>()
+        .is_some_and(|stems| stems.iter().all_unique())
+    {
+        vec![format!("get_filename_component({name} {sources} NAME_WLE)")]
+    } else if site.calls.iter().map(|call| (call.step.directory, paths(call))).all_unique() {
+        let list = sources.replace('"', "");
+        vec![format!("string(MD5 {name} \"${{CMAKE_CURRENT_BINARY_DIR}} {list}\")")]
+    } else {
+        let help = "give the function or loop a variable that holds a different word each time";
+        return facts.refuse(
+            site.site,
+            "this runs more than once, and nothing here can name a library for each time",
+            help,
+        );
+    };
+    plan.editor.insert_before(site.site, crate::edit::Rank::Settings, lines);
+    Ok(format!("${{{name}}}"))
+}

@@ -1,0 +1,182 @@
+//! Gives the files of an OBJECT library to the code that used the generated ones.
+
+use cumigrate_model::{Condition, Meaning, ReadForm, Step, Symbol};
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+
+use super::{OUTPUT_FOLDER, generating};
+use crate::edit::Lines;
+use crate::facts::{CallSite, Facts};
+use crate::plan::{Plan, Planned};
+
+const LISTS_SOURCES: [&str; 5] =
+    ["add_library", "add_executable", "cuda_add_library", "cuda_add_executable", "target_sources"];
+
+/// Each step that receives the generated files, with the reads through which it does.
+fn receivers<'p>(facts: &Facts<'p>, site: &CallSite) -> Vec<(&'p Step, &'p cumigrate_model::Read)> {
+    let is_ours = |symbol: &Symbol| site.steps().any(|step| *symbol == Symbol::Generated(step.id));
+    let reads = facts
+        .project
+        .steps()
+        .iter()
+        .flat_map(|step| step.reads.iter().map(move |read| (step, read)));
+    reads.filter(|(_, read)| read.value.symbols().any(is_ours)).collect()
+}
+
+/// Writes `text` in place of each use of the result, or else gives the line that sets it.
+fn hand_over(facts: &Facts, site: &CallSite, plan: &mut Plan, variable: &str, text: &str) -> Lines {
+    let reads = facts.reads(variable);
+    let is_plain = |(step, read): &(&Step, &cumigrate_model::Read)| {
+        read.form == ReadForm::Reference
+            && read.place.file == step.site.file
+            && read.value.only_symbol() == Some(&Symbol::Generated(site.calls[0].step.id))
+    };
+    let is_declared = text.contains("${")
+        || reads.is_empty()
+        || !reads.iter().all(is_plain)
+        || site.calls.iter().any(|call| call.has_cuda != Condition::ALWAYS);
+    if is_declared {
+        return vec![format!("set({variable} {text})")];
+    }
+    for (_, read) in reads {
+        plan.editor.replace(read.place.file, read.place.span, text);
+    }
+    Vec::new()
+}
+
+pub(super) fn hand_over_objects(
+    facts: &Facts,
+    site: &CallSite,
+    plan: &mut Plan,
+    variable: &str,
+) -> Planned<Lines> {
+    let accepts = |step: &Step| {
+        let name = facts.project.name(step);
+        facts.only_passes_on(step)
+            || LISTS_SOURCES.contains(&name)
+            || matches!(name, "message" | "source_group" | "if" | "set_source_files_properties")
+    };
+    if let Some((step, _)) = receivers(facts, site).into_iter().find(|(step, _)| !accepts(step)) {
+        let message = "this needs the paths of CUDA objects, which are only known once the build is generated";
+        return facts.refuse(
+            step.site,
+            message,
+            "list the objects among a target's sources, or use $<TARGET_OBJECTS:...> by hand",
+        );
+    }
+    let objects = format!("$<TARGET_OBJECTS:{}>", plan.target(site.site).name);
+    Ok(hand_over(facts, site, plan, variable, &objects))
+}
+
+/// PTX and its kin keep their old paths, unless custom commands are all that use them.
+pub(super) fn hand_over_files(
+    facts: &Facts,
+    site: &CallSite,
+    plan: &mut Plan,
+    variable: &str,
+    sources: &[String],
+) -> Planned<Lines> {
+    let name = plan.target(site.site).name.clone();
+    let objects = format!("$<TARGET_OBJECTS:{name}>");
+    let receivers = receivers(facts, site);
+    let has_folder = site.steps().any(|step| !facts.value_at(OUTPUT_FOLDER, step).is_empty());
+    let is_single =
+        site.calls.iter().all(|call| call.sources.len() == 1 && !call.has_unknown_sources);
+    let is_command = |(step, read): &(&Step, &cumigrate_model::Read)| {
+        step.meaning == Meaning::Ordinary
+            && facts.project.name(step) == "add_custom_command"
+            && *read.name == *variable
+            && step.has("DEPENDS")
+            && !step.has("MAIN_DEPENDENCY")
+    };
+    if is_single && !has_folder && !receivers.is_empty() && receivers.iter().all(is_command) {
+        for (step, _) in receivers {
+            // Makefiles need the target too, to build the file first.
+            let depends =
+                step.position("DEPENDS").map_or(0, |position| step.items[position].argument);
+            plan.editor.append_to_argument(step.site, depends, &format!(" {name}"));
+        }
+        return Ok(hand_over(facts, site, plan, variable, &objects));
+    }
+    let extension = site.format().extension();
+    let prefix = match site.role {
+        Role::WrapSources => plan.editor.argument_for_quotes(site.site, 0),
+        _ => counted_prefix(facts, site).unwrap_or_else(|| {
+            plan.note(facts, site.site, format!("the .{extension} files are now named after their library, not after a count of calls"));
+            name.clone()
+        }),
+    };
+    let mut folder = "${CMAKE_CURRENT_BINARY_DIR}".to_owned();
+    if has_folder {
+        let own = facts.unused_name(&format!("{}_OUTPUT_DIR", extension.to_ascii_uppercase()));
+        if site.steps().any(|step| facts.switch(OUTPUT_FOLDER, false, step) == Condition::NEVER) {
+            return facts.refuse(
+                site.site,
+                "only some calls of this have an output folder",
+                "set CUDA_GENERATED_OUTPUT_DIR for all of them",
+            );
+        }
+        crate::inputs::rename(facts, plan, OUTPUT_FOLDER, &own)?;
+        folder = format!("${{{own}}}");
+    }
+    let copy_to = |from: &str, to: &str| {
+        format!(
+            "add_custom_command(OUTPUT ${{{to}}}\nCOMMAND ${{CMAKE_COMMAND}} -E copy {from} ${{{to}}}\nDEPENDS {name} {objects}\nVERBATIM)"
+        )
+    };
+    if let Some(file) = sources
+        .first()
+        .filter(|source| is_single && !source.contains(['$', '"']))
+        .and_then(|source| source.rsplit('/').next())
+    {
+        return Ok(vec![
+            format!("set({variable} {folder}/{prefix}_generated_{file}.{extension})"),
+            copy_to(&objects, variable),
+        ]);
+    }
+    let [source, file, copy] =
+        ["source", "source_name", "copied_file"].map(|wish| facts.unused_name(wish));
+    let mut lines =
+        vec![format!("set({variable})"), format!("foreach({source} {})", sources.join(" "))];
+    let mut compiled = objects.clone();
+    if !is_single {
+        lines.push(format!("get_filename_component({file} ${{{source}}} NAME_WLE)"));
+        compiled = format!("\"$<FILTER:{objects},INCLUDE,/${{{file}}}(.cu)?.{extension}$>\"");
+    }
+    let suffix = if is_single {
+        lines.push(format!("get_filename_component({file} ${{{source}}} NAME)"));
+        ""
+    } else {
+        ".cu"
+    };
+    lines.extend([
+        format!("set({copy} {folder}/{prefix}_generated_${{{file}}}{suffix}.{extension})"),
+        copy_to(&compiled, &copy),
+        format!("list(APPEND {variable} ${{{copy}}})"),
+        "endforeach()".to_owned(),
+    ]);
+    Ok(lines)
+}
+
+/// The start of the old file names, which counts the `cuda_compile*` calls in the directory.
+fn counted_prefix(facts: &Facts, site: &CallSite) -> Option<String> {
+    let count = site.agreed(|call| {
+        let counted = |other: &&Step| {
+            other.directory == call.step.directory
+                && other.id <= call.step.id
+                && facts.logic.overlap(other.when, call.step.when)
+        };
+        let earlier = generating(facts)
+            .filter(|site| site.role != Role::WrapSources)
+            .flat_map(CallSite::steps)
+            .filter(counted)
+            .collect_vec();
+        earlier
+            .iter()
+            .all(|other| {
+                facts.logic.implies(call.step.when, other.when) && facts.is_plain_statement(other)
+            })
+            .then_some(earlier.len())
+    });
+    Some(format!("cuda_compile_{}_{}", site.format().extension(), count??))
+}
