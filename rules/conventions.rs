@@ -12,6 +12,11 @@ pub struct Conventions {
     pub single_word: String,
     pub command_line: String,
     pub definitions: String,
+    pub own_command: String,
+    pub reads_packages: String,
+    pub runs_findcuda: String,
+    pub sets_nvcc_flags: String,
+    pub newly_found_library: String,
 }
 
 pub static CONVENTIONS: LazyLock<Conventions> =

@@ -73,6 +73,7 @@ pub struct Command {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Input {
+    pub default: Option<String>,
     pub modern: String,
     pub why: Option<String>,
     #[serde(default)]

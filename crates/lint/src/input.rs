@@ -24,14 +24,19 @@ pub fn bad_input(project: &Project) -> Vec<Finding> {
             Finding::new("syntax-error", project, Place { file, span: error.span }, &error.message)
         }));
     }
-    findings.extend(project.limit_passed.map(|(place, limit)| {
-        Finding::new(
-            "too-complex",
-            project,
-            place,
-            format!("cannot follow the project past here: {limit}"),
-        )
-        .with_help("check for a loop or recursion without end, or pass a subproject with --root")
-    }));
+    // A project that shows no sign of FindCUDA has nothing to lose by it.
+    findings.extend(project.limit_passed.filter(|_| !project.legacy_uses().is_empty()).map(
+        |(place, limit)| {
+            Finding::new(
+                "too-complex",
+                project,
+                place,
+                format!("cannot follow the project past here: {limit}"),
+            )
+            .with_help(
+                "check for a loop or recursion without end, or pass a subproject with --root",
+            )
+        },
+    ));
     findings
 }

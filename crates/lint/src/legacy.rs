@@ -78,6 +78,9 @@ fn variable(project: &Project, place: Place, name: &str, home_grown: bool) -> Fi
         match (inventory::inputs().get(name), inventory::outputs().get(name)) {
             (Some(input), _) => ("legacy-input", "reads", input.modern.as_str(), &input.why),
             (_, Some(output)) => ("legacy-output", "sets", output.modern.as_str(), &output.why),
+            _ if name.starts_with("CUDA_NVCC_FLAGS_") => {
+                ("legacy-input", "reads", "CMAKE_CUDA_FLAGS_<CONFIG>", &None)
+            }
             _ => ("legacy-output", "sets", "the target property CUDA_SEPARABLE_COMPILATION", &None),
         };
     let (rule, module) =

@@ -10,6 +10,7 @@ use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
 use crate::plan::{Plan, Planned, Spot, for_nvcc};
 use crate::spread::Spread;
 
+const HEADERS: &str = "CUDA_INCLUDE_DIRS";
 const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
 
 impl Facts<'_> {
@@ -97,6 +98,14 @@ pub(crate) fn keep_toolkit_headers<'p>(
             })
     };
     for step in calls.iter().map(|call| call.step).sorted_by_key(|step| step.id) {
+        if is_extended(facts, step) {
+            plan.editor.insert_before(
+                step.site,
+                Rank::Settings,
+                vec![format!("include_directories(${{{HEADERS}}})")],
+            );
+            continue;
+        }
         let is_covered = |made: &Step| {
             let covering = including
                 .iter()
@@ -132,6 +141,16 @@ pub(crate) fn keep_toolkit_headers<'p>(
 /// `cuda_include_directories` put folders first on nvcc's path, for the calls after it.
 pub(crate) fn keep_nvcc_folders<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
     let facts = spread.facts;
+    if let Some(site) = facts
+        .compiling()
+        .find(|site| !site.role.makes_target() && site.steps().any(|step| is_extended(facts, step)))
+    {
+        return facts.refuse(
+            site.site,
+            format!("this took extra folders from `{HEADERS}`"),
+            "pass them to cuda_include_directories()",
+        );
+    }
     let steps = facts
         .project
         .steps()
@@ -211,4 +230,16 @@ pub(crate) fn keep_nvcc_folders<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>
         }
     }
     Ok(())
+}
+
+/// Whether the project has put folders of its own among the toolkit's by this call.
+fn is_extended(facts: &Facts, call: &Step) -> bool {
+    facts.writes(HEADERS).iter().any(|(write, _)| {
+        facts
+            .project
+            .variable(HEADERS, call.moment, call.when)
+            .writers
+            .iter()
+            .any(|&(writer, _)| writer == write.id)
+    })
 }

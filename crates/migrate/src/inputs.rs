@@ -1,13 +1,14 @@
 //! Removes or renames the variables with which a project steered FindCUDA.
 
-use cumigrate_model::{Condition, Destination, Step};
+use cumigrate_model::{Condition, Destination, Read, Step, Symbol};
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory;
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use crate::edit::Rank;
 use crate::facts::Facts;
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, Planned, ToolkitNeed};
 
 pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
     let writes =
@@ -60,7 +61,14 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
 
 /// Removes a setting whose meaning now stands in the code. One that the project reads stays its own.
 pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
-    if facts.real_reads(name).next().is_some() {
+    let runs_findcuda = |find: &Step| {
+        find.word(0).is_some_and(|package| {
+            crate::facts::pattern(&CONVENTIONS.runs_findcuda).is_match(&package)
+        })
+    };
+    let is_for_packages = name == STATIC_RUNTIME.name
+        && facts.project.steps_named(&["find_package"]).any(runs_findcuda);
+    if facts.real_reads(name).next().is_some() || is_for_packages {
         return;
     }
     let removable = ["set", "unset", "option", "list", "string"];
@@ -212,4 +220,24 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
         plan.editor.remove_command(step.site);
     }
     Ok(())
+}
+
+/// Defines the defaults of FindCUDA's inputs that the project's own code reads.
+pub(crate) fn keep_read_defaults<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+    for (name, input) in inventory::inputs() {
+        let Some(default) = &input.default else { continue };
+        let sees_default = |(_, read): &(&Step, &Read)| {
+            read.value
+                .symbols()
+                .any(|symbol| matches!(symbol, Symbol::Outside(own) if **own == **name))
+        };
+        for (step, read) in facts.real_reads(name).filter(sees_default) {
+            let is_renamed =
+                read.spelled.is_some_and(|span| plan.editor.text(read.place.file, span) != *name);
+            if !is_renamed && facts.project.loads().any(|load| load.id < step.id) {
+                let definition = vec![format!("set({name} {default} CACHE STRING \"\")")];
+                plan.toolkit_needs.push(ToolkitNeed { step, definition });
+            }
+        }
+    }
 }

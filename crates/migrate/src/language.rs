@@ -1,13 +1,13 @@
 //! Where and how the CUDA language is enabled.
 
-use cumigrate_model::{Condition, Meaning, Step};
+use crate::host_compiler::{self, HOST_COMPILER};
+
+use cumigrate_model::{Condition, Item, Meaning, Step, Symbol};
 use itertools::Itertools;
 
-use crate::edit::{Lines, Rank, guarded};
-use crate::facts::Facts;
+use crate::edit::{Lines, Rank};
+use crate::facts::{CallSite, Facts};
 use crate::plan::{Plan, Planned};
-
-const HOST_COMPILER: &str = "CUDA_HOST_COMPILER";
 pub(crate) const TOOLKIT_ROOT: &str = "CUDA_TOOLKIT_ROOT_DIR";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,16 +34,19 @@ pub(crate) struct Enabling<'p> {
 
 /// Whether a failed find ends the configure, or leaves a project that cannot be built.
 pub(crate) fn is_required(facts: &Facts, load: &Step) -> bool {
-    let asks = |name: &str| {
-        facts
-            .reads(name)
-            .iter()
-            .any(|(step, _)| facts.project.name(step).ends_with("if") || name == "CUDA_FOUND")
+    let project = facts.project;
+    if matches!(load.meaning, Meaning::Load(load) if load.required) {
+        return true;
+    }
+    let is_toolkit = |item: &Item| {
+        item.when == Condition::ALWAYS
+            && matches!(item.value.only_symbol(), Some(Symbol::Toolkit { .. }))
     };
-    matches!(load.meaning, Meaning::Load(load) if load.required)
-        || !["CUDA_FOUND", TOOLKIT_ROOT, "CUDA_NVCC_EXECUTABLE", "CUDA_COMPILER"]
-            .into_iter()
-            .any(asks)
+    let links =
+        facts.targets.all().flat_map(|target| &target.links).filter(|link| is_toolkit(link.item));
+    let uses = facts.sites.iter().flat_map(CallSite::steps).chain(links.map(|link| link.step));
+    let is_asked = facts.reads("CUDA_FOUND").iter().any(|(step, _)| step.id > load.id);
+    !is_asked && project.logic.implies(load.when, facts.any_of(&uses.collect_vec()))
 }
 
 /// Whether the configure cannot go on without CUDA, be it by `REQUIRED` or by a check of its own.
@@ -137,7 +140,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         .filter(|load| facts.home(load) == home && load.id < calls[0].id)
         .collect_vec();
     let required = loads.iter().copied().filter(|load| is_required(facts, load)).collect_vec();
-    let picks_host = !facts.writes(HOST_COMPILER).is_empty() || facts.code.passes(HOST_COMPILER);
+    let picks_host = host_compiler::is_chosen(facts);
     let follows_toolkit = is_steered(facts)
         || loads.iter().any(|load| !is_required(facts, load))
             && !logic.implies(needed, facts.any_of(&required));
@@ -168,7 +171,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         });
         let in_project =
             declaration.filter(|declaration| {
-                required.iter().any(|load| load.when == declaration.when)
+                logic.implies(declaration.when, facts.any_of(&required))
                     && declaration.id < calls[0].id
                     && facts.is_plain_statement(declaration)
                     && declaration.items.iter().skip(1).all(|item| {
@@ -228,11 +231,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
 impl Point<'_> {
     /// The lines that enable the language here.
     pub fn lines(self, facts: &Facts, plan: &Plan, policies_are_new: bool) -> Lines {
-        let mut lines = Vec::new();
-        if facts.is_builders(HOST_COMPILER) {
-            let choice = vec![format!("set(CMAKE_{HOST_COMPILER} ${{{HOST_COMPILER}}})")];
-            lines.extend(guarded(Some(HOST_COMPILER), choice));
-        }
+        let mut lines = host_compiler::choice(facts);
         if self.follows_toolkit {
             lines.push("set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH \"CUDA compiler\")".to_owned());
         }
@@ -266,6 +265,12 @@ pub(crate) fn add_to_project(
             .find(is_keyword)
             .unwrap_or(declaration.items.len());
         plan.editor.append_to_argument(site, declaration.items[end - 1].argument, " CUDA");
+    } else if let Some(none) = declaration.position("NONE") {
+        plan.editor.replace(
+            site.file,
+            facts.project[site].arguments[declaration.items[none].argument].span,
+            "CUDA",
+        );
     } else if last == 0 || (1..declaration.items.len()).any(|position| is_keyword(&position)) {
         plan.editor.append_to_argument(site, last, " LANGUAGES C CXX CUDA");
     } else {
@@ -278,30 +283,4 @@ pub(crate) fn add_to_project(
         }
         _ => plan.editor.insert_before(site, Rank::Language, policy),
     }
-}
-
-/// Gives the host compiler its new name. The language has to be enabled after the choice.
-pub(crate) fn rename_host_compiler(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Planned {
-    let writes = facts.writes(HOST_COMPILER);
-    for call in facts.compile_calls().filter(|_| !writes.is_empty()) {
-        let chosen =
-            |step: &Step| facts.project.variable(HOST_COMPILER, step.moment, call.step.when).value;
-        let mut points = enabling
-            .points
-            .iter()
-            .filter(|point| facts.project.is_within(call.step.directory, point.step.directory));
-        if !points.any(|point| chosen(point.step) == chosen(call.step)) {
-            let message =
-                "this target has a host compiler of its own, and the CUDA language has one for all";
-            return facts.refuse(
-                call.step.site,
-                message,
-                "set CUDA_HOST_COMPILER once, before the first CUDA target",
-            );
-        }
-    }
-    if !facts.is_builders(HOST_COMPILER) && facts.compiling().next().is_some() {
-        crate::inputs::rename(facts, plan, HOST_COMPILER, "CMAKE_CUDA_HOST_COMPILER")?;
-    }
-    Ok(())
 }

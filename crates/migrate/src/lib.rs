@@ -7,6 +7,8 @@ mod edit;
 mod exports;
 mod facts;
 mod flags;
+mod hazards;
+mod host_compiler;
 mod includes;
 mod inputs;
 mod language;
@@ -90,7 +92,8 @@ fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migrati
     // Names first, since later passes move the text that holds them.
     let runtime = linking::Runtime::choose(facts, &mut plan)?;
     outputs::rewrite(facts, &runtime, &mut plan)?;
-    language::rename_host_compiler(facts, &enabling, &mut plan)?;
+    outputs::keep_unset_libraries_empty(facts, &mut plan);
+    host_compiler::rename(facts, &enabling, &mut plan)?;
     leaks::remove_dormant_settings(facts, &mut plan)?;
     targets::name_targets(facts, &mut plan);
     objects::name_libraries(facts, &mut plan)?;
@@ -107,6 +110,7 @@ fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migrati
     sources::keep_listed_files_inert(&spread, &mut plan)?;
     targets::remove_helpers(facts, &mut plan);
     inputs::retire_obsolete(facts, &mut plan)?;
+    inputs::keep_read_defaults(facts, &mut plan);
     exports::find_dependency(facts, &mut plan);
     minimum::check_allowed(facts, &plan, options.cmake_minimum)?;
     loads::rewrite(facts, &enabling, &mut plan)?;

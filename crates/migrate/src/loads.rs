@@ -25,7 +25,11 @@ pub(crate) fn rewrite<'p>(
     let minimum = Minimum::raise(facts, plan);
     let mut finds = assign_needs(facts, plan);
     for load in facts.project.loads().unique_by(|load| load.site) {
-        let lines = replacement(facts, enabling, &minimum, plan, load, finds.remove(&load.site));
+        let definitions = finds.remove(&load.site);
+        if enabling.at_load(load).is_none() && definitions.as_ref().is_some_and(Vec::is_empty) {
+            rename_guard(facts, plan, load);
+        }
+        let lines = replacement(facts, enabling, &minimum, plan, load, definitions);
         replace(facts, plan, load, lines)?;
     }
     for (site, definitions) in finds {
@@ -95,6 +99,19 @@ fn replacement<'p>(
         lines.extend(guarded(found, after_find.into_iter().chain(definitions).flatten().collect()));
     }
     lines
+}
+
+/// `if(NOT CUDA_FOUND)` around a find that only finds the toolkit now asks for that.
+fn rename_guard(facts: &Facts, plan: &mut Plan, load: &Step) {
+    let guards = facts
+        .reads("CUDA_FOUND")
+        .iter()
+        .filter(|(step, read)| Some(step.id) == load.parent && read.writers.is_empty());
+    for (step, read) in guards {
+        if let Some(span) = read.spelled {
+            plan.editor.replace(step.site.file, span, "CUDAToolkit_FOUND");
+        }
+    }
 }
 
 fn replace(facts: &Facts, plan: &mut Plan, load: &Step, lines: Lines) -> Planned {

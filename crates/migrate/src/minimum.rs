@@ -59,11 +59,11 @@ impl<'f, 'p> Minimum<'f, 'p> {
             let entered = facts.project[step.directory]
                 .added_by
                 .map_or(Condition::ALWAYS, |added| facts.project[added].when);
-            let always_loads = facts.project.loads().any(|load| {
+            let own = facts.project.loads().filter(|load| {
                 is_essential(facts, load)
-                    && load.when == entered
                     && [facts.home(load), facts.project.top()].contains(&step.directory)
             });
+            let always_loads = facts.logic.implies(entered, facts.any_of(&own.collect_vec()));
             if always_loads && this.declarations[index].minimum < this.needed {
                 this.declarations[index] =
                     this.rewrite(plan, &this.declarations[index], this.needed);

@@ -13,8 +13,10 @@ pub(crate) fn find(facts: &Facts, tree: &dyn Tree) -> Vec<Finding> {
     let checks = places.into_values().map(|used| check_use(facts, used));
     let checks = checks
         .chain([check_open(facts), check_unseen_scripts(facts, tree), check_subprojects(facts)])
-        .chain(check_calls(facts));
-    checks.filter_map(Result::err).map(|refusal| *refusal).collect()
+        .chain(check_calls(facts))
+        .chain(crate::hazards::checks(facts));
+    let refusals = checks.filter_map(Result::err).map(|refusal| *refusal);
+    refusals.unique_by(|refusal| (refusal.path.clone(), refusal.span)).collect()
 }
 
 fn check_use(facts: &Facts, used: Use) -> Planned {

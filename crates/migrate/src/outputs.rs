@@ -3,6 +3,9 @@
 //! A read becomes its modern form in place where that means the same. Otherwise the old name is
 //! defined once after the find, and is the project's own from then on.
 
+use cumigrate_model::Destination;
+use cumigrate_rules::conventions::CONVENTIONS;
+
 use std::collections::BTreeMap;
 
 use cumigrate_model::{Meaning, Place, Read, ReadForm, Step, Symbol, Use};
@@ -41,6 +44,17 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
     }
     for (name, places) in by_name {
         let output = &inventory::outputs()[name];
+        if output.own_lookup {
+            let site = places.values().flatten().map(|(step, _)| step.site).min();
+            if let Some(site) = site {
+                plan.note(
+                    facts,
+                    site,
+                    format!("nothing looks for {name} any more; builders can still pass it"),
+                );
+            }
+            continue;
+        }
         let readings = places.into_iter().map(|(place, visits)| Reading {
             place,
             step: visits[0].0,
@@ -285,7 +299,13 @@ fn is_only_linked(facts: &Facts, reading: &Reading) -> bool {
             is_element(step) && crate::exports::can_name_toolkit_targets(facts, step)
         }
         "link_libraries" => is_element(step),
-        _ => facts.only_passes_on(step) && is_element(step),
+        _ => {
+            let leaves_project = step.writes.iter().any(|write| {
+                write.name.starts_with("CMAKE_")
+                    || write.destination == Destination::ParentScope && step.parent.is_none()
+            });
+            facts.only_passes_on(step) && is_element(step) && !leaves_project
+        }
     })
 }
 
@@ -361,6 +381,45 @@ impl<'p> Facts<'p> {
                 step.meaning,
                 Meaning::OwnFunction | Meaning::OwnMacro | Meaning::Legacy(Role::WrapCuda)
             ),
+        }
+    }
+}
+
+/// `FindCUDAToolkit` happens to set some names that FindCUDA never did, which have to stay empty.
+pub(crate) fn keep_unset_libraries_empty(facts: &Facts, plan: &mut Plan) {
+    let is_newly_found = crate::facts::pattern(&CONVENTIONS.newly_found_library);
+    let is_looked_for = |name: &str| {
+        facts.project.steps().iter().any(|step| {
+            step.role() == Some(Role::FindLibrary)
+                && step.word(0).is_some_and(|library| name == format!("CUDA_{library}_LIBRARY"))
+        })
+    };
+    let finds_toolkit =
+        facts.project.steps_named(&["find_package"]).any(|step| step.has("CUDAToolkit"));
+    for step in facts.project.steps().iter().filter(|_| !finds_toolkit) {
+        for read in step
+            .reads
+            .iter()
+            .filter(|read| read.name.starts_with("CUDA_") && is_newly_found.is_match(&read.name))
+        {
+            if facts.writes(&read.name).is_empty()
+                && !is_looked_for(&read.name)
+                && read.spelled.is_some()
+                && facts.project.name(step) != "mark_as_advanced"
+            {
+                let reading = Reading { place: read.place, step, read, visits: Vec::new() };
+                match whole_argument(facts, &reading)
+                    .filter(|_| !facts.project.name(step).ends_with("if"))
+                {
+                    Some(position) => plan.editor.remove_argument(step.site, position),
+                    None => plan.editor.replace(
+                        read.place.file,
+                        read.place.span,
+                        if read.form == ReadForm::Bare { "FALSE" } else { "" },
+                    ),
+                }
+                plan.note(facts, step.site, format!("FindCUDA never set {}, so it is removed; link its CUDA:: target if it is needed", read.name));
+            }
         }
     }
 }

@@ -63,8 +63,13 @@ fn holds(facts: &Facts, check: Check) -> bool {
             })
         }),
         Check::MixedSignatures => targets.all().any(|target| {
-            let plain =
-                target.links.iter().filter(|link| link.scope.is_none()).map(|link| link.step.when);
+            let plain = target
+                .links
+                .iter()
+                .filter(|link| {
+                    link.scope.is_none() && project.name(link.step) == "target_link_libraries"
+                })
+                .map(|link| link.step.when);
             let by_findcuda = target
                 .definitions
                 .iter()

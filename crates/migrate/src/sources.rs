@@ -1,5 +1,8 @@
 //! Keeps the same files going to nvcc: no fewer, and no more.
 
+use crate::facts::Call;
+use cumigrate_model::Item;
+
 use cumigrate_model::{Condition, Entry, Site};
 use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
 use itertools::Itertools;
@@ -13,15 +16,12 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
     for property in
         facts.targets.properties.iter().filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY))
     {
-        let site = property.step.site;
-        let [value] = property.values else { continue };
-        let arguments = &facts.project[site].arguments;
-        let is_written = |item: &cumigrate_model::Item| {
-            plan.editor.argument_for_quotes(site, item.argument) == item.value.outline()
+        let (step, site) = (property.step, property.step.site);
+        let is_written = |item: &Item| {
+            facts.project[site].arguments[item.argument].content.range().len()
+                == item.value.outline().len()
         };
-        if plan.editor.argument_for_quotes(site, property.name.argument) == "LANGUAGE" {
-            continue;
-        }
+        let [value] = property.values else { continue };
         if !value.is("OBJ") || !is_written(value) || !is_written(property.name) {
             return facts.refuse(
                 site,
@@ -29,8 +29,49 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
                 "compile them with cuda_compile_ptx or its kin",
             );
         }
-        plan.editor.replace(site.file, arguments[property.name.argument].content, "LANGUAGE");
-        plan.editor.replace(site.file, arguments[value.argument].content, "CUDA");
+        let lists = |call: &&Call| {
+            let is_owner = |source: &&Item| {
+                property
+                    .owners
+                    .iter()
+                    .any(|owner| facts.path_of(step, owner) == facts.path_of(step, source))
+            };
+            call.step.id > step.id
+                && call.step.directory == step.directory
+                && call.sources.iter().any(is_owner)
+        };
+        let calls = facts.compile_calls().filter(lists).map(|call| call.step).collect_vec();
+        if facts.logic.implies(step.when, facts.any_of(&calls)) {
+            let arguments = &facts.project[site].arguments;
+            plan.editor.replace(site.file, arguments[property.name.argument].content, "LANGUAGE");
+            plan.editor.replace(site.file, arguments[value.argument].content, "CUDA");
+            continue;
+        }
+        // The property did nothing where no call followed, and the language would.
+        let files = property
+            .owners
+            .iter()
+            .map(|owner| owner.argument)
+            .dedup()
+            .map(|position| plan.editor.argument(site, position))
+            .join(" ");
+        for call in calls {
+            if files.contains('$')
+                && (call.site.file != site.file || facts.enclosing_scope(step).is_some())
+            {
+                return facts.refuse(
+                    site,
+                    "these files are CUDA in only some configurations",
+                    "set the property directly above the call that compiles them",
+                );
+            }
+            plan.editor.insert_before(
+                call.site,
+                Rank::Settings,
+                vec![format!("set_source_files_properties({files} PROPERTIES LANGUAGE CUDA)")],
+            );
+        }
+        crate::leaks::remove_property(facts, property, plan);
     }
     Ok(())
 }
@@ -40,6 +81,12 @@ pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Plann
     let facts = spread.facts;
     let is_inert = |source: &&Entry| {
         source.step.role().is_none()
+            && !facts.source_property(source.step, source.item, "LANGUAGE")
+            && (facts.has_extension(source.step, source.item, &["cu"]) != Condition::NEVER
+                || facts.compile_calls().any(|call| {
+                    call.step.directory == source.step.directory
+                        && facts.logic.overlap(call.step.when, source.step.when)
+                }))
             && spread.enabling.covers(facts, source.step)
             && !facts.modern.iter().any(|modern| {
                 facts.logic.overlap(modern.when, source.step.when)
@@ -70,13 +117,20 @@ pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Plann
                 "move one of the two targets to a directory of its own",
             );
         }
-        let is_compiled_nearby = sources.iter().any(|source| {
-            let nearby =
-                facts.compile_calls().filter(|call| call.step.directory == source.step.directory);
-            nearby.flat_map(|call| &call.sources).any(|other| {
-                facts.path_of(source.step, other) == facts.path_of(source.step, source.item)
+        let is_for_other_directory = |source: &&Entry| {
+            facts.targets.get(&source.step.items[0].value).is_none_or(|target| {
+                target.definitions.iter().any(|made| made.directory != source.step.directory)
             })
-        });
+        };
+        let is_compiled_nearby = sources.iter().any(is_for_other_directory)
+            || sources.iter().any(|source| {
+                let nearby = facts
+                    .compile_calls()
+                    .filter(|call| call.step.directory == source.step.directory);
+                nearby.flat_map(|call| &call.sources).any(|other| {
+                    facts.path_of(source.step, other) == facts.path_of(source.step, source.item)
+                })
+            });
         for position in positions.iter().copied().filter(|_| is_compiled_nearby) {
             drop_from_list(facts, plan, site, position, &sources);
         }

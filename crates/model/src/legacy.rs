@@ -42,6 +42,18 @@ impl Project {
         let is_input = |name: &str| {
             inventory::inputs().get(name).is_some_and(|input| input.module.covers(module))
         };
+        let is_read = |name: &str| {
+            let mut readers = self
+                .steps()
+                .iter()
+                .filter(|step| step.writes.iter().all(|write| *write.name != *name));
+            readers.any(|step| step.reads.iter().any(|read| *read.name == *name))
+        };
+        let is_for_own_build_type =
+            |name: &str| name.starts_with("CUDA_NVCC_FLAGS_") && !is_read(name);
+        let is_written = |name: &str| {
+            self.steps().iter().flat_map(|step| &step.writes).any(|write| *write.name == *name)
+        };
         let output = |name: &str| {
             inventory::outputs().get(name).filter(|output| output.module.covers(module))
         };
@@ -52,15 +64,20 @@ impl Project {
                 uses.push(Use::Command(step));
             }
             let writes = step.writes.iter().filter(|write| {
-                is_input(&write.name) || output(&write.name).is_some_and(|output| output.steers)
+                is_input(&write.name)
+                    || is_for_own_build_type(&write.name)
+                    || output(&write.name).is_some_and(|output| output.steers)
             });
             uses.extend(writes.map(|write| Use::Write(step, write)));
             let reads = step.reads.iter().filter(|read| {
                 let is_modules = |symbol: &Symbol| match symbol {
                     Symbol::Toolkit { name, .. } => *name == read.name,
                     // Cached results show from the second configure on, even above the find.
-                    Symbol::Outside(name) if *name == read.name => output(name)
-                        .is_some_and(|output| is_open || output.cached && !output.own_lookup),
+                    Symbol::Outside(name) if *name == read.name => {
+                        output(name).is_some_and(|output| {
+                            is_open || output.cached && !(output.own_lookup && is_written(name))
+                        })
+                    }
                     _ => false,
                 };
                 is_input(&read.name) && read.form != crate::ReadForm::Parameter

@@ -108,7 +108,9 @@ impl Project {
                 (_, [Content::Symbol(symbol)]) if matches!(**symbol, Symbol::Toolkit { certain: true, ref name } if &**name == "CUDA_FOUND") => {
                     Condition::ALWAYS
                 }
-                _ => logic.atom(Atom::IsTrue(form.contents)),
+                // `if(NOT CUDA_FOUND)` around the find only saves a second search.
+ (_, [Content::Symbol(symbol)]) if **symbol == Symbol::Outside("CUDA_FOUND".into()) => Condition::NEVER,
+ _ => logic.atom(Atom::IsTrue(form.contents)),
             };
             logic.and(form.when, holds)
         }))

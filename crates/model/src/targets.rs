@@ -59,6 +59,8 @@ pub struct Target<'p> {
 pub struct Targets<'p> {
     by_name: BTreeMap<String, Target<'p>>,
     aliases: BTreeMap<String, String>,
+    /// What `link_libraries` has named so far.
+    for_directories: Vec<Entry<'p>>,
     pub properties: Vec<Property<'p>>,
 }
 
@@ -83,8 +85,12 @@ pub fn entries(step: &Step, position: usize) -> impl Iterator<Item = Entry<'_>> 
 
 impl<'p> Targets<'p> {
     pub fn of(project: &'p Project) -> Self {
-        let mut targets =
-            Self { by_name: BTreeMap::new(), aliases: BTreeMap::new(), properties: Vec::new() };
+        let mut targets = Self {
+            by_name: BTreeMap::new(),
+            aliases: BTreeMap::new(),
+            for_directories: Vec::new(),
+            properties: Vec::new(),
+        };
         for step in project.steps() {
             let name = match step.meaning {
                 Meaning::Legacy(Role::Library) => "add_library",
@@ -115,11 +121,21 @@ impl<'p> Targets<'p> {
                 self.aliases.insert(target_key(&first.value), target_key(&aliased.value));
             }
             "add_library" | "add_executable" => {
+                let for_directory = self
+                    .for_directories
+                    .iter()
+                    .filter(|link| project.is_within(step.directory, link.step.directory));
+                let links = for_directory
+                    .filter(|_| !step.has("IMPORTED") && !step.has("INTERFACE"))
+                    .copied()
+                    .collect_vec();
                 let target = self.named(project, step, first);
+                target.links.extend(links);
                 target.definitions.push(step);
                 let sources = step.items[1..].iter().take_while(|item| !item.is("OPTIONS"));
                 target.sources.extend(sources.map(|item| Entry { step, item, scope: None }));
             }
+            "link_libraries" => self.for_directories.extend(entries(step, 0)),
             "target_sources" => self.named(project, step, first).sources.extend(entries(step, 1)),
             "target_link_libraries" => {
                 self.named(project, step, first).links.extend(entries(step, 1));
@@ -150,13 +166,22 @@ impl<'p> Targets<'p> {
                 if let (Some(kind), Some(at)) = (kind, step.position("PROPERTY"))
                     && let Some((name, values)) = step.items_from(at + 1).split_first()
                 {
-                    self.properties.push(Property {
-                        step,
-                        kind,
-                        owners: &step.items[1..at],
-                        name,
-                        values,
-                    });
+                    let owners = &step.items[1..at];
+                    self.properties.push(Property { step, kind, owners, name, values });
+                    let added = || values.iter().map(|item| Entry { step, item, scope: None });
+                    for owner in
+                        owners.iter().filter(|owner| kind == "TARGET" && !owner.is("APPEND"))
+                    {
+                        match name.text().as_deref() {
+                            Some("SOURCES") => {
+                                self.named(project, step, owner).sources.extend(added());
+                            }
+                            Some("LINK_LIBRARIES" | "INTERFACE_LINK_LIBRARIES") => {
+                                self.named(project, step, owner).links.extend(added());
+                            }
+                            _ => {}
+                        }
+                    }
                 }
             }
             _ => {}

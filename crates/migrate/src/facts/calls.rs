@@ -171,6 +171,7 @@ impl<'p> Facts<'p> {
             property.kind == "SOURCE"
                 && property.step.directory == step.directory
                 && property.name.is(name)
+                && (name != SOURCE_FORMAT_PROPERTY || property.step.id < step.id)
                 && property
                     .values
                     .iter()

@@ -111,10 +111,6 @@ impl<'p> Code<'p> {
         static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
             bytes_pattern(r#"(?m-u)^(?:\xEF\xBB\xBF)?\s*#\s*include\b\s*(?:["<]([^">\n]*))?"#)
         });
-        static SYSTEM: LazyLock<regex::Regex> =
-            LazyLock::new(|| pattern(&CONVENTIONS.system_header));
-        static TOOLKIT: LazyLock<regex::Regex> =
-            LazyLock::new(|| pattern(&CONVENTIONS.toolkit_header));
         let text = self.tree.read(file).ok()?;
         let mut headers = Vec::new();
         for found in INCLUDE.captures_iter(&text) {
@@ -129,8 +125,9 @@ impl<'p> Code<'p> {
                     .cloned(),
             );
             let is_own = headers.len() > known;
-            if TOOLKIT.is_match(&name) && !(is_own && name.contains('/'))
-                || !is_own && !SYSTEM.is_match(&name)
+            if pattern(&CONVENTIONS.toolkit_header).is_match(&name)
+                && !(is_own && name.contains('/'))
+                || !is_own && !pattern(&CONVENTIONS.system_header).is_match(&name)
             {
                 return None;
             }

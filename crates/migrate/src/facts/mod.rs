@@ -4,7 +4,8 @@ mod calls;
 mod code;
 mod scope;
 
-use std::sync::LazyLock;
+use std::cell::RefCell;
+use std::rc::Rc;
 
 use cumigrate_model::{
     Condition, Destination, FileKind, Logic, Project, Read, ReadForm, Step, Symbol, Targets, Tree,
@@ -37,9 +38,15 @@ pub(crate) struct Facts<'p> {
     reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
 }
 
-/// Compiles a pattern from the tables in `rules/`, all of which the tests use.
-pub(crate) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the tables hold valid patterns")
+/// A pattern from the tables in `rules/`, all of which the tests use. Each is compiled once.
+pub(crate) fn pattern(text: &str) -> Rc<Regex> {
+    thread_local! {
+        static COMPILED: RefCell<FxHashMap<String, Rc<Regex>>> = RefCell::default();
+    }
+    let compile = || Rc::new(Regex::new(text).expect("the tables hold valid patterns"));
+    COMPILED.with_borrow_mut(|compiled| {
+        Rc::clone(compiled.entry(text.to_owned()).or_insert_with(compile))
+    })
 }
 
 impl<'p> Facts<'p> {
@@ -91,9 +98,14 @@ impl<'p> Facts<'p> {
             .map(|item| item.value.outline().to_ascii_uppercase())
             .join(";");
         let is_named = |config: &&str| named.split([';', ' ']).contains(config);
+        // Flags that nothing reads can only be meant for a build type.
         let own = self.writes.keys().filter_map(|name| {
-            let of_nvcc = name.strip_prefix("CUDA_NVCC_FLAGS_").filter(is_named);
-            of_nvcc.or(name.strip_prefix("CMAKE_CXX_FLAGS_").filter(is_named))
+            let config =
+                name.strip_prefix("CUDA_NVCC_FLAGS_").or(name.strip_prefix("CMAKE_CXX_FLAGS_"))?;
+            let is_unread = self.real_reads(name).next().is_none()
+                && config.chars().all(|c| c.is_ascii_uppercase())
+                && config != "INIT";
+            (is_unread || is_named(&config)).then_some(config)
         });
         STANDARD_CONFIGS.into_iter().chain(own.sorted()).unique().map(str::to_owned).collect()
     }
@@ -146,13 +158,16 @@ impl<'p> Facts<'p> {
         let Symbol::Outside(name) = symbol else {
             return false;
         };
-        if name.starts_with("CUDA_NVCC_FLAGS") || inventory::inputs().contains_key(&**name) {
+        if name.starts_with("CUDA_NVCC_FLAGS")
+            || inventory::inputs().get(&**name).is_some_and(|input| input.default.is_none())
+        {
             return !self.code.passes(name);
         }
         let tested = |(step, read): &(&Step, &Read)| {
             read.form == ReadForm::Bare && self.project.name(step).ends_with("if")
         };
         !name.starts_with("CMAKE_")
+            && !inventory::inputs().contains_key(&**name)
             && !self.writes(name).is_empty()
             && !self.reads(name).iter().any(tested)
     }
@@ -191,19 +206,19 @@ impl<'p> Facts<'p> {
 
     /// Whether the value, unknown as it may be, holds no `;`.
     pub fn is_never_a_list(value: &Value) -> bool {
-        static COMMAND_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(&CONVENTIONS.command_line));
         value.pieces.iter().all(|piece| match piece.content.symbol() {
-            Some(Symbol::Outside(name)) if COMMAND_LINE.is_match(name) => true,
+            Some(Symbol::Outside(name)) if pattern(&CONVENTIONS.command_line).is_match(name) => {
+                true
+            }
             Some(symbol) => Self::is_single_word(symbol),
             None => !piece.content.separates(),
         })
     }
 
     pub fn is_single_word(symbol: &Symbol) -> bool {
-        static SINGLE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(&CONVENTIONS.single_word));
         match symbol {
             Symbol::Outside(name) | Symbol::Environment(name) | Symbol::Cache { name, .. } => {
-                SINGLE_WORD.is_match(name)
+                pattern(&CONVENTIONS.single_word).is_match(name)
             }
             Symbol::Toolkit { .. } => true,
             _ => false,

@@ -1,11 +1,11 @@
 //! `-arch` and `-gencode` flags become `CUDA_ARCHITECTURES`, real and virtual as before.
 
+use cumigrate_rules::inventory::Module;
+
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use cumigrate_model::{Condition, Site, Step, Value};
 use itertools::Itertools;
-use regex::Regex;
 
 use super::options::Options;
 use super::words::{Flag, Word, values};
@@ -85,7 +85,11 @@ fn has_equivalent(facts: &Facts, call: &Call) -> bool {
             .iter()
             .any(|flag| is_architecture(flag) || is_opaque(flag) && any == Condition::NEVER)
     });
-    !may_override && !is_open && !by_config && call.format != Some(Format::Cubin)
+    let in_module = evaluated(facts, &facts.value_at("CUDA_OPTIONS", call.step), call.step)
+        .iter()
+        .any(is_architecture)
+        && facts.module == Module::HomeGrown;
+    !in_module && !may_override && !is_open && !by_config && call.format != Some(Format::Cubin)
 }
 
 /// Takes the architectures out of all flags, or of none.
@@ -136,6 +140,17 @@ pub(super) fn extract<'p>(
             }
             let repeats = write.steps.iter().any(|step| facts.is_in_loop(step));
             let starts = !write.appends || present == Some(false) && !repeats;
+            // Configured alone, a subproject would append to CMake's default.
+            let inherits = |step: &&'p Step| {
+                facts.project.variable(GENERAL, step.moment, step.when).writers.iter().any(
+                    |&(writer, _)| {
+                        facts.project[writer].role().is_none()
+                            && !facts.project[writer].writes.is_empty()
+                            && facts.home(&facts.project[writer]) != facts.home(step)
+                    },
+                )
+            };
+            (starts || !write.steps.iter().any(inherits)).then_some(())?;
             if !starts && present != Some(true) {
                 extractor.found.uncertain.push(write.site);
             }
@@ -210,7 +225,12 @@ impl Extractor<'_, '_> {
                 list.push(flag.words[0].source.clone());
             } else if is_architecture(flag) {
                 let shape = flag.shape(self.facts, site);
-                (!shape.may_be_list && !shape.needs_splitting).then_some(())?;
+                let repeats =
+                    self.facts.project.visits(site).any(|step| self.facts.is_in_loop(step));
+                let overrides_itself = repeats
+                    && flag.is("--gpu-architecture")
+                    && self.facts.sites.iter().all(|call| call.site != site);
+                (!shape.may_be_list && !shape.needs_splitting && !overrides_itself).then_some(())?;
                 let code =
                     flags.next_if(|next| flag.is("--gpu-architecture") && next.is("--gpu-code"));
                 self.found.taken.extend(code.map(|code| (site, code.words[0].start)));
@@ -323,13 +343,11 @@ pub(super) fn apply<'p>(
 
 /// The entries of `CUDA_ARCHITECTURES` for one flag, or for `-arch` with its `-code`.
 fn equivalent(flag: &Flag<Word>, code: Option<&Flag<Word>>) -> Option<Vec<String>> {
-    static GENCODE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^arch=compute_([^,]+),code=(.+)$"));
     let value = flag.value.as_deref()?.replace("\\\"", "");
     let (number, codes) = match (flag.long?, code) {
-        ("--generate-code", _) => {
-            GENCODE.captures(&value).map(|found| (found[1].to_owned(), found[2].to_owned()))?
-        }
+        ("--generate-code", _) => pattern(r"^arch=compute_([^,]+),code=(.+)$")
+            .captures(&value)
+            .map(|found| (found[1].to_owned(), found[2].to_owned()))?,
         ("--gpu-architecture", Some(code)) => {
             (value.strip_prefix("compute_")?.to_owned(), code.value.as_deref()?.replace("\\\"", ""))
         }

@@ -42,10 +42,10 @@ fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
             .map(|piece| piece.when),
     );
     let defaults = facts.logic.given(defaults, step.when);
-    let is_written = value
-        .pieces
-        .iter()
-        .all(|piece| piece.origin.is_some() || !matches!(piece.content, Content::Text(_)));
+    let is_written = value.pieces.iter().all(|piece| {
+        piece.origin.is_some()
+            || !matches!(&piece.content, Content::Text(text) if !text.trim().is_empty())
+    });
     let is_plain = |flag: &String| {
         flag.chars()
             .all(|character| character.is_ascii_alphanumeric() || "=:+-_./".contains(character))

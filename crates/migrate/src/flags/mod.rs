@@ -1,5 +1,7 @@
 //! Everything that FindCUDA put on nvcc's command line from the project's flags.
 
+use crate::edit::Lines;
+
 mod architectures;
 mod build_types;
 mod dialect;
@@ -279,4 +281,29 @@ fn note_empty_build_type(facts: &Facts, plan: &mut Plan) {
             "a build without a build type no longer gives nvcc the Debug flags",
         );
     }
+}
+
+/// The compiler that every call names with `-ccbin`, as an argument.
+pub(crate) fn host_compiler(facts: &Facts) -> Option<String> {
+    let named = |call: &Call| {
+        let flag =
+            flags_of(facts, call, None).into_iter().rfind(|flag| flag.is("--compiler-bindir"))?;
+        let last =
+            flag.words.last().filter(|word| word.when == cumigrate_model::Condition::ALWAYS)?;
+        let is_written = last.value.pieces.iter().all(|piece| piece.origin.is_some());
+        flag.value.filter(|_| is_written && last.text().is_some())
+    };
+    facts.compile_calls().map(named).all_equal_value().ok()?
+}
+
+/// Lines that turn flags, split by spaces and semicolons alike, into text for `SHELL:`.
+fn as_command_line(variable: &str, flags: &str, mut values: impl Iterator<Item = Value>) -> Lines {
+    let mut lines = vec![format!(r#"string(REPLACE ";" " " {variable} "{flags}")"#)];
+    if values.any(|value| value.outline().contains("=\"")) {
+        lines.push("# Quotes within a flag are part of its value.".to_owned());
+        lines.push(format!(
+            r#"string(REGEX REPLACE "=(\"[^\"]*\")" "='\\1'" {variable} "${{{variable}}}")"#
+        ));
+    }
+    lines
 }

@@ -139,7 +139,13 @@ impl<'f, 'p> Options<'f, 'p> {
         let suffix =
             config.map(|config| format!("_{}", config.to_ascii_lowercase())).unwrap_or_default();
         let joined = facts.unused_name(&format!("nvcc_options{suffix}"));
-        let preparation = vec![format!("string(REPLACE \";\" \" \" {joined} \"{text}\")")];
+        let given = self
+            .site
+            .calls
+            .iter()
+            .flat_map(|call| &call.options)
+            .map(|(_, option)| option.value.clone());
+        let preparation = super::as_command_line(&joined, text, given);
         self.add(facts, plan, preparation, config, &format!("SHELL:${{{joined}}}"));
     }
 

@@ -165,7 +165,10 @@ impl<'p> Variable<'p> {
             };
             let is_early = !taken.remaining(write.site, &write.flags).is_empty()
                 && write.steps.iter().any(|step| spread.enabling.comes_after(facts, step));
-            (write.appends || write.steps.iter().all(starts_empty)) && !is_early
+            // Each round of a loop may be meant for the targets of that round.
+            let is_per_round = write.steps.iter().any(|step| facts.is_in_loop(step))
+                && facts.compile_calls().any(|call| facts.is_in_loop(call.step));
+            (write.appends || write.steps.iter().all(starts_empty)) && !is_early && !is_per_round
         };
         // CMake reads its variable once, when the directory ends.
         let is_final = |call: &crate::facts::Call| {
@@ -232,7 +235,7 @@ impl<'p> Variable<'p> {
                     flag.compile_option(facts, write.site)
                         .filter(|_| form == Form::OwnList)
                         .map_or_else(
-                            || flag.words.iter().map(|word| quote(&word.source)).join(" "),
+                            || flag.words.iter().map(|word| quote(&word.requoted())).join(" "),
                             |option| quote(&option),
                         )
                 };
@@ -346,7 +349,8 @@ impl<'p> Variable<'p> {
             let (mut preparation, mut options) = (Vec::new(), format!("${{{new}}}"));
             if form == Form::OwnText {
                 let text = facts.unused_name(&format!("{}_text", new.to_ascii_lowercase()));
-                preparation.push(format!("string(REPLACE \";\" \" \" {text} \"{options}\")"));
+                let values = group.steps().map(|step| facts.value_at(&self.name, step));
+                preparation = super::as_command_line(&text, &options, values);
                 options = format!("SHELL:${{{text}}}");
             }
             plan.add_options(group.spot, preparation, config, &options);

@@ -21,6 +21,15 @@ pub(super) struct Word {
     pub is_reference: bool,
     /// Whether its text means nothing special to a shell.
     pub is_plain: bool,
+    /// Whether quotes held it together, whatever its references hold.
+    pub is_grouped: bool,
+}
+
+impl Word {
+    /// How it is written for a second parse, inside quotes.
+    pub fn requoted(&self) -> String {
+        if self.is_grouped { format!("\\\"{}\\\"", self.source) } else { self.source.clone() }
+    }
 }
 
 /// An option with its value, or any other word.
@@ -76,7 +85,7 @@ pub(super) fn written_flags(
                 Segment::Text { span, bytes } => splitter.text(span.start, &decode(&bytes))?,
                 Segment::Reference { span, .. } => {
                     let word = splitter.word(span.start);
-                    word.is_reference = word.source.is_empty();
+                    word.is_reference = word.source.is_empty() && !word.is_grouped;
                     word.source += &editor.text(site.file, span);
                     word.references.push(span);
                 }
@@ -109,7 +118,11 @@ impl Splitter {
             match (character, self.quote) {
                 ('\\' | '(' | ')' | '#', _) | (';', Some(_)) => return None,
                 (' ' | '\t' | '\n' | ';', None) => self.end_word(),
-                ('"', None) if self.current.is_none() => self.quote = Some(true),
+                ('"', None) if self.current.is_none() => {
+                    self.quote = Some(true);
+                    let word = self.word(start + offset);
+                    (word.is_grouped, word.is_plain) = (true, false);
+                }
                 ('"', Some(true)) => self.quote = None,
                 _ => {
                     if character == '"' {
@@ -166,6 +179,7 @@ impl Flag<Word> {
         for (word, &reference) in self
             .words
             .iter()
+            .filter(|word| !word.is_grouped)
             .flat_map(|word| word.references.iter().map(move |reference| (word, reference)))
         {
             for (step, value) in values(facts, site, reference) {
@@ -195,7 +209,7 @@ impl Flag<Word> {
 
     /// The flag as part of a command line.
     pub fn command_line(&self) -> String {
-        self.words.iter().map(|word| word.source.as_str()).join(" ")
+        self.words.iter().map(Word::requoted).join(" ")
     }
 
     /// The flag as one compile option, which de-duplication cannot tear apart.
@@ -203,6 +217,7 @@ impl Flag<Word> {
         let shape = self.shape(facts, site);
         match (shape.needs_splitting, shape.may_be_list, self.words.as_slice()) {
             (true, true, _) => None,
+            (true, false, _) if shape.has_specials => None,
             (true, false, _) => Some(format!("SHELL:{}", self.command_line())),
             (false, _, [option, value])
                 if option.source.len() == 2 && !option.source.ends_with(['x', 'o', 't', 'e']) =>

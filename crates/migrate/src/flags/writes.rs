@@ -51,7 +51,16 @@ pub(super) fn simple_writes<'p>(
         let is_glued = command == "string"
             && step.arguments.get(2).is_some_and(|added| !added.outline().starts_with([' ', ';']))
             && facts.value_at(name, step).outline().ends_with(|last| last != ' ');
-        if own.len() > usize::from(leads) || is_glued || flags.last().is_some_and(lacks_value) {
+        // Another of FindCUDA's variables has yet to get its new name.
+        let reads_kin = step
+            .reads
+            .iter()
+            .any(|read| read.name.starts_with(super::GENERAL) && *read.name != *name);
+        if reads_kin
+            || own.len() > usize::from(leads)
+            || is_glued
+            || flags.last().is_some_and(lacks_value)
+        {
             return None;
         }
         flags.drain(..usize::from(leads));

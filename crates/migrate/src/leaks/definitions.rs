@@ -1,11 +1,8 @@
 //! Options passed through `add_definitions`, which would hand them to every language.
 
-use std::sync::LazyLock;
-
 use cumigrate_model::{Condition, Item, Step, Symbol};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
-use regex::Regex;
 
 use super::{Guard, command_line_as_options, has_host_code};
 use crate::edit::Rank;
@@ -16,18 +13,15 @@ use crate::plan::{Plan, Planned};
 impl Guard<'_, '_> {
     /// `add_definitions` hands anything that is no `-D` to every language, and to earlier targets too.
     pub(super) fn split_definitions(&self, step: &Step, plan: &mut Plan) -> Planned {
-        static DEFINITION: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"^[-/]D[A-Za-z_?][\w?]*(=.*)?$"));
-        static ONLY_DEFINITIONS: LazyLock<Regex> =
-            LazyLock::new(|| pattern(&CONVENTIONS.definitions));
         let (facts, site) = (self.facts, step.site);
         let is_definition = |item: &Item| {
             let value = facts.settled(&item.value);
             let forms = value.forms(Condition::ALWAYS, facts.logic).unwrap_or_default();
-            matches!(value.only_symbol(), Some(Symbol::Outside(name)) if ONLY_DEFINITIONS.is_match(name))
-                || forms
-                    .iter()
-                    .all(|form| form.contents.is_empty() || DEFINITION.is_match(&form.outline()))
+            matches!(value.only_symbol(), Some(Symbol::Outside(name)) if pattern(&CONVENTIONS.definitions).is_match(name))
+                || forms.iter().all(|form| {
+                    form.contents.is_empty()
+                        || pattern(r"^[-/]D[A-Za-z_?][\w?]*(=.*)?$").is_match(&form.outline())
+                })
         };
         let given = |position: usize| {
             facts
@@ -49,6 +43,18 @@ impl Guard<'_, '_> {
                 "give them to single targets",
             );
         }
+        let is_removed = |removal: &&Step| {
+            removal.items.iter().any(|removed| {
+                moved
+                    .iter()
+                    .flat_map(|&position| given(position))
+                    .any(|item| item.value.outline() == removed.value.outline())
+            })
+        };
+        if let Some(removal) = facts.project.steps_named(&["remove_definitions"]).find(is_removed) {
+            let help = "give the option to the targets that need it";
+            return facts.refuse(removal.site, "this removes an option that has to leave add_definitions(), or it would reach nvcc", help);
+        }
         let is_plain = |item: &Item| {
             !is_definition(item) && (item.text().is_some() || Facts::is_never_a_list(&item.value))
         };
@@ -62,7 +68,25 @@ impl Guard<'_, '_> {
                     text
                 }
             });
-            lines = self.for_whole_directory(step, &self.wrap(&options.collect_vec().join(";")))?;
+            // De-duplication would tear an option from its value.
+            let has_pairs = moved.iter().flat_map(|&position| given(position)).any(|item| {
+                item.text().is_some_and(|word| {
+                    ["-include", "-isystem", "-imacros", "-Xclang", "-I", "-D", "-U"]
+                        .contains(&word.as_str())
+                })
+            });
+            let options = if has_pairs {
+                format!(
+                    "SHELL:{}",
+                    moved
+                        .iter()
+                        .map(|&position| plan.editor.argument_for_quotes(site, position))
+                        .join(" ")
+                )
+            } else {
+                options.collect_vec().join(";")
+            };
+            lines = self.for_whole_directory(step, &self.wrap(&options))?;
         } else {
             let flag = facts.unused_name("flag");
             let list = moved.iter().map(|&position| plan.editor.argument(site, position)).join(" ");

@@ -17,6 +17,7 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
         "RESOLVE_DEVICE_SYMBOLS",
         "RUNTIME_LIBRARY",
         "HOST_COMPILER",
+        "COMPILER",
         "VISIBILITY_PRESET",
         "PTX_COMPILATION",
     ];
@@ -39,7 +40,7 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
             continue;
         }
         if !facts.modern.is_empty() {
-            if ["ARCHITECTURES", "STANDARD"].iter().any(|part| name.contains(part)) {
+            if ["ARCHITECTURES", "STANDARD", "COMPILER"].iter().any(|part| name.contains(part)) {
                 continue;
             }
             return facts.refuse(
@@ -54,6 +55,7 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
         {
             let own = facts.unused_name(&name.replacen("CMAKE_CUDA", "PROJECT_CUDA", 1));
             crate::inputs::rename(facts, plan, name, &own)?;
+            plan.note(facts, step.site, format!("CMake now acts on {name} itself, so the project's variable is renamed: builders pass {own}"));
         } else {
             facts.writes(name).iter().for_each(|(step, _)| plan.editor.remove_command(step.site));
             plan.note(

@@ -5,7 +5,8 @@ mod dormant;
 mod properties;
 
 pub(crate) use dormant::remove_dormant_settings;
-use properties::{keep_from_cuda_sources, remove_property};
+use properties::keep_from_cuda_sources;
+pub(crate) use properties::remove_property;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -58,6 +59,20 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
         .filter(|property| property.kind == "DIRECTORY" && property.name.is("COMPILE_OPTIONS"))
     {
         guard.add(property.step, property.values)?;
+    }
+    // A target that the model cannot name may be any of them.
+    for step in facts
+        .project
+        .steps_named(&["target_compile_options"])
+        .filter(|_| !owners.is_empty() && facts.modern.is_empty())
+    {
+        let is_unnamed = |name: &Item| {
+            name.value.symbols().next().is_some()
+                && facts.targets.get(&name.value).is_none_or(|target| target.definitions.is_empty())
+        };
+        if step.items.first().is_some_and(is_unnamed) {
+            guard.add(step, cumigrate_model::entries(step, 1).map(|option| option.item))?;
+        }
     }
     for owner in &owners {
         guard.target(owner, plan)?;

@@ -29,11 +29,14 @@ pub(super) fn keep_from_cuda_sources(
 ) -> Planned {
     let step = property.step;
     let is_cuda = |owner: &Item| {
-        let nearby = facts.compile_calls().filter(|call| call.step.directory == step.directory);
-        let mut sources = nearby
-            .flat_map(|call| &call.sources)
-            .filter(|source| facts.path_of(step, source) == facts.path_of(step, owner));
-        sources.any(|source| facts.goes_to_nvcc(step, source) != Condition::NEVER)
+        let mut nearby = facts.compile_calls().filter(|call| call.step.directory == step.directory);
+        nearby.any(|call| {
+            let mut named = call
+                .sources
+                .iter()
+                .filter(|source| facts.path_of(step, source) == facts.path_of(step, owner));
+            named.any(|source| facts.goes_to_nvcc(call.step, source) != Condition::NEVER)
+        })
     };
     let ignored =
         ["COMPILE_FLAGS", "COMPILE_OPTIONS", "COMPILE_DEFINITIONS", "INCLUDE_DIRECTORIES"];
@@ -47,7 +50,23 @@ pub(super) fn keep_from_cuda_sources(
         .partition(|owner| is_cuda(owner));
     let is_only_property =
         facts.targets.properties.iter().filter(|other| other.step.id == step.id).count() == 1;
-    if others.is_empty() {
+    let is_also_host_code = |file: &&Item| {
+        let mut listed = facts
+            .targets
+            .all()
+            .flat_map(|target| &target.sources)
+            .filter(|source| source.step.role().is_none());
+        facts.has_extension(step, file, &["cu"]) == Condition::NEVER
+            && listed
+                .any(|source| facts.path_of(source.step, source.item) == facts.path_of(step, file))
+    };
+    if cuda.iter().any(is_also_host_code) {
+        return facts.refuse(
+            step.site,
+            "this property would newly reach nvcc, for a file that is also built as C++",
+            "set it in the branch without CUDA",
+        );
+    } else if others.is_empty() {
         remove_property(facts, property, plan);
     } else if is_only_property
         && cuda.iter().all(|file| others.iter().all(|other| other.argument != file.argument))

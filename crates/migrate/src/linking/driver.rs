@@ -25,7 +25,11 @@ fn link_driver_matters(facts: &Facts, runtime: &Runtime, target: &Target, flags:
     let is_shared_library = |symbol: &Symbol| matches!(symbol, Symbol::Toolkit { name, .. } if &**name != "CUDA_LIBRARIES");
     let mut links = facts.targets.link_closure(target).into_iter().flat_map(|linked| &linked.links);
     !matches!(runtime, Runtime::Static)
-        || facts.written_names().any(|name| name.starts_with(flags) || name == "CUDA_HOST_COMPILER")
+        || facts.written_names().any(|name| {
+            name.starts_with(flags) || name.starts_with("CMAKE_INTERPROCEDURAL_OPTIMIZATION")
+        })
+        || facts.targets.property(target, "INTERPROCEDURAL_OPTIMIZATION").next().is_some()
+        || crate::host_compiler::is_chosen(facts)
         || facts
             .project
             .steps()

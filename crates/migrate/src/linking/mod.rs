@@ -148,7 +148,9 @@ fn link_runtime<'p>(
         let link =
             facts.target_of(call)?.links.iter().find(|link| link.step.id > call.step.id)?.step;
         let span = facts.project[link.site].span;
-        let is_beside = link.parent == call.step.parent
+        let is_beside = facts.project.name(link) == "target_link_libraries"
+            && !link.has("LINK_INTERFACE_LIBRARIES")
+            && link.parent == call.step.parent
             && link.when == call.step.when
             && link.site.file == site.site.file;
         (is_beside && plan.editor.on_one_line(link.site.file, span.start, span.end))

@@ -1,5 +1,9 @@
 //! Lists of generated objects and PTX files become OBJECT libraries.
 
+use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
+
+use cumigrate_model::Target;
+
 mod names;
 mod results;
 
@@ -38,12 +42,18 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
         }
         inherit_settings(facts, site, plan)?;
         let name = plan.target(site.site).name.clone();
-        let (preparation, sources, test) = sources(facts, site, plan);
+        let (preparation, sources, test) = sources(facts, site, plan)?;
         let result = match site.format() {
             Format::Object => hand_over_objects(facts, site, plan, &variable)?,
             _ => hand_over_files(facts, site, plan, &variable, &sources)?,
         };
-        let library = command("add_library", &format!("{name} OBJECT"), &sources);
+        // Generated files were only made for what needed them.
+        let is_built =
+            |target: &&Target| target.definitions.iter().all(|made| !made.has("EXCLUDE_FROM_ALL"));
+        let is_needed = site.format() == Format::Object
+            && site.calls.iter().all(|call| facts.users_of(call).iter().any(is_built));
+        let kind = if is_needed { "OBJECT" } else { "OBJECT EXCLUDE_FROM_ALL" };
+        let library = command("add_library", &format!("{name} {kind}"), &sources);
         let lines =
             library.into_iter().chain(plan.target(site.site).lines()).chain(result).collect();
         let reset = test.as_ref().map(|_| format!("set({variable})"));
@@ -67,7 +77,11 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
 }
 
 /// The sources as arguments, the lines that prepare them, and the test for whether there are any.
-fn sources(facts: &Facts, site: &CallSite, plan: &Plan) -> (Lines, Vec<String>, Option<String>) {
+fn sources(
+    facts: &Facts,
+    site: &CallSite,
+    plan: &Plan,
+) -> Planned<(Lines, Vec<String>, Option<String>)> {
     let written = written_sources(facts, site, plan);
     // FindCUDA passed over everything but CUDA sources.
     let has_others = site.calls.iter().any(|call| {
@@ -80,14 +94,26 @@ fn sources(facts: &Facts, site: &CallSite, plan: &Plan) -> (Lines, Vec<String>, 
             || call.keywords.iter().any(|keyword| !is_keyword_argument(site, keyword.argument))
     });
     if !has_others && site.calls.iter().all(|call| call.has_cuda == Condition::ALWAYS) {
-        return (Vec::new(), written, None);
+        return Ok((Vec::new(), written, None));
+    }
+    let by_property = |call: &Call| {
+        call.sources
+            .iter()
+            .any(|source| facts.source_property(call.step, source, SOURCE_FORMAT_PROPERTY))
+    };
+    if has_others && site.calls.iter().any(by_property) {
+        return facts.refuse(
+            site.site,
+            "only a property tells which of these C++ files nvcc compiled",
+            "list only the files for nvcc",
+        );
     }
     let list = facts.unused_name("cuda_sources");
     let mut lines = command("set", &list, &written).into_iter().collect_vec();
     lines.extend(has_others.then(|| format!("list(FILTER {list} INCLUDE REGEX \"\\\\.cu$\")")));
     let test =
         site.calls.iter().any(|call| call.has_cuda != Condition::ALWAYS).then(|| list.clone());
-    (lines, vec![format!("${{{list}}}")], test)
+    Ok((lines, vec![format!("${{{list}}}")], test))
 }
 
 /// Gives the library what FindCUDA gave the files, and no more.
@@ -130,6 +156,15 @@ fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned 
         return Ok(());
     }
     // These calls took the directory's definitions as they stood; a library takes later ones too.
+    let is_defined_earlier = |name: &str| {
+        let earlier = facts
+            .project
+            .steps_named(&["add_definitions", "add_compile_definitions"])
+            .filter(|step| step.id < site.calls[0].step.id);
+        earlier.flat_map(|step| &step.items).any(|item| {
+            item.value.outline().trim_start_matches("-D").split('=').next() == Some(name)
+        })
+    };
     let mut later = Vec::new();
     for step in facts.project.steps_named(&["add_definitions", "add_compile_definitions"]) {
         let follows = |call: &Step| {
@@ -149,7 +184,11 @@ fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned 
                     Some(outline.as_str())
                 };
             match definition.and_then(|definition| definition.split('=').next()) {
-                Some(name) if name.contains('?') || !site.steps().all(follows) => {
+                Some(name)
+                    if name.contains('?')
+                        || is_defined_earlier(name)
+                        || !site.steps().all(follows) =>
+                {
                     return facts.refuse(
                         step.site,
                         "this definition would newly reach CUDA files compiled above it",

@@ -7,6 +7,8 @@ use super::{generating, written_sources};
 use crate::facts::{Call, CallSite, Facts};
 use crate::plan::{Plan, Planned};
 
+const RESERVED: [&str; 6] = ["all", "clean", "help", "install", "package", "test"];
+
 /// Names each library after the variable that held its files.
 pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
     let mut taken = facts
@@ -16,7 +18,10 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
         .collect_vec();
     for site in generating(facts).filter(|site| site.compiles()) {
         let variable = plan.editor.argument_for_quotes(site.site, site.first_source() - 1);
-        let stem = if variable.contains('$') {
+        let stem = if variable.contains('$')
+            || variable.len() < 3
+            || RESERVED.contains(&variable.to_ascii_lowercase().as_str())
+        {
             format!("cuda_{}", site.format().extension().replace('o', "objects"))
         } else {
             variable.trim_matches('_').to_ascii_lowercase()
@@ -54,7 +59,7 @@ fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
     let names = nearby(first)
         .into_iter()
         .flat_map(|step| &step.reads)
-        .filter(|read| read.form != ReadForm::Bare)
+        .filter(|read| read.form != ReadForm::Bare && !read.name.starts_with("ARG"))
         .map(|read| (read.name.clone(), read.form));
     let is_distinct = |(name, form): &(std::sync::Arc<str>, ReadForm)| {
         let value = |step: &Step| match form {
@@ -87,7 +92,14 @@ fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
         values.is_some_and(|values| values.iter().map(cumigrate_model::target_key).all_unique())
             && site.steps().all(varies)
     };
+    // A loop over an unknown list is visited once for all its rounds.
+    let repeats = |step: &Step| {
+        step.items
+            .iter()
+            .any(|item| item.value.symbols().any(|symbol| matches!(symbol, Symbol::Element(_))))
+    };
     names
+        .filter(|_| !site.steps().any(repeats))
         .unique_by(|(name, _)| name.clone())
         .find(is_distinct)
         .map(|(name, _)| format!("${{{name}}}"))
@@ -103,22 +115,39 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
                 .to_owned(),
         )
     };
-    let paths = |call: &Call| {
-        call.sources.iter().map(|source| cumigrate_model::target_key(&source.value)).collect_vec()
+    let arguments = |call: &Call| {
+        (
+            call.step.directory,
+            call.step
+                .items
+                .iter()
+                .map(|item| cumigrate_model::target_key(&item.value))
+                .collect_vec(),
+        )
     };
-    let (name, sources) =
-        (facts.unused_name("kernel_name"), written_sources(facts, site, plan).join(" "));
-    let lines = if site
+    let is_unknown = |call: &Call| {
+        call.step
+            .items
+            .iter()
+            .any(|item| item.value.symbols().any(|symbol| matches!(symbol, Symbol::Element(_))))
+    };
+    let stems = site
         .calls
         .iter()
         .map(stem)
         .collect::<Option<Vec<_>>>()
-        .is_some_and(|stems| stems.iter().all_unique())
-    {
-        vec![format!("get_filename_component({name} {sources} NAME_WLE)")]
-    } else if site.calls.iter().map(|call| (call.step.directory, paths(call))).all_unique() {
-        let list = sources.replace('"', "");
-        vec![format!("string(MD5 {name} \"${{CMAKE_CURRENT_BINARY_DIR}} {list}\")")]
+        .filter(|_| !site.calls.iter().any(is_unknown));
+    let name = facts.unused_name("kernel_name");
+    let lines = if stems.is_some_and(|stems| stems.iter().all_unique()) {
+        vec![format!(
+            "get_filename_component({name} {} NAME_WLE)",
+            written_sources(facts, site, plan).join(" ")
+        )]
+    } else if site.calls.iter().map(arguments).all_unique() {
+        let written = (0..facts.project[site.site].arguments.len())
+            .map(|position| plan.editor.argument_for_quotes(site.site, position));
+        let varying = written.filter(|text| text.contains("${")).join(" ");
+        vec![format!("string(MD5 {name} \"${{CMAKE_CURRENT_BINARY_DIR}} {varying}\")")]
     } else {
         let help = "give the function or loop a variable that holds a different word each time";
         return facts.refuse(

@@ -54,6 +54,9 @@ pub(super) fn hand_over_objects(
         let name = facts.project.name(step);
         facts.only_passes_on(step)
             || LISTS_SOURCES.contains(&name)
+            || ["_add_module", "_add_library", "_add_executable", "_add_mex"]
+                .iter()
+                .any(|end| name.ends_with(end))
             || matches!(name, "message" | "source_group" | "if" | "set_source_files_properties")
     };
     if let Some((step, _)) = receivers(facts, site).into_iter().find(|(step, _)| !accepts(step)) {

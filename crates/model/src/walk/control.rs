@@ -73,9 +73,25 @@ impl Walker<'_> {
         self.looping(step, |walker| {
             for round in rounds {
                 let mut value = round.value;
+                // A list that is not known may be empty, unless it has a default.
+                let may_be_empty =
+                    value.with_defaults(walker.logic()).only_symbol().is_some_and(|symbol| {
+                        !matches!(
+                            symbol,
+                            Symbol::Toolkit { .. } | Symbol::Element(_) | Symbol::Generated(_)
+                        )
+                    }) || value.with_defaults(walker.logic()).is_empty() && !value.is_empty();
+                let happens = if may_be_empty {
+                    walker.project.truth(&value, walker.when)
+                } else {
+                    Condition::ALWAYS
+                };
                 for piece in &mut value.pieces {
                     let may_be_list = piece.content.symbol().is_some_and(|symbol| {
-                        !matches!(symbol, Symbol::Toolkit { .. } | Symbol::Element(_))
+                        !matches!(
+                            symbol,
+                            Symbol::Toolkit { .. } | Symbol::Element(_) | Symbol::Generated(_)
+                        )
                     });
                     if may_be_list {
                         let list = Value { pieces: vec![piece.clone()] };
@@ -83,7 +99,7 @@ impl Walker<'_> {
                     }
                 }
                 walker.assign_everywhere(&name, &value, Some(step));
-                walker.round(clause, round.when);
+                walker.round(clause, walker.logic().and(round.when, happens));
             }
         });
         self.project.variables.bind((self.at.scope, &name), before);

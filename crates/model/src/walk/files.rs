@@ -236,7 +236,14 @@ impl Walker<'_> {
         }
         for suffix in CXX_FLAGS_SUFFIXES {
             let flags = format!("CMAKE_CXX_FLAGS{suffix}");
-            self.declare_entry(&flags, &Value::from(Symbol::Outside(flags.as_str().into())), None);
+            let mut value = Value::from(Symbol::Outside(flags.as_str().into()));
+            let mut initial = self.binding(&format!("{flags}_INIT")).value;
+            initial.pieces.retain(|piece| !matches!(piece.content.symbol(), Some(Symbol::Outside(name)) if name.ends_with("_INIT")));
+            if !initial.is_empty() {
+                value.append(Value::from(" "));
+                value.append(initial);
+            }
+            self.declare_entry(&flags, &value, None);
         }
     }
 

@@ -255,6 +255,9 @@ impl<'w> Walker<'w> {
             "find_package" | "find_dependency" | "find_host_package" => self.find_package(step),
             "add_subdirectory" => self.add_subdirectory(step),
             "subdirs" => self.subdirs(step),
+            "fetchcontent_declare" if self.project[step].has("SOURCE_DIR") => {
+                self.project.unresolved.push(step);
+            }
             "configure_file" | "configure_package_config_file" => self.configure_file(step),
             "file" | "aux_source_directory" => self.file(step, name),
             "get_filename_component" => self.filename_component(step),

@@ -99,7 +99,25 @@ impl Walker<'_> {
         let mut found = Vec::new();
         for (when, text) in patterns {
             let when = logic.given(logic.and(when, pattern.when), self.when);
-            for path in self.matches(&self.absolute(&text), recursive) {
+            let matches = self.matches(&self.absolute(&text), recursive);
+            // Kernels in a submodule that is not checked out, or in the build folder.
+            let is_elsewhere = self
+                .absolute(&text)
+                .parent()
+                .is_some_and(|folder| self.tree.list(folder).is_empty());
+            if matches.is_empty()
+                && is_elsewhere
+                && Path::new(&text).extension().is_some_and(|end| end == "cu")
+            {
+                let mut value = self.computed(step, "GLOB");
+                value.push_text(".cu", None);
+                found.push(Item {
+                    value,
+                    when: logic.and(when, logic.fresh()),
+                    argument: pattern.argument,
+                });
+            }
+            for path in matches {
                 let path = base.and_then(|base| path.strip_prefix(base).ok()).unwrap_or(&path);
                 let value = path.to_string_lossy().replace('\\', "/").as_str().into();
                 found.push(Item { value, when, argument: pattern.argument });

@@ -1,0 +1,201 @@
+//! Code that no pass edits, and whose meaning the migration would change all the same.
+
+use cumigrate_model::{FileKind, Meaning, ReadForm, Step};
+use cumigrate_rules::conventions::CONVENTIONS;
+use cumigrate_rules::inventory;
+
+use crate::facts::{Facts, pattern};
+use crate::plan::Planned;
+
+pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
+    let project = facts.project;
+    let steps =
+        project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script);
+    let of_step = |step: &Step| {
+        check_shared_load(facts, step)?;
+        check_unfollowed_names(facts, step)?;
+        check_toolkit_targets(facts, step)?;
+        check_language_settings(facts, step)
+    };
+    steps.map(of_step).chain([check_packages(facts), check_included_templates(facts)]).collect()
+}
+
+fn check_shared_load(facts: &Facts, step: &Step) -> Planned {
+    let is_load = |visit: &Step| matches!(visit.meaning, Meaning::Load(_));
+    if is_load(step) && !facts.project.visits(step.site).all(is_load) {
+        let help = "give CUDA a find_package() of its own";
+        return facts.refuse(step.site, "this finds CUDA and other packages too", help);
+    }
+    Ok(())
+}
+
+/// A name of FindCUDA's that a command takes as a word, without the model seeing what for.
+fn check_unfollowed_names(facts: &Facts, step: &Step) -> Planned {
+    let command = facts.project.name(step);
+    if command.strip_prefix('_').is_some_and(|wrapped| inventory::commands().contains_key(wrapped))
+    {
+        let help = "give the wrapper a name of its own";
+        return facts.refuse(
+            step.site,
+            "this calls a FindCUDA command that the project overrides",
+            help,
+        );
+    }
+    let takes_names = matches!(
+        command,
+        "if" | "elseif"
+            | "add_dependencies"
+            | "add_feature_info"
+            | "get_directory_property"
+            | "get_property"
+    ) || command == "set_property" && step.has("CACHE");
+    let is_foreign =
+        step.meaning == Meaning::Ordinary && !pattern(&CONVENTIONS.own_command).is_match(command);
+    for word in step
+        .items
+        .iter()
+        .filter(|_| takes_names || is_foreign)
+        .filter_map(cumigrate_model::Item::text)
+    {
+        let is_variable =
+            inventory::inputs().get(&word).is_some_and(|input| input.module.covers(facts.module))
+                || inventory::outputs()
+                    .get(&word)
+                    .is_some_and(|output| output.module.covers(facts.module) && !output.own_lookup);
+        let is_followed = step.reads.iter().any(|read| *read.name == *word)
+            || step.writes.iter().any(|write| *write.name == *word);
+        let is_findcudas =
+            is_variable && !is_followed && !command.ends_with("if") && !step.has("TARGET")
+                || step.has("COMMAND")
+                    && command.ends_with("if")
+                    && inventory::commands().contains_key(&word.to_ascii_lowercase())
+                || word == "clean_cuda_depends"
+                || word == "CUDA" && pattern(&CONVENTIONS.reads_packages).is_match(command);
+        if is_findcudas {
+            let message = format!("`{word}` would mean nothing here without FindCUDA");
+            return facts.refuse(
+                step.site,
+                message,
+                "use its value, or a variable of the project's own",
+            );
+        }
+    }
+    let is_entry = |read: &cumigrate_model::Read| {
+        read.form == ReadForm::Bare
+            && read.name.starts_with("CUDA_NVCC_FLAGS")
+            && step.after("DEFINED").is_some_and(|name| name.is(&read.name))
+    };
+    if step.reads.iter().any(is_entry) && crate::inputs::is_overridden(facts, step) {
+        return facts.refuse(
+            step.site,
+            "FindCUDA always defined its flags, and nothing will now",
+            "remove the test, and the branch that never ran",
+        );
+    }
+    Ok(())
+}
+
+fn check_toolkit_targets(facts: &Facts, step: &Step) -> Planned {
+    let is_shim = facts.project.name(step) == "add_library"
+        && step.word(0).is_some_and(|name| name.starts_with("CUDA::"));
+    let is_guarded = || facts.project.ancestry(step).any(|outer| outer.has("TARGET"));
+    if is_shim && !is_guarded() {
+        return facts.refuse(
+            step.site,
+            "FindCUDAToolkit will define this target itself",
+            "remove the project's definition",
+        );
+    }
+    Ok(())
+}
+
+/// Settings and tests that concern every enabled language.
+fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
+    if facts.compiling().next().is_none() {
+        return Ok(());
+    }
+    let sets = |name: &str| {
+        let value = step.after(name).or(step.after(&format!("CMAKE_{name}")));
+        facts.project.name(step).starts_with("set")
+            && value.is_some_and(|value| cumigrate_model::is_true(&value.value.outline()))
+    };
+    if let Some(name) =
+        ["UNITY_BUILD", "COMPILE_WARNING_AS_ERROR"].into_iter().find(|name| sets(name))
+    {
+        return facts.refuse(
+            step.site,
+            format!("{name} would newly apply to CUDA sources"),
+            "turn it off, migrate, and turn it on again",
+        );
+    }
+    let tests_language = |read: &&cumigrate_model::Read| {
+        read.name.starts_with("CMAKE_CUDA_COMPILER") && read.writers.is_empty()
+    };
+    let asks_itself =
+        || facts.project.steps_named(&["check_language"]).any(|check| check.has("CUDA"));
+    match step.reads.iter().find(tests_language) {
+        Some(read)
+            if facts.modern.is_empty()
+                && facts.project.name(step).ends_with("if")
+                && !asks_itself() =>
+        {
+            let message =
+                format!("this tests `{}`, which was never set and now will be", read.name);
+            facts.refuse(step.site, message, "remove the branch, or give it an option of its own")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_packages(facts: &Facts) -> Planned {
+    if let Some((step, _)) = facts.writes("CMAKE_DISABLE_FIND_PACKAGE_CUDA").first() {
+        return facts.refuse(
+            step.site,
+            "this would no longer turn CUDA off",
+            "put the find under an option",
+        );
+    }
+    let adds_flags = pattern(&CONVENTIONS.sets_nvcc_flags);
+    let mut finds = facts
+        .project
+        .steps_named(&["find_package"])
+        .filter(|step| step.word(0).is_some_and(|name| adds_flags.is_match(&name)));
+    match finds.find(|find| facts.compile_calls().any(|call| facts.is_seen_from(find, call.step))) {
+        Some(find) => facts.refuse(
+            find.site,
+            "this package adds to CUDA_NVCC_FLAGS, unseen",
+            "migrate by hand, with the flags that the package documents",
+        ),
+        None => Ok(()),
+    }
+}
+
+/// A template that the project configures and then includes is a script that the model never ran.
+fn check_included_templates(facts: &Facts) -> Planned {
+    let project = facts.project;
+    for step in project.steps_named(&["configure_file"]) {
+        let [input, output, ..] = step.items.as_slice() else { continue };
+        let Some(template) =
+            project.files().iter().find(|file| file.path == facts.path_of(step, input))
+        else {
+            continue;
+        };
+        let made = facts.path_of(step, output);
+        let includes = |include: &Step| {
+            include
+                .items
+                .first()
+                .is_some_and(|path| facts.path_of(include, path).file_name() == made.file_name())
+        };
+        let mentions_cuda =
+            template.bytes.windows(5).any(|word| word.eq_ignore_ascii_case(b"cuda_"));
+        if mentions_cuda && project.steps_named(&["include"]).any(includes) {
+            return facts.refuse(
+                step.site,
+                "this generates a script that uses FindCUDA, and the project includes it",
+                "move the CUDA code out of the template",
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Each file in `cases/` is a small project. Its snapshot holds the result, or the refusal.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use cumigrate_lint::Finding;
+use cumigrate_migrate::{Options, Outcome, plan};
+use cumigrate_model::{MemoryTree, Project};
+
+fn migrate(tree: &MemoryTree, options: &Options) -> Outcome {
+    plan(&Project::load(tree, Path::new("/CMakeLists.txt")), tree, options)
+}
+
+fn list(tree: &MemoryTree, findings: &[Finding]) -> String {
+    findings.iter().fold(String::new(), |mut text, finding| {
+        let line = tree.0[&finding.path][..finding.span.start].split(|&byte| byte == b'\n').count();
+        writeln!(
+            text,
+            "{}:{line}: {}: {}",
+            finding.path.display(),
+            finding.rule.name,
+            finding.message
+        )
+        .unwrap();
+        text
+    })
+}
+
+fn result(fixture: &str) -> String {
+    let mut tree = MemoryTree::from_fixture(fixture);
+    let migration = match migrate(&tree, &Options::default()) {
+        Outcome::Migrated(migration) => migration,
+        Outcome::Refused(refusals) => return list(&tree, &refusals),
+        Outcome::NothingToDo => panic!("a case uses FindCUDA"),
+    };
+    let mut text = list(&tree, &migration.notes);
+    for change in migration.changes {
+        write!(text, "-- {} --\n{}", change.path.display(), String::from_utf8_lossy(&change.after))
+            .unwrap();
+        tree.0.insert(change.path, change.after);
+    }
+    assert!(
+        matches!(migrate(&tree, &Options::default()), Outcome::NothingToDo),
+        "a second run changes nothing"
+    );
+    text
+}
+
+fn cases() -> impl Iterator<Item = (String, String)> {
+    fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap().map(|entry| {
+        let path = entry.unwrap().path();
+        (
+            path.file_stem().unwrap().to_string_lossy().into_owned(),
+            fs::read_to_string(path).unwrap(),
+        )
+    })
+}
+
+#[test]
+fn each_case_gives_its_snapshot() {
+    for (name, fixture) in cases() {
+        let result = result(&fixture);
+        assert_eq!(
+            result.contains("cannot-migrate"),
+            name.starts_with("refused"),
+            "{name}: {result}"
+        );
+        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+            insta::assert_snapshot!(name, result);
+        });
+    }
+}
+
+#[test]
+fn windows_line_endings_give_the_same_result() {
+    for (name, fixture) in cases() {
+        assert_eq!(
+            result(&fixture.replace('\n', "\r\n")).replace("\r\n", "\n"),
+            result(&fixture),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_result_that_needs_a_newer_cmake_than_allowed_is_refused() {
+    let tree = MemoryTree::from_fixture(
+        "project(p)\nfind_package(CUDA REQUIRED)\ncuda_compile_cubin(c a.cu)\n",
+    );
+    let Outcome::Refused(refusals) = migrate(&tree, &Options { cmake_minimum: Some((3, 20)) })
+    else {
+        panic!("cubin files need CMake 3.27");
+    };
+    assert_eq!(
+        list(&tree, &refusals),
+        "/CMakeLists.txt:3: cannot-migrate: the result needs CMake 3.27, and only 3.20 is allowed\n"
+    );
+}
