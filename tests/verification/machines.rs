@@ -91,29 +91,50 @@ fn with_nvcc_off_path_cuda_must_not_turn_off_in_silence() {
         .says("seen with Release with nvcc off PATH");
 }
 
+/// The toolkit on PATH as conda would lay it out, with a stub for the driver. Returns its nvcc.
+fn conda_toolkit(pair: &Pair) -> PathBuf {
+    let (real, prefix) = (toolkit(), pair.0.path("conda"));
+    let target = prefix.join(format!("targets/{}-linux", env::consts::ARCH));
+    let link_files = |from: PathBuf, to: PathBuf, except: &str| {
+        fs::create_dir_all(&to).unwrap();
+        for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+            if entry.file_name() != except {
+                symlink(entry.path(), to.join(entry.file_name())).unwrap();
+            }
+        }
+    };
+    link_files(real.join("bin"), prefix.join("bin"), "nvcc");
+    link_files(real.join("lib64"), target.join("lib"), "stubs");
+    symlink(real.join("include"), target.join("include")).unwrap();
+    symlink(real.join("nvvm"), prefix.join("nvvm")).unwrap();
+    pair.0.write(target.join("lib/stubs/libcuda.so"), "");
+    pair.0.write(prefix.join("conda-meta/history"), "");
+    fs::copy(real.join("bin/nvcc"), prefix.join("bin/nvcc")).unwrap();
+    prefix.join("bin/nvcc")
+}
+
 #[test]
 fn a_toolkit_in_condas_layout_builds_both_sides() {
     let pair = Pair::new(OLD, NEW);
-    let (real, prefix) = (toolkit(), pair.0.path("conda"));
-    let target = prefix.join(format!("targets/{}-linux", env::consts::ARCH));
-    for folder in [&target, &prefix.join("conda-meta"), &prefix.join("bin")] {
-        fs::create_dir_all(folder).unwrap();
-    }
-    symlink(real.join("include"), target.join("include")).unwrap();
-    symlink(real.join("lib64"), target.join("lib")).unwrap();
-    symlink(real.join("nvvm"), prefix.join("nvvm")).unwrap();
-    for entry in fs::read_dir(real.join("bin")).unwrap().map(Result::unwrap) {
-        let place = prefix.join("bin").join(entry.file_name());
-        if entry.file_name() == "nvcc" {
-            fs::copy(entry.path(), place).unwrap();
-        } else {
-            symlink(entry.path(), place).unwrap();
-        }
-    }
-    run(pair.command(&[]).env("CUDACXX", prefix.join("bin/nvcc")))
+    run(pair.command(&[]).env("CUDACXX", conda_toolkit(&pair)))
         .exits(0)
         .says("verdict: identical")
         .says("conda's layout");
+}
+
+#[test]
+fn the_driver_library_is_compared_on_a_machine_without_a_driver() {
+    let before =
+        OLD.replace("main.cu", "main.cpp") + "target_link_libraries(app ${CUDA_CUDA_LIBRARY})\n";
+    let pair = Pair::new(
+        &before,
+        &format!("{HOST_ONLY}target_link_libraries(app CUDA::cuda_driver)\n"),
+    );
+    let nvcc = conda_toolkit(&pair);
+    let verify = || run(pair.command(&[CONFIGURE]).env("CUDACXX", &nvcc));
+    verify().exits(0).says("verdict: same-commands");
+    pair.edit("CUDA::cuda_driver", "");
+    verify().exits(3).says("lost library cuda\n");
 }
 
 #[test]

@@ -275,3 +275,14 @@ fn a_packages_macro_may_reach_nvcc_if_it_changes_nothing() {
     with_threads(1).exits(0).says("another package's options");
     with_threads(2).exits(3).says("gained macro -DTHREADS=2");
 }
+
+#[test]
+fn a_retired_architecture_is_one_cause_however_nvcc_words_it() {
+    let before = OLD.replace("main.cu", "main.cu OPTIONS -arch=sm_20");
+    let after = format!("{NEW}set_target_properties(app PROPERTIES CUDA_ARCHITECTURES 20)\n");
+    let run = Pair::new(&before, &after).verify(&[]);
+    run.exits(0)
+        .says("verdict: same-commands")
+        .says("sm_20")
+        .says("compute_20");
+}

@@ -139,18 +139,14 @@ impl Trial<'_> {
 
     fn configure(&mut self) -> Result<Sides<Option<Plan>>> {
         let settings = &self.comparison.settings;
-        let attempt = |cmake: &Cmake, find_cuda| {
-            let allowed = Crutches {
-                policy_minimum: true,
-                find_cuda,
-            };
+        let attempt = |cmake: &Cmake, may_restore_module| {
             let (run, crutches) = match self.start {
                 Start::ConfiguredFolders => (
                     cmake.reconfigure(settings, self.edited)?,
                     Crutches::default(),
                 ),
                 Start::Untouched | Start::EmptyFolders => {
-                    cmake.configure(settings, self.edited, allowed)?
+                    cmake.configure(settings, self.edited, may_restore_module)?
                 }
             };
             let plan = run.succeeded().then(|| Plan::read(cmake)).transpose()?;

@@ -97,7 +97,13 @@ fn change(difference: &Difference) -> String {
 fn details(difference: &Difference, report: &Report) -> Vec<String> {
     let by_target = difference.places.iter().chunk_by(|place| &place.target);
     let places = by_target.into_iter().filter_map(|(target, places)| {
-        let items = places.map(|it| it.source.iter().chain(&it.symbol).join(" "));
+        let items = places.map(|it| {
+            it.source
+                .iter()
+                .cloned()
+                .chain(it.symbol.as_deref().map(demangled))
+                .join(" ")
+        });
         let items = some_of(items.filter(|item| !item.is_empty()).collect()).join(", ");
         let place = target
             .iter()
@@ -118,6 +124,16 @@ fn details(difference: &Difference, report: &Report) -> Vec<String> {
         origins.map(|it| format!("{}:{} ({})", it.path.display(), it.first, it.side.name())),
     );
     details
+}
+
+/// A name that is not mangled, or has a masked part, stays as it is.
+fn demangled(symbol: &str) -> String {
+    let parsed = cpp_demangle::Symbol::new(symbol)
+        .ok()
+        .filter(|_| symbol.starts_with("_Z"));
+    parsed
+        .and_then(|it| it.demangle().ok())
+        .unwrap_or_else(|| symbol.to_owned())
 }
 
 fn some_of(mut items: Vec<String>) -> Vec<String> {

@@ -62,9 +62,11 @@ impl Compilers {
 
     /// Whether this is the compiler or link driver of any language.
     pub fn includes(&self, program: &str) -> bool {
-        self.0.iter().any(|(name, value)| {
-            value == program && (name.ends_with("_COMPILER") || name.ends_with("_LINK_LAUNCHER"))
-        })
+        !program.is_empty()
+            && self.0.iter().any(|(name, value)| {
+                value == program
+                    && (name.ends_with("_COMPILER") || name.ends_with("_LINK_LAUNCHER"))
+            })
     }
 
     /// Where the host compiler looks for headers by itself.

@@ -63,20 +63,33 @@ fn compiler_errors(output: &str) -> Vec<String> {
     errors.map(|line| line.trim().to_owned()).unique().collect()
 }
 
-/// Whether the later build has errors, and none that the earlier one lacks.
+/// Whether two builds have an error in common.
+///
+/// The later one may show more, since FindCUDA's failure also holds back its target's host sources.
 pub fn same_cause(before: &Failure, after: &Failure) -> bool {
-    let messages = |failure: &Failure| -> Vec<String> {
-        let errors = failure
-            .errors
+    let known = causes(before);
+    before.errors == after.errors || causes(after).iter().any(|cause| known.contains(cause))
+}
+
+fn causes(failure: &Failure) -> Vec<&str> {
+    let errors = failure
+        .errors
+        .iter()
+        .filter_map(|line| ERROR.captures(line));
+    let messages = errors.filter_map(|error| Some(error.iter().skip(1).flatten().next()?.as_str()));
+    // nvcc words this by whether the architecture came from `-arch` or from `-gencode`.
+    let is_architecture = |message: &str| {
+        ["gpu architecture", "gpu-architecture", "gpu-code"]
             .iter()
-            .filter_map(|line| ERROR.captures(line));
-        errors
-            .filter_map(|error| Some(error.iter().skip(1).flatten().next()?.as_str().to_owned()))
-            .collect()
+            .any(|it| message.contains(it))
     };
-    let (known, new) = (messages(before), messages(after));
-    if new.is_empty() {
-        return before.errors == after.errors;
-    }
-    new.iter().all(|message| known.contains(message))
+    messages
+        .map(|it| {
+            if is_architecture(it) {
+                "unknown architecture"
+            } else {
+                it
+            }
+        })
+        .collect()
 }

@@ -41,11 +41,13 @@ pub struct Cmake<'a> {
     pub number: usize,
 }
 
-/// What a project needs in order to configure under a CMake that is newer than it is.
+/// What an old project may need in order to configure here at all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Crutches {
     pub policy_minimum: bool,
     pub find_cuda: bool,
+    /// FindCUDA finds the driver's library only on a machine that has a driver.
+    pub driver_stub: bool,
 }
 
 impl Crutches {
@@ -53,6 +55,10 @@ impl Crutches {
         let crutches = [
             (self.policy_minimum, "CMAKE_POLICY_VERSION_MINIMUM=3.5"),
             (self.find_cuda, "CMP0146 set to OLD"),
+            (
+                self.driver_stub,
+                "the toolkit's stub for the driver's library",
+            ),
         ];
         crutches
             .into_iter()
@@ -80,14 +86,14 @@ impl Cmake<'_> {
         (!run.succeeded()).then(|| errors::failure(self.side, step, run, &self.folders))
     }
 
-    /// Configures a fresh build folder, taking up such of the `allowed` crutches as it needs.
+    /// Configures a fresh build folder, taking up such crutches as it needs.
     ///
     /// `traced` names the scripts whose commands go into the [traces](Self::traces).
     pub fn configure(
         &self,
         settings: &[String],
         traced: &[PathBuf],
-        allowed: Crutches,
+        may_restore_module: bool,
     ) -> Result<(Run, Crutches)> {
         let mut crutches = Crutches::default();
         loop {
@@ -101,8 +107,10 @@ impl Cmake<'_> {
             // With no module to load, `find_package(CUDA)` looks for a package file.
             let no_module = Cache::read(&self.folders.build).get("CUDA_DIR").is_some();
             let needed = Crutches {
-                policy_minimum: crutches.policy_minimum || old_minimum && allowed.policy_minimum,
-                find_cuda: crutches.find_cuda || no_module && allowed.find_cuda,
+                policy_minimum: crutches.policy_minimum || old_minimum,
+                find_cuda: crutches.find_cuda || no_module && may_restore_module,
+                driver_stub: crutches.driver_stub
+                    || !run.succeeded() && run.output.contains("CUDA_CUDA_LIBRARY"),
             };
             if needed != crutches {
                 crutches = needed;
@@ -162,6 +170,12 @@ impl Cmake<'_> {
             .filter_map(|setting| setting.split_once('='))
         {
             define(name, &site.redirect(value));
+        }
+        let mut libraries = self.tools.toolkit.library_folders.iter();
+        if let Some(stubs) =
+            libraries.find(|folder| crutches.driver_stub && folder.ends_with("stubs"))
+        {
+            command.env("CUDA_LIB_PATH", stubs);
         }
         Ok(command)
     }

@@ -101,14 +101,14 @@ impl Headers {
             // A system header may include the toolkit's, as nccl.h does, but seldom at second hand.
             let is_system = self.is_system(&file.path, search);
             for include in &file.includes {
-                let found = match &include.beside {
-                    Some(beside) => Some(beside.clone()),
-                    None if reach.lookups.insert(include.lookup.clone()) => {
-                        search.find(&include.lookup.name)
-                    }
-                    None => None,
-                };
-                pending.extend(found.filter(|_| !is_system));
+                let found = include.beside.clone().or_else(|| {
+                    reach.lookups.insert(include.lookup.clone());
+                    search.find(&include.lookup.name)
+                });
+                let is_new = |path: &PathBuf| !seen.contains(path);
+                pending.extend(
+                    found.filter(|it| is_new(it) && !(is_system && self.is_system(it, search))),
+                );
             }
             reach.files.push(file);
         }

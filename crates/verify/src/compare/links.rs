@@ -217,13 +217,23 @@ fn compare_folders(
                 .iter()
                 .any(|folder| folder.join(&file).exists())
     });
-    let is_toolkit = |path: &PathBuf| {
-        context.toolkit.library_folders.contains(path) && files::name(path) != "stubs"
+    let matters = |side, path: &PathBuf| {
+        let was_there = settings.before.run_paths.contains(path);
+        if !context.toolkit.library_folders.contains(path) {
+            true
+        } else if path.ends_with("stubs") {
+            // Loading a stub in place of the driver breaks a program, so this one may only go.
+            side == Side::After && !was_there
+        } else {
+            loads_from_toolkit && was_there
+        }
     };
     let run_paths = |side| -> BTreeSet<String> {
-        let paths = settings.get(side).run_paths.iter().filter(|path| {
-            !is_toolkit(path) || loads_from_toolkit && settings.before.run_paths.contains(*path)
-        });
+        let paths = settings
+            .get(side)
+            .run_paths
+            .iter()
+            .filter(|path| matters(side, path));
         let folders = &context.plans.get(side).folders;
         paths
             .map(|path| format!("-Wl,-rpath,{}", folders.neutral(&path.to_string_lossy())))

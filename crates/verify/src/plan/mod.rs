@@ -130,9 +130,9 @@ impl Plan {
                 || self.compilers.includes(word)
                 || !word.starts_with('-') && HOST_COMPILER.is_match(&name(word))
         });
-        let has_output = invocation.words.iter().any(|word| word.starts_with("-o"));
+        let has_output = |start: usize| invocation.words[start..].iter().any(|word| word == "-o");
         match compiler {
-            Some(start) if start == 0 || has_output => {
+            Some(start) if start == 0 || has_output(start) => {
                 // What comes before it is a launcher, such as ccache.
                 invocation.words.drain(..start);
                 let program = &invocation.words[0];
