@@ -40,18 +40,17 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
             &format!("{rest}; `cumigrate verify --format json` lists all"),
         )?;
     }
-    for comparison in &report.comparisons {
-        for failure in &comparison.failures {
-            heading(
-                out,
-                "failure",
-                Color::Yellow,
-                &failure_heading(failure, comparison),
-            )?;
-            let errors = failure.errors.iter().take(MOST_ITEMS);
-            errors
-                .into_iter()
-                .try_for_each(|error| line(out, &format!("  {error}")))?;
+    let failures = (report.comparisons.iter())
+        .flat_map(|comparison| comparison.failures.iter().map(move |it| (it, comparison)));
+    for (failure, comparison) in failures.unique_by(|(it, _)| (it.side.name(), &it.errors)) {
+        heading(
+            out,
+            "failure",
+            Color::Yellow,
+            &failure_heading(failure, comparison),
+        )?;
+        for error in failure.errors.iter().take(MOST_ITEMS) {
+            line(out, &format!("  {error}"))?;
         }
     }
     for intended in &report.intended {

@@ -42,13 +42,17 @@ pub fn failure(side: Side, step: Step, run: &Run, folders: &Folders) -> Failure 
     }
 }
 
-/// Each error's heading, joined with the indented lines after it.
+/// Each error's heading, joined with its text.
 fn cmake_errors(output: &str) -> Vec<String> {
     const LONGEST: usize = 400;
     let blocks = output.split("CMake Error").skip(1).map(|block| {
         let mut lines = block.lines();
         let heading = lines.next().unwrap_or_default();
-        let body = lines.take_while(|line| line.is_empty() || line.starts_with(' '));
+        let body = lines.take_while(|line| {
+            !["-- ", "CMake ", "Call Stack"]
+                .iter()
+                .any(|it| line.starts_with(it))
+        });
         let message = body.flat_map(str::split_whitespace).join(" ");
         let error = format!("CMake Error{heading} {message}");
         error.trim_end().chars().take(LONGEST).collect::<String>()

@@ -123,9 +123,19 @@ impl Cmake<'_> {
         }
     }
 
-    /// Configures the build folder again. A crutch stays in its cache.
+    /// Configures the build folder again.
     pub fn reconfigure(&self, settings: &[String], traced: &[PathBuf]) -> Result<Run> {
-        let mut command = self.configure_command(settings, Crutches::default())?;
+        // The other crutches stay in the cache, but an old FindCUDA looks for the driver anew.
+        let cache = Cache::read(&self.folders.build);
+        let driver = cache
+            .get("CUDA_CUDA_LIBRARY")
+            .map(Path::new)
+            .and_then(Path::parent);
+        let crutches = Crutches {
+            driver_stub: driver.is_some_and(|folder| folder.ends_with("stubs")),
+            ..Crutches::default()
+        };
+        let mut command = self.configure_command(settings, crutches)?;
         self.run_traced(&mut command, traced, "reconfigure")
     }
 
