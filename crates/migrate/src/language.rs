@@ -1,13 +1,13 @@
 //! Where and how the CUDA language is enabled.
 
-use crate::host_compiler::{self, HOST_COMPILER};
-
 use cumigrate_model::{Condition, Item, Meaning, Step, Symbol};
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
 use crate::facts::{CallSite, Facts};
+use crate::host_compiler::{self, HOST_COMPILER};
 use crate::plan::{Plan, Planned};
+
 pub(crate) const TOOLKIT_ROOT: &str = "CUDA_TOOLKIT_ROOT_DIR";
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,12 +3,10 @@
 //! A read becomes its modern form in place where that means the same. Otherwise the old name is
 //! defined once after the find, and is the project's own from then on.
 
-use cumigrate_model::Destination;
-use cumigrate_rules::conventions::CONVENTIONS;
-
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Meaning, Place, Read, ReadForm, Step, Symbol, Use};
+use cumigrate_model::{Destination, Meaning, Place, Read, ReadForm, Step, Symbol, Use};
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Output, Role};
 use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;

@@ -1,14 +1,11 @@
 //! Keeps the same files going to nvcc: no fewer, and no more.
 
-use crate::facts::Call;
-use cumigrate_model::Item;
-
-use cumigrate_model::{Condition, Entry, Site};
+use cumigrate_model::{Condition, Entry, Item, Site, Step};
 use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
 use itertools::Itertools;
 
 use crate::edit::Rank;
-use crate::facts::Facts;
+use crate::facts::{Call, Facts};
 use crate::plan::{Plan, Planned, command};
 use crate::spread::Spread;
 
@@ -29,25 +26,30 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
                 "compile them with cuda_compile_ptx or its kin",
             );
         }
+        let is_owner = |source: &Item| {
+            property
+                .owners
+                .iter()
+                .any(|owner| facts.path_of(step, owner) == facts.path_of(step, source))
+        };
+        let obeys = |lister: &Step| lister.role().is_some() && lister.id > step.id;
         let lists = |call: &&Call| {
-            let is_owner = |source: &&Item| {
-                property
-                    .owners
-                    .iter()
-                    .any(|owner| facts.path_of(step, owner) == facts.path_of(step, source))
-            };
-            call.step.id > step.id
+            obeys(call.step)
                 && call.step.directory == step.directory
-                && call.sources.iter().any(is_owner)
+                && call.sources.iter().any(|source| is_owner(source))
         };
         let calls = facts.compile_calls().filter(lists).map(|call| call.step).collect_vec();
-        if facts.logic.implies(step.when, facts.any_of(&calls)) {
+        let listings = facts.targets.all().flat_map(|target| &target.sources);
+        if listings
+            .filter(|source| source.step.directory == step.directory && is_owner(source.item))
+            .all(|source| obeys(source.step))
+        {
             let arguments = &facts.project[site].arguments;
             plan.editor.replace(site.file, arguments[property.name.argument].content, "LANGUAGE");
             plan.editor.replace(site.file, arguments[value.argument].content, "CUDA");
             continue;
         }
-        // The property did nothing where no call followed, and the language would.
+        // Other targets build the same files as C++, which the language would change.
         let files = property
             .owners
             .iter()

@@ -1,10 +1,9 @@
 //! `-arch` and `-gencode` flags become `CUDA_ARCHITECTURES`, real and virtual as before.
 
-use cumigrate_rules::inventory::Module;
-
 use std::collections::BTreeMap;
 
 use cumigrate_model::{Condition, Site, Step, Value};
+use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
 use super::options::Options;

@@ -1,6 +1,8 @@
 //! Gives nvcc the host flags of each build type, in place of CMake's defaults where they differ.
 
-use cumigrate_model::Step;
+use std::collections::BTreeMap;
+
+use cumigrate_model::{Step, StepId};
 use itertools::Itertools;
 
 use super::flags_of;
@@ -10,8 +12,6 @@ use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
 use crate::inputs::PROPAGATE;
 use crate::plan::{Plan, Planned, Spot};
 use crate::spread::{Group, Spread};
-use cumigrate_model::StepId;
-use std::collections::BTreeMap;
 
 /// The build types whose `CMAKE_CUDA_FLAGS_<CONFIG>` will be overwritten.
 pub(super) fn replaced_configs<'f>(facts: &'f Facts) -> Vec<&'f str> {

@@ -1,11 +1,10 @@
 //! Hands C++ flags on to nvcc's host compiler, as FindCUDA did by itself.
 
-use super::build_types::{blank, early_blanking_spot};
-
 use cumigrate_model::{Condition, Content, Step, Symbol, Value};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
+use super::build_types::{blank, early_blanking_spot};
 use super::{dialect, flags_of};
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};

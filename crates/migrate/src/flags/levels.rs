@@ -1,11 +1,10 @@
 //! Keeps the optimisation level that won before. nvcc's own `-O` beats the host compiler's, and
 //! CMake's defaults for CUDA use it.
 
+use super::flags_of;
 use crate::facts::{Call, Facts, Format};
 use crate::plan::Plan;
 use crate::spread::Spread;
-
-use super::flags_of;
 
 /// The build types whose level, now nvcc's own, would beat one that the project gives the host compiler.
 pub(super) fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {

@@ -1,6 +1,18 @@
 //! Everything that FindCUDA put on nvcc's command line from the project's flags.
 
+use cumigrate_model::{Item, Step, Value};
+use cumigrate_rules::inventory::{Module, Role};
+use itertools::Itertools;
+
 use crate::edit::Lines;
+use crate::facts::{Call, Facts, Format};
+use crate::inputs;
+use crate::plan::{Plan, Planned, Spot};
+use crate::spread::Spread;
+use levels::{overridden_host_levels, yield_to_host_level};
+use options::Options;
+use variables::{Form, Taken, Variable};
+use words::Flag;
 
 mod architectures;
 mod build_types;
@@ -11,19 +23,6 @@ mod options;
 mod variables;
 mod words;
 mod writes;
-
-use cumigrate_model::{Item, Step, Value};
-use cumigrate_rules::inventory::{Module, Role};
-use itertools::Itertools;
-
-use crate::facts::{Call, Facts, Format};
-use crate::inputs;
-use crate::plan::{Plan, Planned, Spot};
-use crate::spread::Spread;
-use levels::{overridden_host_levels, yield_to_host_level};
-use options::Options;
-use variables::{Form, Taken, Variable};
-use words::Flag;
 
 const GENERAL: &str = "CUDA_NVCC_FLAGS";
 

@@ -1,7 +1,5 @@
 //! The `OPTIONS` of a call become compile options of its target.
 
-use crate::edit::{Lines, Rank};
-
 use cumigrate_model::Value;
 use itertools::Itertools;
 
@@ -10,6 +8,7 @@ use super::words::{Flag, Word};
 use super::{
     add_device_link_options, architectures, dialect, evaluated, matters_to_device_link, words,
 };
+use crate::edit::{Lines, Rank};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::plan::{Plan, Spot};
 use crate::targets::{is_keyword_argument, options_position};

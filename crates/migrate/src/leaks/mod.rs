@@ -5,8 +5,6 @@ mod dormant;
 mod properties;
 
 pub(crate) use dormant::remove_dormant_settings;
-use properties::keep_from_cuda_sources;
-pub(crate) use properties::remove_property;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +16,9 @@ use crate::edit::Rank;
 use crate::facts::{Code, Facts};
 use crate::includes::reaches;
 use crate::plan::{Plan, Planned};
+use properties::keep_from_cuda_sources;
+
+pub(crate) use properties::remove_property;
 
 struct Guard<'f, 'p> {
     facts: &'f Facts<'p>,

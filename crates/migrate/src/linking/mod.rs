@@ -4,12 +4,6 @@ mod driver;
 mod runtime;
 mod separable;
 
-use driver::{keep_c_linkers, needs_cxx_linker};
-pub(crate) use runtime::Runtime;
-use runtime::{choose_runtime_library, is_shared_runtime};
-pub(crate) use separable::is_device_linked;
-use separable::separate_compilation;
-
 use cumigrate_model::{Condition, Step, Symbol, Target};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
@@ -18,6 +12,13 @@ use crate::facts::{Call, CallSite, Facts};
 use crate::inputs::{self};
 use crate::plan::{Plan, Planned, Spot, ToolkitNeed};
 use crate::spread::Spread;
+use driver::{keep_c_linkers, needs_cxx_linker};
+use runtime::{choose_runtime_library, is_shared_runtime};
+use separable::separate_compilation;
+
+pub(crate) use runtime::Runtime;
+pub(crate) use separable::is_device_linked;
+
 const KEYWORD: &str = "CUDA_LINK_LIBRARIES_KEYWORD";
 
 pub(crate) fn rewrite<'p>(

@@ -1,23 +1,19 @@
 //! Lists of generated objects and PTX files become OBJECT libraries.
 
-use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
-
-use cumigrate_model::Target;
-
-mod names;
-mod results;
-
-pub(crate) use names::name_libraries;
-use results::{hand_over_files, hand_over_objects};
-
-use cumigrate_model::{Condition, Item, Step};
-use cumigrate_rules::inventory::Role;
+use cumigrate_model::{Condition, Item, Step, Target};
+use cumigrate_rules::inventory::{Role, SOURCE_FORMAT_PROPERTY};
 use itertools::Itertools;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Code, Facts, Format};
 use crate::plan::{Plan, Planned, Spot, command};
 use crate::targets::{is_keyword_argument, options_position};
+use results::{hand_over_files, hand_over_objects};
+
+mod names;
+mod results;
+
+pub(crate) use names::name_libraries;
 
 const OUTPUT_FOLDER: &str = "CUDA_GENERATED_OUTPUT_DIR";
 
