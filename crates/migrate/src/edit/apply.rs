@@ -103,6 +103,7 @@ impl Editor<'_> {
         let mut removed_lines = Vec::new();
         for (&site, edit) in self.commands.iter().filter(|(site, _)| site.file == file) {
             let command = &self.project[site];
+            let style = style.replacing(command, &source.bytes);
             let margin = indentation(&source.bytes, command.span.start);
             let (mut before, mut after) = (ordered(&edit.before), ordered(&edit.after));
             let lines = whole_lines(&source.bytes, command.span);

@@ -28,6 +28,7 @@ pub(super) fn encode(text: &str) -> Vec<u8> {
     bytes
 }
 
+#[derive(Clone)]
 pub(super) struct Style {
     upper_case: bool,
     /// What stands between the name and `(` of a command, and of a block's keyword.
@@ -40,6 +41,10 @@ pub(super) struct Style {
 fn is_block_keyword(name: &str) -> bool {
     let opener = name.strip_prefix("end").unwrap_or(name);
     matches!(opener, "if" | "elseif" | "else" | "foreach" | "while" | "function" | "macro")
+}
+
+fn is_upper_case(command: &Command, bytes: &[u8]) -> bool {
+    !bytes[command.name_span.range()].iter().any(u8::is_ascii_lowercase)
 }
 
 impl Style {
@@ -60,9 +65,7 @@ impl Style {
             |command: &Command| !command.name.starts_with("cuda_") || commands.len() < 3;
         let first_line = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
         Self {
-            upper_case: mostly(&is_ordinary, &|command| {
-                !bytes[command.name_span.range()].iter().any(u8::is_ascii_lowercase)
-            }),
+            upper_case: mostly(&is_ordinary, &|command| is_upper_case(command, bytes)),
             gaps: [gap(false), gap(true)],
             padding: space(mostly(&|command| !command.arguments.is_empty(), &|command| {
                 bytes.get(command.open + 1) == Some(&b' ')
@@ -70,6 +73,16 @@ impl Style {
             indent: indent_unit(file).unwrap_or_else(|| "  ".to_owned()),
             newline: if first_line.ends_with(b"\r\n") { "\r\n" } else { "\n" },
         }
+    }
+
+    /// The style for code in place of a command, which in a mixed file may have a case of its own.
+    pub fn replacing(&self, command: &Command, bytes: &[u8]) -> Self {
+        let upper_case = if command.name.starts_with("cuda_") {
+            self.upper_case
+        } else {
+            is_upper_case(command, bytes)
+        };
+        Self { upper_case, ..self.clone() }
     }
 
     pub fn name(&self, name: &str) -> String {

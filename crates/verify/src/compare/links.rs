@@ -1,7 +1,7 @@
 //! Compares the two links that make one artifact.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use cumigrate_rules::commands::COMMANDS;
@@ -199,11 +199,19 @@ fn compare_folders(
     place: &Place,
     findings: &mut Findings,
 ) {
+    // Without policy CMP0003, CMake adds the folder of each library that it links by path as
+    // soon as one is linked by name. What each name finds is compared with the libraries.
+    let is_added_by_cmake = |folder: &String| {
+        let holds = |library: &String| Path::new(library).parent() == Some(folder.as_ref());
+        !settings.before.search_folders.contains(folder)
+            && settings.before.libraries.iter().any(holds)
+    };
     let searched = settings.map(|it| {
-        it.search_folders
+        let folders = it
+            .search_folders
             .iter()
-            .map(|it| format!("-L{it}"))
-            .collect()
+            .filter(|folder| !is_added_by_cmake(folder));
+        folders.map(|it| format!("-L{it}")).collect()
     });
     findings.compare_sets(Aspect::LinkOption, place, &searched.before, &searched.after);
 
