@@ -82,9 +82,11 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
                 .join(" ");
             plan.editor.append_to_argument(site.site, first_source - 1, &format!(" {moved}"));
         }
-        for position in misplaced.into_iter().chain(options..count) {
+        for position in misplaced.into_iter().filter(|&position| position < options) {
             plan.editor.remove_argument(site.site, position);
         }
+        let comments = plan.editor.cut_from(site.site, options);
+        plan.target(site.site).preparation.extend(comments);
         keep_export_macro(facts, site, plan);
     }
     Ok(())

@@ -108,12 +108,8 @@ impl Editor<'_> {
             let (mut before, mut after) = (ordered(&edit.before), ordered(&edit.after));
             let lines = whole_lines(&source.bytes, command.span);
             if let Some(replacement) = &edit.replacement {
-                let comments =
-                    self.comments_in(site).map(|comment| decode(&source.bytes[comment.range()]));
-                let orphans = comments
-                    .filter(|comment| !replacement.iter().any(|line| line.contains(comment)));
-                let code =
-                    orphans.chain(replacement.iter().cloned()).chain(after.drain(..)).collect_vec();
+                let orphans = self.comments_missing_from(site, replacement);
+                let code = [orphans, replacement.clone(), std::mem::take(&mut after)].concat();
                 let rest = source.bytes[command.span.end..lines.end].trim_ascii_start();
                 if code.is_empty() && rest.is_empty() && before.is_empty() {
                     removed_lines.push(lines);

@@ -153,6 +153,45 @@ impl<'p> Editor<'p> {
             .filter(move |comment| command.contains(*comment))
     }
 
+    /// The comments inside a command that its new lines do not carry.
+    pub fn comments_missing_from(&self, site: Site, lines: &[String]) -> Lines {
+        let comments = self
+            .comments_in(site)
+            .map(|comment| decode(&self.project[site.file].bytes[comment.range()]));
+        comments.filter(|comment| !lines.iter().any(|line| line.contains(comment))).collect()
+    }
+
+    /// Cuts the arguments from `position` on out of a command, and returns the comments among them.
+    pub fn cut_from(&mut self, site: Site, position: usize) -> Lines {
+        let (command, bytes) = (&self.project[site], &self.project[site.file].bytes);
+        let (Some(first), Some(last)) = (command.arguments.get(position), command.arguments.last())
+        else {
+            return Lines::new();
+        };
+        let among = self
+            .comments_in(site)
+            .filter(|comment| comment.start > first.span.start)
+            .collect::<Vec<_>>();
+        let Some(comment) = among.last() else {
+            for position in position..command.arguments.len() {
+                self.remove_argument(site, position);
+            }
+            return Lines::new();
+        };
+        let previous = bytes[..first.span.start].trim_ascii_end().len();
+        // The closing parenthesis must not end up on the line of an earlier comment.
+        let follows_comment = self
+            .comments_in(site)
+            .any(|earlier| earlier.start < previous && previous <= earlier.end);
+        let start = if follows_comment && comment.end < last.span.end {
+            first.span.start
+        } else {
+            previous
+        };
+        self.rewrite(site.file, Span::new(start, comment.end.max(last.span.end)), String::new());
+        among.iter().map(|comment| decode(&bytes[comment.range()])).collect()
+    }
+
     /// Whether no line ends between two offsets of a file.
     pub fn on_one_line(&self, file: FileId, from: usize, to: usize) -> bool {
         !self.project[file].bytes[from.min(to)..to.max(from)].contains(&b'\n')

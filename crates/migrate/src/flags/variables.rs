@@ -243,11 +243,10 @@ impl<'p> Variable<'p> {
                     remaining.iter().map(|flag| (flag.words[0].start, text(flag))).collect_vec();
                 let head =
                     if write.appends { format!("list(APPEND {new}") } else { format!("set({new}") };
-                lines.push(lay_out(facts, &plan.editor, write.site, &head, &parts, |row| {
-                    row.join(" ")
-                }));
+                lines.push(lay_out(facts, &plan.editor, write, &head, &parts, |row| row.join(" ")));
             }
-            plan.editor.replace_command(write.site, [lines, mirrors].concat());
+            let comments = plan.editor.comments_missing_from(write.site, &lines);
+            plan.editor.replace_command(write.site, [lines, comments, mirrors].concat());
         }
         Ok(is_left)
     }
@@ -280,7 +279,7 @@ impl<'p> Variable<'p> {
             lines.push(lay_out(
                 facts,
                 &plan.editor,
-                write.site,
+                write,
                 &format!("string(APPEND {new}"),
                 &parts,
                 |row| format!("\" {}\"", row.join(" ")),

@@ -7,6 +7,7 @@ use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::{Segment, Span};
 use itertools::Itertools;
 
+use super::writes::SimpleWrite;
 use crate::edit::{Editor, decode, escape};
 use crate::facts::Facts;
 
@@ -229,16 +230,28 @@ impl Flag<Word> {
     }
 }
 
-/// A command of the given head and parts, on the lines and with the comments that they had.
+/// A command of the given head and parts of a write, on the lines and with the comments that they had.
 pub(super) fn lay_out(
     facts: &Facts,
     editor: &Editor,
-    site: Site,
+    write: &SimpleWrite,
     head: &str,
     parts: &[(usize, String)],
     row: impl Fn(&[&str]) -> String,
 ) -> String {
-    let mut comments = editor.comments_in(site).peekable();
+    let site = write.site;
+    // A comment belongs to the flag before it on its line, or else to the next one.
+    let stays = |comment: &Span| {
+        let starts = || write.flags.iter().map(|flag| flag.words[0].start);
+        let beside = starts().rfind(|&start| {
+            start < comment.start && editor.on_one_line(site.file, start, comment.start)
+        });
+        let owner = beside.or(starts().find(|&start| start > comment.start));
+        owner.is_none_or(|owner| {
+            parts.iter().any(|(start, _)| editor.on_one_line(site.file, *start, owner))
+        })
+    };
+    let mut comments = editor.comments_in(site).filter(stays).peekable();
     let text_of = |span: Span| decode(&facts.project[site.file].bytes[span.range()]);
     let mut text = head.to_owned();
     let mut previous = facts.project[site].span.start;
@@ -256,6 +269,11 @@ pub(super) fn lay_out(
         ends_in_comment = trailing.is_some();
         text.extend(trailing.map(|comment| format!(" {}", text_of(comment))));
         previous = start;
+    }
+    for comment in comments {
+        text.push('\n');
+        text += &text_of(comment);
+        ends_in_comment = true;
     }
     text + if ends_in_comment { "\n)" } else { ")" }
 }
