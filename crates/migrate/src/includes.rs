@@ -1,37 +1,17 @@
 //! Include folders that FindCUDA added on its own account.
 
-use cumigrate_model::{Condition, Step, Symbol, Target};
+use cumigrate_model::{Condition, Step, Target};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::edit::Rank;
-use crate::facts::{Code, Facts};
+use crate::facts::Facts;
 use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
 use crate::plan::{Plan, Planned, Spot, for_nvcc};
 use crate::spread::Spread;
 
 const HEADERS: &str = "CUDA_INCLUDE_DIRS";
 const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
-
-impl Facts<'_> {
-    pub fn may_include_toolkit(&self, target: &Target) -> bool {
-        target.sources.iter().any(|source| {
-            let is_host = self.has_extension(source.step, source.item, &Code::HOST_SOURCES)
-                != Condition::NEVER
-                && self.goes_to_nvcc(source.step, source.item) == Condition::NEVER;
-            let folder = &self.project[source.step.directory].source;
-            let names = source.item.value.texts(source.step.when, self.logic);
-            let includes = |(_, name): &(Condition, String)| {
-                !name.is_empty()
-                    && self
-                        .code
-                        .may_include_toolkit(&cumigrate_model::normalize(&folder.join(name)))
-            };
-            self.is_unknown_source(&source.item.value)
-                || is_host && names.is_none_or(|names| names.iter().any(includes))
-        })
-    }
-}
 
 /// Whether a directory-wide setting made at `step` reaches what `other` makes.
 pub(crate) fn reaches(facts: &Facts, step: &Step, other: &Step) -> bool {
@@ -47,7 +27,9 @@ pub(crate) fn keep_toolkit_headers<'p>(
 ) {
     let facts = spread.facts;
     let names_headers = |step: &&Step| {
-        step.items.iter().any(|item| matches!(item.value.only_symbol(), Some(Symbol::Toolkit { name, .. }) if name.contains("INCLUDE")))
+        let mut results =
+            step.items.iter().filter_map(|item| item.value.only_symbol()?.toolkit_name());
+        results.any(|name| name.contains("INCLUDE"))
     };
     let mut including =
         facts.project.steps_named(&["include_directories"]).filter(names_headers).collect_vec();

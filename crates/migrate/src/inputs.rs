@@ -201,7 +201,8 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
     }
     remove_overridden_defaults(facts, plan);
     if let Some((step, _)) = facts.writes("CUDA_NVCC_EXECUTABLE").first() {
-        let help = "remove this, and choose nvcc with CMAKE_CUDA_COMPILER or a wrapper with CMAKE_CUDA_COMPILER_LAUNCHER afterwards";
+        let help = "remove this, and choose nvcc with CMAKE_CUDA_COMPILER or a wrapper with \
+                    CMAKE_CUDA_COMPILER_LAUNCHER afterwards";
         return facts.refuse(step.site, "the project replaces the nvcc that FindCUDA runs", help);
     }
     let inert = inventory::inputs()

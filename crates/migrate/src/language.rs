@@ -1,6 +1,7 @@
 //! Where and how the CUDA language is enabled.
 
 use cumigrate_model::{Condition, Item, Meaning, Step, Symbol};
+use cumigrate_rules::inventory;
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
@@ -89,7 +90,8 @@ impl<'p> Enabling<'p> {
                 }
                 let Some(point) = point_for(facts, plan, &[step]) else {
                     let message = "no line at file scope runs exactly when this CUDA code is built";
-                    let help = "call find_package(CUDA) outside any function, in a directory above every CUDA target";
+                    let help = "call find_package(CUDA) outside any function, in a directory \
+                                above every CUDA target";
                     return facts.refuse(step.site, message, help);
                 };
                 enabling.points.push(point);
@@ -132,100 +134,110 @@ impl<'p> Enabling<'p> {
     }
 }
 
+/// The calls that one point is to serve, and the loads before them.
+struct Search<'f, 'p> {
+    facts: &'f Facts<'p>,
+    calls: &'f [&'p Step],
+    loads: Vec<&'p Step>,
+    /// Where one of those loads is required.
+    required: Condition,
+    /// The `project()` of the directory that they can be configured from.
+    declaration: Option<&'p Step>,
+}
+
 fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<Point<'p>> {
-    let (project, logic) = (facts.project, facts.logic);
-    let (home, needed) = (facts.home(calls[0]), facts.any_of(calls));
-    let loads = project
+    let home = facts.home(calls[0]);
+    let loads = facts
+        .project
         .loads()
         .filter(|load| facts.home(load) == home && load.id < calls[0].id)
         .collect_vec();
-    let required = loads.iter().copied().filter(|load| is_required(facts, load)).collect_vec();
-    let picks_host = host_compiler::is_chosen(facts);
-    let follows_toolkit = is_steered(facts)
-        || loads.iter().any(|load| !is_required(facts, load))
-            && !logic.implies(needed, facts.any_of(&required));
-    // Where no load has run, a call is an error and needs nothing.
-    let once_loaded =
-        |step: &Step| logic.and(step.when, logic.any(project.loads().map(|load| load.when)));
-    let declaration = facts.first_in(home, "project");
-    let dominating = loads.iter().copied().find(|load| {
-        facts.is_plain_statement(load)
-            && declaration.is_none_or(|declaration| declaration.id < load.id)
-            && calls.iter().all(|call| {
-                facts.is_seen_from(load, call) && logic.implies(once_loaded(call), load.when)
-            })
-    });
-    let point = |way, step| Point { way, step, follows_toolkit };
-    if !picks_host && !follows_toolkit {
-        // A comment on the find keeps a line to belong to.
-        let commented = dominating.filter(|load| {
-            let reads_results = cumigrate_rules::inventory::outputs()
-                .keys()
-                .any(|name| !facts.reads(name).is_empty());
-            let is_after_flags =
-                facts.writes("CUDA_NVCC_FLAGS").iter().all(|(write, _)| write.id > load.id);
-            plan.editor.has_comment(load.site)
-                && load.directory == home
-                && !reads_results
-                && is_after_flags
-        });
-        let in_project =
-            declaration.filter(|declaration| {
-                logic.implies(declaration.when, facts.any_of(&required))
-                    && declaration.id < calls[0].id
-                    && facts.is_plain_statement(declaration)
-                    && declaration.items.iter().skip(1).all(|item| {
-                        item.value.symbols().next().is_none() || declaration.has("VERSION")
-                    })
-            });
-        if let Some(declaration) = in_project.filter(|_| commented.is_none()) {
-            return Some(point(Way::Project, declaration));
-        }
-        if let Some(load) = dominating {
-            return Some(point(Way::AtLoad, load));
-        }
+    let (required, optional): (Vec<&Step>, Vec<&Step>) =
+        loads.iter().partition(|load| is_required(facts, load));
+    let required = facts.any_of(&required);
+    let is_optional = !optional.is_empty() && !facts.logic.implies(facts.any_of(calls), required);
+    let follows_toolkit = is_optional || is_steered(facts);
+    let search =
+        Search { facts, calls, loads, required, declaration: facts.first_in(home, "project") };
+
+    let point = |way| move |step| Point { way, step, follows_toolkit };
+    let load = search.dominating_load();
+    let in_project = search
+        .plain_declaration()
+        .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
+    let (in_project, at_load) = (in_project.map(point(Way::Project)), load.map(point(Way::AtLoad)));
+    let later = || search.later_statement(follows_toolkit).map(point(Way::Before));
+    if host_compiler::is_chosen(facts) {
+        later()
+    } else if follows_toolkit {
+        later().or(at_load)
+    } else {
+        in_project.or(at_load).or_else(later)
     }
-    let certain = logic.any([
-        needed,
-        facts.any_of(&required),
-        logic.and(project.toolkit_found(), facts.any_of(&loads)),
-    ]);
-    let is_late_enough = |anchor: &&Step| {
-        let chosen_later = facts
-            .writes(HOST_COMPILER)
-            .iter()
-            .any(|(write, _)| write.id >= anchor.id && write.id < calls[0].id);
-        let has_toolkit = || {
-            logic.implies(
-                once_loaded(anchor),
-                logic.any(
-                    loads
-                        .iter()
-                        .filter(|load| facts.is_seen_from(load, anchor))
-                        .map(|load| load.when),
-                ),
-            )
+}
+
+impl<'p> Search<'_, 'p> {
+    /// Where no load has run, a call is an error and needs nothing.
+    fn once_loaded(&self, step: &Step) -> Condition {
+        let logic = self.facts.logic;
+        logic.and(step.when, logic.any(self.facts.project.loads().map(|load| load.when)))
+    }
+
+    fn dominating_load(&self) -> Option<&'p Step> {
+        let facts = self.facts;
+        self.loads.iter().copied().find(|load| {
+            let precedes = |call: &&'p Step| {
+                facts.is_seen_from(load, call)
+                    && facts.logic.implies(self.once_loaded(call), load.when)
+            };
+            facts.is_plain_statement(load)
+                && self.declaration.is_none_or(|declaration| declaration.id < load.id)
+                && self.calls.iter().all(precedes)
+        })
+    }
+
+    /// The `project()`, if CUDA is always needed and its list of languages can be extended.
+    fn plain_declaration(&self) -> Option<&'p Step> {
+        self.declaration.filter(|declaration| {
+            let has_unknown_words =
+                declaration.items_from(1).iter().any(|item| item.value.symbols().next().is_some());
+            self.facts.logic.implies(declaration.when, self.required)
+                && declaration.id < self.calls[0].id
+                && self.facts.is_plain_statement(declaration)
+                && (!has_unknown_words || declaration.has("VERSION"))
+        })
+    }
+
+    /// Whether a comment on the find would otherwise be left without a line to belong to.
+    fn keeps_its_line(&self, plan: &Plan, load: &Step) -> bool {
+        let facts = self.facts;
+        plan.editor.has_comment(load.site)
+            && load.directory == facts.home(load)
+            && inventory::outputs().keys().all(|name| facts.reads(name).is_empty())
+            && facts.flag_writes().all(|write| write.id > load.id)
+    }
+
+    /// A statement that runs only where CUDA is needed or there, once the compilers are chosen.
+    fn later_statement(&self, follows_toolkit: bool) -> Option<&'p Step> {
+        let (facts, logic, first) = (self.facts, self.facts.logic, self.calls[0].id);
+        let found = logic.and(facts.project.toolkit_found(), facts.any_of(&self.loads));
+        let certain = logic.any([facts.any_of(self.calls), self.required, found]);
+        let is_late_enough = |anchor: &&'p Step| {
+            let mut choices = facts.writes(HOST_COMPILER).iter();
+            let seen = self.loads.iter().filter(|load| facts.is_seen_from(load, anchor));
+            logic.implies(anchor.when, certain)
+                && !choices.any(|(write, _)| (anchor.id..first).contains(&write.id))
+                && (!follows_toolkit
+                    || logic
+                        .implies(self.once_loaded(anchor), logic.any(seen.map(|load| load.when))))
         };
-        logic.implies(anchor.when, certain) && !chosen_later && (!follows_toolkit || has_toolkit())
-    };
-    // Before the flags where that is possible, so that they can be CMake's own.
-    let settings = facts
-        .written_names()
-        .filter(|name| name.starts_with("CUDA_NVCC_FLAGS"))
-        .flat_map(|name| facts.writes(name));
-    let settings = settings
-        .map(|(step, _)| *step)
-        .filter(|step| step.id < calls[0].id)
-        .sorted_by_key(|step| step.id);
-    let latest = facts.anchor(calls).filter(is_late_enough);
-    let mut earlier = settings
-        .filter_map(|setting| facts.anchor(&[&[setting], calls].concat()))
-        .filter(is_late_enough);
-    let anchor =
-        earlier.find(|anchor| latest.is_some_and(|latest| latest.when == anchor.when)).or(latest);
-    anchor
-        .map(|anchor| point(Way::Before, anchor))
-        .or(dominating.filter(|_| !picks_host).map(|load| point(Way::AtLoad, load)))
+        let latest = facts.anchor(self.calls).filter(is_late_enough)?;
+        // Before the flags where that is possible, so that they can be CMake's own.
+        let writes =
+            facts.flag_writes().filter(|write| write.id < first).sorted_by_key(|write| write.id);
+        let earlier = writes.filter_map(|write| facts.anchor(&[&[write], self.calls].concat()));
+        earlier.filter(is_late_enough).find(|anchor| anchor.when == latest.when).or(Some(latest))
+    }
 }
 
 impl Point<'_> {

@@ -125,13 +125,10 @@ fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migrati
 
 fn switches(facts: &Facts) -> Vec<(String, String)> {
     let project = facts.project;
-    let settings = facts
-        .written_names()
-        .filter(|name| name.starts_with("CUDA_NVCC_FLAGS"))
-        .flat_map(|name| facts.writes(name))
-        .map(|(step, _)| *step);
-    let guarded =
-        project.loads().chain(facts.sites.iter().flat_map(facts::CallSite::steps)).chain(settings);
+    let guarded = project
+        .loads()
+        .chain(facts.sites.iter().flat_map(facts::CallSite::steps))
+        .chain(facts.flag_writes());
     let atoms = guarded.map(|step| step.when).unique().flat_map(|when| facts.logic.atoms(when));
     let switches = atoms.filter_map(|atom| {
         let Atom::IsTrue(contents) = atom else {

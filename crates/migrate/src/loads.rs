@@ -276,7 +276,8 @@ fn note_new_names(facts: &Facts, enabling: &Enabling, plan: &mut Plan) {
     };
     let message = match enabling.points.first() {
         Some(point) if !point.follows_toolkit => {
-            "builders now name an nvcc that is not on PATH with CUDACXX, and pass flags for it in CUDAFLAGS"
+            "builders now name an nvcc that is not on PATH with CUDACXX, and pass flags for \
+             it in CUDAFLAGS"
         }
         Some(_) => {
             "builders now name a toolkit with -DCUDAToolkit_ROOT, and pass flags for nvcc in CUDAFLAGS"

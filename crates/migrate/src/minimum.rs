@@ -112,7 +112,8 @@ impl<'f, 'p> Minimum<'f, 'p> {
         let policies = parse_version(&kept).unwrap_or(old.policies);
         if let Some(policy) = first.filter(|_| policies < OLDEST_SUPPORTED) {
             let message = format!(
-                "CMake 4 will refuse this project: it keeps the policies of {kept}, as CMP{:04} would {}",
+                "CMake 4 will refuse this project: it keeps the policies of {kept}, as \
+                 CMP{:04} would {}",
                 policy.id, policy.effect
             );
             plan.note(facts, step.site, message);

@@ -134,7 +134,8 @@ fn check_open(facts: &Facts) -> Planned {
     };
     match project.steps().iter().find(needs_module) {
         Some(step) if project.loads().next().is_none() => {
-            let help = "migrate the project that loads FindCUDA and adds this one, or add find_package(CUDA) here";
+            let help = "migrate the project that loads FindCUDA and adds this one, or add \
+                        find_package(CUDA) here";
             facts.refuse(
                 step.site,
                 "FindCUDA is used here, but loaded where this project cannot see",
@@ -185,7 +186,8 @@ fn check_unseen_scripts(facts: &Facts, tree: &dyn Tree) -> Planned {
         if relies && alone.files()[0].kind == FileKind::Script {
             let shown = path.strip_prefix(&project[project.top()].source).unwrap_or(path).display();
             let message = format!(
-                "this path is only known at configure time, and may lead to {shown}, which relies on FindCUDA"
+                "this path is only known at configure time, and may lead to {shown}, which \
+                 relies on FindCUDA"
             );
             return facts.refuse(project[unresolved].site, message, "spell the path out");
         }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Destination, Meaning, Place, Read, ReadForm, Step, Symbol, Use};
+use cumigrate_model::{Destination, Place, Read, ReadForm, Step, Symbol, Use};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Output, Role};
 use cumigrate_syntax::{ArgumentKind, Span};
@@ -354,33 +354,6 @@ fn definition(
 
 pub(crate) fn find_library(variable: &str, library: &str) -> String {
     format!("find_library({variable} {library} HINTS ${{CUDAToolkit_LIBRARY_DIR}})")
-}
-
-impl<'p> Facts<'p> {
-    /// The steps that receive what was read at a place, however far it travelled.
-    pub fn sinks(&self, place: Place) -> impl Iterator<Item = &'p Step> {
-        self.project.steps().iter().filter(move |step| {
-            step.reads
-                .iter()
-                .any(|read| read.value.pieces.iter().any(|piece| piece.origin == Some(place)))
-        })
-    }
-
-    /// Whether a step hands values on without looking into them.
-    pub fn only_passes_on(&self, step: &Step) -> bool {
-        let moves = ["APPEND", "PREPEND", "INSERT", "REMOVE_DUPLICATES"];
-        match self.project.name(step) {
-            "set" | "cmake_parse_arguments" | "foreach" => true,
-            "list" => step
-                .items
-                .first()
-                .is_some_and(|operation| moves.iter().any(|name| operation.is(name))),
-            _ => matches!(
-                step.meaning,
-                Meaning::OwnFunction | Meaning::OwnMacro | Meaning::Legacy(Role::WrapCuda)
-            ),
-        }
-    }
 }
 
 /// `FindCUDAToolkit` happens to set some names that FindCUDA never did, which have to stay empty.

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cumigrate_syntax::Command;
+use itertools::Itertools;
 
 use crate::condition::{Atom, Condition, Logic};
 use crate::trace::{
@@ -103,14 +104,13 @@ impl Project {
             return logic.any(value.pieces.iter().map(|piece| piece.when));
         };
         logic.any(forms.into_iter().map(|form| {
-            let holds = match (form.text(), form.contents.as_slice()) {
+            let symbol = form.contents.iter().exactly_one().ok().and_then(Content::symbol);
+            let holds = match (form.text(), symbol) {
                 (Some(text), _) => Condition::constant(is_true(&text)),
-                (_, [Content::Symbol(symbol)]) if matches!(**symbol, Symbol::Toolkit { certain: true, ref name } if &**name == "CUDA_FOUND") => {
-                    Condition::ALWAYS
-                }
+                (_, Some(Symbol::Toolkit { certain: true, .. })) => Condition::ALWAYS,
                 // `if(NOT CUDA_FOUND)` around the find only saves a second search.
- (_, [Content::Symbol(symbol)]) if **symbol == Symbol::Outside("CUDA_FOUND".into()) => Condition::NEVER,
- _ => logic.atom(Atom::IsTrue(form.contents)),
+                (_, Some(Symbol::Outside(name))) if &**name == "CUDA_FOUND" => Condition::NEVER,
+                _ => logic.atom(Atom::IsTrue(form.contents)),
             };
             logic.and(form.when, holds)
         }))

@@ -21,7 +21,7 @@ pub enum Symbol {
         default: Value,
     },
     Environment(Arc<str>),
-    /// A result of FindCUDA. `certain` if the configure stops where it finds no toolkit.
+    /// A result of FindCUDA. `certain` if it is `CUDA_FOUND` after a find that cannot fail.
     Toolkit {
         name: Arc<str>,
         certain: bool,
@@ -35,6 +35,16 @@ pub enum Symbol {
     },
     /// One element of a list that is not known.
     Element(Value),
+}
+
+impl Symbol {
+    /// The variable, for a result of FindCUDA.
+    pub fn toolkit_name(&self) -> Option<&str> {
+        match self {
+            Self::Toolkit { name, .. } => Some(name),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 
 mod calls;
 mod code;
+mod flow;
 mod scope;
 
 use std::cell::RefCell;
@@ -120,6 +121,12 @@ impl<'p> Facts<'p> {
 
     pub fn written_names(&self) -> impl Iterator<Item = &'p str> {
         self.writes.keys().copied().sorted()
+    }
+
+    /// The steps that write `CUDA_NVCC_FLAGS`, for any build type.
+    pub fn flag_writes(&self) -> impl Iterator<Item = &'p Step> {
+        let names = self.written_names().filter(|name| name.starts_with("CUDA_NVCC_FLAGS"));
+        names.flat_map(|name| self.writes(name)).map(|(step, _)| *step)
     }
 
     /// The reads of a variable, apart from those that only build on it or tidy the cache.

@@ -1,6 +1,6 @@
 //! Names for the OBJECT libraries, which must differ at each visit to a call.
 
-use cumigrate_model::{ReadForm, Step, Symbol};
+use cumigrate_model::{ReadForm, Step, StepId, Symbol};
 use itertools::Itertools;
 
 use super::{generating, written_sources};
@@ -71,7 +71,12 @@ fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
             _ => Some(project.value_at(name, step)),
         };
         let is_word = |value: &cumigrate_model::Value| {
-            let unknown_parameter = matches!(value.only_symbol(), Some(Symbol::Computed { step, name }) if &**name != "ARGN" && matches!(project.name(&project[*step]), "function" | "macro"));
+            let is_definition =
+                |step: &StepId| matches!(project.name(&project[*step]), "function" | "macro");
+            let unknown_parameter = match value.only_symbol() {
+                Some(Symbol::Computed { step, name }) => &**name != "ARGN" && is_definition(step),
+                _ => false,
+            };
             unknown_parameter
                 || value.text().is_some_and(|text| {
                     !text.is_empty()

@@ -60,7 +60,8 @@ pub(super) fn hand_over_objects(
             || matches!(name, "message" | "source_group" | "if" | "set_source_files_properties")
     };
     if let Some((step, _)) = receivers(facts, site).into_iter().find(|(step, _)| !accepts(step)) {
-        let message = "this needs the paths of CUDA objects, which are only known once the build is generated";
+        let message = "this needs the paths of CUDA objects, which are only known once the \
+                       build is generated";
         return facts.refuse(
             step.site,
             message,

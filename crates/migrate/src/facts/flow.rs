@@ -1,0 +1,52 @@
+//! Where values and headers end up.
+
+use cumigrate_model::{Condition, Meaning, Place, Step, Target};
+use cumigrate_rules::inventory::Role;
+
+use super::{Code, Facts};
+
+impl<'p> Facts<'p> {
+    /// The steps that receive what was read at a place, however far it travelled.
+    pub fn sinks(&self, place: Place) -> impl Iterator<Item = &'p Step> {
+        self.project.steps().iter().filter(move |step| {
+            step.reads
+                .iter()
+                .any(|read| read.value.pieces.iter().any(|piece| piece.origin == Some(place)))
+        })
+    }
+
+    /// Whether a step hands values on without looking into them.
+    pub fn only_passes_on(&self, step: &Step) -> bool {
+        let moves = ["APPEND", "PREPEND", "INSERT", "REMOVE_DUPLICATES"];
+        match self.project.name(step) {
+            "set" | "cmake_parse_arguments" | "foreach" => true,
+            "list" => step
+                .items
+                .first()
+                .is_some_and(|operation| moves.iter().any(|name| operation.is(name))),
+            _ => matches!(
+                step.meaning,
+                Meaning::OwnFunction | Meaning::OwnMacro | Meaning::Legacy(Role::WrapCuda)
+            ),
+        }
+    }
+
+    /// Whether a target's host sources may include the toolkit's headers.
+    pub fn may_include_toolkit(&self, target: &Target) -> bool {
+        target.sources.iter().any(|source| {
+            let is_host = self.has_extension(source.step, source.item, &Code::HOST_SOURCES)
+                != Condition::NEVER
+                && self.goes_to_nvcc(source.step, source.item) == Condition::NEVER;
+            let folder = &self.project[source.step.directory].source;
+            let names = source.item.value.texts(source.step.when, self.logic);
+            let includes = |(_, name): &(Condition, String)| {
+                !name.is_empty()
+                    && self
+                        .code
+                        .may_include_toolkit(&cumigrate_model::normalize(&folder.join(name)))
+            };
+            self.is_unknown_source(&source.item.value)
+                || is_host && names.is_none_or(|names| names.iter().any(includes))
+        })
+    }
+}
