@@ -51,10 +51,7 @@ struct Cost {
 
 fn main() -> Result<()> {
     let mut out = io::stdout();
-    writeln!(
-        out,
-        "| Project | Level | By hand, wall / CPU | Wall ratio | CPU ratio |"
-    )?;
+    writeln!(out, "| Project | Level | By hand, wall / CPU | Wall ratio | CPU ratio |")?;
     writeln!(out, "|---|---|---|---|---|")?;
     for (name, host_sources, device_sources) in PROJECTS {
         let folder = tempfile::tempdir()?;
@@ -82,10 +79,9 @@ fn write_project(folder: &Path, host_sources: usize, device_sources: usize) -> R
         let side = folder.join(side);
         fs::create_dir(&side)?;
         fs::write(side.join("CMakeLists.txt"), script)?;
-        for (count, extension, text) in [
-            (host_sources, "cpp", HOST_SOURCE),
-            (device_sources, "cu", DEVICE_SOURCE),
-        ] {
+        for (count, extension, text) in
+            [(host_sources, "cpp", HOST_SOURCE), (device_sources, "cu", DEVICE_SOURCE)]
+        {
             for number in 0..count {
                 let source = text.replace("NUMBER", &number.to_string());
                 fs::write(side.join(format!("part{number}.{extension}")), source)?;
@@ -101,14 +97,7 @@ fn by_hand(folder: &Path, level: &str) -> Result<()> {
     let cmake = |arguments: &[&str]| run(Command::new("cmake").args(arguments).current_dir(folder));
     for side in ["before", "after"] {
         let build = format!("{side}-{level}");
-        cmake(&[
-            "-S",
-            side,
-            "-B",
-            &build,
-            "-GNinja",
-            "-DCMAKE_BUILD_TYPE=Release",
-        ])?;
+        cmake(&["-S", side, "-B", &build, "-GNinja", "-DCMAKE_BUILD_TYPE=Release"])?;
         match level {
             "build" => cmake(&["--build", &build, "--parallel", &jobs])?,
             _ => cmake(&[&build, "-DCMAKE_BUILD_TYPE=Debug"])?,
@@ -127,21 +116,14 @@ fn verify(folder: &Path, level: &str) -> Result<()> {
 fn run(command: &mut Command) -> Result<()> {
     let output = command.output()?;
     let said = [output.stdout, output.stderr].concat();
-    ensure!(
-        output.status.success(),
-        "{command:?} failed:\n{}",
-        String::from_utf8_lossy(&said)
-    );
+    ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&said));
     Ok(())
 }
 
 fn measure(work: impl FnOnce() -> Result<()>) -> Result<Cost> {
     let (start, cpu_before) = (Instant::now(), cpu_time_of_children()?);
     work()?;
-    Ok(Cost {
-        wall: start.elapsed(),
-        cpu: cpu_time_of_children()?.saturating_sub(cpu_before),
-    })
+    Ok(Cost { wall: start.elapsed(), cpu: cpu_time_of_children()?.saturating_sub(cpu_before) })
 }
 
 #[cfg(unix)]

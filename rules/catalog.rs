@@ -58,11 +58,7 @@ mod tests {
     #[test]
     fn every_rule_has_its_own_name_and_all_its_prose() {
         for entry in rules() {
-            assert!(
-                std::ptr::eq(rule(&entry.name).unwrap(), entry),
-                "{}",
-                entry.name
-            );
+            assert!(std::ptr::eq(rule(&entry.name).unwrap(), entry), "{}", entry.name);
             assert_eq!(entry.summary.lines().count(), 1, "{}", entry.name);
             for text in [&entry.why, &entry.before, &entry.after] {
                 assert!(text.len() > 1 && text.ends_with('\n'), "{}", entry.name);

@@ -52,10 +52,7 @@ pub fn option(word: &str) -> Option<NvccOption<'_>> {
         Some(NvccOption { long, takes, value })
     };
     named(word, None)
-        .or_else(|| {
-            word.split_once('=')
-                .and_then(|(name, value)| named(name, Some(value)))
-        })
+        .or_else(|| word.split_once('=').and_then(|(name, value)| named(name, Some(value))))
         .or_else(|| {
             let (name, value) = word.split_at_checked(2)?;
             let numeric = value.bytes().all(|byte| byte.is_ascii_digit());

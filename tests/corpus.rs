@@ -27,13 +27,9 @@ enum Outcome {
 /// Runs `check` on a fresh copy of each case, and names all that fail. `CORPUS_CASE` picks one.
 fn for_each_case(check: fn(&str, &Sandbox, &Expectation)) {
     let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus");
-    let entries = fs::read_dir(&corpus)
-        .unwrap()
-        .map(Result::unwrap)
-        .filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> = entries
-        .map(|entry| entry.file_name().into_string().unwrap())
-        .collect();
+    let entries =
+        fs::read_dir(&corpus).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
     names.sort();
     if let Ok(only) = std::env::var("CORPUS_CASE") {
         names.retain(|name| *name == only);
@@ -78,9 +74,7 @@ fn the_diff_is_the_fix_and_a_second_run_changes_nothing() {
     const FIX: &[&str] = &["--fix", "--verify=none"];
     for_each_case(|_, sandbox, expected| {
         if expected.outcome != Outcome::Migrated {
-            sandbox
-                .look(FIX)
-                .exits(i32::from(expected.outcome == Outcome::Refused));
+            sandbox.look(FIX).exits(i32::from(expected.outcome == Outcome::Refused));
             return;
         }
         let patched = Sandbox::checkout(&[]);
@@ -90,10 +84,7 @@ fn the_diff_is_the_fix_and_a_second_run_changes_nothing() {
         patched.apply(".", &patched.run(&["--diff"]).0.stdout);
 
         sandbox.run(FIX).exits(0);
-        assert!(
-            sandbox.files() == patched.files(),
-            "--fix and --diff disagree"
-        );
+        assert!(sandbox.files() == patched.files(), "--fix and --diff disagree");
         sandbox.look(&[]).exits(0);
         sandbox.look(FIX).exits(0);
     });
@@ -107,14 +98,8 @@ fn nvcc_builds_the_same_before_and_after() {
         }
         let before = sandbox.files();
         let verdict = expected.verdict.as_deref().unwrap_or("identical");
-        sandbox
-            .run(&["--fix"])
-            .exits(0)
-            .says(&format!("verdict: {verdict}"));
+        sandbox.run(&["--fix"]).exits(0).says(&format!("verdict: {verdict}"));
         sandbox.look(&[]).exits(0);
-        assert!(
-            sandbox.files().keys().eq(before.keys()),
-            "verification left litter"
-        );
+        assert!(sandbox.files().keys().eq(before.keys()), "verification left litter");
     });
 }

@@ -17,15 +17,9 @@ fn findings_are_limited_to_the_paths_given() {
     for sandbox in [Sandbox::new(NESTED), Sandbox::checkout(NESTED)] {
         for path in ["gpu", "gpu/CMakeLists.txt"] {
             let run = sandbox.run(&[CONCISE, path]);
-            assert_eq!(
-                run.exits(1).places(),
-                ["gpu/CMakeLists.txt:1:1: legacy-target"]
-            );
+            assert_eq!(run.exits(1).places(), ["gpu/CMakeLists.txt:1:1: legacy-target"]);
         }
-        assert_eq!(
-            sandbox.run(&[CONCISE, ".", "gpu", "gpu/"]).places().len(),
-            2
-        );
+        assert_eq!(sandbox.run(&[CONCISE, ".", "gpu", "gpu/"]).places().len(), 2);
     }
 }
 
@@ -66,9 +60,7 @@ fn the_search_ends_at_the_top_of_the_repository() {
 #[test]
 fn root_names_the_one_project() {
     let sandbox = Sandbox::checkout(&[NESTED[0], ("gpu/CMakeLists.txt", LEGACY)]);
-    sandbox
-        .run(&["--fix", "--verify=none", "--root=gpu"])
-        .exits(0);
+    sandbox.run(&["--fix", "--verify=none", "--root=gpu"]).exits(0);
     assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["CMakeLists.txt"]);
 }
 
@@ -83,14 +75,8 @@ fn build_folders_and_ignored_files_are_skipped() {
         ("built-in-place/CMakeLists.txt", LEGACY),
         ("built-in-place/CMakeFiles/x.cmake", LEGACY),
     ]);
-    assert_eq!(
-        sandbox.run(&[CONCISE]).reported_files(),
-        ["built-in-place/CMakeLists.txt"]
-    );
-    assert_eq!(
-        sandbox.run(&[CONCISE, "downloads"]).reported_files(),
-        ["downloads/CMakeLists.txt"]
-    );
+    assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["built-in-place/CMakeLists.txt"]);
+    assert_eq!(sandbox.run(&[CONCISE, "downloads"]).reported_files(), ["downloads/CMakeLists.txt"]);
 }
 
 #[test]
@@ -111,16 +97,8 @@ fn excluded_paths_are_neither_reported_nor_edited() {
     let sandbox = Sandbox::checkout(&[NESTED[0], NESTED[1], ("vendor/x/CMakeLists.txt", LEGACY)]);
     let run = sandbox.run(&[CONCISE, "--exclude=./vendor/", "--exclude=g*"]);
     assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
-    sandbox
-        .run(&["--exclude=vendor", "vendor/x/CMakeLists.txt"])
-        .exits(0);
+    sandbox.run(&["--exclude=vendor", "vendor/x/CMakeLists.txt"]).exits(0);
 
-    let fix = sandbox.look(&[
-        "--fix",
-        "--verify=none",
-        "--exclude=vendor",
-        "--exclude=gpu",
-    ]);
-    fix.exits(1)
-        .says("cannot edit gpu/CMakeLists.txt: --exclude matches it");
+    let fix = sandbox.look(&["--fix", "--verify=none", "--exclude=vendor", "--exclude=gpu"]);
+    fix.exits(1).says("cannot edit gpu/CMakeLists.txt: --exclude matches it");
 }

@@ -22,14 +22,8 @@ fn lines_and_columns_count_characters() {
     for (source, place) in cases {
         let sandbox = Sandbox::new(&[]);
         sandbox.write("CMakeLists.txt", source);
-        sandbox
-            .run(&[CONCISE])
-            .exits(1)
-            .says(&format!("CMakeLists.txt:{place}: "));
-        sandbox
-            .run(&[])
-            .exits(1)
-            .says(&format!("CMakeLists.txt:{place}\n"));
+        sandbox.run(&[CONCISE]).exits(1).says(&format!("CMakeLists.txt:{place}: "));
+        sandbox.run(&[]).exits(1).says(&format!("CMakeLists.txt:{place}\n"));
     }
 }
 
@@ -43,22 +37,9 @@ fn a_script_cannot_steer_the_terminal() {
 fn select_and_ignore_choose_rules() {
     let sandbox = Sandbox::new(&[("CMakeLists.txt", LEGACY)]);
     let only_target = ["CMakeLists.txt:4:1: legacy-target"];
-    assert_eq!(
-        sandbox
-            .run(&[CONCISE, "--select=legacy-target"])
-            .exits(1)
-            .places(),
-        only_target
-    );
-    assert_eq!(
-        sandbox
-            .run(&[CONCISE, "--ignore=find-package-cuda"])
-            .places(),
-        only_target
-    );
-    sandbox
-        .run(&["--ignore=find-package-cuda,legacy-target"])
-        .exits(0);
+    assert_eq!(sandbox.run(&[CONCISE, "--select=legacy-target"]).exits(1).places(), only_target);
+    assert_eq!(sandbox.run(&[CONCISE, "--ignore=find-package-cuda"]).places(), only_target);
+    sandbox.run(&["--ignore=find-package-cuda,legacy-target"]).exits(0);
 }
 
 #[test]
@@ -69,13 +50,8 @@ fn each_warning_is_raised_by_its_example_and_not_by_the_remedy() {
     for rule in warnings {
         let select = format!("--select={}", rule.name);
         let before = format!("find_package(CUDA)\n{}", rule.before);
-        Sandbox::new(&[("CMakeLists.txt", &before)])
-            .run(&[&select])
-            .says(&rule.name)
-            .exits(1);
-        Sandbox::new(&[("CMakeLists.txt", &rule.after)])
-            .run(&[])
-            .exits(0);
+        Sandbox::new(&[("CMakeLists.txt", &before)]).run(&[&select]).says(&rule.name).exits(1);
+        Sandbox::new(&[("CMakeLists.txt", &rule.after)]).run(&[]).exits(0);
     }
 }
 
@@ -94,42 +70,25 @@ fn only_the_bad_project_stops(sandbox: &Sandbox, code: i32, report: &[&str]) {
         fix.says(text);
     }
     assert_eq!(sandbox.read("bad/CMakeLists.txt"), before);
-    assert!(
-        !sandbox
-            .read("good/CMakeLists.txt")
-            .contains("cuda_add_executable")
-    );
+    assert!(!sandbox.read("good/CMakeLists.txt").contains("cuda_add_executable"));
 }
 
 #[test]
 fn a_syntax_error_anywhere_stops_its_project() {
     let sandbox = Sandbox::new(&[
-        (
-            "bad/CMakeLists.txt",
-            &format!("{LEGACY}include(more.cmake)\n"),
-        ),
+        ("bad/CMakeLists.txt", &format!("{LEGACY}include(more.cmake)\n")),
         ("bad/more.cmake", "\nmessage(\"unclosed)\n"),
     ]);
-    only_the_bad_project_stops(
-        &sandbox,
-        1,
-        &["bad/more.cmake:2:9: syntax-error", "never closed"],
-    );
+    only_the_bad_project_stops(&sandbox, 1, &["bad/more.cmake:2:9: syntax-error", "never closed"]);
 }
 
 #[test]
 fn utf16_is_named_as_the_cause() {
     let sandbox = Sandbox::new(&[]);
-    let utf16: Vec<u8> = format!("\u{feff}{LEGACY}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{LEGACY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     sandbox.write("bad/CMakeLists.txt", utf16);
-    only_the_bad_project_stops(
-        &sandbox,
-        1,
-        &["bad/CMakeLists.txt:1:1: syntax-error", "UTF-16"],
-    );
+    only_the_bad_project_stops(&sandbox, 1, &["bad/CMakeLists.txt:1:1: syntax-error", "UTF-16"]);
     sandbox.run(&["bad"]).exits(1).says("UTF-16");
 }
 
@@ -137,25 +96,15 @@ fn utf16_is_named_as_the_cause() {
 #[cfg(unix)]
 #[test]
 fn an_unreadable_file_exits_2() {
-    let sandbox = Sandbox::new(&[(
-        "bad/CMakeLists.txt",
-        &format!("{LEGACY}include(more.cmake)\n"),
-    )]);
+    let sandbox =
+        Sandbox::new(&[("bad/CMakeLists.txt", &format!("{LEGACY}include(more.cmake)\n"))]);
     std::os::unix::fs::symlink("more.cmake", sandbox.path("bad/more.cmake")).unwrap();
-    only_the_bad_project_stops(
-        &sandbox,
-        2,
-        &["unreadable-file", "more.cmake", "symbolic links"],
-    );
+    only_the_bad_project_stops(&sandbox, 2, &["unreadable-file", "more.cmake", "symbolic links"]);
 }
 
 #[test]
 fn a_missing_path_exits_2_and_the_others_go_on() {
     let sandbox = Sandbox::new(&[("here/CMakeLists.txt", LEGACY)]);
-    sandbox
-        .run(&["gone", "here"])
-        .exits(2)
-        .says("cannot read gone")
-        .says("legacy-target");
+    sandbox.run(&["gone", "here"]).exits(2).says("cannot read gone").says("legacy-target");
     sandbox.look(&["--fix", "gone"]).exits(2);
 }

@@ -22,9 +22,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let sandbox = Self {
-            folder: tempfile::tempdir().unwrap(),
-        };
+        let sandbox = Self { folder: tempfile::tempdir().unwrap() };
         for (name, text) in files {
             sandbox.write(name, text);
         }
@@ -75,20 +73,13 @@ impl Sandbox {
     pub fn look(&self, arguments: &[&str]) -> Run {
         let before = self.files();
         let run = self.run(arguments);
-        assert!(
-            self.files() == before,
-            "{arguments:?} changed files\n{}",
-            run.all()
-        );
+        assert!(self.files() == before, "{arguments:?} changed files\n{}", run.all());
         run
     }
 
     #[track_caller]
     pub fn git(&self, folder: &str, arguments: &[&str]) {
-        let git = Command::new("git")
-            .args(arguments)
-            .current_dir(self.path(folder))
-            .output();
+        let git = Command::new("git").args(arguments).current_dir(self.path(folder)).output();
         Run(git.expect("the tests need git")).exits(0);
     }
 
@@ -112,18 +103,12 @@ impl Sandbox {
 pub type Files = BTreeMap<PathBuf, Vec<u8>>;
 
 pub fn files_below(folder: &Path) -> Files {
-    let entries = WalkDir::new(folder)
-        .into_iter()
-        .filter_entry(|entry| entry.file_name() != ".git");
-    let files = entries
-        .map(Result::unwrap)
-        .filter(|entry| entry.file_type().is_file());
+    let entries =
+        WalkDir::new(folder).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+    let files = entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file());
     files
         .map(|file| {
-            (
-                file.path().strip_prefix(folder).unwrap().to_owned(),
-                fs::read(file.path()).unwrap(),
-            )
+            (file.path().strip_prefix(folder).unwrap().to_owned(), fs::read(file.path()).unwrap())
         })
         .collect()
 }
@@ -151,11 +136,7 @@ impl Run {
 
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
-        assert!(
-            self.all().contains(text),
-            "expected {text:?} in:\n{}",
-            self.all()
-        );
+        assert!(self.all().contains(text), "expected {text:?} in:\n{}", self.all());
         self
     }
 
@@ -167,11 +148,8 @@ impl Run {
 
     /// The files that have concise findings.
     pub fn reported_files(&self) -> Vec<String> {
-        let mut files: Vec<_> = self
-            .stdout()
-            .lines()
-            .map(|line| line.split(':').next().unwrap().to_owned())
-            .collect();
+        let mut files: Vec<_> =
+            self.stdout().lines().map(|line| line.split(':').next().unwrap().to_owned()).collect();
         files.sort();
         files.dedup();
         files

@@ -28,9 +28,7 @@ fn bad_options_exit_2_and_name_the_cause() {
 fn explain_gives_one_rule_or_all() {
     let sandbox = Sandbox::new(&[]);
     let one = sandbox.run(&["explain", "legacy-target"]);
-    one.exits(0)
-        .says("Before:\n    cuda_add_library(")
-        .says("After:\n    add_library(");
+    one.exits(0).says("Before:\n    cuda_add_library(").says("After:\n    add_library(");
     assert!(!one.stdout().contains("legacy-input"));
 
     let all = sandbox.run(&["explain"]);
@@ -41,10 +39,7 @@ fn explain_gives_one_rule_or_all() {
 
 #[test]
 fn a_folder_without_cmake_is_no_error() {
-    Sandbox::new(&[("notes.txt", "")])
-        .run(&[])
-        .exits(0)
-        .says("no CMake project");
+    Sandbox::new(&[("notes.txt", "")]).run(&[]).exits(0).says("no CMake project");
 }
 
 #[test]
@@ -52,11 +47,7 @@ fn a_closed_pipe_ends_quietly() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let sandbox = Sandbox::new(&[]);
-    let output = sandbox
-        .command(".", &["explain"])
-        .stdout(writer)
-        .output()
-        .unwrap();
+    let output = sandbox.command(".", &["explain"]).stdout(writer).output().unwrap();
     assert!(output.status.success());
     assert_eq!(output.stderr, b"");
 }

@@ -52,14 +52,7 @@ fn a_diff_applies_where_it_was_made_or_says_where() {
 #[test]
 fn a_refusal_keeps_stdout_clear_of_all_but_the_diff() {
     let sandbox = Sandbox::new(&[("CMakeLists.txt", &format!("{LEGACY}if(\n"))]);
-    assert_eq!(
-        sandbox
-            .look(&["--diff"])
-            .exits(1)
-            .says("syntax-error")
-            .stdout(),
-        ""
-    );
+    assert_eq!(sandbox.look(&["--diff"]).exits(1).says("syntax-error").stdout(), "");
 }
 
 #[test]
@@ -67,12 +60,8 @@ fn fix_writes_nothing_that_it_could_not_verify() {
     let sandbox = Sandbox::new(&[("CMakeLists.txt", LEGACY), ("demo.cu", "int main() {}\n")]);
     let (before, scratch) = (sandbox.files(), tempfile::tempdir().unwrap());
     let mut without_tools = sandbox.command(".", &["--fix"]);
-    without_tools
-        .env("PATH", scratch.path())
-        .env("TMPDIR", scratch.path());
-    Run(without_tools.output().unwrap())
-        .exits(4)
-        .says("--verify=none");
+    without_tools.env("PATH", scratch.path()).env("TMPDIR", scratch.path());
+    Run(without_tools.output().unwrap()).exits(4).says("--verify=none");
     assert_eq!(sandbox.files(), before);
 }
 
@@ -82,13 +71,7 @@ fn fix_finishes_though_its_reader_has_left() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut fix = sandbox.command(".", FIX);
-    assert!(
-        fix.stdout(writer.try_clone().unwrap())
-            .stderr(writer)
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(fix.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
     sandbox.run(&[]).exits(0);
 }
 
@@ -111,19 +94,9 @@ fn projects_that_agree_on_a_shared_file_are_written_together() {
     let user = ["", "cuda_add_executable(app app.cu)"];
     let sandbox = sharing("find_package(CUDA REQUIRED)\n", user, user);
     assert_eq!(sandbox.run(&["--format=concise"]).places().len(), 3);
-    assert_eq!(
-        sandbox
-            .run(&["--diff"])
-            .stdout()
-            .matches("+++ b/common.cmake")
-            .count(),
-        1
-    );
+    assert_eq!(sandbox.run(&["--diff"]).stdout().matches("+++ b/common.cmake").count(), 1);
 
-    sandbox
-        .run(&["--fix", "--verify=none", "a"])
-        .exits(0)
-        .says("Migrated a and b");
+    sandbox.run(&["--fix", "--verify=none", "a"]).exits(0).says("Migrated a and b");
     sandbox.run(&[]).exits(0);
 }
 
@@ -132,16 +105,9 @@ fn projects_that_disagree_on_a_shared_file_are_both_refused() {
     let sandbox = sharing(
         "set(RUNTIME ${CUDA_LIBRARIES})\nadd_executable(app app.cpp)\ntarget_link_libraries(app ${RUNTIME})\n",
         ["find_package(CUDA REQUIRED)", ""],
-        [
-            "set(CUDA_USE_STATIC_CUDA_RUNTIME OFF CACHE BOOL \"\")\nfind_package(CUDA REQUIRED)",
-            "",
-        ],
+        ["set(CUDA_USE_STATIC_CUDA_RUNTIME OFF CACHE BOOL \"\")\nfind_package(CUDA REQUIRED)", ""],
     );
-    sandbox
-        .look(FIX)
-        .exits(1)
-        .says("cannot edit common.cmake")
-        .says("Left a and b unchanged");
+    sandbox.look(FIX).exits(1).says("cannot edit common.cmake").says("Left a and b unchanged");
 }
 
 #[test]
@@ -169,10 +135,7 @@ mod unix {
     #[test]
     fn modes_and_links_survive() {
         let sandbox = Sandbox::checkout(&[("recipes/demo.txt", LEGACY)]);
-        let (file, link) = (
-            sandbox.path("recipes/demo.txt"),
-            sandbox.path("CMakeLists.txt"),
-        );
+        let (file, link) = (sandbox.path("recipes/demo.txt"), sandbox.path("CMakeLists.txt"));
         fs::set_permissions(&file, Permissions::from_mode(0o754)).unwrap();
         symlink("recipes/demo.txt", &link).unwrap();
         sandbox.run(&["--diff"]).says("+++ b/recipes/demo.txt");
@@ -181,10 +144,7 @@ mod unix {
 
         sandbox.run(&[]).exits(0);
         assert!(link.is_symlink());
-        assert_eq!(
-            fs::metadata(&file).unwrap().permissions().mode() & 0o777,
-            0o754
-        );
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o754);
         assert_eq!(sandbox.files().len(), 1);
     }
 

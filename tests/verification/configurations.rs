@@ -16,13 +16,10 @@ fn with_a_branch() -> Pair {
 fn an_edit_that_no_configuration_reaches_is_listed() {
     let pair = with_a_branch();
     let run = pair.verify(&[CONFIGURE]);
-    run.exits(0)
-        .says("no configuration ran the edits at CMakeLists.txt:7 (after)");
+    run.exits(0).says("no configuration ran the edits at CMakeLists.txt:7 (after)");
 
     let run = pair.verify(&[CONFIGURE, "--configuration", "-D EXTRA=ON"]);
-    run.exits(3)
-        .says("-DSIZE=1 became -DSIZE=2")
-        .says("seen with Release -DEXTRA=ON");
+    run.exits(3).says("-DSIZE=1 became -DSIZE=2").says("seen with Release -DEXTRA=ON");
     assert!(!run.all().contains("no configuration ran"));
 }
 
@@ -30,17 +27,14 @@ fn an_edit_that_no_configuration_reaches_is_listed() {
 fn presets_and_toolchain_files_reach_both_sides() {
     let presets = r#"{ "version": 1, "configurePresets": [{ "name": "extra", "generator": "Unix Makefiles",
         "binaryDir": "${sourceDir}/out", "cacheVariables": { "EXTRA": "ON" } }] }"#;
-    let pair = with_a_branch()
-        .with("CMakePresets.json", presets)
-        .with("cross.cmake", "set(EXTRA ON)\n");
+    let pair =
+        with_a_branch().with("CMakePresets.json", presets).with("cross.cmake", "set(EXTRA ON)\n");
     let run = pair.verify(&[CONFIGURE, "--toolchain=after/cross.cmake"]);
     run.exits(3).says("-DSIZE=1 became -DSIZE=2");
 
     let run = pair.verify(&[CONFIGURE, "--preset=extra"]);
     if cmake_is_at_least(3, 19) {
-        run.exits(3)
-            .says("-DSIZE=1 became -DSIZE=2")
-            .says("Unix Makefiles");
+        run.exits(3).says("-DSIZE=1 became -DSIZE=2").says("Unix Makefiles");
     } else {
         run.exits(4).says("has no presets");
     }
@@ -50,43 +44,31 @@ fn presets_and_toolchain_files_reach_both_sides() {
 fn makefiles_show_what_ninja_shows() {
     const MAKEFILES: &str = "--generator=Unix Makefiles";
     let pair = Pair::stored("separable");
-    pair.verify(&[MAKEFILES])
-        .exits(0)
-        .says("verdict: identical")
-        .says("2 nvcc commands");
+    pair.verify(&[MAKEFILES]).exits(0).says("verdict: identical").says("2 nvcc commands");
 
     let pair = Pair::stored("flags");
     pair.verify(&[MAKEFILES, CONFIGURE]).exits(0);
     pair.edit("(include fallback)", "(fallback include)");
-    pair.verify(&[MAKEFILES, CONFIGURE])
-        .exits(3)
-        .says("became fallback/factor.h");
+    pair.verify(&[MAKEFILES, CONFIGURE]).exits(3).says("became fallback/factor.h");
 }
 
 #[test]
 fn build_types_may_differ_as_intended() {
     let before = OLD.replace("cuda_add_", "set(CUDA_NVCC_FLAGS_DEBUG -G)\ncuda_add_");
     let after = format!("{NEW}string(APPEND CMAKE_CUDA_FLAGS_DEBUG \" -G\")\n");
-    let options = [
-        CONFIGURE,
-        "-DCMAKE_BUILD_TYPE=",
-        "--configuration=-DCMAKE_BUILD_TYPE=MinSizeRel",
-    ];
+    let options =
+        [CONFIGURE, "-DCMAKE_BUILD_TYPE=", "--configuration=-DCMAKE_BUILD_TYPE=MinSizeRel"];
     let run = Pair::new(&before, &after).verify(&options);
-    run.exits(0)
-        .says("no longer means Debug")
-        .says("-O1 where its host compiler had -Os");
+    run.exits(0).says("no longer means Debug").says("-O1 where its host compiler had -Os");
 }
 
 #[test]
 fn settings_before_the_find_count_as_from_the_second_configure() {
-    let before = OLD.replace("3.18", "3.10").replace(
-        "find_package",
-        "set(CUDA_SEPARABLE_COMPILATION ON)\nfind_package",
-    );
+    let before = OLD
+        .replace("3.18", "3.10")
+        .replace("find_package", "set(CUDA_SEPARABLE_COMPILATION ON)\nfind_package");
     let run = Pair::new(&before, NEW).verify(&[CONFIGURE]);
-    run.exits(3)
-        .says("lost nvcc option --relocatable-device-code=true");
+    run.exits(3).says("lost nvcc option --relocatable-device-code=true");
 }
 
 #[test]
@@ -94,10 +76,7 @@ fn an_old_project_gets_what_a_new_cmake_needs() {
     let ancient = OLD.replace("3.18", "3.1");
     let run = Pair::new(&ancient, NEW).verify(&[CONFIGURE]);
     run.exits(0);
-    assert_eq!(
-        run.all().contains("CMAKE_POLICY_VERSION_MINIMUM"),
-        cmake_is_at_least(4, 0)
-    );
+    assert_eq!(run.all().contains("CMAKE_POLICY_VERSION_MINIMUM"), cmake_is_at_least(4, 0));
 
     let without_module = OLD.replace("3.18", "3.18...3.30");
     let run = Pair::new(&without_module, NEW).verify(&[CONFIGURE]);
@@ -111,47 +90,26 @@ fn revisions_are_compared_without_touching_the_checkout() {
                    OUTPUT_STRIP_TRAILING_WHITESPACE)\nadd_definitions(-DVERSION=${version})\n\
                    if(NOT version)\n  message(FATAL_ERROR \"no history\")\nendif()\n";
     let script = format!("{HOST_ONLY}include(../version.cmake)\n");
-    let sandbox = Sandbox::checkout(&[
-        ("version.cmake", version),
-        ("gpu/main.cpp", ""),
-        ("tmp/.keep", ""),
-    ]);
+    let sandbox =
+        Sandbox::checkout(&[("version.cmake", version), ("gpu/main.cpp", ""), ("tmp/.keep", "")]);
     for text in [script.clone(), format!("{script}# A comment.\n")] {
         sandbox.write("gpu/CMakeLists.txt", text);
         sandbox.git(".", &["add", "."]);
         sandbox.git(
             ".",
-            &[
-                "-c",
-                "user.name=a",
-                "-c",
-                "user.email=a@example.org",
-                "commit",
-                "-m",
-                "Edit",
-            ],
+            &["-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-m", "Edit"],
         );
     }
-    sandbox.write(
-        "gpu/CMakeLists.txt",
-        format!("{script}add_definitions(-DNEW)\n"),
-    );
+    sandbox.write("gpu/CMakeLists.txt", format!("{script}add_definitions(-DNEW)\n"));
     let index = std::fs::read(sandbox.path(".git/index")).unwrap();
     let verify = |before, after| {
         let mut command = sandbox.command("gpu", &["verify", CONFIGURE, before, after]);
         Run(command.env("TMPDIR", sandbox.path("tmp")).output().unwrap())
     };
 
-    verify("HEAD~", "HEAD")
-        .exits(0)
-        .says("verdict: same-commands");
-    verify("HEAD", ".")
-        .exits(3)
-        .says("gained macro -DNEW=1")
-        .says("gpu/CMakeLists.txt:7 (after)");
-    verify("nowhere", ".")
-        .exits(2)
-        .says("`nowhere` is neither a folder nor a git revision");
+    verify("HEAD~", "HEAD").exits(0).says("verdict: same-commands");
+    verify("HEAD", ".").exits(3).says("gained macro -DNEW=1").says("gpu/CMakeLists.txt:7 (after)");
+    verify("nowhere", ".").exits(2).says("`nowhere` is neither a folder nor a git revision");
     assert_eq!(std::fs::read(sandbox.path(".git/index")).unwrap(), index);
 }
 
@@ -160,10 +118,7 @@ fn bad_requests_are_usage_errors() {
     let pair = Pair::new(HOST_ONLY, HOST_ONLY);
     for (option, message) in [
         ("--verify=none", "compares nothing"),
-        (
-            "--generator=Xcode",
-            "cannot verify with the generator `Xcode`",
-        ),
+        ("--generator=Xcode", "cannot verify with the generator `Xcode`"),
         ("--configuration=EXTRA=1", "expected settings"),
         ("--project=absent", "has no absent/CMakeLists.txt"),
         ("--project=..", "must lie inside"),
@@ -188,9 +143,8 @@ fn cuda_that_is_off_by_default_is_switched_on_and_built() {
     let report = Pair::new(&before, &after).report(&[]);
     assert_eq!(report["verdict"], "identical");
     let configurations = report["configurations"].as_array().unwrap().iter();
-    let levels: Vec<_> = configurations
-        .map(|it| ["name", "level"].map(|key| it[key].as_str().unwrap()))
-        .collect();
+    let levels: Vec<_> =
+        configurations.map(|it| ["name", "level"].map(|key| it[key].as_str().unwrap())).collect();
     assert_eq!(
         levels,
         [

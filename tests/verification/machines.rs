@@ -20,32 +20,26 @@ fn path_folders() -> Vec<PathBuf> {
 
 /// The root of the toolkit on PATH.
 fn toolkit() -> PathBuf {
-    let nvcc = path_folders()
-        .into_iter()
-        .map(|folder| folder.join("nvcc"))
-        .find(|it| it.exists());
+    let nvcc = path_folders().into_iter().map(|folder| folder.join("nvcc")).find(|it| it.exists());
     let nvcc = fs::canonicalize(nvcc.expect("the tests need nvcc")).unwrap();
     nvcc.ancestors().nth(2).unwrap().to_owned()
 }
 
 /// A PATH with every program of the real one, but for `hidden`.
 fn path_without(pair: &Pair, hidden: &str) -> OsString {
-    let folders = path_folders()
-        .into_iter()
-        .enumerate()
-        .map(|(index, folder)| {
-            if !folder.join(hidden).exists() {
-                return folder;
+    let folders = path_folders().into_iter().enumerate().map(|(index, folder)| {
+        if !folder.join(hidden).exists() {
+            return folder;
+        }
+        let copy = pair.0.path(format!("bin-{hidden}-{index}"));
+        fs::create_dir_all(&copy).unwrap();
+        for entry in fs::read_dir(&folder).unwrap().map(Result::unwrap) {
+            if entry.file_name() != hidden && !copy.join(entry.file_name()).is_symlink() {
+                symlink(entry.path(), copy.join(entry.file_name())).unwrap();
             }
-            let copy = pair.0.path(format!("bin-{hidden}-{index}"));
-            fs::create_dir_all(&copy).unwrap();
-            for entry in fs::read_dir(&folder).unwrap().map(Result::unwrap) {
-                if entry.file_name() != hidden && !copy.join(entry.file_name()).is_symlink() {
-                    symlink(entry.path(), copy.join(entry.file_name())).unwrap();
-                }
-            }
-            copy
-        });
+        }
+        copy
+    });
     env::join_paths(folders).unwrap()
 }
 
@@ -60,26 +54,19 @@ fn a_missing_tool_is_named_with_how_to_get_it() {
         .exits(4)
         .says("verdict: unverified")
         .says("cmake is not on PATH; install");
-    run(pair
-        .command(&["--generator=Ninja"])
-        .env("PATH", path_without(&pair, "ninja")))
-    .exits(4)
-    .says("ninja is not on PATH; install");
+    run(pair.command(&["--generator=Ninja"]).env("PATH", path_without(&pair, "ninja")))
+        .exits(4)
+        .says("ninja is not on PATH; install");
 }
 
 #[test]
 fn with_nvcc_off_path_cuda_must_not_turn_off_in_silence() {
     let off_path = |pair: &Pair| {
         let mut command = pair.command(&[CONFIGURE]);
-        command
-            .env("PATH", path_without(pair, "nvcc"))
-            .env("CUDA_BIN_PATH", toolkit());
+        command.env("PATH", path_without(pair, "nvcc")).env("CUDA_BIN_PATH", toolkit());
         run(command.env_remove("CUDA_PATH").env_remove("CUDACXX"))
     };
-    off_path(&Pair::new(OLD, NEW))
-        .exits(0)
-        .says("was put on PATH")
-        .says("needs nvcc on PATH");
+    off_path(&Pair::new(OLD, NEW)).exits(0).says("was put on PATH").says("needs nvcc on PATH");
 
     let optional = "cmake_minimum_required(VERSION 3.18)\nproject(demo CXX)\n\
                     include(CheckLanguage)\ncheck_language(CUDA)\nif(CMAKE_CUDA_COMPILER)\n  \
@@ -126,10 +113,8 @@ fn a_toolkit_in_condas_layout_builds_both_sides() {
 fn the_driver_library_is_compared_on_a_machine_without_a_driver() {
     let before =
         OLD.replace("main.cu", "main.cpp") + "target_link_libraries(app ${CUDA_CUDA_LIBRARY})\n";
-    let pair = Pair::new(
-        &before,
-        &format!("{HOST_ONLY}target_link_libraries(app CUDA::cuda_driver)\n"),
-    );
+    let pair =
+        Pair::new(&before, &format!("{HOST_ONLY}target_link_libraries(app CUDA::cuda_driver)\n"));
     let nvcc = conda_toolkit(&pair);
     let verify = || run(pair.command(&[CONFIGURE]).env("CUDACXX", &nvcc));
     verify().exits(0).says("verdict: same-commands");
@@ -142,9 +127,7 @@ fn what_a_project_writes_stays_in_the_copy() {
     let writes = "foreach(file plain.txt inside/data.txt outside.txt dangling.txt ${NAMED})\n  \
                   file(WRITE ${file} changed)\nendforeach()\nset(EXECUTABLE_OUTPUT_PATH ${PROJECT_SOURCE_DIR})\n";
     let script = format!("{HOST_ONLY}{writes}");
-    let pair = Pair::new(&script, &script)
-        .with("plain.txt", "kept")
-        .with("data/data.txt", "kept");
+    let pair = Pair::new(&script, &script).with("plain.txt", "kept").with("data/data.txt", "kept");
     pair.0.write("elsewhere.txt", "kept");
     for side in ["before", "after"].map(|side| pair.0.path(side)) {
         symlink(side.join("data"), side.join("inside")).unwrap();
@@ -166,11 +149,9 @@ fn spaces_and_quotes_stay_text() {
     let pair = Pair::new(&script(OLD), &script(NEW)).with("my kernels/main.cu", source);
     let scratch = pair.0.path("tmp/a b");
     fs::create_dir(&scratch).unwrap();
-    run(pair
-        .command(&["-DCMAKE_BUILD_TYPE=Debug"])
-        .env("TMPDIR", scratch))
-    .exits(0)
-    .says("verdict: identical");
+    run(pair.command(&["-DCMAKE_BUILD_TYPE=Debug"]).env("TMPDIR", scratch))
+        .exits(0)
+        .says("verdict: identical");
 }
 
 /// A build that writes its process id to `started`, and then never ends.
@@ -179,10 +160,8 @@ fn endless() -> (Pair, PathBuf) {
         format!("{HOST_ONLY}add_custom_target(wait ALL sh ${{PROJECT_SOURCE_DIR}}/wait.sh)\n");
     let pair = Pair::new(&script, &script);
     let marker = pair.0.path("started");
-    let wait = format!(
-        "echo $$ >'{0}.$$' && mv '{0}.$$' '{0}'\nexec sleep 600\n",
-        marker.display()
-    );
+    let wait =
+        format!("echo $$ >'{0}.$$' && mv '{0}.$$' '{0}'\nexec sleep 600\n", marker.display());
     (pair.with("wait.sh", wait), marker)
 }
 
@@ -197,24 +176,15 @@ fn still_runs(marker: &Path) -> bool {
 fn a_build_ends_at_the_time_limit() {
     let (pair, _) = endless();
     let run = pair.verify(&["--time-limit=5", "--jobs=2", "--target=wait"]);
-    run.exits(4)
-        .says("took longer than 5 s; raise --time-limit");
+    run.exits(4).says("took longer than 5 s; raise --time-limit");
 }
 
 #[test]
 fn ctrl_c_ends_the_builds_and_cleans_up() {
     let (pair, marker) = endless();
-    let mut child = pair
-        .command(&[])
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut child = pair.command(&[]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while !marker.exists() {
-        assert!(
-            child.try_wait().unwrap().is_none(),
-            "the build never started"
-        );
+        assert!(child.try_wait().unwrap().is_none(), "the build never started");
         sleep(Duration::from_millis(50));
     }
     assert!(still_runs(&marker));

@@ -53,8 +53,7 @@ impl Pair {
             ("after/CMakeLists.txt", after),
         ]));
         fs::create_dir(pair.0.path("tmp")).unwrap();
-        pair.with("main.cu", KERNEL)
-            .with("main.cpp", "int main() {}\n")
+        pair.with("main.cu", KERNEL).with("main.cpp", "int main() {}\n")
     }
 
     /// A correct migration from `pairs/`.
@@ -63,9 +62,7 @@ impl Pair {
         let mut script =
             |name: &str| String::from_utf8(files.remove(Path::new(name)).unwrap()).unwrap();
         let pair = Self::new(&script("before.cmake"), &script("after.cmake"));
-        files
-            .iter()
-            .fold(pair, |pair, (path, bytes)| pair.with(path, bytes))
+        files.iter().fold(pair, |pair, (path, bytes)| pair.with(path, bytes))
     }
 
     /// Gives both sides a file.
@@ -80,8 +77,7 @@ impl Pair {
     fn edit(&self, from: &str, to: &str) {
         let script = self.0.read("after/CMakeLists.txt");
         assert_eq!(script.matches(from).count(), 1, "{from:?} must occur once");
-        self.0
-            .write("after/CMakeLists.txt", script.replace(from, to));
+        self.0.write("after/CMakeLists.txt", script.replace(from, to));
     }
 
     fn command(&self, options: &[&str]) -> Command {
@@ -102,9 +98,7 @@ impl Pair {
     /// What is left in the folder for scratch files.
     fn leftovers(&self) -> Vec<String> {
         let entries = fs::read_dir(self.0.path("tmp")).unwrap();
-        entries
-            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
-            .collect()
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
     }
 }
 

@@ -44,31 +44,18 @@ fn mutations(pair: &str) -> Vec<Mutation> {
 }
 
 fn check(name: &str) {
-    Pair::stored(name)
-        .verify(&[])
-        .exits(0)
-        .says("verdict: identical");
+    Pair::stored(name).verify(&[]).exits(0).says("verdict: identical");
     for mutation in mutations(name) {
         let pair = Pair::stored(name);
         pair.edit(&mutation.from, &mutation.to);
         let run = pair.verify(&[]);
         run.exits(3).says("verdict: differs").says(&mutation.says);
         let report = run.stdout();
-        assert!(
-            !report.contains("failure:"),
-            "it must still build:\n{report}"
-        );
+        assert!(!report.contains("failure:"), "it must still build:\n{report}");
 
-        let by_build = [
-            "built file",
-            "device code",
-            "device data",
-            "exported symbol",
-            "needed library",
-        ];
-        let mut differences = report
-            .lines()
-            .filter(|line| line.starts_with("difference:"));
+        let by_build =
+            ["built file", "device code", "device data", "exported symbol", "needed library"];
+        let mut differences = report.lines().filter(|line| line.starts_with("difference:"));
         let needs_build =
             differences.all(|line| by_build.iter().any(|aspect| line.contains(aspect)));
         assert_eq!(needs_build, mutation.needs_build, "{report}");
@@ -97,10 +84,8 @@ fn in_separable_compilation() {
 
 #[test]
 fn cover_every_trap() {
-    let all: Vec<_> = ["flags", "optional", "ptx", "separable"]
-        .into_iter()
-        .flat_map(mutations)
-        .collect();
+    let all: Vec<_> =
+        ["flags", "optional", "ptx", "separable"].into_iter().flat_map(mutations).collect();
     let traps: BTreeSet<_> = all.iter().filter_map(|it| it.trap.as_deref()).collect();
     assert_eq!(traps, TRAPS.into());
     assert!(all.len() >= 40);

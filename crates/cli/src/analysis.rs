@@ -45,9 +45,7 @@ impl Analysis {
             repository,
             files: files.iter().map(|file| file.path.clone()).collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),
-            sources: sources
-                .map(|file| (file.path.clone(), file.bytes.clone()))
-                .collect(),
+            sources: sources.map(|file| (file.path.clone(), file.bytes.clone())).collect(),
             findings,
             outcome,
         }
@@ -56,12 +54,8 @@ impl Analysis {
     /// The folder to configure. For a script on its own, that of the nearest `CMakeLists.txt`.
     pub fn folder(&self) -> &Path {
         let own = self.entry.parent().unwrap_or(&self.entry);
-        let nearest = own
-            .ancestors()
-            .find(|folder| folder.join(LISTS_FILE).exists());
-        nearest
-            .filter(|folder| folder.starts_with(&self.repository.top))
-            .unwrap_or(own)
+        let nearest = own.ancestors().find(|folder| folder.join(LISTS_FILE).exists());
+        nearest.filter(|folder| folder.starts_with(&self.repository.top)).unwrap_or(own)
     }
 
     /// What messages call the project: its folder, or the script that stands on its own.
@@ -81,16 +75,11 @@ impl Analysis {
 
     /// Whether the project reaches a file that the user asked about.
     pub fn is_wanted(&self, settings: &Settings) -> bool {
-        self.files
-            .iter()
-            .chain([&self.entry])
-            .any(|file| settings.covers(file))
+        self.files.iter().chain([&self.entry]).any(|file| settings.covers(file))
     }
 
     pub fn has_warnings_or_errors(&self) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| finding.rule.severity > Severity::Note)
+        self.findings.iter().any(|finding| finding.rule.severity > Severity::Note)
     }
 
     pub fn migration(&self) -> Option<&Migration> {

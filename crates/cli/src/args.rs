@@ -92,9 +92,7 @@ pub enum Format {
 }
 
 fn rule_name() -> impl TypedValueParser<Value = &'static Rule> {
-    let names = cumigrate_rules::rules()
-        .iter()
-        .map(|rule| rule.name.as_str());
+    let names = cumigrate_rules::rules().iter().map(|rule| rule.name.as_str());
     PossibleValuesParser::new(names)
         .try_map(|name| cumigrate_rules::rule(&name).ok_or("no such rule"))
 }

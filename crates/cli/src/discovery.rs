@@ -23,27 +23,18 @@ pub struct Discovery {
 }
 
 pub fn discover(paths: &[PathBuf], settings: &Settings) -> Discovery {
-    let mut search = Search {
-        paths,
-        settings,
-        reached: HashSet::new(),
-        found: Discovery::default(),
-    };
+    let mut search =
+        Search { paths, settings, reached: HashSet::new(), found: Discovery::default() };
     if let Some(root) = &settings.root {
         search.load_projects(vec![root.join(LISTS_FILE)]);
         return search.found;
     }
-    let (lists, scripts) = search
-        .candidates()
-        .into_iter()
-        .partition(|file| file.ends_with(LISTS_FILE));
+    let (lists, scripts) =
+        search.candidates().into_iter().partition(|file| file.ends_with(LISTS_FILE));
     search.load_projects(lists);
     search.drop_mere_subdirectories();
     search.load_loose_scripts(scripts);
-    search
-        .found
-        .projects
-        .sort_by_cached_key(|project| project.entry.parent().map(Path::to_owned));
+    search.found.projects.sort_by_cached_key(|project| project.entry.parent().map(Path::to_owned));
     search.found
 }
 
@@ -63,11 +54,7 @@ impl Search<'_> {
             let above = path
                 .ancestors()
                 .take_while(|folder| checkout.is_none_or(|top| folder.starts_with(top)));
-            files.extend(
-                above
-                    .map(|folder| folder.join(LISTS_FILE))
-                    .filter(|file| file.is_file()),
-            );
+            files.extend(above.map(|folder| folder.join(LISTS_FILE)).filter(|file| file.is_file()));
             if !path.is_dir() {
                 files.insert(path.clone());
                 continue;
@@ -84,19 +71,11 @@ impl Search<'_> {
     }
 
     fn load_projects(&mut self, lists: Vec<PathBuf>) {
-        let by_depth = lists
-            .into_iter()
-            .into_group_map_by(|file| file.components().count());
+        let by_depth = lists.into_iter().into_group_map_by(|file| file.components().count());
         for (_, level) in by_depth.into_iter().sorted() {
-            let entries = level
-                .par_iter()
-                .filter(|entry| !self.reached.contains(*entry));
+            let entries = level.par_iter().filter(|entry| !self.reached.contains(*entry));
             let projects: Vec<_> = entries.map(|entry| self.analyse(entry)).collect();
-            self.reached.extend(
-                projects
-                    .iter()
-                    .flat_map(|project| project.files.iter().cloned()),
-            );
+            self.reached.extend(projects.iter().flat_map(|project| project.files.iter().cloned()));
             self.found.projects.extend(projects);
         }
     }
@@ -105,17 +84,15 @@ impl Search<'_> {
     fn drop_mere_subdirectories(&mut self) {
         let projects = &mut self.found.projects;
         let proper = projects.iter().filter(|project| project.stands_alone);
-        let added: HashSet<PathBuf> = proper
-            .flat_map(|project| project.files.iter().cloned())
-            .collect();
+        let added: HashSet<PathBuf> =
+            proper.flat_map(|project| project.files.iter().cloned()).collect();
         projects.retain(|project| project.stands_alone || !added.contains(&project.entry));
     }
 
     fn load_loose_scripts(&mut self, mut files: Vec<PathBuf>) {
         files.retain(|file| !self.reached.contains(file));
-        let (scripts, others): (Vec<_>, Vec<_>) = files
-            .into_iter()
-            .partition(|file| disk::is_script(file) || is_template(file));
+        let (scripts, others): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| disk::is_script(file) || is_template(file));
         for file in others {
             let error = anyhow!(
                 "{} is no CMake script, and no project reads it",
@@ -123,10 +100,8 @@ impl Search<'_> {
             );
             self.found.errors.push(error);
         }
-        let loaded: Vec<_> = scripts
-            .par_iter()
-            .filter_map(|script| self.loose_script(script))
-            .collect();
+        let loaded: Vec<_> =
+            scripts.par_iter().filter_map(|script| self.loose_script(script)).collect();
         self.found.projects.extend(loaded);
     }
 
@@ -136,18 +111,11 @@ impl Search<'_> {
         if !is_template(script) && self.settings.paths.iter().any(|path| path == script) {
             return Some(self.analyse(script));
         }
-        if self
-            .repository(script)
-            .read(script)
-            .is_ok_and(|bytes| !mentions_cuda(&bytes))
-        {
+        if self.repository(script).read(script).is_ok_and(|bytes| !mentions_cuda(&bytes)) {
             return None;
         }
         let analysis = self.analyse(script);
-        let matters = analysis
-            .findings
-            .iter()
-            .any(|finding| finding.rule.name != "syntax-error");
+        let matters = analysis.findings.iter().any(|finding| finding.rule.name != "syntax-error");
         matters.then_some(analysis)
     }
 
@@ -166,7 +134,5 @@ fn is_template(file: &Path) -> bool {
 }
 
 fn mentions_cuda(bytes: &[u8]) -> bool {
-    bytes
-        .windows(4)
-        .any(|word| word.eq_ignore_ascii_case(b"cuda"))
+    bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda"))
 }

@@ -21,12 +21,8 @@ impl Repository {
     /// that holds it stands in.
     pub fn around(folder: &Path, named: &[PathBuf]) -> Self {
         let checkout = checkout_around(folder);
-        let highest_named = || {
-            folder
-                .ancestors()
-                .filter(|above| named.iter().any(|path| path == above))
-                .last()
-        };
+        let highest_named =
+            || folder.ancestors().filter(|above| named.iter().any(|path| path == above)).last();
         Self {
             top: checkout.or_else(highest_named).unwrap_or(folder).to_owned(),
             is_checkout: checkout.is_some(),
@@ -67,10 +63,7 @@ impl Tree for Repository {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
         paths.sort();
-        paths
-            .into_iter()
-            .filter_map(|path| self.kind(&path).map(|kind| (path, kind)))
-            .collect()
+        paths.into_iter().filter_map(|path| self.kind(&path).map(|kind| (path, kind))).collect()
     }
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
@@ -86,10 +79,7 @@ pub fn checkout_around(path: &Path) -> Option<&Path> {
 }
 
 pub fn is_script(path: &Path) -> bool {
-    path.ends_with(LISTS_FILE)
-        || path
-            .extension()
-            .is_some_and(|extension| extension == "cmake")
+    path.ends_with(LISTS_FILE) || path.extension().is_some_and(|extension| extension == "cmake")
 }
 
 /// The files below a folder, sorted, without hidden ones, build folders and what git ignores.

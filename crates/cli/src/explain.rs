@@ -25,13 +25,7 @@ pub fn run(rule: Option<&Rule>) -> Result<u8> {
 
 fn describe(out: &mut Buffer, rule: &Rule) -> io::Result<()> {
     paint(out, ColorSpec::new().set_bold(true), rule.name.as_bytes())?;
-    write!(
-        out,
-        " ({}): {}\n\n{}",
-        rule.severity.name(),
-        rule.summary,
-        rule.why
-    )?;
+    write!(out, " ({}): {}\n\n{}", rule.severity.name(), rule.summary, rule.why)?;
     for (heading, code) in [("Before", &rule.before), ("After", &rule.after)] {
         writeln!(out, "\n{heading}:")?;
         for line in code.lines() {

@@ -17,28 +17,17 @@ pub fn run(settings: &Settings) -> Result<u8> {
     }
     found.projects.retain(|project| project.is_wanted(settings));
     for project in &found.projects {
-        report.print(
-            project,
-            project
-                .findings
-                .iter()
-                .filter(|finding| settings.reports(finding)),
-        )?;
+        report
+            .print(project, project.findings.iter().filter(|finding| settings.reports(finding)))?;
     }
 
-    let scripts = found
-        .projects
-        .iter()
-        .filter(|project| project.is_loose_script())
-        .count();
+    let scripts = found.projects.iter().filter(|project| project.is_loose_script()).count();
     let checked = match (found.projects.len() - scripts, scripts) {
         (projects, 0) => count(projects, "project"),
         (0, scripts) => count(scripts, "script"),
-        (projects, scripts) => format!(
-            "{} and {}",
-            count(projects, "project"),
-            count(scripts, "other script")
-        ),
+        (projects, scripts) => {
+            format!("{} and {}", count(projects, "project"), count(scripts, "other script"))
+        }
     };
     let totals = report.totals();
     if !totals.is_empty() {

@@ -36,9 +36,7 @@ fn run(args: Args) -> Result<u8> {
         Some(Command::Explain { rule }) => explain::run(rule),
         Some(Command::Verify(args)) => verification::run(&args),
         None => {
-            rayon::ThreadPoolBuilder::new()
-                .stack_size(ANALYSIS_STACK_BYTES)
-                .build_global()?;
+            rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?;
             let (settings, path_status) = Settings::new(args)?;
             let status = match settings.mode {
                 Mode::Lint => lint::run(&settings)?,

@@ -21,35 +21,22 @@ pub fn run(settings: &Settings) -> u8 {
     let mut found = discover_with_neighbours(settings);
     sharing::follow_links(&mut found.projects);
     let mut batches = sharing::batches(&found.projects, settings);
-    batches.retain(|batch| {
-        batch
-            .projects
-            .iter()
-            .any(|project| project.is_wanted(settings))
-    });
+    batches.retain(|batch| batch.projects.iter().any(|project| project.is_wanted(settings)));
 
-    let mut run = Run {
-        settings,
-        report: Report::new(settings),
-        patch_base: patch_base(&batches, settings),
-    };
+    let mut run =
+        Run { settings, report: Report::new(settings), patch_base: patch_base(&batches, settings) };
     for error in &found.errors {
         run.report.error(error);
     }
     for batch in &batches {
         if let Err(error) = run.migrate(batch) {
-            run.report
-                .error(&error.context(format!("cannot migrate {}", run.names(batch))));
+            run.report.error(&error.context(format!("cannot migrate {}", run.names(batch))));
         }
     }
 
     if batches.iter().all(|batch| batch.changes().is_empty()) {
         if run.report.status() == exit::CLEAN && !settings.paths.is_empty() {
-            say(if batches.is_empty() {
-                "Found no CMake project."
-            } else {
-                "Nothing to migrate."
-            });
+            say(if batches.is_empty() { "Found no CMake project." } else { "Nothing to migrate." });
         }
     } else if settings.mode == Mode::Diff && run.patch_base != settings.working_folder {
         say(&format!("Apply the diff in {}.", run.patch_base.display()));
@@ -74,10 +61,7 @@ fn discover_with_neighbours(settings: &Settings) -> Discovery {
         return named;
     }
     let paths: Vec<_> = settings.paths.iter().chain(unsearched).cloned().collect();
-    Discovery {
-        projects: discover(&paths, settings).projects,
-        errors: named.errors,
-    }
+    Discovery { projects: discover(&paths, settings).projects, errors: named.errors }
 }
 
 /// The folder that the diff's paths start from: the current one, unless a file lies outside it.
@@ -89,15 +73,11 @@ fn patch_base(batches: &[Batch], settings: &Settings) -> PathBuf {
     {
         return settings.working_folder.clone();
     }
-    let migrated = clear()
-        .flat_map(|batch| &batch.projects)
-        .filter(|project| project.migration().is_some());
+    let migrated =
+        clear().flat_map(|batch| &batch.projects).filter(|project| project.migration().is_some());
     let tops = migrated.map(|project| project.repository.top.as_path());
     let common = tops.reduce(|common, top| {
-        common
-            .ancestors()
-            .find(|above| top.starts_with(above))
-            .unwrap_or(common)
+        common.ancestors().find(|above| top.starts_with(above)).unwrap_or(common)
     });
     common.unwrap_or(&settings.working_folder).to_owned()
 }
@@ -118,10 +98,7 @@ impl Run<'_> {
                     let settings = self.settings;
                     self.report.print(
                         project,
-                        project
-                            .findings
-                            .iter()
-                            .filter(|finding| settings.reports(finding)),
+                        project.findings.iter().filter(|finding| settings.reports(finding)),
                     )?;
                 }
                 // The reason for a refusal is shown wherever it lies, and whichever rules are selected.
@@ -132,10 +109,7 @@ impl Run<'_> {
             }
         }
         if is_refused {
-            batch
-                .obstacles
-                .iter()
-                .try_for_each(|obstacle| self.print_obstacle(obstacle))?;
+            batch.obstacles.iter().try_for_each(|obstacle| self.print_obstacle(obstacle))?;
             self.report.raise(exit::FINDINGS);
             say(&format!("Left {} unchanged.", self.names(batch)));
             return Ok(());
@@ -191,19 +165,12 @@ impl Run<'_> {
     fn print_notes(&mut self, batch: &Batch) -> Result<()> {
         let settings = self.settings;
         for project in &batch.projects {
-            let advice = project
-                .findings
-                .iter()
-                .filter(|finding| finding.rule.severity == Severity::Note);
-            let differences = project
-                .migration()
-                .into_iter()
-                .flat_map(|migration| &migration.notes);
-            let notes = differences
-                .chain(advice)
-                .filter(|note| settings.selects(note.rule));
-            self.report
-                .print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;
+            let advice =
+                project.findings.iter().filter(|finding| finding.rule.severity == Severity::Note);
+            let differences =
+                project.migration().into_iter().flat_map(|migration| &migration.notes);
+            let notes = differences.chain(advice).filter(|note| settings.selects(note.rule));
+            self.report.print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;
         }
         Ok(())
     }
@@ -215,10 +182,8 @@ impl Run<'_> {
                 ColorSpec::new().set_fg(Some(Color::Red)).set_bold(true),
                 b"error[cannot-migrate]",
             )?;
-            let text = format!(
-                ": cannot edit {}: {reason}\n  = help: {help}\n",
-                self.settings.show(file)
-            );
+            let text =
+                format!(": cannot edit {}: {reason}\n  = help: {help}\n", self.settings.show(file));
             Ok(writeln!(out, "{}", printable(&text))?)
         })
     }
@@ -236,19 +201,12 @@ impl Run<'_> {
         ));
         for change in changes {
             let (added, removed) = FileDiff::new(change).size();
-            say(&format!(
-                "  {} (+{added} -{removed})",
-                self.settings.show(&change.path)
-            ));
+            say(&format!("  {} (+{added} -{removed})", self.settings.show(&change.path)));
         }
     }
 
     fn names(&self, batch: &Batch) -> String {
-        batch
-            .projects
-            .iter()
-            .map(|project| project.name(self.settings))
-            .join(" and ")
+        batch.projects.iter().map(|project| project.name(self.settings)).join(" and ")
     }
 }
 

@@ -23,32 +23,18 @@ pub struct FileDiff<'change> {
 impl<'change> FileDiff<'change> {
     pub fn new(change: &'change FileChange) -> Self {
         // similar's own splitting also ends a line at a lone carriage return, which git does not.
-        let lines = |bytes: &'change [u8]| {
-            bytes
-                .split_inclusive(|&byte| byte == b'\n')
-                .collect::<Vec<_>>()
-        };
+        let lines =
+            |bytes: &'change [u8]| bytes.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>();
         let (before, after) = (lines(&change.before), lines(&change.after));
         let steps = similar::capture_diff_slices(Algorithm::Patience, &before, &after);
-        Self {
-            path: &change.path,
-            before,
-            after,
-            steps,
-        }
+        Self { path: &change.path, before, after, steps }
     }
 
     /// How many lines are added, and how many removed.
     pub fn size(&self) -> (usize, usize) {
-        let edits = self
-            .steps
-            .iter()
-            .filter(|step| step.tag() != DiffTag::Equal);
+        let edits = self.steps.iter().filter(|step| step.tag() != DiffTag::Equal);
         edits.fold((0, 0), |(added, removed), step| {
-            (
-                added + step.new_range().len(),
-                removed + step.old_range().len(),
-            )
+            (added + step.new_range().len(), removed + step.old_range().len())
         })
     }
 
@@ -71,11 +57,7 @@ impl<'change> FileDiff<'change> {
             let new = new_line + skipped..new_line + skipped + length(DiffOp::new_range);
             (old_line, new_line) = (old.end, new.end);
             let header = format!("@@ -{} +{} @@", line_range(old), line_range(new));
-            paint(
-                out,
-                ColorSpec::new().set_fg(Some(Color::Cyan)),
-                header.as_bytes(),
-            )?;
+            paint(out, ColorSpec::new().set_fg(Some(Color::Cyan)), header.as_bytes())?;
             out.write_all(b"\n")?;
             for step in &hunk {
                 self.write_step(out, step)?;
@@ -102,11 +84,7 @@ fn write_lines(
 ) -> io::Result<()> {
     for line in lines {
         let text = line.strip_suffix(b"\n");
-        paint(
-            out,
-            ColorSpec::new().set_fg(color),
-            &[mark, text.unwrap_or(line)].concat(),
-        )?;
+        paint(out, ColorSpec::new().set_fg(color), &[mark, text.unwrap_or(line)].concat())?;
         out.write_all(b"\n")?;
         if text.is_none() {
             out.write_all(b"\\ No newline at end of file\n")?;
@@ -117,11 +95,7 @@ fn write_lines(
 
 /// An empty range names the line before it.
 fn line_range(lines: Range<usize>) -> String {
-    format!(
-        "{},{}",
-        lines.start + usize::from(!lines.is_empty()),
-        lines.len()
-    )
+    format!("{},{}", lines.start + usize::from(!lines.is_empty()), lines.len())
 }
 
 /// Spells a name as git does: a tab ends one with spaces, and quotes hold one with odder bytes.
@@ -134,18 +108,9 @@ fn file_name(side: &str, path: &Path) -> Vec<u8> {
     let is_odd = |byte: u8| byte.is_ascii_control() || matches!(byte, b'"' | b'\\');
     if name.iter().copied().any(is_odd) {
         let escape = |byte| {
-            if is_odd(byte) {
-                format!("\\{byte:03o}").into_bytes()
-            } else {
-                vec![byte]
-            }
+            if is_odd(byte) { format!("\\{byte:03o}").into_bytes() } else { vec![byte] }
         };
-        return [
-            vec![b'"'],
-            name.into_iter().flat_map(escape).collect(),
-            vec![b'"'],
-        ]
-        .concat();
+        return [vec![b'"'], name.into_iter().flat_map(escape).collect(), vec![b'"']].concat();
     }
     if name.contains(&b' ') {
         name.push(b'\t');

@@ -30,12 +30,7 @@ pub struct Report<'run> {
 
 impl<'run> Report<'run> {
     pub fn new(settings: &'run Settings) -> Self {
-        Self {
-            settings,
-            seen: HashSet::new(),
-            severities: Vec::new(),
-            status: exit::CLEAN,
-        }
+        Self { settings, seen: HashSet::new(), severities: Vec::new(), status: exit::CLEAN }
     }
 
     pub fn print<'a>(
@@ -43,16 +38,10 @@ impl<'run> Report<'run> {
         project: &Analysis,
         findings: impl IntoIterator<Item = &'a Finding>,
     ) -> Result<()> {
-        let findings: Vec<_> = findings
-            .into_iter()
-            .filter(|finding| self.record(finding))
-            .collect();
+        let findings: Vec<_> =
+            findings.into_iter().filter(|finding| self.record(finding)).collect();
         // With --diff, stdout is the patch.
-        let stream = if self.settings.mode == Mode::Diff {
-            Stream::Error
-        } else {
-            Stream::Out
-        };
+        let stream = if self.settings.mode == Mode::Diff { Stream::Error } else { Stream::Out };
         stream.print(|out| {
             for of_one_file in findings.chunk_by(|one, next| one.path == next.path) {
                 let path = &of_one_file[0].path;
@@ -83,10 +72,7 @@ impl<'run> Report<'run> {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.severities
-            .iter()
-            .filter(|&&printed| printed == severity)
-            .count()
+        self.severities.iter().filter(|&&printed| printed == severity).count()
     }
 
     /// Such as `1 error, 2 warnings`. Empty if nothing was printed.
@@ -172,11 +158,6 @@ impl<'source> Listing<'source> {
             .with_message(printable(&finding.message))
             .with_label(Label::primary((), range))
             .with_notes(notes.map(|note| printable(&note)).collect());
-        Ok(term::emit_to_write_style(
-            out,
-            &Config::default(),
-            &self.file,
-            &diagnostic,
-        )?)
+        Ok(term::emit_to_write_style(out, &Config::default(), &self.file, &diagnostic)?)
     }
 }

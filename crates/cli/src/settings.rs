@@ -54,10 +54,8 @@ impl Settings {
         let mut excluded = GitignoreBuilder::new(&working_folder);
         for pattern in &args.exclude {
             // A shell completes a folder to `./name`, which gitignore's syntax spells `/name`.
-            let pattern = pattern
-                .strip_prefix('.')
-                .filter(|rest| rest.starts_with('/'))
-                .unwrap_or(pattern);
+            let pattern =
+                pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern);
             excluded.add_line(None, pattern).context("bad --exclude")?;
         }
 
@@ -71,9 +69,7 @@ impl Settings {
             format: args.format,
             level: args.verify.unwrap_or(default_level),
             build: args.build,
-            migration: cumigrate_migrate::Options {
-                cmake_minimum: args.cmake_minimum,
-            },
+            migration: cumigrate_migrate::Options { cmake_minimum: args.cmake_minimum },
             excluded: excluded.build()?,
             working_folder,
             paths,

@@ -44,10 +44,7 @@ pub fn follow_links(projects: &mut [Analysis]) {
 pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Batch<'run>> {
     let readers = readers_of_edited_files(projects);
     let mut neighbours: HashMap<usize, Vec<usize>> = HashMap::new();
-    for (&one, &next) in readers
-        .values()
-        .flat_map(|readers| readers.iter().tuple_windows())
-    {
+    for (&one, &next) in readers.values().flat_map(|readers| readers.iter().tuple_windows()) {
         neighbours.entry(one).or_default().push(next);
         neighbours.entry(next).or_default().push(one);
     }
@@ -66,17 +63,12 @@ pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Bat
         let mut obstacles = BTreeSet::new();
         for project in &members {
             for change in changes(project) {
-                let others = readers[change.path.as_path()]
-                    .iter()
-                    .map(|&index| &projects[index]);
+                let others = readers[change.path.as_path()].iter().map(|&index| &projects[index]);
                 obstacles.extend(out_of_bounds(project, &change.path, settings));
                 obstacles.extend(disagreement(others, change, settings));
             }
         }
-        batches.push(Batch {
-            projects: members,
-            obstacles,
-        });
+        batches.push(Batch { projects: members, obstacles });
     }
     batches
 }
@@ -109,18 +101,11 @@ fn out_of_bounds(project: &Analysis, file: &Path, settings: &Settings) -> Option
             "nothing outside the repository is written; without git, name a folder that holds both",
         )
     } else if settings.excludes(file) {
-        (
-            "--exclude matches it".to_owned(),
-            "a project is migrated whole or not at all",
-        )
+        ("--exclude matches it".to_owned(), "a project is migrated whole or not at all")
     } else {
         return None;
     };
-    Some(Obstacle {
-        file: file.to_owned(),
-        reason,
-        help,
-    })
+    Some(Obstacle { file: file.to_owned(), reason, help })
 }
 
 fn disagreement<'run>(
@@ -129,19 +114,14 @@ fn disagreement<'run>(
     settings: &Settings,
 ) -> Option<Obstacle> {
     let agrees = |reader: &Analysis| {
-        let mut results = changes(reader)
-            .iter()
-            .filter(|other| other.path == change.path)
-            .peekable();
+        let mut results =
+            changes(reader).iter().filter(|other| other.path == change.path).peekable();
         results.peek().is_some() && results.all(|other| other.after == change.after)
     };
     if readers.clone().all(agrees) {
         return None;
     }
-    let names = readers
-        .by_ref()
-        .map(|reader| settings.show(&reader.entry))
-        .join(" and ");
+    let names = readers.by_ref().map(|reader| settings.show(&reader.entry)).join(" and ");
     Some(Obstacle {
         file: change.path.clone(),
         reason: format!("{names} share it, and do not need the same edit"),
@@ -150,9 +130,7 @@ fn disagreement<'run>(
 }
 
 fn changes(project: &Analysis) -> &[FileChange] {
-    project
-        .migration()
-        .map_or(&[], |migration| &migration.changes)
+    project.migration().map_or(&[], |migration| &migration.changes)
 }
 
 /// A file that has vanished keeps its path, and writing it will fail with the cause.

@@ -22,11 +22,7 @@ impl Stream {
     /// exit code stays true.
     pub fn print(self, compose: impl FnOnce(&mut Buffer) -> Result<()>) -> Result<()> {
         let choice = |is_terminal| {
-            if is_terminal {
-                ColorChoice::Auto
-            } else {
-                ColorChoice::Never
-            }
+            if is_terminal { ColorChoice::Auto } else { ColorChoice::Never }
         };
         let writer = match self {
             Self::Out => BufferWriter::stdout(choice(io::stdout().is_terminal())),
@@ -50,11 +46,7 @@ pub fn say(text: &str) {
 /// Reports an error, and returns the exit code for it.
 pub fn error(error: &anyhow::Error) -> u8 {
     let _ = Stream::Error.print(|out| {
-        paint(
-            out,
-            ColorSpec::new().set_fg(Some(Color::Red)).set_bold(true),
-            b"error",
-        )?;
+        paint(out, ColorSpec::new().set_fg(Some(Color::Red)).set_bold(true), b"error")?;
         Ok(writeln!(out, ": {}", printable(&format!("{error:#}")))?)
     });
     exit::ERROR

@@ -17,10 +17,7 @@ struct Staged<'change> {
 }
 
 pub fn all_or_none(changes: &[&FileChange]) -> Result<()> {
-    let staged = changes
-        .iter()
-        .map(|change| stage(change))
-        .collect::<Result<_>>()?;
+    let staged = changes.iter().map(|change| stage(change)).collect::<Result<_>>()?;
     // Verification can take hours, and people keep working meanwhile.
     for change in changes {
         let path = change.path.display();
@@ -38,18 +35,13 @@ fn stage(change: &FileChange) -> Result<Staged<'_>> {
     let beside = |bytes| {
         write_beside(path, bytes).with_context(|| format!("cannot write {}", path.display()))
     };
-    Ok(Staged {
-        path,
-        before: beside(&change.before)?,
-        after: beside(&change.after)?,
-    })
+    Ok(Staged { path, before: beside(&change.before)?, after: beside(&change.after)? })
 }
 
 fn write_beside(path: &Path, bytes: &[u8]) -> io::Result<TempPath> {
     let original = fs::metadata(path)?;
-    let mut file = Builder::new()
-        .prefix(".cumigrate-")
-        .tempfile_in(path.parent().unwrap_or(path))?;
+    let mut file =
+        Builder::new().prefix(".cumigrate-").tempfile_in(path.parent().unwrap_or(path))?;
     file.write_all(bytes)?;
     keep_owner(file.as_file(), &original);
     file.as_file().set_permissions(original.permissions())?;
@@ -71,12 +63,7 @@ fn keep_owner(_file: &fs::File, _original: &Metadata) {}
 
 fn swap(staged: Vec<Staged>) -> Result<()> {
     let mut replaced = Vec::new();
-    for Staged {
-        path,
-        before,
-        after,
-    } in staged
-    {
+    for Staged { path, before, after } in staged {
         if let Err(failure) = after.persist(path) {
             let error = anyhow::Error::new(failure.error)
                 .context(format!("cannot replace {}", path.display()));
@@ -108,11 +95,7 @@ mod tests {
         ["first", "second"].map(|name| {
             let path = folder.join(name);
             fs::write(&path, "old").unwrap();
-            FileChange {
-                path,
-                before: b"old".to_vec(),
-                after: b"new".to_vec(),
-            }
+            FileChange { path, before: b"old".to_vec(), after: b"new".to_vec() }
         })
     }
 

@@ -14,9 +14,7 @@ use std::{env, fs, io};
 use walkdir::WalkDir;
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let folder = env::args_os()
-        .nth(1)
-        .ok_or("name a folder of CMake files")?;
+    let folder = env::args_os().nth(1).ok_or("name a folder of CMake files")?;
     let scratch = tempfile::tempdir()?;
     let (mut files, mut rejected, mut faults) = (0, 0, 0);
     for entry in WalkDir::new(folder).sort_by_file_name() {
@@ -26,11 +24,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
         let source = fs::read(&path)?;
         let script = cumigrate_syntax::parse(&source);
-        for argument in script
-            .commands
-            .iter()
-            .flat_map(|command| &command.arguments)
-        {
+        for argument in script.commands.iter().flat_map(|command| &command.arguments) {
             std::hint::black_box(argument.segments(&source));
         }
         let accepted = cmake_accepts(&source, scratch.path())?;
@@ -43,11 +37,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         if script.errors.is_empty() != accepted {
             faults += 1;
             let verdict = if accepted { "accepts" } else { "rejects" };
-            println!(
-                "{}: only CMake {verdict} it; {:?}",
-                path.display(),
-                script.errors
-            );
+            println!("{}: only CMake {verdict} it; {:?}", path.display(), script.errors);
         }
     }
     println!("{files} files, {rejected} rejected by CMake, {faults} faults");
@@ -55,9 +45,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 }
 
 fn is_cmake_file(path: &Path) -> bool {
-    let is_script = path
-        .extension()
-        .is_some_and(|extension| extension == "cmake");
+    let is_script = path.extension().is_some_and(|extension| extension == "cmake");
     (is_script || path.ends_with("CMakeLists.txt")) && path.is_file()
 }
 
@@ -69,10 +57,5 @@ fn cmake_accepts(source: &[u8], scratch: &Path) -> io::Result<bool> {
     let (mark, rest) = source.split_at(mark.map_or(0, <[u8]>::len));
     let copy = scratch.join("script.cmake");
     fs::write(&copy, [mark, b"return()\n", rest].concat())?;
-    Ok(Command::new("cmake")
-        .arg("-P")
-        .arg(copy)
-        .output()?
-        .status
-        .success())
+    Ok(Command::new("cmake").arg("-P").arg(copy).output()?.status.success())
 }

@@ -8,12 +8,7 @@ pub const MAX_BLOCK_DEPTH: usize = 100;
 const OPENERS: [&str; 6] = ["if", "foreach", "while", "function", "macro", "block"];
 
 pub fn nest(commands: &[Command]) -> (Vec<Statement>, Vec<SyntaxError>) {
-    let mut nester = Nester {
-        commands,
-        top: Vec::new(),
-        open: Vec::new(),
-        errors: Vec::new(),
-    };
+    let mut nester = Nester { commands, top: Vec::new(), open: Vec::new(), errors: Vec::new() };
     for (index, command) in commands.iter().enumerate() {
         let name = command.name.as_str();
         if OPENERS.contains(&name) {
@@ -24,25 +19,13 @@ pub fn nest(commands: &[Command]) -> (Vec<Statement>, Vec<SyntaxError>) {
                         "blocks nest more than {MAX_BLOCK_DEPTH} deep, which is cumigrate's limit"
                     ),
                 );
-                return (
-                    (0..commands.len()).map(Statement::Command).collect(),
-                    nester.errors,
-                );
+                return ((0..commands.len()).map(Statement::Command).collect(), nester.errors);
             }
-            let clause = Clause {
-                head: index,
-                body: Vec::new(),
-            };
-            nester.open.push(OpenBlock {
-                opener: name,
-                earlier: Vec::new(),
-                clause,
-            });
+            let clause = Clause { head: index, body: Vec::new() };
+            nester.open.push(OpenBlock { opener: name, earlier: Vec::new(), clause });
         } else if matches!(name, "elseif" | "else") {
             nester.continue_if(index);
-        } else if let Some(opener) = name
-            .strip_prefix("end")
-            .filter(|rest| OPENERS.contains(rest))
+        } else if let Some(opener) = name.strip_prefix("end").filter(|rest| OPENERS.contains(rest))
         {
             nester.close(index, opener);
         } else {
@@ -76,33 +59,20 @@ struct Nester<'script> {
 
 impl Nester<'_> {
     fn body(&mut self) -> &mut Vec<Statement> {
-        self.open
-            .last_mut()
-            .map_or(&mut self.top, |block| &mut block.clause.body)
+        self.open.last_mut().map_or(&mut self.top, |block| &mut block.clause.body)
     }
 
     fn continue_if(&mut self, index: usize) {
         let commands = self.commands;
         let name = &commands[index].name;
         match self.open.last_mut().filter(|block| block.opener == "if") {
-            None => self.stray(
-                index,
-                format!("`{name}()` is not directly inside an `if()`"),
-            ),
+            None => self.stray(index, format!("`{name}()` is not directly inside an `if()`")),
             Some(block) if commands[block.clause.head].name == "else" => {
-                self.stray(
-                    index,
-                    format!("`{name}()` follows the `else()` of its `if()`"),
-                );
+                self.stray(index, format!("`{name}()` follows the `else()` of its `if()`"));
             }
             Some(block) => {
-                let next = Clause {
-                    head: index,
-                    body: Vec::new(),
-                };
-                block
-                    .earlier
-                    .push(std::mem::replace(&mut block.clause, next));
+                let next = Clause { head: index, body: Vec::new() };
+                block.earlier.push(std::mem::replace(&mut block.clause, next));
             }
         }
     }
@@ -121,10 +91,7 @@ impl Nester<'_> {
         for block in self.open.split_off(depth) {
             let opener = block.opener;
             let clauses = block.into_clauses();
-            self.report(
-                clauses[0].head,
-                format!("this `{opener}()` has no `end{opener}()`"),
-            );
+            self.report(clauses[0].head, format!("this `{opener}()` has no `end{opener}()`"));
             for clause in clauses {
                 self.body().push(Statement::Command(clause.head));
                 self.body().extend(clause.body);

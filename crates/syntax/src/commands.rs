@@ -19,14 +19,8 @@ const MAX_UNCLOSED: usize = 50;
 
 /// Fills in a script's commands, trivia and errors.
 pub fn read(source: &[u8]) -> Script {
-    let mut reader = Reader {
-        source,
-        offset: 0,
-        script: Script::default(),
-    };
-    if let Some((mark, encoding)) = FOREIGN_MARKS
-        .iter()
-        .find(|(mark, _)| source.starts_with(mark))
+    let mut reader = Reader { source, offset: 0, script: Script::default() };
+    if let Some((mark, encoding)) = FOREIGN_MARKS.iter().find(|(mark, _)| source.starts_with(mark))
     {
         reader.script.errors.push(SyntaxError {
             span: Span::new(0, mark.len()),
@@ -54,31 +48,21 @@ struct Failure {
 
 impl Failure {
     fn new(span: Span, message: impl Into<String>) -> Self {
-        let error = SyntaxError {
-            span,
-            message: message.into(),
-        };
-        Self {
-            error,
-            unclosed: false,
-        }
+        let error = SyntaxError { span, message: message.into() };
+        Self { error, unclosed: false }
     }
 
     fn unclosed(span: Span, what: &str) -> Self {
-        Self {
-            unclosed: true,
-            ..Self::new(span, format!("{what} is never closed"))
-        }
+        Self { unclosed: true, ..Self::new(span, format!("{what} is never closed")) }
     }
 
     fn flaw(span: Span, flaw: Flaw) -> Self {
         match flaw {
             Flaw::UnclosedQuote => Self::unclosed(span, "this quote"),
             Flaw::UnclosedBracket => Self::unclosed(span, "this bracket"),
-            Flaw::NulByte => Self::new(
-                span,
-                "found a NUL byte; if the file is UTF-16, save it as UTF-8",
-            ),
+            Flaw::NulByte => {
+                Self::new(span, "found a NUL byte; if the file is UTF-16, save it as UTF-8")
+            }
             Flaw::StrayBackslash => {
                 Self::new(span, "a backslash continues a line only inside quotes")
             }
@@ -140,10 +124,7 @@ impl Reader<'_> {
         match name.kind {
             TokenKind::Identifier if line_is_free => {}
             TokenKind::Identifier => {
-                return Err(Failure::new(
-                    name.span,
-                    "a command must start on a line of its own",
-                ));
+                return Err(Failure::new(name.span, "a command must start on a line of its own"));
             }
             TokenKind::Invalid(flaw) => return Err(Failure::flaw(name.span, flaw)),
             TokenKind::Close => return Err(Failure::new(name.span, "this `)` closes nothing")),
@@ -221,11 +202,7 @@ impl Reader<'_> {
                 return Err(Failure::new(span, "expected a space before this argument"));
             }
             let content = Span::new(span.start + opener, span.end - closer);
-            arguments.push(Argument {
-                kind,
-                span,
-                content,
-            });
+            arguments.push(Argument { kind, span, content });
             gap = gap_after;
         }
         Ok(None)
@@ -245,10 +222,7 @@ impl Reader<'_> {
             TokenKind::LineComment | TokenKind::BracketComment => TriviaKind::Comment,
             _ => return false,
         };
-        self.script.trivia.push(Trivia {
-            kind,
-            span: token.span,
-        });
+        self.script.trivia.push(Trivia { kind, span: token.span });
         true
     }
 
@@ -260,9 +234,6 @@ impl Reader<'_> {
 
     fn end_of_line(&self, from: usize) -> usize {
         let rest = &self.source[from..];
-        from + rest
-            .iter()
-            .position(|&byte| byte == b'\n')
-            .unwrap_or(rest.len())
+        from + rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len())
     }
 }

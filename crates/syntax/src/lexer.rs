@@ -82,11 +82,7 @@ fn comment(input: &[u8]) -> Parsed<'_, TokenKind> {
     });
     let text = take_till1(|byte| matches!(byte, b'\r' | b'\n'));
     let line = many0_count(alt((text, recognize(space))));
-    preceded(
-        char('#'),
-        alt((bracket_comment, value(TokenKind::LineComment, line))),
-    )
-    .parse(input)
+    preceded(char('#'), alt((bracket_comment, value(TokenKind::LineComment, line)))).parse(input)
 }
 
 fn quoted(input: &[u8]) -> Parsed<'_, TokenKind> {
@@ -105,10 +101,7 @@ fn bracket(input: &[u8]) -> Parsed<'_, TokenKind> {
     let (inside, _) = opt(line_ending).parse(after_opener)?;
     let closer = [b"]", level, b"]"].concat();
     let search: Parsed = recognize((take_until(&*closer), tag(&*closer))).parse(inside);
-    let kind = TokenKind::Bracket {
-        opener: input.offset(inside),
-        closer: closer.len(),
-    };
+    let kind = TokenKind::Bracket { opener: input.offset(inside), closer: closer.len() };
     Ok(match search {
         Ok((rest, content)) => (rest, unless_nul(content, kind)),
         Err(_) => (after_opener, TokenKind::Invalid(Flaw::UnclosedBracket)),
@@ -165,9 +158,5 @@ fn is_word_byte(byte: u8) -> bool {
 }
 
 fn unless_nul(text: &[u8], kind: TokenKind) -> TokenKind {
-    if text.contains(&0) {
-        TokenKind::Invalid(Flaw::NulByte)
-    } else {
-        kind
-    }
+    if text.contains(&0) { TokenKind::Invalid(Flaw::NulByte) } else { kind }
 }

@@ -87,10 +87,7 @@ impl Command {
         let open = Span::new(self.open, self.open + 1);
         let close = Span::new(self.span.end - 1, self.span.end);
         let arguments = self.arguments.iter().map(|argument| argument.span);
-        [self.name_span, open]
-            .into_iter()
-            .chain(arguments)
-            .chain([close])
+        [self.name_span, open].into_iter().chain(arguments).chain([close])
     }
 }
 
@@ -146,11 +143,7 @@ pub enum Segment {
     /// are exactly those of the span.
     Text { span: Span, bytes: Vec<u8> },
     /// `${name}`, `$ENV{name}` or `$CACHE{name}`; `span` runs from the `$` through the `}`.
-    Reference {
-        span: Span,
-        namespace: Namespace,
-        name: Vec<Segment>,
-    },
+    Reference { span: Span, namespace: Namespace, name: Vec<Segment> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,10 +169,7 @@ pub fn parse(source: &[u8]) -> Script {
     if script.errors.is_empty() {
         script.errors = nesting_errors;
     }
-    let comments = script
-        .trivia
-        .iter()
-        .filter(|trivia| trivia.kind == TriviaKind::Comment);
+    let comments = script.trivia.iter().filter(|trivia| trivia.kind == TriviaKind::Comment);
     script.comments = comments.map(|trivia| trivia.span).collect();
     script
 }

@@ -51,10 +51,8 @@ impl<'source> Splitter<'source> {
             .parse(input)
         };
         let ordinary = take_till1(|byte| matches!(byte, b'\\' | b'$' | b'\r'));
-        let literal = recognize(many1_count(alt((
-            ordinary,
-            preceded(not(special), take(1_usize)),
-        ))));
+        let literal =
+            recognize(many1_count(alt((ordinary, preceded(not(special), take(1_usize))))));
         alt((special, literal.map(|written| self.text(written, written)))).parse(input)
     }
 
@@ -67,17 +65,11 @@ impl<'source> Splitter<'source> {
             value(&b"\r"[..], char('r')),
             take(1_usize),
         ));
-        let (rest, (written, meaning)) = consumed(alt((
-            value(&b"\n"[..], crlf),
-            preceded(char('\\'), escaped),
-        )))
-        .parse(input)?;
+        let (rest, (written, meaning)) =
+            consumed(alt((value(&b"\n"[..], crlf), preceded(char('\\'), escaped)))).parse(input)?;
         // `\d` and the like fail only when CMake runs the command; they stay as written.
         let is_invalid = meaning.first().is_some_and(u8::is_ascii_alphanumeric);
-        Ok((
-            rest,
-            self.text(written, if is_invalid { written } else { meaning }),
-        ))
+        Ok((rest, self.text(written, if is_invalid { written } else { meaning })))
     }
 
     fn reference(self, input: &'source [u8], depth: usize) -> Parsed<'source, Segment> {
@@ -92,21 +84,11 @@ impl<'source> Splitter<'source> {
         let (rest, (written, (namespace, name))) =
             consumed((opener, terminated(many0(part), char('}')))).parse(input)?;
         let span = self.span(written);
-        Ok((
-            rest,
-            Segment::Reference {
-                span,
-                namespace,
-                name,
-            },
-        ))
+        Ok((rest, Segment::Reference { span, namespace, name }))
     }
 
     fn text(self, written: &[u8], meaning: &[u8]) -> Segment {
-        Segment::Text {
-            span: self.span(written),
-            bytes: meaning.to_vec(),
-        }
+        Segment::Text { span: self.span(written), bytes: meaning.to_vec() }
     }
 
     fn span(self, written: &[u8]) -> Span {

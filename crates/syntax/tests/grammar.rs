@@ -17,17 +17,13 @@ fn arguments(source: &str) -> Vec<&str> {
     let script = parse(source.as_bytes());
     assert!(script.errors.is_empty(), "{:?}", script.errors);
     let arguments = script.commands[0].arguments.iter();
-    arguments
-        .map(|argument| text(source, argument.content))
-        .collect()
+    arguments.map(|argument| text(source, argument.content)).collect()
 }
 
 /// Each error as `the text it points at: its message`.
 fn errors(source: &str) -> Vec<String> {
     let errors = parse(source.as_bytes()).errors.into_iter();
-    errors
-        .map(|error| format!("{}: {}", text(source, error.span), error.message))
-        .collect()
+    errors.map(|error| format!("{}: {}", text(source, error.span), error.message)).collect()
 }
 
 /// The statements as `name` and `name[body]`.
@@ -54,14 +50,10 @@ fn segments(argument: &str) -> String {
     fn show(segments: &[Segment]) -> String {
         let shown = segments.iter().map(|segment| match segment {
             Segment::Text { bytes, .. } => String::from_utf8(bytes.clone()).unwrap(),
-            Segment::Reference {
-                namespace: Namespace::Variable,
-                name,
-                ..
-            } => format!("<{}>", show(name)),
-            Segment::Reference {
-                namespace, name, ..
-            } => format!("{namespace:?}<{}>", show(name)),
+            Segment::Reference { namespace: Namespace::Variable, name, .. } => {
+                format!("<{}>", show(name))
+            }
+            Segment::Reference { namespace, name, .. } => format!("{namespace:?}<{}>", show(name)),
         });
         shown.collect::<Vec<_>>().join("|")
     }
@@ -91,26 +83,14 @@ fn a_command_knows_its_parts() {
 #[test]
 fn unquoted_arguments() {
     assert_eq!(arguments("f(a#c\n b\\ c a;b)"), ["a", "b\\ c", "a;b"]);
-    assert_eq!(
-        arguments("f([ [=x a[[b]] = ])"),
-        ["[", "[=x", "a[[b]]", "=", "]"]
-    );
-    assert_eq!(
-        arguments("f($<A:b c> @V@ a\x0cb)"),
-        ["$<A:b", "c>", "@V@", "a\x0cb"]
-    );
-    assert_eq!(
-        arguments("f(a\rb (c)d \"e\"f)"),
-        ["a", "b", "(", "c", ")", "d", "e", "f"]
-    );
+    assert_eq!(arguments("f([ [=x a[[b]] = ])"), ["[", "[=x", "a[[b]]", "=", "]"]);
+    assert_eq!(arguments("f($<A:b c> @V@ a\x0cb)"), ["$<A:b", "c>", "@V@", "a\x0cb"]);
+    assert_eq!(arguments("f(a\rb (c)d \"e\"f)"), ["a", "b", "(", "c", ")", "d", "e", "f"]);
 }
 
 #[test]
 fn legacy_arguments_keep_their_quotes() {
-    assert_eq!(
-        arguments("f(-Da=\"b c\"d $(MAKE)/x)"),
-        ["-Da=\"b c\"d", "$(MAKE)/x"]
-    );
+    assert_eq!(arguments("f(-Da=\"b c\"d $(MAKE)/x)"), ["-Da=\"b c\"d", "$(MAKE)/x"]);
     assert_eq!(arguments("f(a\"b(c\" d\"#\")"), ["a", "b(c", "d", "#"]);
     assert_eq!(arguments("f($(a b))"), ["$", "(", "a", "b", ")"]);
 }
@@ -124,14 +104,8 @@ fn quotes_and_brackets_span_lines() {
 
 #[test]
 fn odd_files_that_cmake_accepts() {
-    let sources: [&[u8]; 6] = [
-        b"",
-        b"f()",
-        b"f(\xE9) # \xFF\0",
-        b"# a\rb(\nf()",
-        b"f()#[[a]] #[[b]]\n",
-        b"f(a\"\0\")",
-    ];
+    let sources: [&[u8]; 6] =
+        [b"", b"f()", b"f(\xE9) # \xFF\0", b"# a\rb(\nf()", b"f()#[[a]] #[[b]]\n", b"f(a\"\0\")"];
     for source in sources {
         assert!(parse(source).errors.is_empty(), "{}", source.escape_ascii());
     }
@@ -149,21 +123,12 @@ fn errors_name_their_cause() {
         ("f(\"a)", "\": this quote is never closed"),
         ("f([=[a]])", "[=[: this bracket is never closed"),
         ("#[[a", "#[[: this bracket is never closed"),
-        (
-            "f(a \\\r\n b)",
-            "\\: a backslash continues a line only inside quotes",
-        ),
+        ("f(a \\\r\n b)", "\\: a backslash continues a line only inside quotes"),
         ("f([[a]]b)", "b: expected a space before this argument"),
         ("f(#[[a]]b)", "b: expected a space before this argument"),
-        (
-            "f(\"a\"[[b]])",
-            "[[b]]: expected a space before this argument",
-        ),
+        ("f(\"a\"[[b]])", "[[b]]: expected a space before this argument"),
         ("if(a)", "if: this `if()` has no `endif()`"),
-        (
-            "endmacro()",
-            "endmacro: `endmacro()` has no `macro()` to close",
-        ),
+        ("endmacro()", "endmacro: `endmacro()` has no `macro()` to close"),
         ("else()", "else: `else()` is not directly inside an `if()`"),
         (
             "if(a)\nelse()\nelseif(b)\nendif()",
@@ -196,23 +161,14 @@ fn wide_encodings_are_named() {
 #[test]
 fn blocks_nest() {
     let source = "IF(a)\nx()\nelseif(b)\nelse()\nforeach(i)\ny()\nendforeach()\nENDIF()\nendless()";
-    assert_eq!(
-        outline(source),
-        "if[x]elseif[]else[foreach[y]endforeach]endif endless"
-    );
+    assert_eq!(outline(source), "if[x]elseif[]else[foreach[y]endforeach]endif endless");
 }
 
 #[test]
 fn parsing_goes_on_after_an_error() {
     let source = "a()\nb(x\n  y\n  z\nc()\n@V@\nd()\n";
     assert_eq!(outline(source), "a c d");
-    assert_eq!(
-        errors(source),
-        [
-            "b(: `b(` is never closed",
-            "@V@: expected the name of a command"
-        ]
-    );
+    assert_eq!(errors(source), ["b(: `b(` is never closed", "@V@: expected the name of a command"]);
 }
 
 #[test]
@@ -236,15 +192,9 @@ fn deep_nesting_is_an_error_and_no_overflow() {
 
 #[test]
 fn references() {
-    assert_eq!(
-        segments("a${b_${c}}$ENV{D}$CACHE{e}"),
-        "a|<b_|<c>>|Environment<D>|Cache<e>"
-    );
+    assert_eq!(segments("a${b_${c}}$ENV{D}$CACHE{e}"), "a|<b_|<c>>|Environment<D>|Cache<e>");
     assert_eq!(segments("$<A:${b}>$$"), "$<A:|<b>|>$$");
-    assert_eq!(
-        segments("$ENV{Files\\(x86\\)}"),
-        "Environment<Files|(|x86|)>"
-    );
+    assert_eq!(segments("$ENV{Files\\(x86\\)}"), "Environment<Files|(|x86|)>");
     assert_eq!(segments("\"${a b}${c${d}\""), "${a b}${c|<d>");
     assert_eq!(segments("[[${a}\\n]]"), "${a}\\n");
     assert_eq!(segments("\"\""), "");

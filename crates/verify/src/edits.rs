@@ -39,27 +39,17 @@ struct Traced {
 /// The commands of a script, or none if there is no such file.
 pub fn commands(script: &Path) -> Vec<Command> {
     let source = fs::read(script).unwrap_or_default();
-    let breaks: Vec<usize> = (0..source.len())
-        .filter(|&at| source[at] == b'\n')
-        .collect();
+    let breaks: Vec<usize> = (0..source.len()).filter(|&at| source[at] == b'\n').collect();
     let line = |offset| breaks.partition_point(|&at| at < offset) + 1;
-    let commands = cumigrate_syntax::parse(&source)
-        .commands
-        .into_iter()
-        .map(|command| {
-            let arguments = command
-                .arguments
-                .iter()
-                .map(|it| &source[it.content.range()]);
-            Command {
-                first_line: line(command.span.start),
-                last_line: line(command.span.end - 1),
-                arguments: arguments
-                    .map(|it| String::from_utf8_lossy(it).into_owned())
-                    .collect(),
-                name: command.name,
-            }
-        });
+    let commands = cumigrate_syntax::parse(&source).commands.into_iter().map(|command| {
+        let arguments = command.arguments.iter().map(|it| &source[it.content.range()]);
+        Command {
+            first_line: line(command.span.start),
+            last_line: line(command.span.end - 1),
+            arguments: arguments.map(|it| String::from_utf8_lossy(it).into_owned()).collect(),
+            name: command.name,
+        }
+    });
     commands.collect()
 }
 
@@ -70,14 +60,10 @@ impl Edits {
                 files::name(path) == "CMakeLists.txt" || files::has_extension(path, &["cmake"])
             };
             let scripts = files::under(&site.tree).filter(is_script);
-            scripts
-                .filter_map(|it| Some(it.strip_prefix(&site.tree).ok()?.to_owned()))
-                .collect()
+            scripts.filter_map(|it| Some(it.strip_prefix(&site.tree).ok()?.to_owned())).collect()
         };
-        let scripts: BTreeSet<_> = [scripts_of(&sites.before), scripts_of(&sites.after)]
-            .into_iter()
-            .flatten()
-            .collect();
+        let scripts: BTreeSet<_> =
+            [scripts_of(&sites.before), scripts_of(&sites.after)].into_iter().flatten().collect();
         let mut edits = Vec::new();
         for script in scripts {
             let paths = sites.map(|site| site.tree.join(&script));
@@ -99,11 +85,7 @@ impl Edits {
         let ran = sites.map(ran);
         let mut unreached: Vec<Lines> = Vec::new();
         for edit in &self.0 {
-            let side = if edit.commands.after.is_empty() {
-                Side::Before
-            } else {
-                Side::After
-            };
+            let side = if edit.commands.after.is_empty() { Side::Before } else { Side::After };
             let path = sites.get(side).tree.join(&edit.script);
             let mut continues = false;
             for command in edit.commands.get(side) {
@@ -112,9 +94,8 @@ impl Edits {
                     continue;
                 }
                 let lines = command.first_line..=command.last_line;
-                let has_run = lines
-                    .into_iter()
-                    .any(|it| ran.get(side).contains(&(path.clone(), it)));
+                let has_run =
+                    lines.into_iter().any(|it| ran.get(side).contains(&(path.clone(), it)));
                 match unreached.last_mut() {
                     _ if has_run => {}
                     Some(last) if continues => last.last = command.last_line,
@@ -133,15 +114,10 @@ impl Edits {
 }
 
 fn between(script: &Path, commands: &Sides<Vec<Command>>) -> Vec<Edit> {
-    let texts = commands.map(|all| {
-        all.iter()
-            .map(|it| (&it.name, &it.arguments))
-            .collect::<Vec<_>>()
-    });
+    let texts =
+        commands.map(|all| all.iter().map(|it| (&it.name, &it.arguments)).collect::<Vec<_>>());
     let operations = capture_diff_slices(Algorithm::Myers, &texts.before, &texts.after);
-    let changes = operations
-        .iter()
-        .filter(|operation| operation.tag() != DiffTag::Equal);
+    let changes = operations.iter().filter(|operation| operation.tag() != DiffTag::Equal);
     let edits = changes.map(|operation| Edit {
         script: script.to_owned(),
         commands: Sides {
@@ -157,12 +133,8 @@ fn ran(site: &Site) -> HashSet<(PathBuf, usize)> {
     let mut ran = HashSet::new();
     for trace in files::under(&Cmake::traces(&site.root)) {
         let text = files::read_text(&trace).unwrap_or_default();
-        let traced = text
-            .lines()
-            .filter_map(|line| serde_json::from_str::<Traced>(line).ok());
+        let traced = text.lines().filter_map(|line| serde_json::from_str::<Traced>(line).ok());
         ran.extend(traced.map(|it| (it.file, it.line)));
     }
-    ran.into_iter()
-        .map(|(file, line)| (files::real(&file), line))
-        .collect()
+    ran.into_iter().map(|(file, line)| (files::real(&file), line)).collect()
 }

@@ -29,9 +29,6 @@ pub(crate) trait AtPath<T> {
 
 impl<T, E: Into<io::Error>> AtPath<T> for std::result::Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|cause| Error::Io {
-            path: path.as_ref().to_owned(),
-            cause: cause.into(),
-        })
+        self.map_err(|cause| Error::Io { path: path.as_ref().to_owned(), cause: cause.into() })
     }
 }

@@ -48,11 +48,7 @@ impl Run {
 
 impl Runner {
     pub fn new(time_limit: Duration, interrupt: Arc<AtomicBool>) -> Self {
-        let mut runner = Self {
-            environment: BTreeMap::new(),
-            time_limit,
-            interrupt,
-        };
+        let mut runner = Self { environment: BTreeMap::new(), time_limit, interrupt };
         // Inside a git hook these would aim a project's git commands at the user's repository.
         for name in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
             runner.unset(name);
@@ -109,10 +105,7 @@ impl Runner {
         let mut child = command.spawn().at(command.get_program())?;
         let start = Instant::now();
         let ending = loop {
-            match child
-                .wait_timeout(POLL_INTERVAL)
-                .at(command.get_program())?
-            {
+            match child.wait_timeout(POLL_INTERVAL).at(command.get_program())? {
                 Some(status) if status.success() => break Ending::Succeeded,
                 Some(_) => break Ending::Failed,
                 None if self.check_interrupt().is_err() || start.elapsed() > self.time_limit => {
@@ -125,11 +118,7 @@ impl Runner {
         };
         let text = files::read_text(&log)?;
         let output = text.split_once('\n').unwrap_or_default().1.to_owned();
-        Ok(Run {
-            ending,
-            output,
-            log,
-        })
+        Ok(Run { ending, output, log })
     }
 }
 
@@ -171,9 +160,7 @@ fn end(child: &mut Child) {
 #[cfg(not(unix))]
 fn end(child: &mut Child) {
     // Each of these calls fails only if the processes are gone already.
-    let _ = Command::new("taskkill")
-        .args(["/T", "/F", "/PID", &child.id().to_string()])
-        .output();
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
     let _ = child.kill();
     let _ = child.wait();
 }

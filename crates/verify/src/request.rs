@@ -20,10 +20,7 @@ pub enum Level {
 #[derive(Clone, Debug)]
 pub enum Tree {
     /// A folder, with new contents for some files, which are named relative to it.
-    Folder {
-        root: PathBuf,
-        replaced: Vec<(PathBuf, Vec<u8>)>,
-    },
+    Folder { root: PathBuf, replaced: Vec<(PathBuf, Vec<u8>)> },
     /// A revision of the git repository whose top folder is `root`.
     Revision { root: PathBuf, revision: String },
 }
@@ -48,19 +45,13 @@ impl<T> Sides<T> {
     }
 
     pub(crate) fn map<'a, U>(&'a self, mut convert: impl FnMut(&'a T) -> U) -> Sides<U> {
-        Sides {
-            before: convert(&self.before),
-            after: convert(&self.after),
-        }
+        Sides { before: convert(&self.before), after: convert(&self.after) }
     }
 }
 
 impl<T, E> Sides<Result<T, E>> {
     pub(crate) fn transpose(self) -> Result<Sides<T>, E> {
-        Ok(Sides {
-            before: self.before?,
-            after: self.after?,
-        })
+        Ok(Sides { before: self.before?, after: self.after? })
     }
 }
 

@@ -63,14 +63,9 @@ fn fill(
     };
     session.run_all()?;
     report.caveats = report.caveats.drain(..).unique().collect();
-    report
-        .differences
-        .sort_by_key(|difference| difference.aspect);
+    report.differences.sort_by_key(|difference| difference.aspect);
     (report.verdict, report.obstacle) = sum_up(&report.comparisons, request);
-    if report
-        .comparisons
-        .iter()
-        .any(|comparison| comparison.verdict != Verdict::Unverified)
+    if report.comparisons.iter().any(|comparison| comparison.verdict != Verdict::Unverified)
         && report.verdict != Verdict::Broken
     {
         report.unreached = edits.unreached(&scratch.sites);
@@ -111,11 +106,7 @@ impl<'a> Session<'a> {
         let mut found = (request.switches)(&old.tree, &old.project);
         // What the user has set stays so: it may be what keeps a download away.
         found.retain(|switch| {
-            value_of(
-                &request.settings,
-                switch.split('=').next().unwrap_or(switch),
-            )
-            .is_none()
+            value_of(&request.settings, switch.split('=').next().unwrap_or(switch)).is_none()
         });
         let mut extras = vec![Vec::new()];
         extras.extend(request.configurations.iter().cloned());
@@ -131,11 +122,7 @@ impl<'a> Session<'a> {
             if !extras.contains(&extra) && (searching || index != all_together) {
                 self.run(&choice(
                     &extra,
-                    if searching {
-                        request.level
-                    } else {
-                        Level::Configure
-                    },
+                    if searching { request.level } else { Level::Configure },
                 ))?;
                 extras.push(extra);
             }
@@ -145,19 +132,12 @@ impl<'a> Session<'a> {
             return Ok(());
         };
         let base = &self.report.comparisons[number];
-        if base
-            .failures
-            .iter()
-            .any(|failure| failure.step == Step::Configure)
-        {
+        if base.failures.iter().any(|failure| failure.step == Step::Configure) {
             return Ok(());
         }
         if build_type(&base.settings) != Some("Debug") {
             let debug = [extras[number].as_slice(), &[format!("{BUILD_TYPE}=Debug")]].concat();
-            self.run(&Choice {
-                reuses: Some(number),
-                ..choice(&debug, Level::Configure)
-            })?;
+            self.run(&Choice { reuses: Some(number), ..choice(&debug, Level::Configure) })?;
         }
         if let Some(runner) = &self.tools.without_nvcc_on_path {
             self.run(&Choice {
@@ -169,18 +149,12 @@ impl<'a> Session<'a> {
     }
 
     fn first_with_cuda(&self) -> Option<usize> {
-        self.report
-            .comparisons
-            .iter()
-            .position(|comparison| comparison.reached_cuda)
+        self.report.comparisons.iter().position(|comparison| comparison.reached_cuda)
     }
 
     fn run(&mut self, choice: &Choice<'a>) -> Result<()> {
         let comparisons = &self.report.comparisons;
-        if comparisons
-            .iter()
-            .any(|comparison| comparison.verdict == Verdict::Broken)
-        {
+        if comparisons.iter().any(|comparison| comparison.verdict == Verdict::Broken) {
             return Ok(());
         }
         let number = comparisons.len();
@@ -189,9 +163,7 @@ impl<'a> Session<'a> {
             Cmake {
                 side,
                 folders: Folders {
-                    build: site
-                        .root
-                        .join(format!("build-{}", choice.reuses.unwrap_or(number))),
+                    build: site.root.join(format!("build-{}", choice.reuses.unwrap_or(number))),
                     site,
                 },
                 request: self.request,
@@ -201,10 +173,7 @@ impl<'a> Session<'a> {
             }
         };
         let mut trial = Trial {
-            cmakes: Sides {
-                before: cmake(Side::Before),
-                after: cmake(Side::After),
-            },
+            cmakes: Sides { before: cmake(Side::Before), after: cmake(Side::After) },
             progress: self.progress,
             edited: &self.edited,
             start: match (number, choice.reuses) {
@@ -237,16 +206,9 @@ impl<'a> Session<'a> {
         if build_type(&settings).is_none() && self.request.preset.is_none() {
             settings.insert(0, format!("{BUILD_TYPE}=Release"));
         }
-        let preset = self
-            .request
-            .preset
-            .iter()
-            .map(|name| format!("preset {name}"));
+        let preset = self.request.preset.iter().map(|name| format!("preset {name}"));
         let kind = build_type(&settings).map(|it| if it.is_empty() { "no build type" } else { it });
-        let extra = choice
-            .extra
-            .iter()
-            .filter(|it| build_type(&[(*it).clone()]).is_none());
+        let extra = choice.extra.iter().filter(|it| build_type(&[(*it).clone()]).is_none());
         let mut name = preset
             .chain(kind.map(str::to_owned))
             .chain(extra.map(|setting| format!("-D{setting}")))
@@ -271,47 +233,30 @@ fn build_type(settings: &[String]) -> Option<&str> {
 /// The verdict on all configurations, and what stood in the way if it is `unverified`.
 fn sum_up(comparisons: &[Comparison], request: &Request) -> (Verdict, Option<String>) {
     let unverified = |obstacle: String| (Verdict::Unverified, Some(obstacle));
-    let worst = comparisons
-        .iter()
-        .map(|comparison| comparison.verdict)
-        .max();
+    let worst = comparisons.iter().map(|comparison| comparison.verdict).max();
     if let Some(rejected @ (Verdict::Differs | Verdict::Broken)) = worst {
         return (rejected, None);
     }
-    if let Some(slow) = comparisons
-        .iter()
-        .flat_map(|it| &it.failures)
-        .find(|it| it.timed_out)
-    {
+    if let Some(slow) = comparisons.iter().flat_map(|it| &it.failures).find(|it| it.timed_out) {
         return unverified(format!(
             "the {} step took longer than {} s; raise --time-limit, or build less with --target",
             slow.step.name(),
             request.time_limit.as_secs()
         ));
     }
-    let mut asked_for = comparisons
-        .iter()
-        .skip(1)
-        .take(request.configurations.len());
+    let mut asked_for = comparisons.iter().skip(1).take(request.configurations.len());
     if let Some(failed) = asked_for.find(|it| it.verdict == Verdict::Unverified) {
-        return unverified(format!(
-            "`{}` could not be configured for comparison",
-            failed.name
-        ));
+        return unverified(format!("`{}` could not be configured for comparison", failed.name));
     }
     // The others only confirm the commands of those that went furthest.
-    let with_cuda = comparisons
-        .iter()
-        .filter(|it| it.reached_cuda && it.verdict != Verdict::Unverified);
+    let with_cuda =
+        comparisons.iter().filter(|it| it.reached_cuda && it.verdict != Verdict::Unverified);
     let furthest = with_cuda.filter(|comparison| comparison.level == request.level);
     if let Some(verdict) = furthest.map(|comparison| comparison.verdict).max() {
         return (verdict, None);
     }
-    let failing = |side| {
-        comparisons
-            .first()
-            .is_some_and(|it| it.failures.iter().any(|it| it.side == side))
-    };
+    let failing =
+        |side| comparisons.first().is_some_and(|it| it.failures.iter().any(|it| it.side == side));
     let obstacle = match (failing(Side::Before), failing(Side::After)) {
         (true, true) => {
             "neither side configures; install what the project needs, or pass its settings with -D"

@@ -42,10 +42,7 @@ impl Trial<'_> {
     pub fn run(&mut self) -> Result<Vec<Difference>> {
         let since = self.start_time()?;
         let plans = match self.configure()? {
-            Sides {
-                before: Some(before),
-                after: Some(after),
-            } => Sides { before, after },
+            Sides { before: Some(before), after: Some(after) } => Sides { before, after },
             Sides { before, after } => {
                 self.without_both(before.is_some(), after.as_ref())?;
                 return Ok(Vec::new());
@@ -61,11 +58,8 @@ impl Trial<'_> {
         };
         let mut differences = self.findings.differences(&self.comparison.name);
         origins::attach(&mut differences, plans.as_ref());
-        self.comparison.verdict = if differences.is_empty() {
-            verdict
-        } else {
-            verdict.max(Verdict::Differs)
-        };
+        self.comparison.verdict =
+            if differences.is_empty() { verdict } else { verdict.max(Verdict::Differs) };
         Ok(differences)
     }
 
@@ -76,9 +70,7 @@ impl Trial<'_> {
         }
         let marker = self.cmakes.before.folders.site.root.join("started");
         files::write(&marker, &self.comparison.name)?;
-        fs::metadata(&marker)
-            .and_then(|metadata| metadata.modified())
-            .at(&marker)
+        fs::metadata(&marker).and_then(|metadata| metadata.modified()).at(&marker)
     }
 
     fn step<T>(&self, side: Side, step: Step, work: impl FnOnce(&Cmake) -> Result<T>) -> Result<T> {
@@ -96,17 +88,12 @@ impl Trial<'_> {
     ) -> Result<Sides<T>> {
         let on = |side| self.step(side, step, &work);
         if !at_once || self.jobs() == 1 {
-            return Ok(Sides {
-                before: on(Side::Before)?,
-                after: on(Side::After)?,
-            });
+            return Ok(Sides { before: on(Side::Before)?, after: on(Side::After)? });
         }
         std::thread::scope(|scope| {
             let before = scope.spawn(|| on(Side::Before));
             let after = on(Side::After);
-            let before = before
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let before = before.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             Sides { before, after }.transpose()
         })
     }
@@ -117,34 +104,25 @@ impl Trial<'_> {
 
     /// Notes the run if it failed, and says whether it succeeded.
     fn note(&mut self, side: Side, step: Step, run: &Run) -> bool {
-        self.comparison
-            .failures
-            .extend(self.cmakes.get(side).failure(step, run));
+        self.comparison.failures.extend(self.cmakes.get(side).failure(step, run));
         run.succeeded()
     }
 
     fn failure(&self, side: Side) -> Option<&Failure> {
-        self.comparison
-            .failures
-            .iter()
-            .rfind(|failure| failure.side == side)
+        self.comparison.failures.iter().rfind(|failure| failure.side == side)
     }
 
     fn timed_out(&self) -> bool {
-        self.comparison
-            .failures
-            .iter()
-            .any(|failure| failure.timed_out)
+        self.comparison.failures.iter().any(|failure| failure.timed_out)
     }
 
     fn configure(&mut self) -> Result<Sides<Option<Plan>>> {
         let settings = &self.comparison.settings;
         let attempt = |cmake: &Cmake, may_restore_module| {
             let (run, crutches) = match self.start {
-                Start::ConfiguredFolders => (
-                    cmake.reconfigure(settings, self.edited)?,
-                    Crutches::default(),
-                ),
+                Start::ConfiguredFolders => {
+                    (cmake.reconfigure(settings, self.edited)?, Crutches::default())
+                }
                 Start::Untouched | Start::EmptyFolders => {
                     cmake.configure(settings, self.edited, may_restore_module)?
                 }
@@ -152,9 +130,8 @@ impl Trial<'_> {
             let plan = run.succeeded().then(|| Plan::read(cmake)).transpose()?;
             Ok((run, crutches, plan))
         };
-        let Sides { before, mut after } = self.both(Step::Configure, true, |cmake| {
-            attempt(cmake, cmake.side == Side::Before)
-        })?;
+        let Sides { before, mut after } =
+            self.both(Step::Configure, true, |cmake| attempt(cmake, cmake.side == Side::Before))?;
         // Losing FindCUDA to a policy is a fault of the later side, unless the earlier had as well.
         if before.1.find_cuda {
             after = self.step(Side::After, Step::Configure, |cmake| attempt(cmake, true))?;
@@ -164,10 +141,7 @@ impl Trial<'_> {
             self.findings.caveats.extend(crutches.describe(side));
             plan
         };
-        Ok(Sides {
-            before: accept(Side::Before, before),
-            after: accept(Side::After, after),
-        })
+        Ok(Sides { before: accept(Side::Before, before), after: accept(Side::After, after) })
     }
 
     /// Decides where at least one side does not configure.
@@ -179,9 +153,8 @@ impl Trial<'_> {
             _ if self.timed_out() => Verdict::Unverified,
             None if old_configures => Verdict::Broken,
             Some(plan) if may_build => {
-                let run = self.step(Side::After, Step::Build, |it| {
-                    self.build_side(it, plan, self.jobs())
-                })?;
+                let run = self
+                    .step(Side::After, Step::Build, |it| self.build_side(it, plan, self.jobs()))?;
                 if self.note(Side::After, Step::Build, &run) {
                     Verdict::Builds
                 } else if self.timed_out() {
@@ -198,20 +171,13 @@ impl Trial<'_> {
     fn compare_commands(&mut self, plans: &Sides<Plan>, since: SystemTime) -> Result<()> {
         let Cmake { tools, runner, .. } = &self.cmakes.before;
         // A project may name another toolkit than the one on PATH.
-        let used = plans
-            .before
-            .nvcc_compiles()
-            .find_map(|it| Some(it.nvcc()?.line.real_program()));
+        let used = plans.before.nvcc_compiles().find_map(|it| Some(it.nvcc()?.line.real_program()));
         let other = used.filter(|nvcc| nvcc.is_file() && *nvcc != files::real(&tools.toolkit.nvcc));
-        let other = other
-            .map(|nvcc| Toolkit::probe(&nvcc, runner))
-            .transpose()?;
+        let other = other.map(|nvcc| Toolkit::probe(&nvcc, runner)).transpose()?;
         let toolkit = other.as_ref().unwrap_or(&tools.toolkit);
-        self.findings.caveats.extend(
-            other
-                .iter()
-                .map(|it| format!("the project chose {}", it.nvcc.display())),
-        );
+        self.findings
+            .caveats
+            .extend(other.iter().map(|it| format!("the project chose {}", it.nvcc.display())));
 
         let reached = plans.map(|plan| compare::reaches_cuda(plan, toolkit));
         self.comparison.reached_cuda = reached.before || reached.after;
@@ -244,32 +210,24 @@ impl Trial<'_> {
         })?;
         self.note(Side::Before, Step::Build, &runs.before);
         self.note(Side::After, Step::Build, &runs.after);
-        Ok(
-            match (self.failure(Side::Before), self.failure(Side::After)) {
-                _ if self.timed_out() => Verdict::Unverified,
-                (Some(before), Some(after)) if same_cause(before, after) => Verdict::SameCommands,
-                (_, Some(_)) => Verdict::Broken,
-                (Some(_), None) => Verdict::Builds,
-                (None, None) if self.comparison.level == Level::Test => {
-                    let binaries = self.compare_binaries(plans)?;
-                    binaries
-                        .max(self.compare_tests()?)
-                        .max(self.compare_installations(plans)?)
-                }
-                (None, None) => self.compare_binaries(plans)?,
-            },
-        )
+        Ok(match (self.failure(Side::Before), self.failure(Side::After)) {
+            _ if self.timed_out() => Verdict::Unverified,
+            (Some(before), Some(after)) if same_cause(before, after) => Verdict::SameCommands,
+            (_, Some(_)) => Verdict::Broken,
+            (Some(_), None) => Verdict::Builds,
+            (None, None) if self.comparison.level == Level::Test => {
+                let binaries = self.compare_binaries(plans)?;
+                binaries.max(self.compare_tests()?).max(self.compare_installations(plans)?)
+            }
+            (None, None) => self.compare_binaries(plans)?,
+        })
     }
 
     fn compare_binaries(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
         let inventories = self.both(Step::Inspect, true, |cmake| {
             Inventory::read(plans.get(cmake.side), cmake.tools)
         })?;
-        binaries::compare(
-            &inventories,
-            &mut self.comparison.counts,
-            &mut self.findings,
-        );
+        binaries::compare(&inventories, &mut self.comparison.counts, &mut self.findings);
         if self.comparison.counts.device_functions > 0 || self.findings.count() > 0 {
             return Ok(Verdict::Identical);
         }
@@ -302,22 +260,17 @@ impl Trial<'_> {
             return Ok(Verdict::Unverified);
         };
         for name in before.keys().chain(after.keys()) {
-            let place = Place {
-                symbol: Some(name.clone()),
-                ..Place::default()
-            };
-            self.findings
-                .changed(Aspect::Test, &place, before.get(name), after.get(name));
+            let place = Place { symbol: Some(name.clone()), ..Place::default() };
+            self.findings.changed(Aspect::Test, &place, before.get(name), after.get(name));
         }
         self.comparison.counts.tests = before.len();
         let failing = before
             .iter()
             .filter(|(name, it)| *it != testing::PASSED && after.get(*name) == Some(it));
         match failing.count() {
-            _ if before.is_empty() => self
-                .findings
-                .caveats
-                .push("the project has no tests".to_owned()),
+            _ if before.is_empty() => {
+                self.findings.caveats.push("the project has no tests".to_owned())
+            }
             0 => {}
             count => self.findings.caveats.push(format!(
                 "{count} of {} tests pass on neither side, which proves nothing",
@@ -337,8 +290,7 @@ impl Trial<'_> {
         }
         let files = |side| installed.get(side).files(self.cmakes.get(side));
         let (before, after) = (files(Side::Before), files(Side::After));
-        self.findings
-            .compare_sets(Aspect::InstalledFile, &Place::default(), &before, &after);
+        self.findings.compare_sets(Aspect::InstalledFile, &Place::default(), &before, &after);
 
         let runs = self.both(Step::Consume, true, |it| {
             installed.get(it.side).consume(it, plans.get(it.side))
@@ -352,10 +304,8 @@ impl Trial<'_> {
 
     /// The verdict on a step after the build, unless both sides got through it.
     fn judge(&mut self, step: Step, runs: Sides<&Run>) -> Option<Verdict> {
-        match (
-            self.note(Side::Before, step, runs.before),
-            self.note(Side::After, step, runs.after),
-        ) {
+        match (self.note(Side::Before, step, runs.before), self.note(Side::After, step, runs.after))
+        {
             (true, true) => None,
             _ if self.timed_out() => Some(Verdict::Unverified),
             (true, false) => Some(Verdict::Broken),

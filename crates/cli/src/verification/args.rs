@@ -93,9 +93,7 @@ pub struct Configuration(pub Vec<String>);
 
 fn configuration(text: &str) -> Result<Configuration, &'static str> {
     const EXPECTED: &str = "expected settings such as \"-DA=1 -DB=2\"";
-    let mut words = shlex::split(text)
-        .ok_or("a quote is not closed")?
-        .into_iter();
+    let mut words = shlex::split(text).ok_or("a quote is not closed")?.into_iter();
     let mut settings = Vec::new();
     while let Some(word) = words.next() {
         let setting = match word.strip_prefix("-D").ok_or(EXPECTED)? {

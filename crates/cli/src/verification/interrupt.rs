@@ -30,9 +30,7 @@ pub struct Guard(Arc<AtomicBool>);
 
 impl Guard {
     pub fn new() -> Result<Self> {
-        let flag = FLAG
-            .as_ref()
-            .map_err(|cause| anyhow!("cannot listen for Ctrl-C: {cause}"))?;
+        let flag = FLAG.as_ref().map_err(|cause| anyhow!("cannot listen for Ctrl-C: {cause}"))?;
         VERIFICATIONS.fetch_add(1, Ordering::SeqCst);
         Ok(Self(Arc::clone(flag)))
     }

@@ -58,10 +58,7 @@ pub fn check_migration(
     args: &BuildArgs,
 ) -> Result<Checked> {
     let Some(level) = level.of_the_verifier() else {
-        return Ok(Checked {
-            may_write: true,
-            exit_code: exit::CLEAN,
-        });
+        return Ok(Checked { may_write: true, exit_code: exit::CLEAN });
     };
     let inside = |path: &Path| {
         let relative = path.strip_prefix(tree_root).map(Path::to_owned);
@@ -69,16 +66,10 @@ pub fn check_migration(
     };
     let changes = migration.changes.iter();
     let replaced = changes.map(|change| anyhow::Ok((inside(&change.path)?, change.after.clone())));
-    let folder = |replaced| Tree::Folder {
-        root: tree_root.to_owned(),
-        replaced,
-    };
+    let folder = |replaced| Tree::Folder { root: tree_root.to_owned(), replaced };
     let switches = switches::of(migration);
     let subject = Subject {
-        trees: Sides {
-            before: folder(Vec::new()),
-            after: folder(replaced.try_collect()?),
-        },
+        trees: Sides { before: folder(Vec::new()), after: folder(replaced.try_collect()?) },
         project: inside(project_dir)?,
         switches: Box::new(move |_, _| switches.clone()),
     };
@@ -89,15 +80,9 @@ pub fn check_migration(
     if let (false, Some(logs)) = (may_write, &outcome.logs) {
         let kept = logs.join("migration.patch");
         fs::write(&kept, patch).with_context(|| format!("cannot write {}", kept.display()))?;
-        say(&format!(
-            "The patch is {}; --verify=none writes it unchecked.",
-            kept.display()
-        ));
+        say(&format!("The patch is {}; --verify=none writes it unchecked.", kept.display()));
     }
-    Ok(Checked {
-        may_write,
-        exit_code: outcome.exit_code,
-    })
+    Ok(Checked { may_write, exit_code: outcome.exit_code })
 }
 
 /// Runs `cumigrate verify` and returns its exit code.
@@ -106,11 +91,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
-    let subject = Subject {
-        trees,
-        project,
-        switches: switches::finder()?,
-    };
+    let subject = Subject { trees, project, switches: switches::finder()? };
     let outcome = compare(subject, level, &args.build)?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {

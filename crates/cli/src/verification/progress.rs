@@ -39,11 +39,7 @@ fn style(template: &str) -> ProgressStyle {
 impl Progress for Display {
     fn started(&self, side: Side, step: Step, configuration: &str) {
         let Some(terminal) = &self.terminal else {
-            return say(&format!(
-                "{} {} ({configuration})",
-                step.name(),
-                side.name()
-            ));
+            return say(&format!("{} {} ({configuration})", step.name(), side.name()));
         };
         let bar = terminal.add(ProgressBar::new_spinner().with_style(style(SPINNER)));
         bar.set_prefix(side.name());

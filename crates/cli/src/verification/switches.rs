@@ -10,9 +10,7 @@ use crate::disk::{LISTS_FILE, Repository};
 
 pub fn of(migration: &Migration) -> Vec<String> {
     let switches = migration.switches.iter();
-    switches
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect()
+    switches.map(|(name, value)| format!("{name}={value}")).collect()
 }
 
 /// For a project that someone else migrated: those that a migration of our own would try.

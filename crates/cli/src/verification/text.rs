@@ -16,39 +16,22 @@ const MOST_ITEMS: usize = 4;
 pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<()> {
     let line = |out: &mut Buffer, text: &str| writeln!(out, "{}", printable(text));
     let heading = |out: &mut Buffer, label: &str, color, text: &str| {
-        paint(
-            out,
-            ColorSpec::new().set_fg(Some(color)).set_bold(true),
-            label.as_bytes(),
-        )?;
+        paint(out, ColorSpec::new().set_fg(Some(color)).set_bold(true), label.as_bytes())?;
         line(out, &format!(": {text}"))
     };
 
     for difference in report.differences.iter().take(MOST_DIFFERENCES) {
         heading(out, "difference", Color::Red, &change(difference))?;
-        details(difference, report)
-            .iter()
-            .try_for_each(|it| line(out, &format!("  {it}")))?;
+        details(difference, report).iter().try_for_each(|it| line(out, &format!("  {it}")))?;
     }
     if report.differences.len() > MOST_DIFFERENCES {
-        let rest = count(
-            report.differences.len() - MOST_DIFFERENCES,
-            "more difference",
-        );
-        line(
-            out,
-            &format!("{rest}; `cumigrate verify --format json` lists all"),
-        )?;
+        let rest = count(report.differences.len() - MOST_DIFFERENCES, "more difference");
+        line(out, &format!("{rest}; `cumigrate verify --format json` lists all"))?;
     }
     let failures = (report.comparisons.iter())
         .flat_map(|comparison| comparison.failures.iter().map(move |it| (it, comparison)));
     for (failure, comparison) in failures.unique_by(|(it, _)| (it.side.name(), &it.errors)) {
-        heading(
-            out,
-            "failure",
-            Color::Yellow,
-            &failure_heading(failure, comparison),
-        )?;
+        heading(out, "failure", Color::Yellow, &failure_heading(failure, comparison))?;
         for error in failure.errors.iter().take(MOST_ITEMS) {
             line(out, &format!("  {error}"))?;
         }
@@ -61,12 +44,7 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
     }
     if !report.unreached.is_empty() {
         let edits = report.unreached.iter().map(location).join(", ");
-        heading(
-            out,
-            "note",
-            Color::Cyan,
-            &format!("no configuration ran the edits at {edits}"),
-        )?;
+        heading(out, "note", Color::Cyan, &format!("no configuration ran the edits at {edits}"))?;
     }
 
     let color = match report.verdict {
@@ -97,26 +75,15 @@ fn details(difference: &Difference, report: &Report) -> Vec<String> {
     let by_target = difference.places.iter().chunk_by(|place| &place.target);
     let places = by_target.into_iter().filter_map(|(target, places)| {
         let items = places.map(|it| {
-            it.source
-                .iter()
-                .cloned()
-                .chain(it.symbol.as_deref().map(demangled))
-                .join(" ")
+            it.source.iter().cloned().chain(it.symbol.as_deref().map(demangled)).join(" ")
         });
         let items = some_of(items.filter(|item| !item.is_empty()).collect()).join(", ");
-        let place = target
-            .iter()
-            .chain([&items])
-            .filter(|it| !it.is_empty())
-            .join(": ");
+        let place = target.iter().chain([&items]).filter(|it| !it.is_empty()).join(": ");
         (!place.is_empty()).then(|| format!("in {place}"))
     });
     let mut details = some_of(places.collect());
     if difference.configurations.len() < report.comparisons.len() {
-        details.push(format!(
-            "seen with {}",
-            difference.configurations.join("; ")
-        ));
+        details.push(format!("seen with {}", difference.configurations.join("; ")));
     }
     let origins = difference.origins.iter();
     details.extend(
@@ -127,12 +94,8 @@ fn details(difference: &Difference, report: &Report) -> Vec<String> {
 
 /// A name that is not mangled, or has a masked part, stays as it is.
 fn demangled(symbol: &str) -> String {
-    let parsed = cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .filter(|_| symbol.starts_with("_Z"));
-    parsed
-        .and_then(|it| it.demangle().ok())
-        .unwrap_or_else(|| symbol.to_owned())
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    parsed.and_then(|it| it.demangle().ok()).unwrap_or_else(|| symbol.to_owned())
 }
 
 fn some_of(mut items: Vec<String>) -> Vec<String> {
@@ -148,30 +111,13 @@ fn failure_heading(failure: &Failure, comparison: &Comparison) -> String {
         Step::Consume => "linking against its installation".to_owned(),
         step => format!("its {} step", step.name()),
     };
-    let how = if failure.timed_out {
-        "ran out of time in"
-    } else {
-        "failed in"
-    };
-    format!(
-        "the {} side {how} {what} ({})",
-        failure.side.name(),
-        comparison.name
-    )
+    let how = if failure.timed_out { "ran out of time in" } else { "failed in" };
+    format!("the {} side {how} {what} ({})", failure.side.name(), comparison.name)
 }
 
 fn location(lines: &Lines) -> String {
-    let Lines {
-        side,
-        path,
-        first,
-        last,
-    } = lines;
-    let range = if first == last {
-        first.to_string()
-    } else {
-        format!("{first}-{last}")
-    };
+    let Lines { side, path, first, last } = lines;
+    let range = if first == last { first.to_string() } else { format!("{first}-{last}") };
     format!("{}:{range} ({})", path.display(), side.name())
 }
 
@@ -187,9 +133,7 @@ fn summary(comparison: &Comparison) -> String {
         (counts.consumers, "consumer"),
     ];
     let compared = compared.into_iter().filter(|&(number, _)| number > 0);
-    let compared = compared
-        .map(|(number, noun)| count(number, noun))
-        .join(", ");
+    let compared = compared.map(|(number, noun)| count(number, noun)).join(", ");
     let extent = match comparison.level {
         _ if compared.is_empty() => return format!("{}: nothing compared", comparison.name),
         _ if !comparison.reached_cuda => ", no CUDA code",
@@ -201,15 +145,7 @@ fn summary(comparison: &Comparison) -> String {
 
 fn tools(report: &Report) -> Option<String> {
     let versions = report.versions.as_ref()?;
-    let generator = report
-        .comparisons
-        .iter()
-        .find_map(|it| it.generator.as_ref());
-    let generator = generator
-        .map(|name| format!(", {name}"))
-        .unwrap_or_default();
-    Some(format!(
-        "with nvcc {}, CMake {}{generator}",
-        versions.nvcc, versions.cmake
-    ))
+    let generator = report.comparisons.iter().find_map(|it| it.generator.as_ref());
+    let generator = generator.map(|name| format!(", {name}")).unwrap_or_default();
+    Some(format!("with nvcc {}, CMake {}{generator}", versions.nvcc, versions.cmake))
 }

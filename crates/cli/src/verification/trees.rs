@@ -12,13 +12,8 @@ use super::VerifyArgs;
 /// A revision stands for the current folder as it was then. Its whole repository is copied, and so
 /// is that of a folder compared with it, since a project may reach above its own folder.
 pub fn resolve(args: &VerifyArgs) -> Result<(Sides<Tree>, PathBuf)> {
-    let folder = |root: PathBuf| Tree::Folder {
-        root,
-        replaced: Vec::new(),
-    };
-    let Some(revision) = [&args.before, &args.after]
-        .into_iter()
-        .find(|it| !Path::new(it).is_dir())
+    let folder = |root: PathBuf| Tree::Folder { root, replaced: Vec::new() };
+    let Some(revision) = [&args.before, &args.after].into_iter().find(|it| !Path::new(it).is_dir())
     else {
         let trees = Sides {
             before: folder(args.before.clone().into()),
@@ -36,10 +31,7 @@ pub fn resolve(args: &VerifyArgs) -> Result<(Sides<Tree>, PathBuf)> {
     let inside = here.strip_prefix(top)?;
     let tree = |operand: &String| {
         if !Path::new(operand).is_dir() {
-            return Ok(Tree::Revision {
-                root: top.to_owned(),
-                revision: operand.clone(),
-            });
+            return Ok(Tree::Revision { root: top.to_owned(), revision: operand.clone() });
         }
         let path =
             dunce::canonicalize(operand).with_context(|| format!("cannot read {operand}"))?;
@@ -52,9 +44,6 @@ pub fn resolve(args: &VerifyArgs) -> Result<(Sides<Tree>, PathBuf)> {
             ),
         }
     };
-    let trees = Sides {
-        before: tree(&args.before)?,
-        after: tree(&args.after)?,
-    };
+    let trees = Sides { before: tree(&args.before)?, after: tree(&args.after)? };
     Ok((trees, inside.join(&args.project)))
 }

@@ -24,32 +24,23 @@ pub(super) fn read(
 
     for section in file.sections() {
         let name = section.name()?;
-        let owner = OF_A_FUNCTION
-            .iter()
-            .find_map(|kind| Some((kind, name.strip_prefix(kind)?)));
+        let owner = OF_A_FUNCTION.iter().find_map(|kind| Some((kind, name.strip_prefix(kind)?)));
         if let Some((kind, function)) = owner {
             let contents = (kind, section.size(), contents(&file, section.index())?);
             device.add(Aspect::DeviceCode, &image, function, contents);
         }
     }
-    for symbol in file
-        .symbols()
-        .filter(|symbol| symbol.kind() != SymbolKind::Section)
-    {
+    for symbol in file.symbols().filter(|symbol| symbol.kind() != SymbolKind::Section) {
         let Some(index) = symbol.section_index() else {
             continue;
         };
         if symbol.size() == 0 || !OF_VARIABLES.contains(&file.section_by_index(index)?.name()?) {
             continue;
         }
-        let range = usize::try_from(symbol.address())
-            .ok()
-            .zip(usize::try_from(symbol.size()).ok());
+        let range = usize::try_from(symbol.address()).ok().zip(usize::try_from(symbol.size()).ok());
         let initial = contents(&file, index)?;
         let initial = range.and_then(|(start, size)| initial.get(start..)?.get(..size));
-        let contents = initial
-            .map(|bytes| mask::data(bytes, folders))
-            .ok_or(symbol.size());
+        let contents = initial.map(|bytes| mask::data(bytes, folders)).ok_or(symbol.size());
         device.add(Aspect::DeviceData, &image, symbol.name()?, contents);
     }
     Ok(())

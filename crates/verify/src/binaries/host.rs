@@ -63,9 +63,7 @@ fn needed(file: &File, bytes: &[u8]) -> object::Result<BTreeSet<String>> {
         return Ok(BTreeSet::new());
     };
     let strings = sections.strings(endian, bytes, strings)?;
-    let entries = entries
-        .iter()
-        .filter(|entry| entry.tag32(endian) == Some(DT_NEEDED));
+    let entries = entries.iter().filter(|entry| entry.tag32(endian) == Some(DT_NEEDED));
     entries
         .map(|entry| Ok(String::from_utf8_lossy(entry.string(endian, strings)?).into_owned()))
         .collect()

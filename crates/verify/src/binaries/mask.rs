@@ -27,11 +27,7 @@ pub fn module_ids(text: &str) -> String {
         masked += &start[1];
         masked += "_";
         rest = &rest[whole.end()..];
-        if let Some((file, tail)) = start[2]
-            .parse()
-            .ok()
-            .and_then(|it| rest.split_at_checked(it))
-        {
+        if let Some((file, tail)) = start[2].parse().ok().and_then(|it| rest.split_at_checked(it)) {
             masked += file;
             rest = &tail[TAIL.find(tail).map_or(0, |found| found.end())..];
         }
@@ -86,10 +82,7 @@ mod tests {
             "_ZN33_GLOBAL__N__a4abd15c_4_a_cu_table4anonEPf",
             "_ZN33_GLOBAL__N__a4abd15c_4_a_cu_table4anonEPd"
         ));
-        assert!(!same(
-            "__fatbinwrap_a4abd15c_4_a_cu_go",
-            "__fatbinwrap_a4abd15c_4_b_cu_go"
-        ));
+        assert!(!same("__fatbinwrap_a4abd15c_4_a_cu_go", "__fatbinwrap_a4abd15c_4_b_cu_go"));
         assert!(!same("hash_a4abd15c_4_a_cu", "hash_0f3c99d1_4_a_cu"));
     }
 }

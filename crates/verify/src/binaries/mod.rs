@@ -52,15 +52,8 @@ impl DeviceCode {
     fn add(&mut self, aspect: Aspect, image: &str, name: &str, contents: impl Hash) {
         let mut hasher = DefaultHasher::new();
         contents.hash(&mut hasher);
-        let entry = Entry {
-            aspect,
-            image: image.to_owned(),
-            name: mask::module_ids(name),
-        };
-        self.entries
-            .entry(entry)
-            .or_default()
-            .insert(hasher.finish());
+        let entry = Entry { aspect, image: image.to_owned(), name: mask::module_ids(name) };
+        self.entries.entry(entry).or_default().insert(hasher.finish());
     }
 
     /// Reads the cubins and PTX that a library, executable, cubin or fatbin holds.
@@ -68,10 +61,7 @@ impl DeviceCode {
         let folder = tempfile::tempdir_in(&folders.site.root).at(&folders.site.root)?;
         for option in ["--extract-elf", "--extract-ptx"] {
             let mut command = tools.runner.command(&tools.cuobjdump);
-            command
-                .current_dir(folder.path())
-                .args([option, "all"])
-                .arg(file);
+            command.current_dir(folder.path()).args([option, "all"]).arg(file);
             let output = command.output().at(&tools.cuobjdump)?;
             let message = String::from_utf8_lossy(&output.stderr);
             if message.contains("does not contain device code") {
@@ -98,10 +88,7 @@ impl DeviceCode {
 }
 
 fn unreadable(file: &Path, cause: &object::Error) -> Error {
-    Error::Tool {
-        tool: file.display().to_string(),
-        message: format!("cannot be read: {cause}"),
-    }
+    Error::Tool { tool: file.display().to_string(), message: format!("cannot be read: {cause}") }
 }
 
 impl Inventory {
@@ -122,11 +109,7 @@ impl Inventory {
             artifact.device.extract(&link.output, folders, tools)?;
             artifacts.insert(folders.label(&link.output), artifact);
         }
-        for compile in plan
-            .compiles
-            .iter()
-            .filter(|it| it.format().is_device_only())
-        {
+        for compile in plan.compiles.iter().filter(|it| it.format().is_device_only()) {
             let source = folders.label(&compile.source);
             let format = compile.format();
             let by_source = format!("{} of {source}", format.extension());
@@ -143,9 +126,7 @@ impl Inventory {
     }
 
     pub fn has_device_code(&self) -> bool {
-        self.0
-            .values()
-            .any(|artifact| !artifact.device.images.is_empty())
+        self.0.values().any(|artifact| !artifact.device.images.is_empty())
     }
 }
 
@@ -195,10 +176,7 @@ pub fn compare(inventories: &Sides<Inventory>, counts: &mut Counts, findings: &m
 
 fn compare_device_code(old: &DeviceCode, new: &DeviceCode, place: &Place, findings: &mut Findings) {
     for entry in old.entries.keys().chain(new.entries.keys()) {
-        let place = Place {
-            symbol: Some(entry.name.clone()),
-            ..place.clone()
-        };
+        let place = Place { symbol: Some(entry.name.clone()), ..place.clone() };
         let (aspect, image) = (entry.aspect, &entry.image);
         match (old.entries.get(entry), new.entries.get(entry)) {
             (Some(_), None) => findings.lost(aspect, &place, image),
@@ -224,12 +202,7 @@ fn compare_interfaces(old: &Artifact, new: &Artifact, findings: &mut Findings) {
         });
         needed.cloned().collect()
     };
-    findings.compare_sets(
-        Aspect::NeededLibrary,
-        &old.place,
-        &needed(old, new),
-        &needed(new, old),
-    );
+    findings.compare_sets(Aspect::NeededLibrary, &old.place, &needed(old, new), &needed(new, old));
 
     // The commands have shown already whether `-rdynamic` may go.
     if old.exports_everything != new.exports_everything {
@@ -238,19 +211,10 @@ fn compare_interfaces(old: &Artifact, new: &Artifact, findings: &mut Findings) {
     // Which inline functions get a symbol depends on the level of optimisation.
     let inline_may_differ = findings.intended.contains(&Intended::SizeOptimization);
     let (before, after) = (&old.host.exports, &new.host.exports);
-    for export in before
-        .symmetric_difference(after)
-        .filter(|it| !(it.is_weak && inline_may_differ))
+    for export in before.symmetric_difference(after).filter(|it| !(it.is_weak && inline_may_differ))
     {
-        let place = Place {
-            symbol: Some(export.name.clone()),
-            ..old.place.clone()
-        };
-        let what = if export.is_weak {
-            "weak definition"
-        } else {
-            "definition"
-        };
+        let place = Place { symbol: Some(export.name.clone()), ..old.place.clone() };
+        let what = if export.is_weak { "weak definition" } else { "definition" };
         if before.contains(export) {
             findings.lost(Aspect::ExportedSymbol, &place, what);
         } else {

@@ -18,10 +18,7 @@ pub(super) fn read(text: &str, folders: &Folders, device: &mut DeviceCode) {
         Regex::new(r"^(.*?)([\w$]+)((?:\[\d*\])*)\s*(?:=\s*(.*))?;$").expect("a valid pattern")
     });
 
-    let architecture = TARGET
-        .captures(text)
-        .map(|it| it[1].to_owned())
-        .unwrap_or_default();
+    let architecture = TARGET.captures(text).map(|it| it[1].to_owned()).unwrap_or_default();
     let image = format!("compute_{architecture} PTX");
     device.images.insert(image.clone());
 
@@ -53,11 +50,7 @@ fn items(text: &str) -> Vec<String> {
     let mut depth = 0;
     for line in text.lines() {
         let line = line.split("//").next().unwrap_or_default().trim();
-        if line.is_empty()
-            || ONE_LINERS
-                .iter()
-                .any(|directive| line.starts_with(directive))
-        {
+        if line.is_empty() || ONE_LINERS.iter().any(|directive| line.starts_with(directive)) {
             continue;
         }
         if !item.is_empty() {

@@ -80,9 +80,7 @@ impl Compilers {
     }
 
     fn host_folders(&self, property: &str) -> Vec<PathBuf> {
-        let lists = ["CXX", "C"]
-            .into_iter()
-            .filter_map(|it| self.get(it, property));
+        let lists = ["CXX", "C"].into_iter().filter_map(|it| self.get(it, property));
         lists
             .flat_map(|list| list.split_terminator(';'))
             .map(|folder| files::real(Path::new(folder)))

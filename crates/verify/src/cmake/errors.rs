@@ -33,13 +33,7 @@ pub fn failure(side: Side, step: Step, run: &Run, folders: &Folders) -> Failure 
     if errors.is_empty() {
         errors = output.lines().tail(TAIL_LINES).map(str::to_owned).collect();
     }
-    Failure {
-        side,
-        step,
-        timed_out: run.ending == Ending::TimedOut,
-        errors,
-        log: run.log.clone(),
-    }
+    Failure { side, step, timed_out: run.ending == Ending::TimedOut, errors, log: run.log.clone() }
 }
 
 /// Each error's heading, joined with its text.
@@ -49,9 +43,7 @@ fn cmake_errors(output: &str) -> Vec<String> {
         let mut lines = block.lines();
         let heading = lines.next().unwrap_or_default();
         let body = lines.take_while(|line| {
-            !["-- ", "CMake ", "Call Stack"]
-                .iter()
-                .any(|it| line.starts_with(it))
+            !["-- ", "CMake ", "Call Stack"].iter().any(|it| line.starts_with(it))
         });
         let message = body.flat_map(str::split_whitespace).join(" ");
         let error = format!("CMake Error{heading} {message}");
@@ -76,24 +68,11 @@ pub fn same_cause(before: &Failure, after: &Failure) -> bool {
 }
 
 fn causes(failure: &Failure) -> Vec<&str> {
-    let errors = failure
-        .errors
-        .iter()
-        .filter_map(|line| ERROR.captures(line));
+    let errors = failure.errors.iter().filter_map(|line| ERROR.captures(line));
     let messages = errors.filter_map(|error| Some(error.iter().skip(1).flatten().next()?.as_str()));
     // nvcc words this by whether the architecture came from `-arch` or from `-gencode`.
     let is_architecture = |message: &str| {
-        ["gpu architecture", "gpu-architecture", "gpu-code"]
-            .iter()
-            .any(|it| message.contains(it))
+        ["gpu architecture", "gpu-architecture", "gpu-code"].iter().any(|it| message.contains(it))
     };
-    messages
-        .map(|it| {
-            if is_architecture(it) {
-                "unknown architecture"
-            } else {
-                it
-            }
-        })
-        .collect()
+    messages.map(|it| if is_architecture(it) { "unknown architecture" } else { it }).collect()
 }

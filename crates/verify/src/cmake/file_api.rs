@@ -58,9 +58,7 @@ impl Codemodel {
                 .find_map(|call| Some((in_tree(graph.files.get(call.file)?)?, call.line?)));
             let artifacts = target.artifacts.iter();
             targets.push(Target {
-                artifacts: artifacts
-                    .map(|it| files::absolute(&folders.build, &it.path))
-                    .collect(),
+                artifacts: artifacts.map(|it| files::absolute(&folders.build, &it.path)).collect(),
                 name: target.name,
                 kind: target.r#type,
                 made_at,
@@ -73,11 +71,7 @@ impl Codemodel {
                 .collect(),
             build_type: configuration.name,
             targets,
-            scripts: inputs
-                .inputs
-                .iter()
-                .filter_map(|it| in_tree(&it.path))
-                .collect(),
+            scripts: inputs.inputs.iter().filter_map(|it| in_tree(&it.path)).collect(),
         })
     }
 
@@ -95,13 +89,12 @@ impl Codemodel {
 /// CMake removes the replies of earlier runs, so there is one of each kind.
 fn reply(replies: &Path, kind: &str) -> Result<PathBuf> {
     let entries = fs::read_dir(replies).at(replies)?.flatten();
-    entries
-        .map(|entry| entry.path())
-        .find(|path| files::name(path).starts_with(kind))
-        .ok_or_else(|| Error::Tool {
+    entries.map(|entry| entry.path()).find(|path| files::name(path).starts_with(kind)).ok_or_else(
+        || Error::Tool {
             tool: "cmake".to_owned(),
             message: format!("its file API gave no {kind}"),
-        })
+        },
+    )
 }
 
 fn parse<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -55,20 +55,11 @@ impl Crutches {
         let crutches = [
             (self.policy_minimum, "CMAKE_POLICY_VERSION_MINIMUM=3.5"),
             (self.find_cuda, "CMP0146 set to OLD"),
-            (
-                self.driver_stub,
-                "the toolkit's stub for the driver's library",
-            ),
+            (self.driver_stub, "the toolkit's stub for the driver's library"),
         ];
-        crutches
-            .into_iter()
-            .filter(|(used, _)| *used)
-            .map(move |(_, crutch)| {
-                format!(
-                    "the {} side only configures with {crutch}, and got that",
-                    side.name()
-                )
-            })
+        crutches.into_iter().filter(|(used, _)| *used).map(move |(_, crutch)| {
+            format!("the {} side only configures with {crutch}, and got that", side.name())
+        })
     }
 }
 
@@ -127,10 +118,7 @@ impl Cmake<'_> {
     pub fn reconfigure(&self, settings: &[String], traced: &[PathBuf]) -> Result<Run> {
         // The other crutches stay in the cache, but an old FindCUDA looks for the driver anew.
         let cache = Cache::read(&self.folders.build);
-        let driver = cache
-            .get("CUDA_CUDA_LIBRARY")
-            .map(Path::new)
-            .and_then(Path::parent);
+        let driver = cache.get("CUDA_CUDA_LIBRARY").map(Path::new).and_then(Path::parent);
         let crutches = Crutches {
             driver_stub: driver.is_some_and(|folder| folder.ends_with("stubs")),
             ..Crutches::default()
@@ -143,10 +131,7 @@ impl Cmake<'_> {
         let Folders { site, build } = &self.folders;
         let mut command = self.command();
         command.arg("-S").arg(&site.project).arg("-B").arg(build);
-        command.args([
-            "--no-warn-unused-cli",
-            "-DFETCHCONTENT_FULLY_DISCONNECTED=ON",
-        ]);
+        command.args(["--no-warn-unused-cli", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON"]);
         if let Some(preset) = &self.request.preset {
             command.arg(format!("--preset={preset}"));
         }
@@ -158,10 +143,7 @@ impl Cmake<'_> {
         };
         if let Some(file) = &self.request.toolchain_file {
             let file = fs::canonicalize(file).at(file)?;
-            define(
-                "CMAKE_TOOLCHAIN_FILE",
-                &site.redirect(&file.to_string_lossy()),
-            );
+            define("CMAKE_TOOLCHAIN_FILE", &site.redirect(&file.to_string_lossy()));
         }
         if let Some(ccache) = &self.tools.ccache {
             define("CMAKE_C_COMPILER_LAUNCHER", &ccache.to_string_lossy());
@@ -175,10 +157,7 @@ impl Cmake<'_> {
             files::write(&modules.join("FindCUDA.cmake"), MODULE_FORWARDER)?;
             define("CMAKE_MODULE_PATH", &modules.to_string_lossy());
         }
-        for (name, value) in settings
-            .iter()
-            .filter_map(|setting| setting.split_once('='))
-        {
+        for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
             define(name, &site.redirect(value));
         }
         let mut libraries = self.tools.toolkit.library_folders.iter();
@@ -202,8 +181,7 @@ impl Cmake<'_> {
                 command.arg(format!("--trace-source={}", files::name(script)));
             }
         }
-        self.runner
-            .run(command.current_dir(&site.project), self.log(name))
+        self.runner.run(command.current_dir(&site.project), self.log(name))
     }
 
     /// The folder of a side's traces, each with one JSON object for a command that ran.
@@ -242,11 +220,6 @@ fn last_progress(log: &Path) -> Option<(u64, u64)> {
     let mut tail = Vec::new();
     file.read_to_end(&mut tail).ok()?;
     let status = STATUS.captures_iter(&tail).last()?;
-    let number = |group| {
-        str::from_utf8(status.get(group)?.as_bytes())
-            .ok()?
-            .parse()
-            .ok()
-    };
+    let number = |group| str::from_utf8(status.get(group)?.as_bytes()).ok()?.parse().ok();
     Some((number(1)?, number(2).unwrap_or(100)))
 }

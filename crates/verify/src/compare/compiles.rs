@@ -38,17 +38,11 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) -> Result<Coun
         for old in before {
             // One source may give several PTX files; each goes with the one most like it.
             let candidates = after.iter().map(|&new| {
-                let compiles = Sides {
-                    before: old,
-                    after: new,
-                };
+                let compiles = Sides { before: old, after: new };
                 compare_pair(context, compiles, &group.place)
             });
             let candidates: Vec<Findings> = candidates.try_collect()?;
-            let closest = candidates
-                .into_iter()
-                .enumerate()
-                .min_by_key(|(_, it)| it.count());
+            let closest = candidates.into_iter().enumerate().min_by_key(|(_, it)| it.count());
             let Some((index, closest)) = closest else {
                 findings.lost(Aspect::Compilation, &group.place, &description(old));
                 continue;
@@ -110,12 +104,7 @@ fn description(compile: &Compile) -> String {
 }
 
 fn compare_pair(context: &Context, compiles: Sides<&Compile>, place: &Place) -> Result<Findings> {
-    let pair = || Pair {
-        context,
-        compiles,
-        place,
-        findings: Findings::default(),
-    };
+    let pair = || Pair { context, compiles, place, findings: Findings::default() };
     match (&compiles.before.line, &compiles.after.line) {
         (Line::Host(before), Line::Host(after)) => pair().host(before, after),
         (Line::Nvcc(before), Line::Nvcc(after)) => {
@@ -125,11 +114,7 @@ fn compare_pair(context: &Context, compiles: Sides<&Compile>, place: &Place) -> 
             };
             let mut other = pair().nvcc(before, without_debug, &after.line)?;
             other.intended.insert(Intended::EmptyBuildType);
-            Ok(if other.count() < as_it_ran.count() {
-                other
-            } else {
-                as_it_ran
-            })
+            Ok(if other.count() < as_it_ran.count() { other } else { as_it_ran })
         }
         _ => {
             let mut findings = Findings::default();
@@ -149,8 +134,7 @@ struct Pair<'a> {
 
 impl Pair<'_> {
     fn differ(&mut self, aspect: Aspect, before: String, after: String) {
-        self.findings
-            .changed(aspect, self.place, Some(before), Some(after));
+        self.findings.changed(aspect, self.place, Some(before), Some(after));
     }
 
     fn host(mut self, before: &HostLine, after: &HostLine) -> Result<Findings> {
@@ -170,9 +154,7 @@ impl Pair<'_> {
             ("CXX", "gnu++")
         };
         let compilers = &self.context.plans.before.compilers;
-        let default = compilers
-            .get(language, "STANDARD_COMPUTED_DEFAULT")
-            .unwrap_or_default();
+        let default = compilers.get(language, "STANDARD_COMPUTED_DEFAULT").unwrap_or_default();
         let dialects =
             settings.map(|it| it.dialect.clone().unwrap_or(format!("{family}{default}")));
         self.differ(Aspect::Dialect, dialects.before, dialects.after);
@@ -188,12 +170,8 @@ impl Pair<'_> {
         self.host_compilers(lines);
 
         let sets = lines.map(|line| line.architectures(|it| toolkit.defaults(it).architectures));
-        self.findings
-            .compare_sets(Aspect::Architecture, self.place, &sets.before, &sets.after);
-        self.maps(
-            Aspect::NvccOption,
-            lines.map(|line| line.own_options()).as_ref(),
-        );
+        self.findings.compare_sets(Aspect::Architecture, self.place, &sets.before, &sets.after);
+        self.maps(Aspect::NvccOption, lines.map(|line| line.own_options()).as_ref());
 
         let mut settings = lines.map(|line| line.host_line().settings());
         self.dialects(lines, &settings);
@@ -237,11 +215,7 @@ impl Pair<'_> {
     fn dialects(&mut self, lines: Sides<&NvccLine>, settings: &Sides<HostSettings>) {
         let dialect = |side| {
             let line = lines.get(side);
-            let host = settings
-                .get(side)
-                .dialect
-                .as_ref()
-                .map(|it| it.replace("gnu++", "c++"));
+            let host = settings.get(side).dialect.as_ref().map(|it| it.replace("gnu++", "c++"));
             let device = line.dialect().or(host.clone()).unwrap_or_else(|| {
                 let compiler = line.host_compiler().map(|it| format!("-ccbin={it}"));
                 self.context.toolkit.defaults(compiler.as_slice()).dialect
@@ -255,13 +229,8 @@ impl Pair<'_> {
     }
 
     fn allow_cmake_defaults(&mut self, settings: &mut Sides<HostSettings>) {
-        let is_minimal = self
-            .context
-            .plans
-            .after
-            .model
-            .build_type
-            .eq_ignore_ascii_case("MinSizeRel");
+        let is_minimal =
+            self.context.plans.after.model.build_type.eq_ignore_ascii_case("MinSizeRel");
         for (key, intended) in [
             (OPTIMIZATION, Intended::SizeOptimization),
             (POSITION_INDEPENDENCE, Intended::PositionIndependence),
@@ -292,10 +261,7 @@ impl Pair<'_> {
             return;
         }
         let files = self.context.own_files(self.compiles.before);
-        for name in changed
-            .iter()
-            .filter(|name| !files.iter().any(|file| file.uses(name)))
-        {
+        for name in changed.iter().filter(|name| !files.iter().any(|file| file.uses(name))) {
             settings.before.macros.remove(name);
             settings.after.macros.remove(name);
             self.findings.intended.insert(Intended::UnusedMacro);
@@ -312,10 +278,7 @@ impl Pair<'_> {
         });
         let gained = gained.cloned().collect_vec();
         if !gained.is_empty() && self.context.preprocesses_alike(line, &gained)? {
-            settings
-                .after
-                .macros
-                .retain(|name, _| !gained.contains(name));
+            settings.after.macros.retain(|name, _| !gained.contains(name));
             self.findings.intended.insert(Intended::PackageMacro);
         }
         Ok(())
@@ -325,21 +288,12 @@ impl Pair<'_> {
         self.maps(Aspect::Macro, settings.map(|it| &it.macros));
         self.maps(Aspect::HostOption, settings.map(|it| &it.options));
         let forced = settings.map(|it| {
-            let options = it
-                .forced_includes
-                .iter()
-                .map(|file| format!("-include {file}"));
+            let options = it.forced_includes.iter().map(|file| format!("-include {file}"));
             options.map(|option| (option.clone(), option)).collect()
         });
         self.maps(Aspect::HostOption, forced.as_ref());
         let settings = settings.as_ref();
-        includes::compare(
-            self.context,
-            self.compiles,
-            settings,
-            self.place,
-            &mut self.findings,
-        )?;
+        includes::compare(self.context, self.compiles, settings, self.place, &mut self.findings)?;
         Ok(self.findings)
     }
 
@@ -347,13 +301,10 @@ impl Pair<'_> {
         let neutral = |side| {
             let folders = &self.context.plans.get(side).folders;
             let entries = maps.get(side).iter();
-            entries
-                .map(|(key, value)| (folders.neutral(key), folders.neutral(value)))
-                .collect()
+            entries.map(|(key, value)| (folders.neutral(key), folders.neutral(value))).collect()
         };
         let (before, after) = (neutral(Side::Before), neutral(Side::After));
-        self.findings
-            .compare_maps(aspect, self.place, &before, &after);
+        self.findings.compare_maps(aspect, self.place, &before, &after);
     }
 }
 

@@ -61,10 +61,7 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
             let label = old.folders.label(&path);
             let may_go = path == compile.output && is_a_step;
             if !may_go && !kept.contains(&(source.clone(), label.clone())) {
-                let place = Place {
-                    source: Some(source.clone()),
-                    ..Place::default()
-                };
+                let place = Place { source: Some(source.clone()), ..Place::default() };
                 findings.lost(Aspect::DeviceFile, &place, &label);
             }
         }
@@ -75,9 +72,8 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
 pub fn device_file_copies(plan: &Plan, compile: &Compile) -> Vec<PathBuf> {
     let copies: Vec<_> = plan.others.iter().flat_map(copies_made).collect();
     let mut paths = vec![compile.output.clone()];
-    while let Some((_, to)) = copies
-        .iter()
-        .find(|(from, to)| paths.contains(from) && !paths.contains(to))
+    while let Some((_, to)) =
+        copies.iter().find(|(from, to)| paths.contains(from) && !paths.contains(to))
     {
         paths.push(to.clone());
     }
@@ -91,18 +87,12 @@ fn copies_made(invocation: &Invocation) -> Vec<(PathBuf, PathBuf)> {
         (_, [program, operands @ ..]) if program == "cp" => operands,
         _ => return Vec::new(),
     };
-    let paths = operands
-        .iter()
-        .map(|word| files::absolute(&invocation.folder, word));
+    let paths = operands.iter().map(|word| files::absolute(&invocation.folder, word));
     let mut sources: Vec<PathBuf> = paths.collect();
     let target = sources.pop().unwrap_or_default();
     let is_folder = sources.len() > 1 || target.is_dir() || target.extension().is_none();
     let copies = sources.into_iter().map(|source| {
-        let copy = if is_folder {
-            target.join(files::name(&source))
-        } else {
-            target.clone()
-        };
+        let copy = if is_folder { target.join(files::name(&source)) } else { target.clone() };
         (source, copy)
     });
     copies.collect()
@@ -121,10 +111,7 @@ fn is_housekeeping(invocation: &Invocation) -> bool {
     let is_clean_script = |word: &String| files::name(word.as_ref()).starts_with("cmake_clean");
     tool_of_cmake(invocation).is_some_and(|tool| HOUSEKEEPING.contains(&tool))
         || invocation.words.iter().any(is_clean_script)
-        || invocation
-            .words
-            .first()
-            .is_some_and(|program| program.contains("ranlib"))
+        || invocation.words.first().is_some_and(|program| program.contains("ranlib"))
 }
 
 fn names(invocation: &Invocation, file: &Path) -> bool {
@@ -150,11 +137,8 @@ impl<'a> Speller<'a> {
         let mut outputs = Vec::new();
         for compile in plan.nvcc_compiles() {
             let format = compile.format();
-            let name = format!(
-                "<{} of {}>",
-                format.extension(),
-                plan.folders.label(&compile.source)
-            );
+            let name =
+                format!("<{} of {}>", format.extension(), plan.folders.label(&compile.source));
             let paths = if format.is_device_only() {
                 device_file_copies(plan, compile)
             } else {
@@ -170,12 +154,9 @@ impl<'a> Speller<'a> {
         if let Some((_, name)) = self.outputs.iter().find(|(output, _)| *output == path) {
             return name.clone();
         }
-        let word = self
-            .outputs
-            .iter()
-            .fold(tidy(word), |word, (output, name)| {
-                word.replace(&*output.to_string_lossy(), name)
-            });
+        let word = self.outputs.iter().fold(tidy(word), |word, (output, name)| {
+            word.replace(&*output.to_string_lossy(), name)
+        });
         if Path::new(&word).is_absolute() {
             self.plan.folders.label(word.as_ref())
         } else {
@@ -186,29 +167,15 @@ impl<'a> Speller<'a> {
 
 /// The commands as text, but for those that only copy PTX, cubin and fatbin files.
 fn custom_commands(plan: &Plan) -> BTreeSet<String> {
-    let compiles = plan
-        .compiles
-        .iter()
-        .filter(|it| it.format().is_device_only());
-    let loose: BTreeSet<_> = compiles
-        .flat_map(|it| device_file_copies(plan, it))
-        .collect();
+    let compiles = plan.compiles.iter().filter(|it| it.format().is_device_only());
+    let loose: BTreeSet<_> = compiles.flat_map(|it| device_file_copies(plan, it)).collect();
     let copies_loose_files = |invocation: &Invocation| {
         let copies = copies_made(invocation);
         !copies.is_empty() && copies.iter().all(|(from, _)| loose.contains(from))
     };
     let speller = Speller::new(plan);
-    let own = plan
-        .others
-        .iter()
-        .filter(|it| !is_housekeeping(it) && !copies_loose_files(it));
-    own.map(|it| {
-        it.words
-            .iter()
-            .map(|word| speller.spell(word, &it.folder))
-            .join(" ")
-    })
-    .collect()
+    let own = plan.others.iter().filter(|it| !is_housekeeping(it) && !copies_loose_files(it));
+    own.map(|it| it.words.iter().map(|word| speller.spell(word, &it.folder)).join(" ")).collect()
 }
 
 impl Context<'_> {

@@ -34,49 +34,28 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
 
 fn summarize(context: &Context, plan: &Plan, link: &Link) -> Summary {
     let mut summary = Summary::default();
-    for device_link in plan
-        .device_links
-        .iter()
-        .filter(|it| link.inputs.contains(&it.output))
-    {
+    for device_link in plan.device_links.iter().filter(|it| link.inputs.contains(&it.output)) {
         let command = &device_link.line;
         let is_resolved = |archive: &Link| {
-            plan.device_links
-                .iter()
-                .any(|other| archive.inputs.contains(&other.output))
+            plan.device_links.iter().any(|other| archive.inputs.contains(&other.output))
         };
         let open = archives(plan, &command.inputs).filter(|archive| !is_resolved(archive));
-        let objects: BTreeSet<&PathBuf> = open
-            .flat_map(|it| &it.inputs)
-            .chain(&command.inputs)
-            .collect();
+        let objects: BTreeSet<&PathBuf> =
+            open.flat_map(|it| &it.inputs).chain(&command.inputs).collect();
         let linked = plan.compiles.iter().filter(|compile| {
             objects.contains(&compile.output)
-                && compile
-                    .nvcc()
-                    .is_some_and(|nvcc| nvcc.line.is_relocatable())
+                && compile.nvcc().is_some_and(|nvcc| nvcc.line.is_relocatable())
         });
-        summary
-            .sources
-            .extend(linked.map(|it| format!("of {}", plan.folders.label(&it.source))));
+        summary.sources.extend(linked.map(|it| format!("of {}", plan.folders.label(&it.source))));
 
         let ask_nvcc = |options: &[String]| context.toolkit.defaults(options).architectures;
-        summary
-            .architectures
-            .extend(command.architectures(ask_nvcc));
+        summary.architectures.extend(command.architectures(ask_nvcc));
         let options = command.own_options();
         let compiles = options.contains_key("--dlink-time-opt") || options.contains_key("--lto");
-        summary
-            .options
-            .extend(options.into_iter().filter(|(key, _)| {
-                let name = key.split('=').next().unwrap_or(key);
-                compiles
-                    || COMMANDS
-                        .nvcc
-                        .device_link
-                        .iter()
-                        .any(|relevant| relevant == name)
-            }));
+        summary.options.extend(options.into_iter().filter(|(key, _)| {
+            let name = key.split('=').next().unwrap_or(key);
+            compiles || COMMANDS.nvcc.device_link.iter().any(|relevant| relevant == name)
+        }));
     }
     summary
 }

@@ -56,28 +56,19 @@ pub struct Reach {
 
 impl Headers {
     pub fn new(system_folders: Vec<PathBuf>) -> Self {
-        Self {
-            system_folders,
-            files: RefCell::default(),
-            searches: RefCell::default(),
-        }
+        Self { system_folders, files: RefCell::default(), searches: RefCell::default() }
     }
 
     /// As in GCC, a folder that is also a system folder keeps its later place.
     pub fn search(&self, user: &[PathBuf], system: &[PathBuf]) -> Rc<Search> {
         let built_in = &self.system_folders;
         let user = user.iter().filter(|folder| !system.contains(folder));
-        let named = user
-            .chain(system)
-            .filter(|folder| !built_in.contains(folder));
+        let named = user.chain(system).filter(|folder| !built_in.contains(folder));
         let folders: Vec<PathBuf> = named.chain(built_in).unique().cloned().collect();
         let mut searches = self.searches.borrow_mut();
-        let search = searches.entry(folders.clone()).or_insert_with(|| {
-            Rc::new(Search {
-                folders,
-                found: RefCell::default(),
-            })
-        });
+        let search = searches
+            .entry(folders.clone())
+            .or_insert_with(|| Rc::new(Search { folders, found: RefCell::default() }));
         Rc::clone(search)
     }
 
@@ -87,10 +78,7 @@ impl Headers {
         for name in forced {
             let name = Rc::from(name.as_str());
             pending.extend(search.find(&name));
-            reach.lookups.insert(Lookup {
-                name,
-                is_optional: false,
-            });
+            reach.lookups.insert(Lookup { name, is_optional: false });
         }
         let mut seen = HashSet::new();
         while let Some(path) = pending.pop() {
@@ -117,18 +105,13 @@ impl Headers {
 
     /// Whether the compiler's own folders hold this header, and no named one does.
     pub fn is_system(&self, path: &Path, search: &Search) -> bool {
-        let holder = search
-            .folders
-            .iter()
-            .find(|folder| path.starts_with(folder));
+        let holder = search.folders.iter().find(|folder| path.starts_with(folder));
         holder.is_some_and(|folder| self.system_folders.contains(folder))
     }
 
     fn file(&self, path: PathBuf) -> Rc<File> {
         let mut known = self.files.borrow_mut();
-        let file = known
-            .entry(path)
-            .or_insert_with_key(|path| Rc::new(File::read(path)));
+        let file = known.entry(path).or_insert_with_key(|path| Rc::new(File::read(path)));
         Rc::clone(file)
     }
 }
@@ -138,9 +121,7 @@ impl Search {
         let mut found = self.found.borrow_mut();
         let path = found.entry(Rc::clone(name)).or_insert_with(|| {
             let mut candidates = self.folders.iter().map(|folder| folder.join(&**name));
-            candidates
-                .find(|path| path.is_file())
-                .map(|path| files::real(&path))
+            candidates.find(|path| path.is_file()).map(|path| files::real(&path))
         });
         path.clone()
     }
@@ -155,27 +136,16 @@ impl File {
                 .expect("a valid pattern")
         });
         let text = files::read_text(path).unwrap_or_default();
-        let directives = text
-            .lines()
-            .filter(|line| line.trim_ascii_start().starts_with('#'));
+        let directives = text.lines().filter(|line| line.trim_ascii_start().starts_with('#'));
         let directives = directives.filter(|line| line.contains(['<', '"']));
-        let includes = directives
-            .flat_map(|line| HEADER.captures_iter(line))
-            .map(|header| {
-                let beside = (&header[2] == "\"").then(|| path.with_file_name("").join(&header[3]));
-                Include {
-                    beside: beside.filter(|it| it.is_file()).map(|it| files::real(&it)),
-                    lookup: Lookup {
-                        name: Rc::from(&header[3]),
-                        is_optional: header.get(1).is_some(),
-                    },
-                }
-            });
-        Self {
-            path: path.to_owned(),
-            includes: includes.collect(),
-            code: OnceCell::new(),
-        }
+        let includes = directives.flat_map(|line| HEADER.captures_iter(line)).map(|header| {
+            let beside = (&header[2] == "\"").then(|| path.with_file_name("").join(&header[3]));
+            Include {
+                beside: beside.filter(|it| it.is_file()).map(|it| files::real(&it)),
+                lookup: Lookup { name: Rc::from(&header[3]), is_optional: header.get(1).is_some() },
+            }
+        });
+        Self { path: path.to_owned(), includes: includes.collect(), code: OnceCell::new() }
     }
 
     /// The text without comments and string literals.

@@ -18,9 +18,7 @@ impl Context<'_> {
         let home = &self.plans.get(side).folders.site;
         let earlier = |folders: &[PathBuf]| -> Vec<PathBuf> {
             let folders = folders.iter();
-            folders
-                .map(|it| home.counterpart(it, &self.plans.before.folders.site))
-                .collect()
+            folders.map(|it| home.counterpart(it, &self.plans.before.folders.site)).collect()
         };
         let mut user = earlier(&settings.include_folders);
         let mut system = earlier(&settings.system_include_folders);
@@ -68,11 +66,7 @@ pub(super) fn compare(
     let label = |path: &Path| folders.label(path);
 
     let mut lost_toolkit = false;
-    for folder in old
-        .folders
-        .iter()
-        .filter(|folder| !new.folders.contains(folder))
-    {
+    for folder in old.folders.iter().filter(|folder| !new.folders.contains(folder)) {
         if context.toolkit.holds_header(folder) {
             lost_toolkit = true;
         } else if folder.exists() || folder.starts_with(&folders.build) {
@@ -81,10 +75,7 @@ pub(super) fn compare(
     }
 
     let mut out_of_reach = false;
-    for lookup in context
-        .reach(compiles.before, settings.before, &old)
-        .lookups
-    {
+    for lookup in context.reach(compiles.before, settings.before, &old).lookups {
         match (old.find(&lookup.name), new.find(&lookup.name)) {
             // A compile that got to this line did not work before.
             (None, Some(_)) if !lookup.is_optional => {}
@@ -112,9 +103,6 @@ pub(super) fn compare(
 /// Asks the compiler, since the `#include` may stand under an `#if` that is false for it.
 fn preprocesses(context: &Context, line: &HostLine) -> Result<bool> {
     let mut command = context.runner.command(&line.program);
-    command
-        .current_dir(&line.folder)
-        .arg("-M")
-        .args(line.arguments_without_outputs());
+    command.current_dir(&line.folder).arg("-M").args(line.arguments_without_outputs());
     Ok(command.output().at(&line.program)?.status.success())
 }

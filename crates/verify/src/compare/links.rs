@@ -21,12 +21,7 @@ const RUNTIMES: [&str; 2] = ["cudart", "cudart_static"];
 pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Findings) {
     let place = &pair.place;
     let prebuilt = |side| prebuilt_objects(context, side, pair.links.get(side));
-    findings.compare_sets(
-        Aspect::Library,
-        place,
-        &prebuilt(Side::Before),
-        &prebuilt(Side::After),
-    );
+    findings.compare_sets(Aspect::Library, place, &prebuilt(Side::Before), &prebuilt(Side::After));
     let (Some(before), Some(after)) = (&pair.links.before.line, &pair.links.after.line) else {
         return;
     };
@@ -35,18 +30,10 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
         let identity = compiler_identity(&lines.get(side).program);
         Some(context.plans.get(side).folders.neutral(&identity))
     };
-    findings.changed(
-        Aspect::Compiler,
-        place,
-        driver(Side::Before),
-        driver(Side::After),
-    );
+    findings.changed(Aspect::Compiler, place, driver(Side::Before), driver(Side::After));
 
     let read = |side| LinkSettings::read(lines.get(side), context.plans.get(side), context.toolkit);
-    let mut settings = Sides {
-        before: read(Side::Before),
-        after: read(Side::After),
-    };
+    let mut settings = Sides { before: read(Side::Before), after: read(Side::After) };
     let runtime_matters = compare_runtimes(context, pair, &settings, findings);
     compare_libraries(context, lines, &settings, place, findings);
     compare_folders(context, &settings, runtime_matters, place, findings);
@@ -64,17 +51,9 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
 fn prebuilt_objects(context: &Context, side: Side, link: &Link) -> BTreeSet<String> {
     let plan = context.plans.get(side);
     let compiled = plan.compiles.iter().map(|compile| &compile.output);
-    let made: BTreeSet<_> = compiled
-        .chain(plan.device_links.iter().map(|it| &it.output))
-        .collect();
-    let objects = link
-        .inputs
-        .iter()
-        .filter(|input| files::has_extension(input, &["o", "obj"]));
-    objects
-        .filter(|it| !made.contains(it))
-        .map(|it| plan.folders.label(it))
-        .collect()
+    let made: BTreeSet<_> = compiled.chain(plan.device_links.iter().map(|it| &it.output)).collect();
+    let objects = link.inputs.iter().filter(|input| files::has_extension(input, &["o", "obj"]));
+    objects.filter(|it| !made.contains(it)).map(|it| plan.folders.label(it)).collect()
 }
 
 /// With both runtimes on the line, the first one counts. Returns false if an unused one changed.
@@ -84,23 +63,15 @@ fn compare_runtimes(
     settings: &Sides<LinkSettings>,
     findings: &mut Findings,
 ) -> bool {
-    let runtimes = settings.map(|it| {
-        it.libraries
-            .iter()
-            .find(|it| RUNTIMES.contains(&it.as_str()))
-    });
+    let runtimes =
+        settings.map(|it| it.libraries.iter().find(|it| RUNTIMES.contains(&it.as_str())));
     if runtimes.before != runtimes.after
         && !calls_runtime(context, pair.links.before, &settings.before)
     {
         findings.intended.insert(Intended::UnusedRuntime);
         return false;
     }
-    findings.changed(
-        Aspect::Library,
-        &pair.place,
-        runtimes.before,
-        runtimes.after,
-    );
+    findings.changed(Aspect::Library, &pair.place, runtimes.before, runtimes.after);
     true
 }
 
@@ -112,39 +83,26 @@ fn calls_runtime(context: &Context, link: &Link, settings: &LinkSettings) -> boo
     let own: Vec<&Link> = archives(plan, &link.inputs).collect();
     // There is no telling what is in these.
     let foreign_archives = link.inputs.iter().filter(|input| {
-        let stem = files::name(input)
-            .trim_start_matches("lib")
-            .trim_end_matches(".a");
+        let stem = files::name(input).trim_start_matches("lib").trim_end_matches(".a");
         files::has_extension(input, &["a"])
             && !own.iter().any(|archive| archive.output == **input)
             && !RUNTIMES.contains(&stem)
             && !is_companion(stem, &settings.libraries)
     });
-    let objects: BTreeSet<&PathBuf> = own
-        .iter()
-        .flat_map(|it| &it.inputs)
-        .chain(&link.inputs)
-        .collect();
-    let mut compiles = plan
-        .compiles
-        .iter()
-        .filter(|compile| objects.contains(&compile.output));
+    let objects: BTreeSet<&PathBuf> =
+        own.iter().flat_map(|it| &it.inputs).chain(&link.inputs).collect();
+    let mut compiles = plan.compiles.iter().filter(|compile| objects.contains(&compile.output));
     foreign_archives.count() > 0
         || !prebuilt_objects(context, Side::Before, link).is_empty()
         || compiles.any(|compile| {
             compile.nvcc().is_some()
-                || context
-                    .own_files(compile)
-                    .iter()
-                    .any(|file| CALL.is_match(file.code()))
+                || context.own_files(compile).iter().any(|file| CALL.is_match(file.code()))
         })
 }
 
 /// Whether CMake links `library` along with one of `others`.
 pub fn is_companion(library: &str, others: &[String]) -> bool {
-    let lists = others
-        .iter()
-        .filter_map(|other| COMMANDS.libraries.companions.get(other));
+    let lists = others.iter().filter_map(|other| COMMANDS.libraries.companions.get(other));
     lists.flatten().any(|companion| companion == library)
 }
 
@@ -169,10 +127,7 @@ fn compare_libraries(
         });
         own.cloned().collect()
     };
-    let (lost, gained) = (
-        only_on(Side::Before, Side::After),
-        only_on(Side::After, Side::Before),
-    );
+    let (lost, gained) = (only_on(Side::Before, Side::After), only_on(Side::After, Side::Before));
     findings.compare_sets(Aspect::Library, place, &lost, &gained);
 
     // Where two libraries define one symbol the first wins. NVIDIA's keep to their own names.
@@ -184,12 +139,7 @@ fn compare_libraries(
             && !COMMANDS.libraries.of_the_cxx_driver.contains(library)
     };
     let orders = libraries.map(|all| format!("order {}", all.iter().filter(is_ordered).join(", ")));
-    findings.changed(
-        Aspect::Library,
-        place,
-        Some(orders.before),
-        Some(orders.after),
-    );
+    findings.changed(Aspect::Library, place, Some(orders.before), Some(orders.after));
 }
 
 fn compare_folders(
@@ -207,10 +157,7 @@ fn compare_folders(
             && settings.before.libraries.iter().any(holds)
     };
     let searched = settings.map(|it| {
-        let folders = it
-            .search_folders
-            .iter()
-            .filter(|folder| !is_added_by_cmake(folder));
+        let folders = it.search_folders.iter().filter(|folder| !is_added_by_cmake(folder));
         folders.map(|it| format!("-L{it}")).collect()
     });
     findings.compare_sets(Aspect::LinkOption, place, &searched.before, &searched.after);
@@ -219,11 +166,7 @@ fn compare_folders(
     let loads_from_toolkit = settings.before.libraries.iter().any(|library| {
         let file = format!("lib{library}.so");
         (runtime_matters || library != "cudart")
-            && context
-                .toolkit
-                .library_folders
-                .iter()
-                .any(|folder| folder.join(&file).exists())
+            && context.toolkit.library_folders.iter().any(|folder| folder.join(&file).exists())
     });
     let matters = |side, path: &PathBuf| {
         let was_there = settings.before.run_paths.contains(path);
@@ -237,11 +180,7 @@ fn compare_folders(
         }
     };
     let run_paths = |side| -> BTreeSet<String> {
-        let paths = settings
-            .get(side)
-            .run_paths
-            .iter()
-            .filter(|path| matters(side, path));
+        let paths = settings.get(side).run_paths.iter().filter(|path| matters(side, path));
         let folders = &context.plans.get(side).folders;
         paths
             .map(|path| format!("-Wl,-rpath,{}", folders.neutral(&path.to_string_lossy())))
@@ -257,17 +196,11 @@ impl Context<'_> {
         *self.symbol_lookups.get_or_init(|| {
             let plan = self.plans.before;
             let lookups = &COMMANDS.libraries.symbol_lookups;
-            let files = plan
-                .compiles
-                .iter()
-                .flat_map(|compile| self.own_files(compile));
+            let files = plan.compiles.iter().flat_map(|compile| self.own_files(compile));
             let mut files = files
                 .filter(|file| file.path.starts_with(&plan.folders.site.root))
                 .unique_by(|file| file.path.clone());
-            plan.model
-                .targets
-                .iter()
-                .any(|target| target.kind == "MODULE_LIBRARY")
+            plan.model.targets.iter().any(|target| target.kind == "MODULE_LIBRARY")
                 || files.any(|file| lookups.iter().any(|function| file.uses(function)))
         })
     }

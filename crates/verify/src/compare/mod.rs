@@ -70,24 +70,16 @@ pub fn commands(
 /// Pairs the links by what they write, and reports those that one side lacks.
 pub fn pair_links<'a>(plans: Sides<&'a Plan>, findings: &mut Findings) -> Vec<LinkPair<'a>> {
     let by_output = plans.map(|&plan| {
-        let links = plan
-            .links
-            .iter()
-            .map(|link| (plan.folders.label(&link.output), link));
+        let links = plan.links.iter().map(|link| (plan.folders.label(&link.output), link));
         links.collect::<BTreeMap<_, _>>()
     });
-    let place = |plan: &Plan, link| Place {
-        target: Some(plan.target_name(link)),
-        ..Place::default()
-    };
+    let place =
+        |plan: &Plan, link| Place { target: Some(plan.target_name(link)), ..Place::default() };
     let mut pairs = Vec::new();
     for (output, &before) in &by_output.before {
         let place = place(plans.before, before);
         match by_output.after.get(output) {
-            Some(&after) => pairs.push(LinkPair {
-                links: Sides { before, after },
-                place,
-            }),
+            Some(&after) => pairs.push(LinkPair { links: Sides { before, after }, place }),
             None => findings.lost(Aspect::Artifact, &place, output),
         }
     }
@@ -105,10 +97,8 @@ pub fn reaches_cuda(plan: &Plan, toolkit: &Toolkit) -> bool {
         Line::Nvcc(_) => true,
         Line::Host(line) => {
             let settings = line.settings();
-            let mut folders = settings
-                .include_folders
-                .iter()
-                .chain(&settings.system_include_folders);
+            let mut folders =
+                settings.include_folders.iter().chain(&settings.system_include_folders);
             folders.any(|folder| toolkit.holds_header(folder))
         }
     });
@@ -116,9 +106,7 @@ pub fn reaches_cuda(plan: &Plan, toolkit: &Toolkit) -> bool {
     compiles
         || lines.any(|line| {
             let libraries = LinkSettings::read(line, plan, toolkit).libraries;
-            libraries
-                .iter()
-                .any(|library| toolkit.holds_library(library))
+            libraries.iter().any(|library| toolkit.holds_library(library))
         })
 }
 

@@ -19,18 +19,11 @@ impl Context<'_> {
     /// Whether each of nvcc's passes, for the host and for every GPU, reads the same without them.
     pub(super) fn preprocesses_alike(&self, line: &NvccLine, macros: &[String]) -> Result<bool> {
         let mut dry_run = self.runner.command(&line.program);
-        dry_run
-            .current_dir(&line.folder)
-            .args(&line.arguments)
-            .arg("--dryrun");
+        dry_run.current_dir(&line.folder).args(&line.arguments).arg("--dryrun");
         let steps = dry_run.output().at(&line.program)?.stderr;
         let steps = String::from_utf8_lossy(&steps);
-        let passes = steps
-            .lines()
-            .filter_map(|step| shlex::split(step.strip_prefix("#$ ")?));
-        let passes = passes
-            .filter(|words| words.iter().any(|word| word == "-E"))
-            .collect_vec();
+        let passes = steps.lines().filter_map(|step| shlex::split(step.strip_prefix("#$ ")?));
+        let passes = passes.filter(|words| words.iter().any(|word| word == "-E")).collect_vec();
 
         for pass in &passes {
             // Each ends in `-o file`.

@@ -17,12 +17,7 @@ pub(super) fn compare(plans: Sides<&Plan>, findings: &mut Findings) {
     let rules = plans.map(|plan| Rules::read(plan));
     let Sides { before, after } = &rules;
     let place = Place::default();
-    findings.compare_sets(
-        Aspect::InstallRule,
-        &place,
-        &before.installs,
-        &after.installs,
-    );
+    findings.compare_sets(Aspect::InstallRule, &place, &before.installs, &after.installs);
     findings.compare_sets(Aspect::TestCommand, &place, &before.tests, &after.tests);
 }
 
@@ -44,16 +39,11 @@ impl Rules {
             let folder = script.with_file_name("");
             for command in edits::commands(&script) {
                 if command.name == "add_test" {
-                    let mut words = command
-                        .arguments
-                        .iter()
-                        .map(|it| speller.spell(it, &folder));
+                    let mut words = command.arguments.iter().map(|it| speller.spell(it, &folder));
                     rules.tests.insert(words.join(" "));
                 } else {
                     let paths = installed_paths(&command).into_iter();
-                    rules
-                        .installs
-                        .extend(paths.map(|path| plan.folders.neutral(&path)));
+                    rules.installs.extend(paths.map(|path| plan.folders.neutral(&path)));
                 }
             }
         }
@@ -63,25 +53,14 @@ impl Rules {
 
 /// Where `file(INSTALL DESTINATION folder ... [RENAME name] FILES file...)` puts its files.
 fn installed_paths(command: &Command) -> Vec<String> {
-    let after = |keyword| {
-        command
-            .arguments
-            .iter()
-            .skip_while(move |word| *word != keyword)
-            .skip(1)
-    };
-    let Some(folder) = after("DESTINATION")
-        .next()
-        .filter(|_| command.name == "file")
-    else {
+    let after = |keyword| command.arguments.iter().skip_while(move |word| *word != keyword).skip(1);
+    let Some(folder) = after("DESTINATION").next().filter(|_| command.name == "file") else {
         return Vec::new();
     };
     let folder = folder.replace("${CMAKE_INSTALL_PREFIX}", "<prefix>");
     let renamed = after("RENAME").next().map(String::as_str);
     // Keywords for matching and permissions may follow the files, which are absolute paths.
-    let sources = after("FILES")
-        .map(Path::new)
-        .take_while(|path| path.is_absolute());
+    let sources = after("FILES").map(Path::new).take_while(|path| path.is_absolute());
     let paths =
         sources.map(|it| files::absolute(folder.as_ref(), renamed.unwrap_or(files::name(it))));
     paths.map(|path| path.display().to_string()).collect()

@@ -27,9 +27,7 @@ impl NvccLine {
             }
             Some(name) if name.starts_with("compute_") => pairs.push((name.into(), name.into())),
             Some(name) if number(name).parse::<u32>().is_ok() => {
-                pairs.extend(alone(
-                    [name.to_owned(), format!("compute_{}", number(name))].into(),
-                ));
+                pairs.extend(alone([name.to_owned(), format!("compute_{}", number(name))].into()));
             }
             Some(name) => {
                 let expanded = ask_nvcc(&[format!("-arch={name}")]);
@@ -79,18 +77,9 @@ mod tests {
     fn every_spelling_gives_its_set() {
         for (arguments, expected) in [
             ("-c -arch=sm_60 -arch=sm_70", "compute_70, sm_70"),
-            (
-                "-c -arch compute_70 -code sm_70,compute_70",
-                "compute_70, sm_70",
-            ),
-            (
-                "-c --generate-code=arch=compute_70,code=[compute_70,sm_70]",
-                "compute_70, sm_70",
-            ),
-            (
-                r#"-c -gencode 'arch=compute_70,code=\"sm_70,compute_70\"'"#,
-                "compute_70, sm_70",
-            ),
+            ("-c -arch compute_70 -code sm_70,compute_70", "compute_70, sm_70"),
+            ("-c --generate-code=arch=compute_70,code=[compute_70,sm_70]", "compute_70, sm_70"),
+            (r#"-c -gencode 'arch=compute_70,code=\"sm_70,compute_70\"'"#, "compute_70, sm_70"),
             ("-c -gencode code=sm_70,arch=compute_70", "sm_70"),
             (
                 "-c -gencode arch=compute_70,code=sm_75 -arch=compute_80",

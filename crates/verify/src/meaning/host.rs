@@ -53,9 +53,7 @@ impl HostLine {
         let program = arguments.next().unwrap_or_default();
         let mut words = Vec::new();
         while let Some(word) = arguments.next() {
-            let attached = ATTACH
-                .iter()
-                .find_map(|name| Some((name, word.strip_prefix(name)?)));
+            let attached = ATTACH.iter().find_map(|name| Some((name, word.strip_prefix(name)?)));
             words.push(if listed(&COMMANDS.host.take_a_word, &word) {
                 Word::Valued(word, arguments.next().unwrap_or_default())
             } else if let Some((name, value)) = attached {
@@ -66,17 +64,11 @@ impl HostLine {
                 Word::Input(word)
             });
         }
-        Self {
-            folder: invocation.folder.clone(),
-            program,
-            words,
-        }
+        Self { folder: invocation.folder.clone(), program, words }
     }
 
     pub fn has(&self, flag: &str) -> bool {
-        self.words
-            .iter()
-            .any(|word| matches!(word, Word::Flag(it) if it == flag))
+        self.words.iter().any(|word| matches!(word, Word::Flag(it) if it == flag))
     }
 
     pub fn output(&self) -> Option<PathBuf> {
@@ -100,10 +92,7 @@ impl HostLine {
             Word::Flag(word) | Word::Input(word) => vec![word.as_str()],
             Word::Valued(name, value) => vec![name.as_str(), value.as_str()],
         });
-        words
-            .filter(|words| !listed(&COMMANDS.host.plumbing, words[0]))
-            .flatten()
-            .collect()
+        words.filter(|words| !listed(&COMMANDS.host.plumbing, words[0])).flatten().collect()
     }
 
     pub fn settings(&self) -> HostSettings {
@@ -126,8 +115,7 @@ impl HostSettings {
             _ if listed(&COMMANDS.host.plumbing, name) => {}
             "-D" => {
                 let (name, body) = value.split_once('=').unwrap_or((value, "1"));
-                self.macros
-                    .insert(name.to_owned(), format!("-D{name}={body}"));
+                self.macros.insert(name.to_owned(), format!("-D{name}={body}"));
             }
             // Only the compiler's own macros are there to be taken away.
             "-U" if value.starts_with('_') => {
@@ -159,11 +147,7 @@ impl HostSettings {
             _ if flag.starts_with("-O") => (OPTIMIZATION, Some(flag.to_owned())),
             "-g0" => (DEBUG_INFO, None),
             // A plain `-g` does not lower the level.
-            "-g" if self
-                .options
-                .get(DEBUG_INFO)
-                .is_some_and(|level| level == "-g3") =>
-            {
+            "-g" if self.options.get(DEBUG_INFO).is_some_and(|level| level == "-g3") => {
                 return;
             }
             "-g" | "-g2" => (DEBUG_INFO, Some("-g".to_owned())),
@@ -173,9 +157,7 @@ impl HostSettings {
             }
             _ if listed(&COMMANDS.host.floating_point, &positive) => {
                 let earlier = self.options.get(FLOATING_POINT).map_or("", String::as_str);
-                let earlier = earlier
-                    .split_whitespace()
-                    .filter(|it| positive_form(it) != positive);
+                let earlier = earlier.split_whitespace().filter(|it| positive_form(it) != positive);
                 (FLOATING_POINT, Some(earlier.chain([flag]).join(" ")))
             }
             _ => match positive.split_once('=') {
@@ -243,14 +225,8 @@ mod tests {
             ("-UA -DA", "-DA -UA"),
             ("-DA", "-DA="),
             ("-U_FORTIFY_SOURCE", ""),
-            (
-                "-fsanitize=address -fsanitize=undefined",
-                "-fsanitize=undefined",
-            ),
-            (
-                "-ffast-math -fno-finite-math-only",
-                "-fno-finite-math-only -ffast-math",
-            ),
+            ("-fsanitize=address -fsanitize=undefined", "-fsanitize=undefined"),
+            ("-ffast-math -fno-finite-math-only", "-fno-finite-math-only -ffast-math"),
             ("-std=c++17", "-std=gnu++17"),
         ] {
             assert_ne!(settings(one), settings(other), "{one} against {other}");

@@ -38,11 +38,8 @@ struct Reader<'a> {
 
 impl LinkSettings {
     pub fn read(line: &HostLine, plan: &Plan, toolkit: &Toolkit) -> Self {
-        let well_known = [
-            toolkit.library_folders.clone(),
-            plan.compilers.library_folders(),
-        ]
-        .concat();
+        let well_known =
+            [toolkit.library_folders.clone(), plan.compilers.library_folders()].concat();
         let named = line.words.iter().filter_map(|word| match word {
             Word::Valued(name, path) if name == "-L" => Some(files::real(&line.folder.join(path))),
             _ => None,
@@ -70,19 +67,12 @@ impl LinkSettings {
 impl Reader<'_> {
     fn read(&mut self) {
         // With link-time optimisation the link runs the compiler too.
-        let compiles = self
-            .line
-            .settings()
-            .options
-            .keys()
-            .any(|it| it.starts_with("-flto"));
+        let compiles = self.line.settings().options.keys().any(|it| it.starts_with("-flto"));
         let mut driver = HostSettings::default();
         for word in &self.line.words {
             match word {
                 Word::Flag(flag) if flag.starts_with("-Wl,") => {
-                    flag.split(',')
-                        .skip(1)
-                        .for_each(|word| self.linker_word(word));
+                    flag.split(',').skip(1).for_each(|word| self.linker_word(word));
                 }
                 Word::Valued(name, word) if name == "-Xlinker" => self.linker_word(word),
                 Word::Valued(name, library) if name == "-l" => self.library_by_name(library),
@@ -103,9 +93,7 @@ impl Reader<'_> {
         self.settings.options.extend(driver.options);
         let neutral = |text: &String| self.plan.folders.neutral(text);
         let options = self.settings.options.iter();
-        self.settings.options = options
-            .map(|(key, it)| (neutral(key), neutral(it)))
-            .collect();
+        self.settings.options = options.map(|(key, it)| (neutral(key), neutral(it))).collect();
     }
 
     fn linker_word(&mut self, word: &str) {
@@ -130,13 +118,8 @@ impl Reader<'_> {
         match name.trim_start_matches('-') {
             "rpath" => {
                 // CMake pads the list with colons, to make room for the installed paths.
-                let paths = values
-                    .iter()
-                    .flat_map(|it| it.split(':'))
-                    .filter(|it| !it.is_empty());
-                self.settings
-                    .run_paths
-                    .extend(paths.map(|it| files::real(Path::new(it))));
+                let paths = values.iter().flat_map(|it| it.split(':')).filter(|it| !it.is_empty());
+                self.settings.run_paths.extend(paths.map(|it| files::real(Path::new(it))));
             }
             "rpath-link" | "dependency-file" => {}
             _ => {
@@ -147,11 +130,7 @@ impl Reader<'_> {
     }
 
     fn library_by_name(&mut self, name: &str) {
-        let extensions: &[&str] = if self.only_static {
-            &["a"]
-        } else {
-            &["so", "a"]
-        };
+        let extensions: &[&str] = if self.only_static { &["a"] } else { &["so", "a"] };
         let candidates = self.searched.iter().cartesian_product(extensions);
         let found = candidates
             .map(|(folder, extension)| folder.join(format!("lib{name}.{extension}")))
@@ -170,18 +149,13 @@ impl Reader<'_> {
         let file = files::name(path);
         let stem = file.strip_prefix("lib").and_then(|rest| {
             // An archive is only the library of its name where there is no shared one.
-            let lone_archive = rest
-                .strip_suffix(".a")
-                .filter(|_| !path.with_extension("so").exists());
+            let lone_archive =
+                rest.strip_suffix(".a").filter(|_| !path.with_extension("so").exists());
             rest.strip_suffix(".so").or(lone_archive)
         });
         match stem {
             Some(stem) if self.well_known.contains(&folder) => self.add_library(stem.to_owned()),
-            _ => self.add_library(
-                self.plan
-                    .folders
-                    .neutral(&folder.join(file).to_string_lossy()),
-            ),
+            _ => self.add_library(self.plan.folders.neutral(&folder.join(file).to_string_lossy())),
         }
     }
 
@@ -203,7 +177,5 @@ fn reaches_link(flag: &str) -> bool {
 }
 
 fn shapes_code(flag: &str) -> bool {
-    ["-O", "-f", "-g", "-m"]
-        .iter()
-        .any(|start| flag.starts_with(start))
+    ["-O", "-f", "-g", "-m"].iter().any(|start| flag.starts_with(start))
 }

@@ -16,15 +16,9 @@ pub use nvcc::{Format, Mode, NvccLine};
 /// Names a compiler installation, whether it is called as `cc`, `g++` or through a link.
 pub fn compiler_identity(program: &str) -> String {
     let path = Path::new(program);
-    let path = if path.is_dir() {
-        path.join("gcc")
-    } else {
-        path.to_owned()
-    };
+    let path = if path.is_dir() { path.join("gcc") } else { path.to_owned() };
     let real = files::real(&which::which(&path).unwrap_or(path));
-    let name = files::name(&real)
-        .replace("clang++", "clang")
-        .replace("g++", "gcc");
+    let name = files::name(&real).replace("clang++", "clang").replace("g++", "gcc");
     let identity: PathBuf = real.with_file_name(name.replace("c++", "cc"));
     identity.display().to_string()
 }
@@ -35,8 +29,5 @@ fn listed(list: &[String], word: &str) -> bool {
 
 #[cfg(test)]
 fn invocation(line: &str) -> crate::plan::Invocation {
-    crate::plan::Invocation {
-        folder: PathBuf::from("/build"),
-        words: shlex::split(line).unwrap(),
-    }
+    crate::plan::Invocation { folder: PathBuf::from("/build"), words: shlex::split(line).unwrap() }
 }

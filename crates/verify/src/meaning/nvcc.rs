@@ -164,9 +164,7 @@ impl NvccLine {
     }
 
     pub(super) fn last(&self, name: &str) -> Option<&str> {
-        self.values(name)
-            .next_back()
-            .map(|value| value.trim_matches('"'))
+        self.values(name).next_back().map(|value| value.trim_matches('"'))
     }
 
     pub fn mode(&self) -> Mode {
@@ -180,8 +178,7 @@ impl NvccLine {
 
     /// `None` leaves the choice to nvcc.
     pub fn host_compiler(&self) -> Option<&str> {
-        self.last("--compiler-bindir")
-            .filter(|program| !program.is_empty())
+        self.last("--compiler-bindir").filter(|program| !program.is_empty())
     }
 
     /// The dialect of nvcc's own front end, such as `c++14`.
@@ -196,10 +193,7 @@ impl NvccLine {
     /// What the host compiler is told, in the order in which nvcc tells it.
     pub fn host_line(&self) -> HostLine {
         // nvcc pastes these into a shell command.
-        let pasted = self
-            .values("--compiler-options")
-            .flat_map(split_list)
-            .join(" ");
+        let pasted = self.values("--compiler-options").flat_map(split_list).join(" ");
         let mut words = vec![self.host_compiler().unwrap_or("gcc").to_owned()];
         words.extend(shlex::split(&pasted).unwrap_or_else(|| vec![format!("-{pasted}")]));
         words.extend(self.last("--optimize").map(|level| format!("-O{level}")));
@@ -209,18 +203,11 @@ impl NvccLine {
                 continue;
             };
             for item in split_list(value) {
-                let item = if *spelling == "-D" {
-                    &item
-                } else {
-                    item.trim_matches('"')
-                };
+                let item = if *spelling == "-D" { &item } else { item.trim_matches('"') };
                 words.extend([(*spelling).to_owned(), item.to_owned()]);
             }
         }
-        HostLine::parse(&Invocation {
-            folder: self.folder.clone(),
-            words,
-        })
+        HostLine::parse(&Invocation { folder: self.folder.clone(), words })
     }
 
     /// The options that are nvcc's own business and not at their defaults, by what they set.
@@ -232,18 +219,12 @@ impl NvccLine {
             let mut put = |key: &str, spelling: String| set.insert(key.to_owned(), spelling);
             match *name {
                 "--device-c" | "--device-w" => {
-                    put(
-                        RELOCATABLE,
-                        format!("{RELOCATABLE}={}", *name == "--device-c"),
-                    );
+                    put(RELOCATABLE, format!("{RELOCATABLE}={}", *name == "--device-c"));
                 }
                 _ if is_read_elsewhere(name) || listed(&table.plumbing, name) => {}
                 _ if takes == Some(Takes::List) => {
                     for item in sub_options(value) {
-                        put(
-                            &format!("{name}={}", subject(&item)),
-                            format!("{name}={item}"),
-                        );
+                        put(&format!("{name}={}", subject(&item)), format!("{name}={item}"));
                     }
                 }
                 _ if value.is_empty() => {
@@ -254,13 +235,9 @@ impl NvccLine {
                 }
             }
         }
-        let fast_math = set
-            .contains_key("--use_fast_math")
-            .then_some(&table.fast_math);
+        let fast_math = set.contains_key("--use_fast_math").then_some(&table.fast_math);
         set.retain(|name, spelling| {
-            let default = fast_math
-                .and_then(|it| it.get(name))
-                .or(table.defaults.get(name));
+            let default = fast_math.and_then(|it| it.get(name)).or(table.defaults.get(name));
             default.is_none_or(|default| *spelling != format!("{name}={default}"))
         });
         set
@@ -327,23 +304,14 @@ mod tests {
     #[test]
     fn spellings_of_one_meaning_are_equal() {
         for (one, other) in [
-            (
-                "-lineinfo -maxrregcount 32",
-                "--maxrregcount=32 --generate-line-info",
-            ),
+            ("-lineinfo -maxrregcount 32", "--maxrregcount=32 --generate-line-info"),
             ("-maxrregcount=16 -maxrregcount=32", "-maxrregcount=32"),
-            (
-                "-dc a.cu -m64",
-                "-x cu -rdc=true -c a.cu -MD -MT a.o -MF a.d",
-            ),
+            ("-dc a.cu -m64", "-x cu -rdc=true -c a.cu -MD -MT a.o -MF a.d"),
             ("--fmad=true -rdc=false", ""),
             ("--use_fast_math --ftz=true", "-use_fast_math"),
             ("--expt-extended-lambda", "--extended-lambda"),
             ("-Xptxas -v,-O1 -Xptxas=-O2", "-Xptxas '-O2 -v'"),
-            (
-                r#"-Xcompiler ',"-Wall","-Wa,-x"'"#,
-                r"-Xcompiler '-Wall -Wa\,-x'",
-            ),
+            (r#"-Xcompiler ',"-Wall","-Wa,-x"'"#, r"-Xcompiler '-Wall -Wa\,-x'"),
             ("-Xcompiler=-Wall,-fopenmp", "-Wall -fopenmp"),
             ("-O3 -Xcompiler -O1,-g,-DA", "-g -DA=1 -Xcompiler=-O3"),
             ("-DA,B=2", "-DA -DB=2"),

@@ -41,18 +41,12 @@ pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
             driver += &call(script, Some(NO_BUILD_TYPE));
         }
     }
-    let path = cmake
-        .folders
-        .build
-        .join("CMakeFiles/cumigrate/record.cmake");
+    let path = cmake.folders.build.join("CMakeFiles/cumigrate/record.cmake");
     let recording = path.with_extension("txt");
     files::write(&path, driver)?;
     files::write(&recording, "")?;
     let mut command = cmake.command();
-    command
-        .current_dir(path.with_file_name(""))
-        .arg("-P")
-        .arg(&path);
+    command.current_dir(path.with_file_name("")).arg("-P").arg(&path);
     let run = cmake.runner.run(&mut command, cmake.log("record"))?;
     if !run.succeeded() {
         return Err(Error::Tool {
@@ -74,10 +68,7 @@ pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
             message: "this script of FindCUDA does not run nvcc".to_owned(),
         })?;
         let without_debug = has_no_type(script).then(|| next(script)).flatten();
-        Ok(Recorded {
-            invocation,
-            without_debug,
-        })
+        Ok(Recorded { invocation, without_debug })
     });
     recorded.collect()
 }
@@ -95,14 +86,10 @@ fn compile_command(section: &str) -> Option<Vec<String>> {
 fn call(script: &Invocation, last_setting: Option<&str>) -> String {
     let after = |option: &'static str| {
         let pairs = script.words.windows(2);
-        pairs
-            .filter(move |pair| pair[0] == option)
-            .map(|pair| pair[1].as_str())
+        pairs.filter(move |pair| pair[0] == option).map(|pair| pair[1].as_str())
     };
     let mut code = String::from("function(_cumigrate_run)\n");
-    let settings = after("-D")
-        .chain(last_setting)
-        .filter_map(|it| it.split_once('='));
+    let settings = after("-D").chain(last_setting).filter_map(|it| it.split_once('='));
     for (name, value) in settings.chain([("verbose", "OFF")]) {
         let name = name.split(':').next().unwrap_or(name);
         let _ = writeln!(code, "  set({} {})", literal(name), literal(value));

@@ -25,10 +25,7 @@ pub fn ninja(cmake: &Cmake, program: Option<&str>) -> Result<Vec<Invocation>> {
     let database = output_of(command.current_dir(build).args(["-t", "compdb", "-x"]))?;
     let edges: Vec<Edge> = serde_json::from_str(&database).at(build.join("build.ninja"))?;
     let commands = edges.iter().map(|edge| &edge.command).unique();
-    Ok(commands
-        .flat_map(|line| split(line, build))
-        .unique()
-        .collect())
+    Ok(commands.flat_map(|line| split(line, build)).unique().collect())
 }
 
 /// Reads the recipes, since `make -n` stops at the first library that is not built yet.
@@ -38,9 +35,7 @@ pub fn makefiles(build: &Path) -> Result<Vec<Invocation>> {
     for folder in folders.lines().map(Path::new) {
         let scripts = ["flags.make", "build.make"].map(|name| folder.join(name));
         let scripts = scripts.iter().filter(|script| script.is_file());
-        let text: String = scripts
-            .map(|script| files::read_text(script))
-            .try_collect()?;
+        let text: String = scripts.map(|script| files::read_text(script)).try_collect()?;
         for line in recipes(&text) {
             for invocation in split(&line, build) {
                 invocations.extend(follow_link_script(invocation)?);
@@ -89,9 +84,7 @@ fn follow_link_script(invocation: Invocation) -> Result<Vec<Invocation>> {
             }
             let script = files::read_text(&invocation.folder.join(script))?;
             let lines = script.lines();
-            Ok(lines
-                .flat_map(|line| split(line, &invocation.folder))
-                .collect())
+            Ok(lines.flat_map(|line| split(line, &invocation.folder)).collect())
         }
         _ => Ok(vec![invocation]),
     }
@@ -108,10 +101,7 @@ fn split(line: &str, start: &Path) -> Vec<Invocation> {
             [only] if only == ":" => {}
             [cd, target] if cd == "cd" => folder = files::absolute(&folder, target),
             _ => invocations.push(Invocation {
-                words: words
-                    .iter()
-                    .flat_map(|word| expand_file(word, &folder))
-                    .collect(),
+                words: words.iter().flat_map(|word| expand_file(word, &folder)).collect(),
                 folder: folder.clone(),
             }),
         }
@@ -120,9 +110,7 @@ fn split(line: &str, start: &Path) -> Vec<Invocation> {
 }
 
 fn expand_file(word: &str, folder: &Path) -> Vec<String> {
-    let contents = word
-        .strip_prefix('@')
-        .map(|file| files::read_text(&folder.join(file)));
+    let contents = word.strip_prefix('@').map(|file| files::read_text(&folder.join(file)));
     let words = contents.and_then(|text| shlex::split(&text.ok()?));
     words.unwrap_or_else(|| vec![word.to_owned()])
 }

@@ -144,11 +144,7 @@ impl Plan {
                     self.add_host(invocation);
                 }
             }
-            _ if invocation
-                .words
-                .first()
-                .is_some_and(|it| ARCHIVER.is_match(&name(it))) =>
-            {
+            _ if invocation.words.first().is_some_and(|it| ARCHIVER.is_match(&name(it))) => {
                 self.add_archive(invocation);
             }
             _ => self.others.push(invocation),
@@ -190,11 +186,9 @@ impl Plan {
                 output,
                 line: Line::Host(line),
             }),
-            (Some(output), _) if !line.has("-c") => self.links.push(Link {
-                output,
-                inputs,
-                line: Some(line),
-            }),
+            (Some(output), _) if !line.has("-c") => {
+                self.links.push(Link { output, inputs, line: Some(line) })
+            }
             _ => self.others.push(invocation),
         }
     }
@@ -210,11 +204,7 @@ impl Plan {
         };
         match self.links.iter_mut().find(|link| link.output == output) {
             Some(archive) => archive.inputs.extend(inputs),
-            None => self.links.push(Link {
-                output,
-                inputs,
-                line: None,
-            }),
+            None => self.links.push(Link { output, inputs, line: None }),
         }
     }
 
@@ -225,10 +215,7 @@ impl Plan {
             .partition(|compile| compile.format() == Format::HostCode);
         for first in first_stages {
             let mut joined = false;
-            for second in rest
-                .iter_mut()
-                .filter(|second| second.source == first.output)
-            {
+            for second in rest.iter_mut().filter(|second| second.source == first.output) {
                 let (Some(nvcc), Line::Host(host)) = (first.nvcc(), &second.line) else {
                     continue;
                 };
@@ -253,9 +240,7 @@ impl Plan {
     }
 
     pub fn nvcc_compiles(&self) -> impl Iterator<Item = &Compile> {
-        self.compiles
-            .iter()
-            .filter(|compile| compile.nvcc().is_some())
+        self.compiles.iter().filter(|compile| compile.nvcc().is_some())
     }
 
     /// For each file, the links that take it.

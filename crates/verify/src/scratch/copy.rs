@@ -63,11 +63,7 @@ pub fn confine_links(original: &Path, copy: &Path) -> Result<()> {
         let place = original.join(link.strip_prefix(copy).unwrap_or(link));
         let spelled = place.with_file_name(fs::read_link(link).at(link)?);
         let lexical = files::absolute(&spelled, "");
-        let target = if lexical.starts_with(original) {
-            lexical
-        } else {
-            files::real(&spelled)
-        };
+        let target = if lexical.starts_with(original) { lexical } else { files::real(&spelled) };
         fs::remove_file(link).at(link)?;
         match target.strip_prefix(original) {
             Ok(inside) => files::symlink(&copy.join(inside), link)?,

@@ -26,30 +26,17 @@ pub fn export(
     let index = to.with_extension("cumigrate-index");
     let command = |arguments: &[&str]| {
         let mut command = runner.command(&git);
-        command
-            .current_dir(repository)
-            .env("GIT_INDEX_FILE", &index);
-        command.args([
-            "-c",
-            "core.sparseCheckout=false",
-            "-c",
-            "core.splitIndex=false",
-        ]);
+        command.current_dir(repository).env("GIT_INDEX_FILE", &index);
+        command.args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"]);
         output_of(command.args(arguments))
     };
     let spelling = format!("{revision}^{{tree}}");
     let tree =
         command(&["rev-parse", "--verify", "--end-of-options", &spelling]).map_err(|_| {
-            Error::Request(format!(
-                "`{revision}` is neither a folder nor a git revision"
-            ))
+            Error::Request(format!("`{revision}` is neither a folder nor a git revision"))
         })?;
     command(&["read-tree", tree.trim()])?;
-    command(&[
-        "checkout-index",
-        "--all",
-        &format!("--prefix={}/", to.display()),
-    ])?;
+    command(&["checkout-index", "--all", &format!("--prefix={}/", to.display())])?;
 
     for entry in command(&["ls-files", "--stage", "-z"])?.split('\0') {
         let Some((details, path)) = entry.split_once('\t') else {
@@ -72,13 +59,7 @@ pub fn lend_history(repository: &Path, copy: &Path, runner: &Runner) -> Result<(
     };
     let clone = copy.with_extension("cumigrate-clone");
     let mut command = runner.command(git);
-    command.args([
-        "clone",
-        "--quiet",
-        "--shared",
-        "--no-checkout",
-        "--template=",
-    ]);
+    command.args(["clone", "--quiet", "--shared", "--no-checkout", "--template="]);
     // Where git refuses the repository it refuses the scripts too, so they lose nothing.
     if output_of(command.arg(repository).arg(&clone)).is_ok() {
         fs::rename(clone.join(".git"), copy.join(".git")).at(copy)?;

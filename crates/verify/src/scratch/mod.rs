@@ -63,11 +63,7 @@ impl Scratch {
             before: site("old", &request.trees.before, &originals.before)?,
             after: site("new", &request.trees.after, &originals.after)?,
         };
-        Ok(Self {
-            path,
-            sites,
-            _removed_on_drop: folder,
-        })
+        Ok(Self { path, sites, _removed_on_drop: folder })
     }
 }
 
@@ -91,13 +87,10 @@ impl Site {
         let script = self.project.join("CMakeLists.txt");
         match script.strip_prefix(&self.tree) {
             Ok(_) if script.is_file() => Ok(()),
-            Ok(relative) => Err(Error::Request(format!(
-                "{described} has no {}",
-                relative.display()
-            ))),
-            Err(_) => Err(Error::Request(format!(
-                "the project must lie inside {described}"
-            ))),
+            Ok(relative) => {
+                Err(Error::Request(format!("{described} has no {}", relative.display())))
+            }
+            Err(_) => Err(Error::Request(format!("the project must lie inside {described}"))),
         }
     }
 

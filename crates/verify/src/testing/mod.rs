@@ -18,9 +18,7 @@ pub const PASSED: &str = "Passed";
 /// Each test's result by its name, or the run if it did not end in time.
 pub fn ctest(cmake: &Cmake) -> Result<std::result::Result<BTreeMap<String, String>, Run>> {
     let mut command = cmake.runner.command(&cmake.tools.ctest);
-    command
-        .current_dir(&cmake.folders.build)
-        .arg("--output-on-failure");
+    command.current_dir(&cmake.folders.build).arg("--output-on-failure");
     let run = cmake.runner.run(&mut command, cmake.log("test"))?;
     Ok(match run.ending {
         Ending::TimedOut => Err(run),
@@ -34,9 +32,7 @@ fn results(output: &str) -> BTreeMap<String, String> {
             .expect("a valid pattern")
     });
     let results = RESULT.captures_iter(output);
-    results
-        .map(|it| (it[1].to_owned(), it[2].trim().to_owned()))
-        .collect()
+    results.map(|it| (it[1].to_owned(), it[2].trim().to_owned())).collect()
 }
 
 #[cfg(test)]
@@ -47,14 +43,8 @@ mod tests {
                       \x202/10 Test  #2: crashes ..........***Exception: SegFault  0.20 sec\n\
                       10/10 Test #10: gone .............***Not Run   0.00 sec\n";
         let results: Vec<_> = super::results(output).into_iter().collect();
-        let expected = [
-            ("adds up", "Passed"),
-            ("crashes", "Exception: SegFault"),
-            ("gone", "Not Run"),
-        ];
-        assert_eq!(
-            results,
-            expected.map(|(name, result)| (name.to_owned(), result.to_owned()))
-        );
+        let expected =
+            [("adds up", "Passed"), ("crashes", "Exception: SegFault"), ("gone", "Not Run")];
+        assert_eq!(results, expected.map(|(name, result)| (name.to_owned(), result.to_owned())));
     }
 }

@@ -63,10 +63,7 @@ impl Tools {
         };
         let on_path = which::which("nvcc").is_ok_and(|first| first == found);
         if !on_path {
-            caveats.push(format!(
-                "{} was put on PATH for both sides",
-                found.display()
-            ));
+            caveats.push(format!("{} was put on PATH for both sides", found.display()));
         }
         let without_nvcc_on_path = (!on_path && !named && nvcc == found).then(|| runner.clone());
         let bin = nvcc.with_file_name("");
@@ -79,23 +76,15 @@ impl Tools {
             .or_else(|_| which::which("cuobjdump"));
         if request.level > Level::Configure && cuobjdump.is_err() {
             let how = format!("pass --verify=configure, or {GET_TOOLKIT}");
-            return Err(missing(
-                "cuobjdump is neither beside nvcc nor on PATH",
-                &how,
-            ));
+            return Err(missing("cuobjdump is neither beside nvcc nor on PATH", &how));
         }
         let toolkit = Toolkit::probe(&nvcc, &runner)?;
         Ok(Self {
             ctest: files::real(&cmake).with_file_name("ctest"),
             cuobjdump: cuobjdump.unwrap_or_default(),
             // With a shared cache `__FILE__` is a relative path, which tests may stumble over.
-            ccache: which::which("ccache")
-                .ok()
-                .filter(|_| request.level == Level::Build),
-            versions: Versions {
-                cmake: cmake_version,
-                nvcc: toolkit.version()?,
-            },
+            ccache: which::which("ccache").ok().filter(|_| request.level == Level::Build),
+            versions: Versions { cmake: cmake_version, nvcc: toolkit.version()? },
             cmake,
             toolkit,
             generator,
@@ -109,14 +98,9 @@ impl Tools {
 fn cmake_version(cmake: &Path, request: &Request, runner: &Runner) -> Result<String> {
     let output = output_of(runner.command(cmake).arg("--version"))?;
     let version = output.split_whitespace().nth(2).unwrap_or_default();
-    let numbers: Vec<u32> = version
-        .split('.')
-        .map_while(|part| part.parse().ok())
-        .collect();
+    let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
     if numbers < vec![3, 18] {
-        return Err(Error::MissingTool(format!(
-            "CMake {version} is too old; {GET_CMAKE}"
-        )));
+        return Err(Error::MissingTool(format!("CMake {version} is too old; {GET_CMAKE}")));
     }
     if request.preset.is_some() && numbers < vec![3, 19] {
         return Err(Error::MissingTool(format!(
@@ -163,13 +147,7 @@ fn isolate(runner: &mut Runner, scratch: &Path) -> Result<Vec<String>> {
         }
         runner.unset(name);
     }
-    for name in [
-        "CLICOLOR_FORCE",
-        "DESTDIR",
-        "MAKEFLAGS",
-        "NINJA_STATUS",
-        "VERBOSE",
-    ] {
+    for name in ["CLICOLOR_FORCE", "DESTDIR", "MAKEFLAGS", "NINJA_STATUS", "VERBOSE"] {
         runner.unset(name);
     }
     // Errors are recognised by their English wording.
@@ -208,15 +186,9 @@ fn find_nvcc(request: &Request) -> Option<(PathBuf, bool)> {
         inside(Some("/usr/local/cuda".into())),
         inside(Some("/opt/cuda".into())),
     ];
-    let first = |paths: &[Option<PathBuf>]| {
-        paths
-            .iter()
-            .flatten()
-            .find_map(|path| which::which(path).ok())
-    };
-    first(&named)
-        .map(|nvcc| (nvcc, true))
-        .or_else(|| Some((first(&usual)?, false)))
+    let first =
+        |paths: &[Option<PathBuf>]| paths.iter().flatten().find_map(|path| which::which(path).ok());
+    first(&named).map(|nvcc| (nvcc, true)).or_else(|| Some((first(&usual)?, false)))
 }
 
 fn path_with(first: &Path) -> Result<OsString> {

@@ -43,11 +43,8 @@ impl Toolkit {
         };
         Ok(Self {
             nvcc: nvcc.to_owned(),
-            include_folders: [
-                folders("INCLUDES", "-I"),
-                folders("SYSTEM_INCLUDES", "-isystem"),
-            ]
-            .concat(),
+            include_folders: [folders("INCLUDES", "-I"), folders("SYSTEM_INCLUDES", "-isystem")]
+                .concat(),
             library_folders: folders("LIBRARIES", "-L"),
             runner: runner.clone(),
             defaults: Mutex::default(),
@@ -56,9 +53,7 @@ impl Toolkit {
 
     pub fn version(&self) -> Result<String> {
         let output = output_of(self.runner.command(&self.nvcc).arg("--version"))?;
-        let version = output
-            .split_once(", V")
-            .and_then(|(_, rest)| rest.lines().next());
+        let version = output.split_once(", V").and_then(|(_, rest)| rest.lines().next());
         version.map(str::to_owned).ok_or_else(|| Error::Tool {
             tool: self.nvcc.display().to_string(),
             message: "--version does not name a version of nvcc".to_owned(),
@@ -73,16 +68,10 @@ impl Toolkit {
     /// Takes a name such as `cublas`.
     pub fn holds_library(&self, name: &str) -> bool {
         // A distribution's toolkit shares its folder with the system's libraries.
-        let is_nvidias = ["cu", "np", "nv"]
-            .iter()
-            .any(|start| name.starts_with(start));
+        let is_nvidias = ["cu", "np", "nv"].iter().any(|start| name.starts_with(start));
         let has =
             |folder: &PathBuf, extension| folder.join(format!("lib{name}.{extension}")).exists();
-        is_nvidias
-            && self
-                .library_folders
-                .iter()
-                .any(|it| has(it, "so") || has(it, "a"))
+        is_nvidias && self.library_folders.iter().any(|it| has(it, "so") || has(it, "a"))
     }
 
     /// Empty where nvcc rejects the options; the build then shows why.
@@ -100,10 +89,7 @@ impl Toolkit {
                 _ => format!("compute_{}", &image[2]),
             });
             Defaults {
-                dialect: DIALECT
-                    .captures(&steps)
-                    .map(|it| it[1].to_owned())
-                    .unwrap_or_default(),
+                dialect: DIALECT.captures(&steps).map(|it| it[1].to_owned()).unwrap_or_default(),
                 architectures: images.collect(),
             }
         });
