@@ -24,13 +24,13 @@ mod policies;
 mod recheck;
 mod sources;
 mod spread;
+mod switches;
 mod targets;
 
 use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{Atom, Project, Symbol, Tree, is_true};
-use itertools::Itertools;
+use cumigrate_model::{Project, Tree};
 
 use facts::Facts;
 use plan::{Plan, Planned};
@@ -120,39 +120,10 @@ fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migrati
         facts.refusal(place, "this would have to change in two different ways", help)
     })?;
     recheck::check(facts, tree, &changes)?;
-    Ok(Migration { changes, notes: plan.notes, switches: switches(facts) })
+    Ok(Migration { changes, notes: plan.notes, switches: switches::of(facts) })
 }
 
-fn switches(facts: &Facts) -> Vec<(String, String)> {
-    let project = facts.project;
-    let guarded = project
-        .loads()
-        .chain(facts.sites.iter().flat_map(facts::CallSite::steps))
-        .chain(facts.flag_writes());
-    let atoms = guarded.map(|step| step.when).unique().flat_map(|when| facts.logic.atoms(when));
-    let switches = atoms.filter_map(|atom| {
-        let Atom::IsTrue(contents) = atom else {
-            return None;
-        };
-        let (name, is_on) = match contents.iter().exactly_one().ok()?.symbol()? {
-            Symbol::Cache { name, default }
-                if facts.writes(name).iter().any(|(step, _)| {
-                    step.has("BOOL") || project.name(step).ends_with("option")
-                }) =>
-            {
-                (name, default.text().is_none_or(|text| is_true(&text)))
-            }
-            Symbol::Outside(name)
-                if ["WITH_", "USE_", "ENABLE_", "BUILD_"]
-                    .iter()
-                    .any(|part| name.contains(part))
-                    && !name.starts_with("CMAKE_") =>
-            {
-                (name, false)
-            }
-            _ => return None,
-        };
-        Some((name.to_string(), if is_on { "OFF" } else { "ON" }.to_owned()))
-    });
-    switches.unique().collect()
+/// What [`Migration::switches`] would hold, also for a project that cannot be migrated.
+pub fn switches(project: &Project, tree: &dyn Tree) -> Vec<(String, String)> {
+    switches::of(&Facts::gather(project, tree, project.legacy_module().unwrap_or_default()))
 }

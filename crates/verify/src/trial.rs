@@ -269,7 +269,7 @@ impl Trial<'_> {
             .filter(|(name, it)| *it != testing::PASSED && after.get(*name) == Some(it));
         match failing.count() {
             _ if before.is_empty() => {
-                self.findings.caveats.push("the project has no tests".to_owned())
+                self.findings.caveats.push("the project has no tests".to_owned());
             }
             0 => {}
             count => self.findings.caveats.push(format!(

@@ -67,7 +67,7 @@ pub fn check_migration(
     let changes = migration.changes.iter();
     let replaced = changes.map(|change| anyhow::Ok((inside(&change.path)?, change.after.clone())));
     let folder = |replaced| Tree::Folder { root: tree_root.to_owned(), replaced };
-    let switches = switches::of(migration);
+    let switches = switches::as_settings(&migration.switches);
     let subject = Subject {
         trees: Sides { before: folder(Vec::new()), after: folder(replaced.try_collect()?) },
         project: inside(project_dir)?,

@@ -1,16 +1,14 @@
 //! The settings that switch over the options which guard CUDA code.
 
 use anyhow::Result;
-use cumigrate_migrate::{Migration, Options, Outcome};
 use cumigrate_model::Project;
 use cumigrate_verify::FindSwitches;
 
 use crate::ANALYSIS_STACK_BYTES;
 use crate::disk::{LISTS_FILE, Repository};
 
-pub fn of(migration: &Migration) -> Vec<String> {
-    let switches = migration.switches.iter();
-    switches.map(|(name, value)| format!("{name}={value}")).collect()
+pub fn as_settings(switches: &[(String, String)]) -> Vec<String> {
+    switches.iter().map(|(name, value)| format!("{name}={value}")).collect()
 }
 
 /// For a project that someone else migrated: those that a migration of our own would try.
@@ -21,10 +19,7 @@ pub fn finder() -> Result<FindSwitches> {
         pool.install(|| {
             let repository = Repository::around(folder, &[tree.to_owned()]);
             let project = Project::load(&repository, &folder.join(LISTS_FILE));
-            match cumigrate_migrate::plan(&project, &repository, &Options::default()) {
-                Outcome::Migrated(migration) => of(&migration),
-                Outcome::NothingToDo | Outcome::Refused(_) => Vec::new(),
-            }
+            as_settings(&cumigrate_migrate::switches(&project, &repository))
         })
     }))
 }

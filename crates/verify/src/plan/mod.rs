@@ -187,7 +187,7 @@ impl Plan {
                 line: Line::Host(line),
             }),
             (Some(output), _) if !line.has("-c") => {
-                self.links.push(Link { output, inputs, line: Some(line) })
+                self.links.push(Link { output, inputs, line: Some(line) });
             }
             _ => self.others.push(invocation),
         }
