@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use cumigrate_model::Tree;
+use cumigrate_rules::commands::COMMANDS;
 use cumigrate_rules::conventions::CONVENTIONS;
+use itertools::Itertools;
 use regex::bytes::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -73,7 +75,8 @@ impl<'p> Code<'p> {
 
     /// Whether a program may need its own symbols at run time.
     pub fn looks_up_symbols(&self) -> bool {
-        self.mentions(&bytes_pattern(r"(?-u)\b(dlopen|dlsym|dladdr|backtrace|backtrace_symbols)\b"))
+        let lookups = COMMANDS.libraries.symbol_lookups.iter().join("|");
+        self.mentions(&bytes_pattern(&format!(r"(?-u)\b({lookups})\b")))
     }
 
     /// Whether the project's presets, scripts or instructions pass a `CUDA_` cache entry.

@@ -22,7 +22,8 @@ fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Cond
 
 /// A link as CUDA takes no C or C++ flags, and records no run path for the toolkit's libraries.
 fn link_driver_matters(facts: &Facts, runtime: &Runtime, target: &Target, flags: &str) -> bool {
-    let is_shared_library = |symbol: &Symbol| matches!(symbol, Symbol::Toolkit { name, .. } if &**name != "CUDA_LIBRARIES");
+    let is_shared_library =
+        |symbol: &Symbol| symbol.toolkit_name().is_some_and(|name| name != "CUDA_LIBRARIES");
     let mut links = facts.targets.link_closure(target).into_iter().flat_map(|linked| &linked.links);
     !matches!(runtime, Runtime::Static)
         || facts.written_names().any(|name| {

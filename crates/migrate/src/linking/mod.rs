@@ -79,8 +79,12 @@ fn keyword<'s>(facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Planned<
 
 pub(crate) fn links_toolkit(target: &Target, variable: Option<&str>) -> bool {
     target.links.iter().any(|link| {
-        let is_wanted = |name: &str| variable.map_or(name.contains("LIBRAR") && !name.contains("devrt"), |variable| name == variable);
-        matches!(link.item.value.only_symbol(), Some(Symbol::Toolkit { name, .. }) if is_wanted(name))
+        let is_wanted = |name: &str| {
+            variable.map_or(name.contains("LIBRAR") && !name.contains("devrt"), |variable| {
+                name == variable
+            })
+        };
+        link.item.value.only_symbol().and_then(Symbol::toolkit_name).is_some_and(is_wanted)
             && link.item.when == Condition::ALWAYS
             && target.definitions.iter().any(|made| made.when == link.step.when)
     })

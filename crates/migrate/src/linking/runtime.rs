@@ -22,7 +22,7 @@ pub(crate) enum Runtime {
 }
 
 pub(super) fn is_shared_runtime(library: &cumigrate_model::Item) -> bool {
-    let is_variable = |symbol: &Symbol| matches!(symbol, Symbol::Toolkit { name, .. } if &**name == "CUDA_CUDART_LIBRARY");
+    let is_variable = |symbol: &Symbol| symbol.toolkit_name() == Some("CUDA_CUDART_LIBRARY");
     library.value.symbols().any(is_variable)
         || ["cudart", "-lcudart", "libcudart.so"]
             .iter()

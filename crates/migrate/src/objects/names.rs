@@ -97,14 +97,8 @@ fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
         values.is_some_and(|values| values.iter().map(cumigrate_model::target_key).all_unique())
             && site.steps().all(varies)
     };
-    // A loop over an unknown list is visited once for all its rounds.
-    let repeats = |step: &Step| {
-        step.items
-            .iter()
-            .any(|item| item.value.symbols().any(|symbol| matches!(symbol, Symbol::Element(_))))
-    };
     names
-        .filter(|_| !site.steps().any(repeats))
+        .filter(|_| !site.steps().any(stands_for_many))
         .unique_by(|(name, _)| name.clone())
         .find(is_distinct)
         .map(|(name, _)| format!("${{{name}}}"))
@@ -130,18 +124,12 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
                 .collect_vec(),
         )
     };
-    let is_unknown = |call: &Call| {
-        call.step
-            .items
-            .iter()
-            .any(|item| item.value.symbols().any(|symbol| matches!(symbol, Symbol::Element(_))))
-    };
     let stems = site
         .calls
         .iter()
         .map(stem)
         .collect::<Option<Vec<_>>>()
-        .filter(|_| !site.calls.iter().any(is_unknown));
+        .filter(|_| !site.steps().any(stands_for_many));
     let name = facts.unused_name("kernel_name");
     let lines = if stems.is_some_and(|stems| stems.iter().all_unique()) {
         vec![format!(
@@ -163,4 +151,10 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
     };
     plan.editor.insert_before(site.site, crate::edit::Rank::Settings, lines);
     Ok(format!("${{{name}}}"))
+}
+
+/// A loop over an unknown list is visited once for all its rounds.
+fn stands_for_many(step: &Step) -> bool {
+    let mut symbols = step.items.iter().flat_map(|item| item.value.symbols());
+    symbols.any(|symbol| matches!(symbol, Symbol::Element(_)))
 }
