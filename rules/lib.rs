@@ -6,6 +6,7 @@ pub mod conventions;
 pub mod inventory;
 pub mod nvcc;
 pub mod policies;
+pub mod toolkits;
 
 pub use catalog::{Rule, Severity, rule, rules};
 

@@ -33,7 +33,8 @@ impl Analysis {
         let outcome = match settings.mode {
             Mode::Lint => Outcome::NothingToDo,
             Mode::Diff | Mode::Fix => {
-                cumigrate_migrate::plan(&project, &repository, &settings.migration)
+                let revive_for = settings.cuda_version.filter(|_| settings.unsafe_fixes);
+                cumigrate_migrate::plan_for(&project, &repository, &settings.migration, revive_for)
             }
         };
         let files = project.files();

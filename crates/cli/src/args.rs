@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
 use cumigrate_rules::Rule;
+use cumigrate_rules::toolkits::Release;
 
 use crate::verification::{BuildArgs, Level, VerifyArgs};
 
@@ -46,6 +47,14 @@ pub struct Args {
     /// The CMake version that the result may ask for, such as 3.24
     #[arg(long, value_name = "VERSION", value_parser = cmake_version, requires = "migrate")]
     pub cmake_minimum: Option<(u32, u32)>,
+
+    /// The CUDA toolkit to lint for, and with --unsafe-fixes to revive the project for, such as 12.4
+    #[arg(long, value_name = "VERSION")]
+    pub cuda_version: Option<Release>,
+
+    /// Also apply fixes that change the build on purpose
+    #[arg(long, requires = "migrate")]
+    pub unsafe_fixes: bool,
 
     /// How to print findings
     #[arg(long, default_value = "full")]

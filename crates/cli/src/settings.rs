@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use cumigrate_lint::Finding;
 use cumigrate_rules::Rule;
+use cumigrate_rules::toolkits::Release;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::args::{Args, Format};
@@ -25,6 +26,8 @@ pub struct Settings {
     pub level: Level,
     pub build: BuildArgs,
     pub migration: cumigrate_migrate::Options,
+    pub cuda_version: Option<Release>,
+    pub unsafe_fixes: bool,
     pub working_folder: PathBuf,
     pub paths: Vec<PathBuf>,
     pub root: Option<PathBuf>,
@@ -70,6 +73,8 @@ impl Settings {
             level: args.verify.unwrap_or(default_level),
             build: args.build,
             migration: cumigrate_migrate::Options { cmake_minimum: args.cmake_minimum },
+            cuda_version: args.cuda_version,
+            unsafe_fixes: args.unsafe_fixes,
             excluded: excluded.build()?,
             working_folder,
             paths,

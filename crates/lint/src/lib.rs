@@ -21,6 +21,24 @@ pub struct Finding {
     pub reason: Option<String>,
     /// The modern form, or what to do by hand.
     pub help: Option<String>,
+    pub fix: Option<Fix>,
+}
+
+/// Edits that mend one finding, whatever else is mended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fix {
+    /// Whether the build stays the same. If not, it takes `--unsafe-fixes`.
+    pub is_safe: bool,
+    /// They do not overlap.
+    pub edits: Vec<Edit>,
+}
+
+/// New text for some bytes of a file as it was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    pub path: PathBuf,
+    pub span: Span,
+    pub text: Vec<u8>,
 }
 
 impl Finding {
@@ -32,6 +50,7 @@ impl Finding {
             message: message.into(),
             reason: None,
             help: None,
+            fix: None,
         }
     }
 

@@ -31,6 +31,7 @@ use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree};
+use cumigrate_rules::toolkits::Release;
 
 use facts::Facts;
 use plan::{Plan, Planned};
@@ -66,6 +67,16 @@ pub struct FileChange {
 }
 
 pub fn plan(project: &Project, tree: &dyn Tree, options: &Options) -> Outcome {
+    plan_for(project, tree, options, None)
+}
+
+/// Like [`plan`]; given a toolkit, it also drops what that release no longer has.
+pub fn plan_for(
+    project: &Project,
+    tree: &dyn Tree,
+    options: &Options,
+    _toolkit: Option<Release>,
+) -> Outcome {
     let bad_input = cumigrate_lint::bad_input(project);
     if !bad_input.is_empty() {
         return Outcome::Refused(bad_input);

@@ -1,0 +1,105 @@
+//! What each release of the CUDA toolkit has.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+/// A release of the toolkit, such as 12.4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Release(pub u32, pub u32);
+
+impl FromStr for Release {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
+        match parts.as_deref() {
+            Ok(&[major]) => Ok(Self(major, 0)),
+            Ok(&[major, minor] | &[major, minor, _]) => Ok(Self(major, minor)),
+            _ => Err("expected a CUDA version such as 12.4"),
+        }
+    }
+}
+
+impl TryFrom<String> for Release {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}.{}", self.0, self.1)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Architecture {
+    pub since: Release,
+    pub gone: Option<Release>,
+}
+
+impl Architecture {
+    pub fn is_gone_in(&self, release: Release) -> bool {
+        self.gone.is_some_and(|gone| gone <= release)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RemovedLibrary {
+    pub gone: Release,
+    #[serde(default)]
+    pub instead: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RemovedFlag {
+    pub gone: Release,
+    /// Whether a value follows.
+    #[serde(default)]
+    pub value: bool,
+}
+
+#[derive(Deserialize)]
+struct Table {
+    architectures: BTreeMap<u32, Architecture>,
+    libraries: BTreeMap<String, RemovedLibrary>,
+    flags: BTreeMap<String, RemovedFlag>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| crate::table(include_str!("data/toolkits.toml")));
+
+/// By the number in `sm_NN`.
+pub fn architectures() -> &'static BTreeMap<u32, Architecture> {
+    &TABLE.architectures
+}
+
+/// By the name in `CUDA::<name>` and `CUDA_<name>_LIBRARY`.
+pub fn removed_libraries() -> &'static BTreeMap<String, RemovedLibrary> {
+    &TABLE.libraries
+}
+
+pub fn removed_flags() -> &'static BTreeMap<String, RemovedFlag> {
+    &TABLE.flags
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_architecture_is_gone_from_its_release_on() {
+        let kepler = &architectures()[&35];
+        assert!(!kepler.is_gone_in("11.8".parse().unwrap()));
+        assert!(kepler.is_gone_in("12".parse().unwrap()));
+    }
+}
