@@ -3,6 +3,7 @@
 mod blocks;
 mod commands;
 mod lexer;
+pub mod lines;
 mod segments;
 
 pub use blocks::MAX_BLOCK_DEPTH;

@@ -2,15 +2,16 @@
 
 use std::cmp::Reverse;
 
-use cumigrate_model::{FileId, Place, Site, SourceFile};
+use cumigrate_model::{FileId, Place, Site};
+use cumigrate_syntax::lines::{
+    indentation, is_blank, line_start, start_with_comments, whole_lines,
+};
 use cumigrate_syntax::{Span, Statement};
 use itertools::Itertools;
 
 use super::style::{Style, decode, encode};
 use super::{CommandEdit, Editor, Lines, Rank};
 use crate::FileChange;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 type Edits = Vec<(Span, String)>;
 
@@ -129,7 +130,7 @@ impl Editor<'_> {
                 );
             }
             if !before.is_empty() {
-                let at = start_with_comments(source, command.span.start);
+                let at = start_with_comments(&source.bytes, &source.script, command.span.start);
                 let starts_paragraph =
                     at > 0 && is_blank(&source.bytes[line_start(&source.bytes, at - 1)..at]);
                 let gap = if starts_paragraph { style.newline } else { "" };
@@ -247,39 +248,4 @@ fn without_doubled_blank_lines(bytes: &[u8], removed: Vec<Span>) -> Vec<Span> {
         }
     });
     merged(widened.collect())
-}
-
-fn is_blank(bytes: &[u8]) -> bool {
-    bytes.trim_ascii().is_empty()
-}
-
-pub(super) fn line_start(bytes: &[u8], offset: usize) -> usize {
-    let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-    bytes[..offset].iter().rposition(|&byte| byte == b'\n').map_or(first, |newline| newline + 1)
-}
-
-fn whole_lines(bytes: &[u8], span: Span) -> Span {
-    let rest = bytes[span.end..].iter().position(|&byte| byte == b'\n');
-    Span::new(
-        line_start(bytes, span.start),
-        rest.map_or(bytes.len(), |length| span.end + length + 1),
-    )
-}
-
-pub(super) fn indentation(bytes: &[u8], offset: usize) -> String {
-    let line = bytes[line_start(bytes, offset)..].iter();
-    line.take_while(|byte| matches!(byte, b' ' | b'\t')).map(|&byte| char::from(byte)).collect()
-}
-
-/// Where the comment lines directly above the line of `offset` begin.
-pub(super) fn start_with_comments(file: &SourceFile, offset: usize) -> usize {
-    let mut start = line_start(&file.bytes, offset);
-    for comment in file.script.comments.iter().rev().filter(|comment| comment.end <= offset) {
-        let lines = whole_lines(&file.bytes, *comment);
-        if lines.end != start || !is_blank(&file.bytes[lines.start..comment.start]) {
-            break;
-        }
-        start = lines.start;
-    }
-    start
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use cumigrate_model::{FileId, Place, Project, Site};
 use cumigrate_syntax::Span;
+use cumigrate_syntax::lines::{line_start, start_with_comments};
 
 pub(crate) use style::decode;
 
@@ -200,7 +201,8 @@ impl<'p> Editor<'p> {
     /// Whether a comment stands directly above the command or behind it.
     pub fn has_comment(&self, site: Site) -> bool {
         let (file, span) = (&self.project[site.file], self.project[site].span);
-        apply::start_with_comments(file, span.start) < apply::line_start(&file.bytes, span.start)
+        start_with_comments(&file.bytes, &file.script, span.start)
+            < line_start(&file.bytes, span.start)
             || file.script.comments.iter().any(|comment| {
                 comment.start >= span.end && self.on_one_line(site.file, span.end, comment.start)
             })

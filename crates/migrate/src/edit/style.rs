@@ -1,9 +1,8 @@
 //! How a file is written, so that new code can look the same.
 
 use cumigrate_model::SourceFile;
+use cumigrate_syntax::lines::{indentation, newline};
 use cumigrate_syntax::{Command, Statement};
-
-use super::apply::indentation;
 
 /// Bytes that are not UTF-8 travel through strings as characters from here on, in a private plane.
 const RAW_BYTES: u32 = 0x10_FF00;
@@ -63,7 +62,6 @@ impl Style {
         // FindCUDA's manual spells its commands in upper case, and many copy that.
         let is_ordinary =
             |command: &Command| !command.name.starts_with("cuda_") || commands.len() < 3;
-        let first_line = bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
         Self {
             upper_case: mostly(&is_ordinary, &|command| is_upper_case(command, bytes)),
             gaps: [gap(false), gap(true)],
@@ -71,7 +69,7 @@ impl Style {
                 bytes.get(command.open + 1) == Some(&b' ')
             })),
             indent: indent_unit(file).unwrap_or_else(|| "  ".to_owned()),
-            newline: if first_line.ends_with(b"\r\n") { "\r\n" } else { "\n" },
+            newline: newline(bytes),
         }
     }
 
