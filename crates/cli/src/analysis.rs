@@ -29,7 +29,7 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
         let project = Project::load(&repository, entry);
-        let findings = cumigrate_lint::check(&project);
+        let findings = cumigrate_lint::check_all(&project, &repository, settings.cuda_version);
         let outcome = match settings.mode {
             Mode::Lint => Outcome::NothingToDo,
             Mode::Diff | Mode::Fix => {
@@ -80,7 +80,7 @@ impl Analysis {
     }
 
     pub fn has_warnings_or_errors(&self) -> bool {
-        self.findings.iter().any(|finding| finding.rule.severity > Severity::Note)
+        self.findings.iter().any(|finding| finding.severity > Severity::Note)
     }
 
     pub fn migration(&self) -> Option<&Migration> {

@@ -10,7 +10,7 @@ pub const FINDINGS: u8 = 1;
 pub const ERROR: u8 = 2;
 
 pub fn for_finding(finding: &Finding) -> u8 {
-    match finding.rule.severity {
+    match finding.severity {
         Severity::Note => CLEAN,
         _ if finding.rule.name == "unreadable-file" => ERROR,
         Severity::Warning | Severity::Error => FINDINGS,

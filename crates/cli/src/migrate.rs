@@ -166,7 +166,7 @@ impl Run<'_> {
         let settings = self.settings;
         for project in &batch.projects {
             let advice =
-                project.findings.iter().filter(|finding| finding.rule.severity == Severity::Note);
+                project.findings.iter().filter(|finding| finding.severity == Severity::Note);
             let differences =
                 project.migration().into_iter().flat_map(|migration| &migration.notes);
             let notes = differences.chain(advice).filter(|note| settings.selects(note.rule));

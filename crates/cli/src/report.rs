@@ -94,7 +94,7 @@ impl<'run> Report<'run> {
         );
         let is_new = self.seen.insert(key);
         if is_new {
-            self.severities.push(finding.rule.severity);
+            self.severities.push(finding.severity);
             self.raise(exit::for_finding(finding));
         }
         is_new
@@ -145,7 +145,7 @@ impl<'source> Listing<'source> {
     }
 
     fn full(&self, out: &mut Buffer, finding: &Finding) -> Result<()> {
-        let severity = match finding.rule.severity {
+        let severity = match finding.severity {
             Severity::Note => diagnostic::Severity::Note,
             Severity::Warning => diagnostic::Severity::Warning,
             Severity::Error => diagnostic::Severity::Error,

@@ -1,18 +1,23 @@
 //! Reads the project model and yields findings.
 
+mod fix;
 mod input;
 mod legacy;
+mod policy;
 
 use std::path::PathBuf;
 
-use cumigrate_model::{Place, Project};
-use cumigrate_rules::Rule;
+use cumigrate_model::{Place, Project, Tree};
+use cumigrate_rules::toolkits::Release;
+use cumigrate_rules::{Rule, Severity};
 use cumigrate_syntax::Span;
 
-/// One thing to tell the user about one place. Its severity is the rule's.
+/// One thing to tell the user about one place.
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub rule: &'static Rule,
+    /// The rule's, or a note where this finding only advises.
+    pub severity: Severity,
     pub path: PathBuf,
     pub span: Span,
     /// One line: what is wrong.
@@ -43,8 +48,10 @@ pub struct Edit {
 
 impl Finding {
     pub fn new(rule: &str, project: &Project, place: Place, message: impl Into<String>) -> Self {
+        let rule = cumigrate_rules::rule(rule).expect("findings name rules of the catalog");
         Self {
-            rule: cumigrate_rules::rule(rule).expect("findings name rules of the catalog"),
+            rule,
+            severity: rule.severity,
             path: project[place.file].path.clone(),
             span: place.span,
             message: message.into(),
@@ -65,11 +72,19 @@ impl Finding {
 
 pub use input::bad_input;
 
-/// All findings of a project, syntax errors and unreadable files included, in file order.
+/// What is left of FindCUDA, with syntax errors and unreadable files, in file order.
 pub fn check(project: &Project) -> Vec<Finding> {
     let mut findings = bad_input(project);
     findings.extend(legacy::uses(project));
     findings.extend(legacy::vendored_modules(project));
+    findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
+    findings
+}
+
+/// The findings of every rule, in file order. `toolkit` is the release to lint for.
+pub fn check_all(project: &Project, _tree: &dyn Tree, _toolkit: Option<Release>) -> Vec<Finding> {
+    let mut findings = check(project);
+    findings.extend(policy::old_policy(project));
     findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
     findings
 }

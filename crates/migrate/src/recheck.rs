@@ -40,7 +40,7 @@ pub(crate) fn check(facts: &Facts, original: &dyn Tree, changes: &[FileChange]) 
     let migrated = Project::load(&tree, &facts.project.files()[0].path);
     let Some(left) = cumigrate_lint::check(&migrated)
         .into_iter()
-        .find(|finding| finding.rule.severity > Severity::Note)
+        .find(|finding| finding.severity > Severity::Note)
     else {
         return Ok(());
     };
