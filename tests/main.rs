@@ -2,6 +2,7 @@
 
 mod support;
 
+mod configuration;
 mod corpus;
 mod discovery;
 mod linting;

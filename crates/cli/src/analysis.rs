@@ -29,12 +29,13 @@ pub struct Analysis {
 impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
         let project = Project::load(&repository, entry);
-        let findings = cumigrate_lint::check_all(&project, &repository, settings.cuda_version);
+        let options = settings.for_project(entry);
+        let findings = cumigrate_lint::check_all(&project, &repository, options.cuda_version);
         let outcome = match settings.mode {
             Mode::Lint => Outcome::NothingToDo,
             Mode::Diff | Mode::Fix => {
-                let revive_for = settings.cuda_version.filter(|_| settings.unsafe_fixes);
-                cumigrate_migrate::plan_for(&project, &repository, &settings.migration, revive_for)
+                let revive_for = options.cuda_version.filter(|_| options.unsafe_fixes);
+                cumigrate_migrate::plan_for(&project, &repository, &options.migration, revive_for)
             }
         };
         let files = project.files();

@@ -24,6 +24,7 @@ Exit codes (the highest that applies):
 #[command(version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
 #[command(group = ArgGroup::new("migrate").args(["diff", "fix"]))]
 #[command(mut_group("BuildArgs", |group| group.requires("migrate")))]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -76,6 +77,14 @@ pub struct Args {
     #[arg(long, value_name = "FOLDER")]
     pub root: Option<PathBuf>,
 
+    /// Use this file for every project, in place of the nearest cumigrate.toml
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Read no cumigrate.toml
+    #[arg(long, conflicts_with = "config")]
+    pub isolated: bool,
+
     #[command(flatten)]
     pub build: BuildArgs,
 }
@@ -98,6 +107,15 @@ pub enum Format {
     Full,
     /// path:line:column: rule: message
     Concise,
+    /// One document: each project with its status, findings and edits
+    Json,
+}
+
+impl Format {
+    /// Whether findings and diffs are printed as they come. If not, stdout holds the format alone.
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Self::Full | Self::Concise)
+    }
 }
 
 fn rule_name() -> impl TypedValueParser<Value = &'static Rule> {
@@ -106,7 +124,7 @@ fn rule_name() -> impl TypedValueParser<Value = &'static Rule> {
         .try_map(|name| cumigrate_rules::rule(&name).ok_or("no such rule"))
 }
 
-fn cmake_version(text: &str) -> Result<(u32, u32), &'static str> {
+pub fn cmake_version(text: &str) -> Result<(u32, u32), &'static str> {
     let parts: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
     match parts.as_deref() {
         Ok(&[major, minor] | &[major, minor, _]) => Ok((major, minor)),

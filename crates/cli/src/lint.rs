@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use cumigrate_rules::Severity;
+use itertools::Itertools;
 
 use crate::discovery::discover;
 use crate::exit;
@@ -29,16 +30,23 @@ pub fn run(settings: &Settings) -> Result<u8> {
             format!("{} and {}", count(projects, "project"), count(scripts, "other script"))
         }
     };
-    let totals = report.totals();
+    let run = report.finish()?;
+    let findings = run.findings();
+    let with = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
+    let totals = [Severity::Error, Severity::Warning, Severity::Note]
+        .into_iter()
+        .filter(|&severity| with(severity) > 0)
+        .map(|severity| count(with(severity), severity.name()))
+        .join(", ");
     if !totals.is_empty() {
         say(&format!("Checked {checked}: {totals}."));
     } else if !found.projects.is_empty() {
         say(&format!("Checked {checked}: no findings."));
-    } else if report.status() == exit::CLEAN && !settings.paths.is_empty() {
+    } else if run.exit_code == exit::CLEAN {
         say("Found no CMake project.");
     }
-    if report.count(Severity::Warning) > 0 {
+    if with(Severity::Warning) > 0 {
         say("--diff shows the migration; --fix verifies and writes it.");
     }
-    Ok(report.status())
+    Ok(run.exit_code)
 }

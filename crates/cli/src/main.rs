@@ -2,13 +2,16 @@
 
 mod analysis;
 mod args;
+mod config;
 mod discovery;
 mod disk;
 mod exit;
 mod explain;
 mod lint;
 mod migrate;
+mod output;
 mod patch;
+mod paths;
 mod report;
 mod settings;
 mod sharing;
@@ -37,12 +40,11 @@ fn run(args: Args) -> Result<u8> {
         Some(Command::Verify(args)) => verification::run(&args),
         None => {
             rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?;
-            let (settings, path_status) = Settings::new(args)?;
-            let status = match settings.mode {
-                Mode::Lint => lint::run(&settings)?,
+            let settings = Settings::new(args)?;
+            match settings.mode {
+                Mode::Lint => lint::run(&settings),
                 Mode::Diff | Mode::Fix => migrate::run(&settings),
-            };
-            Ok(status.max(path_status))
+            }
         }
     }
 }

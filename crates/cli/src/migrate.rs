@@ -17,7 +17,7 @@ use crate::sharing::{self, Batch, Obstacle};
 use crate::terminal::{Stream, count, paint, printable, say};
 use crate::{exit, verification, write};
 
-pub fn run(settings: &Settings) -> u8 {
+pub fn run(settings: &Settings) -> Result<u8> {
     let mut found = discover_with_neighbours(settings);
     sharing::follow_links(&mut found.projects);
     let mut batches = sharing::batches(&found.projects, settings);
@@ -41,7 +41,7 @@ pub fn run(settings: &Settings) -> u8 {
     } else if settings.mode == Mode::Diff && run.patch_base != settings.working_folder {
         say(&format!("Apply the diff in {}.", run.patch_base.display()));
     }
-    run.report.status()
+    Ok(run.report.finish()?.exit_code)
 }
 
 /// A project that the user did not name may read a file that is about to change. So once there
@@ -124,6 +124,7 @@ impl Run<'_> {
             Stream::Out.print(|out| {
                 Ok(changes
                     .iter()
+                    .filter(|_| self.settings.format.is_for_people())
                     .try_for_each(|change| FileDiff::new(change).write(out, &self.patch_base))?)
             })?;
             self.print_notes(batch)?;
@@ -147,14 +148,14 @@ impl Run<'_> {
             };
             let top = &project.repository.top;
             let patch = plain_patch(&migration.changes, top)?;
-            let Settings { level, build, .. } = self.settings;
+            let options = self.settings.for_project(&project.entry);
             let checked = verification::check_migration(
                 top,
                 project.folder(),
                 migration,
                 &patch,
-                *level,
-                build,
+                options.level,
+                &options.build,
             )?;
             self.report.raise(checked.exit_code);
             may_write &= checked.may_write;
@@ -169,7 +170,7 @@ impl Run<'_> {
                 project.findings.iter().filter(|finding| finding.severity == Severity::Note);
             let differences =
                 project.migration().into_iter().flat_map(|migration| &migration.notes);
-            let notes = differences.chain(advice).filter(|note| settings.selects(note.rule));
+            let notes = differences.chain(advice).filter(|note| settings.selects(note));
             self.report.print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;
         }
         Ok(())
@@ -189,7 +190,9 @@ impl Run<'_> {
     }
 
     fn print_summary(&self, batch: &Batch, changes: &[&FileChange]) {
-        let unverified = if self.settings.level == verification::Level::None {
+        let unverified = if batch.projects.iter().all(|project| {
+            self.settings.for_project(&project.entry).level == verification::Level::None
+        }) {
             " without verifying"
         } else {
             ""

@@ -1,58 +1,88 @@
-//! Prints findings, each once, in the format that the user chose.
+//! Gathers what a run finds and does, and prints it in the format that the user chose.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use codespan_reporting::diagnostic::{self, Diagnostic, Label};
-use codespan_reporting::files::{Files, SimpleFile};
-use codespan_reporting::term::termcolor::Buffer;
-use codespan_reporting::term::{self, Config};
+use anyhow::{Result, anyhow};
 use cumigrate_lint::Finding;
 use cumigrate_rules::Severity;
 use cumigrate_syntax::Span;
-use itertools::Itertools;
 
 use crate::analysis::Analysis;
 use crate::args::Format;
-use crate::exit;
+use crate::output::record::{FORMAT_VERSION, ProjectRecord, RunRecord, Status};
+use crate::output::{self, Listings};
 use crate::settings::{Mode, Settings};
 use crate::terminal::{self, Stream, printable};
+use crate::{exit, paths};
 
 pub struct Report<'run> {
     settings: &'run Settings,
-    /// Projects that share a file find the same things in it.
-    seen: HashSet<(PathBuf, Span, &'static str, String)>,
-    severities: Vec<Severity>,
+    /// Projects that share a file find the same things in it, and people need each only once.
+    shown: HashSet<(PathBuf, Span, &'static str, String)>,
+    projects: BTreeMap<String, ProjectRecord>,
+    errors: Vec<String>,
     status: u8,
 }
 
 impl<'run> Report<'run> {
     pub fn new(settings: &'run Settings) -> Self {
-        Self { settings, seen: HashSet::new(), severities: Vec::new(), status: exit::CLEAN }
+        let mut report = Self {
+            settings,
+            shown: HashSet::new(),
+            projects: BTreeMap::new(),
+            errors: Vec::new(),
+            status: exit::CLEAN,
+        };
+        settings.missing_paths.iter().for_each(|error| report.error(error));
+        report
     }
 
+    /// The project's entry, which is `clean` until something else is said of it.
+    pub fn project(&mut self, project: &Analysis) -> &mut ProjectRecord {
+        let place = if project.is_loose_script() { &project.entry } else { project.folder() };
+        let entry = self.projects.entry(paths::relative(place, &self.settings.working_folder));
+        entry.or_insert_with_key(|path| ProjectRecord { path: path.clone(), ..Default::default() })
+    }
+
+    /// Adds findings to the project's entry. The formats for people show them at once.
     pub fn print<'a>(
         &mut self,
         project: &Analysis,
         findings: impl IntoIterator<Item = &'a Finding>,
     ) -> Result<()> {
-        let findings: Vec<_> =
-            findings.into_iter().filter(|finding| self.record(finding)).collect();
+        let settings = self.settings;
+        let mut listings = Listings::new(&project.sources, &settings.working_folder);
+        let mut records = Vec::new();
+        let mut unseen = Vec::new();
+        for finding in findings {
+            records.push(listings.describe(finding));
+            self.raise(exit::for_finding(finding));
+            unseen.extend(self.is_unseen(finding).then_some(finding));
+        }
+        let entry = self.project(project);
+        if records.iter().any(|record| record.severity > Severity::Note) {
+            entry.status = entry.status.max(Status::Findings);
+        }
+        entry.findings.extend(records);
+        if unseen.is_empty() || !settings.format.is_for_people() {
+            return Ok(());
+        }
+
         // With --diff, stdout is the patch.
-        let stream = if self.settings.mode == Mode::Diff { Stream::Error } else { Stream::Out };
+        let stream = if settings.mode == Mode::Diff { Stream::Error } else { Stream::Out };
         stream.print(|out| {
-            for of_one_file in findings.chunk_by(|one, next| one.path == next.path) {
-                let path = &of_one_file[0].path;
-                let bytes = project.sources.get(path).map_or(&[][..], Vec::as_slice);
-                let listing = Listing::new(&self.settings.show(path), bytes);
-                for finding in of_one_file {
-                    match self.settings.format {
-                        Format::Full => listing.full(out, finding)?,
-                        Format::Concise => listing.concise(out, finding)?,
-                    }
+            for finding in unseen {
+                let listing = listings.of(&finding.path);
+                if settings.format == Format::Full {
+                    listing.write_in_full(out, finding)?;
+                    continue;
                 }
+                let at = listing.position(finding.span.start);
+                let (file, rule) = (settings.show(&finding.path), &finding.rule.name);
+                let line = format!("{file}:{}:{}: {rule}: {}", at.line, at.column, finding.message);
+                writeln!(out, "{}", printable(&line).replace('\n', " "))?;
             }
             Ok(())
         })
@@ -60,6 +90,7 @@ impl<'run> Report<'run> {
 
     /// Reports an error that belongs to no line.
     pub fn error(&mut self, error: &anyhow::Error) {
+        self.errors.push(format!("{error:#}"));
         self.raise(terminal::error(error));
     }
 
@@ -68,96 +99,28 @@ impl<'run> Report<'run> {
     }
 
     pub fn status(&self) -> u8 {
-        self.status
+        if self.settings.errors().is_empty() { self.status } else { self.status.max(exit::ERROR) }
     }
 
-    pub fn count(&self, severity: Severity) -> usize {
-        self.severities.iter().filter(|&&printed| printed == severity).count()
-    }
-
-    /// Such as `1 error, 2 warnings`. Empty if nothing was printed.
-    pub fn totals(&self) -> String {
-        [Severity::Error, Severity::Warning, Severity::Note]
-            .into_iter()
-            .filter(|&severity| self.count(severity) > 0)
-            .map(|severity| terminal::count(self.count(severity), severity.name()))
-            .join(", ")
-    }
-
-    /// Counts the finding if it is new, and says whether it was.
-    fn record(&mut self, finding: &Finding) -> bool {
-        let key = (
-            finding.path.clone(),
-            finding.span,
-            finding.rule.name.as_str(),
-            finding.message.clone(),
-        );
-        let is_new = self.seen.insert(key);
-        if is_new {
-            self.severities.push(finding.severity);
-            self.raise(exit::for_finding(finding));
+    /// Ends the run: prints the formats for programs, and returns all that was gathered.
+    pub fn finish(mut self) -> Result<RunRecord> {
+        for error in self.settings.errors() {
+            self.error(&anyhow!(error));
         }
-        is_new
-    }
-}
-
-/// One file as text for display. Bytes that are not UTF-8 show as replacement characters.
-struct Listing<'source> {
-    bytes: &'source [u8],
-    /// The length of the byte-order mark, which takes no column and is not in `bytes`.
-    mark: usize,
-    file: SimpleFile<String, String>,
-}
-
-impl<'source> Listing<'source> {
-    fn new(name: &str, source: &'source [u8]) -> Self {
-        let bytes = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
-        let text = printable(&String::from_utf8_lossy(bytes).replace("\r\n", "\n"));
-        Self {
-            bytes,
-            mark: source.len() - bytes.len(),
-            file: SimpleFile::new(printable(name), text),
-        }
-    }
-
-    /// From an offset in the file to one in the text.
-    fn offset(&self, offset: usize) -> usize {
-        let end = offset.saturating_sub(self.mark).min(self.bytes.len());
-        let before = String::from_utf8_lossy(&self.bytes[..end]);
-        let mut offset = before.len() - before.matches("\r\n").count();
-        while !self.file.source().is_char_boundary(offset) {
-            offset -= 1;
-        }
-        offset
-    }
-
-    fn concise(&self, out: &mut Buffer, finding: &Finding) -> Result<()> {
-        let place = self.file.location((), self.offset(finding.span.start))?;
-        let line = format!(
-            "{}:{}:{}: {}: {}",
-            self.file.name(),
-            place.line_number,
-            place.column_number,
-            finding.rule.name,
-            printable(&finding.message),
-        );
-        Ok(writeln!(out, "{}", line.replace('\n', " "))?)
-    }
-
-    fn full(&self, out: &mut Buffer, finding: &Finding) -> Result<()> {
-        let severity = match finding.severity {
-            Severity::Note => diagnostic::Severity::Note,
-            Severity::Warning => diagnostic::Severity::Warning,
-            Severity::Error => diagnostic::Severity::Error,
+        let mut run = RunRecord {
+            version: FORMAT_VERSION,
+            mode: self.settings.mode,
+            exit_code: self.status,
+            errors: self.errors,
+            projects: self.projects.into_values().collect(),
         };
-        let range = self.offset(finding.span.start)..self.offset(finding.span.end);
-        let help = finding.help.iter().map(|help| format!("help: {help}"));
-        let notes = finding.reason.iter().cloned().chain(help);
-        let diagnostic = Diagnostic::new(severity)
-            .with_code(&finding.rule.name)
-            .with_message(printable(&finding.message))
-            .with_label(Label::primary((), range))
-            .with_notes(notes.map(|note| printable(&note)).collect());
-        Ok(term::emit_to_write_style(out, &Config::default(), &self.file, &diagnostic)?)
+        run.sort();
+        output::print(&run, self.settings.format)?;
+        Ok(run)
+    }
+
+    fn is_unseen(&mut self, finding: &Finding) -> bool {
+        let Finding { path, span, rule, message, .. } = finding;
+        self.shown.insert((path.clone(), *span, &rule.name, message.clone()))
     }
 }

@@ -1,19 +1,25 @@
-//! The options of a run, checked, with every path made absolute.
+//! The options of a run, checked, with every path made absolute. The command line outranks
+//! `cumigrate.toml`.
 
+use std::collections::BTreeSet;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cumigrate_lint::Finding;
 use cumigrate_rules::Rule;
 use cumigrate_rules::toolkits::Release;
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use crate::args::{Args, Format};
+use crate::config::{Config, Configs, Patterns};
 use crate::disk::LISTS_FILE;
-use crate::verification::{BuildArgs, Level};
-use crate::{exit, terminal};
+use crate::paths::{self, resolve};
+use crate::verification::{BuildArgs, Configuration, Level};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Mode {
     Lint,
     Diff,
@@ -23,73 +29,109 @@ pub enum Mode {
 pub struct Settings {
     pub mode: Mode,
     pub format: Format,
+    pub working_folder: PathBuf,
+    pub paths: Vec<PathBuf>,
+    /// Why some of the named paths are not in `paths`.
+    pub missing_paths: Vec<anyhow::Error>,
+    pub root: Option<PathBuf>,
+    /// The command line as typed. What `cumigrate.toml` can set too is read through the methods.
+    pub args: Args,
+    configs: Configs,
+    excluded: Patterns,
+}
+
+/// What the command line and a project's `cumigrate.toml` together ask for it.
+pub struct ProjectOptions {
     pub level: Level,
     pub build: BuildArgs,
     pub migration: cumigrate_migrate::Options,
     pub cuda_version: Option<Release>,
     pub unsafe_fixes: bool,
-    pub working_folder: PathBuf,
-    pub paths: Vec<PathBuf>,
-    pub root: Option<PathBuf>,
-    excluded: Gitignore,
-    selected: Vec<&'static Rule>,
-    ignored: Vec<&'static Rule>,
 }
 
 impl Settings {
-    /// A missing path is reported and left out, and shows in the returned exit code.
-    pub fn new(args: Args) -> Result<(Self, u8)> {
+    pub fn new(args: Args) -> Result<Self> {
         let working_folder = dunce::canonicalize(".").context("cannot read the current folder")?;
         let root = args.root.as_deref().map(project_folder).transpose()?;
-
-        let mut status = exit::CLEAN;
-        let mut paths = Vec::new();
-        for path in &args.paths {
-            match resolve(path) {
-                Ok(path) => paths.push(path),
-                Err(error) => status = terminal::error(&error),
-            }
-        }
+        let (mut paths, missing_paths): (Vec<_>, _) =
+            args.paths.iter().map(|path| resolve(path)).partition_result();
         if args.paths.is_empty() {
             paths.push(root.as_ref().unwrap_or(&working_folder).clone());
         }
-
-        let mut excluded = GitignoreBuilder::new(&working_folder);
-        for pattern in &args.exclude {
-            // A shell completes a folder to `./name`, which gitignore's syntax spells `/name`.
-            let pattern =
-                pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern);
-            excluded.add_line(None, pattern).context("bad --exclude")?;
-        }
-
-        let (mode, default_level) = match (args.fix, args.diff) {
-            (true, _) => (Mode::Fix, Level::Build),
-            (_, true) => (Mode::Diff, Level::None),
-            _ => (Mode::Lint, Level::None),
+        let fixed_config = match &args.config {
+            Some(file) => Some(Config::load(&resolve(file)?, &working_folder)?),
+            None => args.isolated.then(Config::default),
         };
-        let settings = Self {
-            mode,
+        Ok(Self {
+            mode: match (args.fix, args.diff) {
+                (true, _) => Mode::Fix,
+                (_, true) => Mode::Diff,
+                _ => Mode::Lint,
+            },
             format: args.format,
-            level: args.verify.unwrap_or(default_level),
-            build: args.build,
-            migration: cumigrate_migrate::Options { cmake_minimum: args.cmake_minimum },
-            cuda_version: args.cuda_version,
-            unsafe_fixes: args.unsafe_fixes,
-            excluded: excluded.build()?,
+            configs: Configs::new(&working_folder, fixed_config),
+            excluded: Patterns::default()
+                .with(&working_folder, &args.exclude)
+                .context("bad --exclude")?,
             working_folder,
             paths,
+            missing_paths,
             root,
-            selected: args.select,
-            ignored: args.ignore,
-        };
-        Ok((settings, status))
+            args,
+        })
     }
 
-    /// Whether `--exclude` matches the file or a folder that leads to it.
+    /// The options of the project with this top `CMakeLists.txt`, or of a script on its own.
+    pub fn for_project(&self, entry: &Path) -> ProjectOptions {
+        let (args, config) = (&self.args, self.configs.of_file(entry));
+        let (typed, table) = (args.build.clone(), config.verify.clone());
+        // A plain --diff runs nothing, whatever a file in the project asks for.
+        let default_level = match self.mode {
+            Mode::Fix => table.level.unwrap_or(Level::Build),
+            Mode::Lint | Mode::Diff => Level::None,
+        };
+        let configurations = table.configurations.iter().flatten();
+        let configurations = configurations.map(|table| Configuration(table.settings())).collect();
+        ProjectOptions {
+            level: args.verify.unwrap_or(default_level),
+            build: BuildArgs {
+                define: [table.definitions.settings(), typed.define].concat(),
+                target: unless_empty(typed.target).or(table.targets).unwrap_or_default(),
+                generator: typed.generator.or(table.generator),
+                configuration: unless_empty(typed.configuration).unwrap_or(configurations),
+                preset: typed.preset.or(table.preset),
+                toolchain: typed.toolchain.or(table.toolchain),
+                time_limit: typed.time_limit.or(table.time_limit.map(NonZeroU64::get)),
+                ..typed
+            },
+            migration: cumigrate_migrate::Options {
+                cmake_minimum: args.cmake_minimum.or(config.cmake_minimum),
+            },
+            cuda_version: args.cuda_version.or(config.cuda_version),
+            unsafe_fixes: args.unsafe_fixes || config.unsafe_fixes == Some(true),
+        }
+    }
+
+    /// What was wrong with the settings files that the run has needed so far.
+    pub fn errors(&self) -> BTreeSet<String> {
+        self.configs.errors()
+    }
+
+    /// Why the file is neither reported nor edited.
+    pub fn exclusion(&self, file: &Path) -> Option<String> {
+        if self.excluded.match_file(file) {
+            return Some("--exclude matches it".to_owned());
+        }
+        let config = self.configs.of_file(file);
+        let source = config.source.as_deref()?;
+        if config.is_broken {
+            return Some(format!("{} has an error", self.show(source)));
+        }
+        config.exclude.match_file(file).then(|| format!("{} excludes it", self.show(source)))
+    }
+
     pub fn excludes(&self, file: &Path) -> bool {
-        file.ancestors()
-            .take_while(|path| !self.working_folder.starts_with(path))
-            .any(|path| self.excluded.matched(path, path != file).is_ignore())
+        self.exclusion(file).is_some()
     }
 
     /// Whether the user asked about this file.
@@ -97,36 +139,33 @@ impl Settings {
         self.paths.iter().any(|path| file.starts_with(path)) && !self.excludes(file)
     }
 
-    pub fn selects(&self, rule: &Rule) -> bool {
-        let is_in = |rules: &[&Rule]| rules.iter().any(|listed| listed.name == rule.name);
-        (self.selected.is_empty() || is_in(&self.selected)) && !is_in(&self.ignored)
+    /// Whether the finding's rule is on in its file.
+    pub fn selects(&self, finding: &Finding) -> bool {
+        let (args, config) = (&self.args, self.configs.of_file(&finding.path));
+        let is_in = |rules: &[&Rule]| rules.iter().any(|rule| rule.name == finding.rule.name);
+        let is_chosen = if args.select.is_empty() {
+            config.select.as_deref().is_none_or(is_in) && !is_in(&config.ignore)
+        } else {
+            is_in(&args.select)
+        };
+        let mut per_file = config.per_file_ignores.iter();
+        is_chosen
+            && !is_in(&args.ignore)
+            && !per_file.any(|(paths, rules)| is_in(rules) && paths.match_file(&finding.path))
     }
 
     pub fn reports(&self, finding: &Finding) -> bool {
-        self.selects(finding.rule) && self.covers(&finding.path)
+        self.covers(&finding.path) && self.selects(finding)
     }
 
     /// A path for people: relative if it lies below the current folder.
     pub fn show(&self, path: &Path) -> String {
-        match path.strip_prefix(&self.working_folder) {
-            Ok(relative) if relative.as_os_str().is_empty() => ".".to_owned(),
-            Ok(relative) => relative.display().to_string(),
-            Err(_) => path.display().to_string(),
-        }
+        paths::show(path, &self.working_folder)
     }
 }
 
-/// Follows links to folders, but not a link to a file: CMake runs a script where its link is.
-fn resolve(path: &Path) -> Result<PathBuf> {
-    let cannot_read = || format!("cannot read {}", path.display());
-    let real = dunce::canonicalize(path).with_context(cannot_read)?;
-    match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if !real.is_dir() => {
-            let folder = dunce::canonicalize(Path::new(".").join(folder));
-            Ok(folder.with_context(cannot_read)?.join(name))
-        }
-        _ => Ok(real),
-    }
+fn unless_empty<T>(list: Vec<T>) -> Option<Vec<T>> {
+    (!list.is_empty()).then_some(list)
 }
 
 fn project_folder(path: &Path) -> Result<PathBuf> {

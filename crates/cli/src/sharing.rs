@@ -100,8 +100,8 @@ fn out_of_bounds(project: &Analysis, file: &Path, settings: &Settings) -> Option
             format!("it lies outside {}", project.repository.top.display()),
             "nothing outside the repository is written; without git, name a folder that holds both",
         )
-    } else if settings.excludes(file) {
-        ("--exclude matches it".to_owned(), "a project is migrated whole or not at all")
+    } else if let Some(reason) = settings.exclusion(file) {
+        (reason, "a project is migrated whole or not at all")
     } else {
         return None;
     };

@@ -22,8 +22,9 @@ use itertools::Itertools;
 use crate::exit;
 use crate::terminal::{Stream, say};
 use args::ReportFormat;
-pub use args::{BuildArgs, Level, VerifyArgs};
+pub use args::{BuildArgs, Configuration, Level, VerifyArgs};
 
+const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
 const REJECTED: u8 = 3;
 const UNVERIFIED: u8 = 4;
 
@@ -118,7 +119,7 @@ fn compare(subject: Subject, level: verify::Level, args: &BuildArgs) -> Result<O
         preset: args.preset.clone(),
         toolchain_file: args.toolchain.clone(),
         jobs: args.jobs.unwrap_or(cores),
-        time_limit: Duration::from_secs(args.time_limit),
+        time_limit: Duration::from_secs(args.time_limit.unwrap_or(DEFAULT_TIME_LIMIT_SECONDS)),
         logs: logs.path().to_owned(),
         interrupt: interruptible.flag(),
     };
