@@ -8,7 +8,9 @@ use cumigrate_migrate::{Migration, Outcome};
 use cumigrate_model::Project;
 use cumigrate_rules::Severity;
 
+use crate::checks;
 use crate::disk::{LISTS_FILE, Repository};
+use crate::fixes::{self, Fixes};
 use crate::settings::{Mode, Settings};
 
 pub struct Analysis {
@@ -19,9 +21,14 @@ pub struct Analysis {
     pub files: Vec<PathBuf>,
     /// Whether the entry calls `project()`, and so is meant to be configured on its own.
     pub stands_alone: bool,
+    /// Whether or not the findings about that are silenced.
+    pub uses_findcuda: bool,
     pub findings: Vec<Finding>,
-    /// When linting, always `NothingToDo`.
+    /// How many more would be reported without the baseline.
+    pub baselined: usize,
+    /// When linting, always `NothingToDo`. The fixes of rules count as a migration.
     pub outcome: Outcome,
+    pub fixes: Fixes,
     /// The files as they were read, where there is anything to report.
     pub sources: BTreeMap<PathBuf, Vec<u8>>,
 }
@@ -30,26 +37,31 @@ impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
         let project = Project::load(&repository, entry);
         let options = settings.for_project(entry);
-        let findings = cumigrate_lint::check_all(&project, &repository, options.cuda_version);
-        let outcome = match settings.mode {
-            Mode::Lint => Outcome::NothingToDo,
+        let checked = checks::check(&project, &repository, &options, settings);
+        let (outcome, fixes) = match settings.mode {
+            Mode::Lint => (Outcome::NothingToDo, Fixes::default()),
             Mode::Diff | Mode::Fix => {
-                let revive_for = options.cuda_version.filter(|_| options.unsafe_fixes);
-                cumigrate_migrate::plan_for(&project, &repository, &options.migration, revive_for)
+                fixes::plan(&project, &repository, &checked, &options, settings)
             }
         };
+        let findings = checked.findings;
         let files = project.files();
         let is_quiet = findings.is_empty() && matches!(outcome, Outcome::NothingToDo);
-        let sources = files.iter().filter(|_| !is_quiet);
+        let mut sources = checked.sources;
+        let read = files.iter().filter(|_| !is_quiet);
+        sources.extend(read.map(|file| (file.path.clone(), file.bytes.clone())));
         let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
         Self {
             entry: entry.to_owned(),
             repository,
             files: files.iter().map(|file| file.path.clone()).collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),
-            sources: sources.map(|file| (file.path.clone(), file.bytes.clone())).collect(),
+            uses_findcuda: !project.legacy_uses().is_empty(),
+            sources,
             findings,
+            baselined: checked.baselined.iter().filter(|it| settings.reports(it)).count(),
             outcome,
+            fixes,
         }
     }
 
@@ -80,8 +92,10 @@ impl Analysis {
         self.files.iter().chain([&self.entry]).any(|file| settings.covers(file))
     }
 
-    pub fn has_warnings_or_errors(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity > Severity::Note)
+    /// Whether another project's migration of a shared file could break this one.
+    pub fn minds_migration(&self) -> bool {
+        self.uses_findcuda
+            || self.findings.iter().any(|finding| finding.severity == Severity::Error)
     }
 
     pub fn migration(&self) -> Option<&Migration> {

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgGroup, Parser, Subcommand, ValueEnum};
+use clap::{ArgGroup, ColorChoice, Parser, Subcommand, ValueEnum};
 use cumigrate_rules::Rule;
 use cumigrate_rules::toolkits::Release;
 
+use crate::generate;
 use crate::verification::{BuildArgs, Level, VerifyArgs};
 
-const EXIT_CODES: &str = "\
+pub const EXIT_CODES: &str = "\
 Exit codes (the highest that applies):
   0  nothing to do, or all done
   1  findings, a pending diff or a refusal
@@ -19,7 +20,8 @@ Exit codes (the highest that applies):
 
 /// Moves CMake projects from FindCUDA to first-class CUDA, and checks the result with nvcc.
 ///
-/// Without --diff or --fix, it lists what is left of FindCUDA and changes nothing.
+/// Without --diff or --fix, it lists what is left of FindCUDA and the mistakes in first-class CUDA,
+/// and changes nothing. Settings come from the nearest cumigrate.toml; options outrank them.
 #[derive(Debug, Parser)]
 #[command(version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
 #[command(group = ArgGroup::new("migrate").args(["diff", "fix"]))]
@@ -33,11 +35,11 @@ pub struct Args {
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
 
-    /// Print the migration as a unified diff, and write nothing
+    /// Print the migration and the fixes as a unified diff, and write nothing
     #[arg(long)]
     pub diff: bool,
 
-    /// Migrate, verify, then write
+    /// Migrate and fix, verify, then write
     #[arg(long)]
     pub fix: bool,
 
@@ -57,9 +59,29 @@ pub struct Args {
     #[arg(long, requires = "migrate")]
     pub unsafe_fixes: bool,
 
+    /// Apply no such fixes, whatever cumigrate.toml says
+    #[arg(long, requires = "migrate", conflicts_with = "unsafe_fixes")]
+    pub no_unsafe_fixes: bool,
+
+    /// Apply only the fixes of rules, and leave FindCUDA in place
+    #[arg(long, requires = "migrate")]
+    pub no_migrate: bool,
+
     /// How to print findings
     #[arg(long, default_value = "full")]
     pub format: Format,
+
+    /// Print how often each rule was found, in place of the findings
+    #[arg(long, conflicts_with = "migrate")]
+    pub statistics: bool,
+
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto", global = true)]
+    pub color: ColorChoice,
+
+    /// Exit with 0 where it would be 1
+    #[arg(long)]
+    pub exit_zero: bool,
 
     /// Report only these rules
     #[arg(long, value_name = "RULE,...", value_delimiter = ',', value_parser = rule_name(), hide_possible_values = true)]
@@ -73,6 +95,22 @@ pub struct Args {
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
 
+    /// Skip submodules, build folders and fetched dependencies even if a PATH lies in one
+    #[arg(long)]
+    pub force_exclude: bool,
+
+    /// Do not report or fix the findings that this file lists
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+
+    /// Read no baseline
+    #[arg(long, conflicts_with_all = ["baseline", "write_baseline"])]
+    pub no_baseline: bool,
+
+    /// Write the findings to the baseline [default: cumigrate-baseline.json]
+    #[arg(long, conflicts_with_all = ["migrate", "statistics", "format"])]
+    pub write_baseline: bool,
+
     /// Take this folder as the top of the one project, and search for no other
     #[arg(long, value_name = "FOLDER")]
     pub root: Option<PathBuf>,
@@ -84,6 +122,10 @@ pub struct Args {
     /// Read no cumigrate.toml
     #[arg(long, conflicts_with = "config")]
     pub isolated: bool,
+
+    /// Print shell completions, the manual page or the schema of cumigrate.toml
+    #[arg(long, value_name = "KIND", exclusive = true)]
+    pub generate: Option<generate::Kind>,
 
     #[command(flatten)]
     pub build: BuildArgs,
@@ -109,6 +151,12 @@ pub enum Format {
     Concise,
     /// One document: each project with its status, findings and edits
     Json,
+    /// SARIF 2.1.0, with fixes
+    Sarif,
+    /// Annotations in GitHub Actions
+    Github,
+    /// GitLab's Code Quality report
+    Gitlab,
 }
 
 impl Format {

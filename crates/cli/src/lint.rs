@@ -4,8 +4,12 @@ use anyhow::Result;
 use cumigrate_rules::Severity;
 use itertools::Itertools;
 
+use crate::analysis::Analysis;
+use crate::checks::baseline;
 use crate::discovery::discover;
 use crate::exit;
+use crate::output::record::RunRecord;
+use crate::output::statistics;
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::terminal::{count, say};
@@ -17,20 +21,43 @@ pub fn run(settings: &Settings) -> Result<u8> {
         report.error(error);
     }
     found.projects.retain(|project| project.is_wanted(settings));
+    if settings.args.write_baseline {
+        return write_baseline(&found.projects, report, settings);
+    }
     for project in &found.projects {
         report
             .print(project, project.findings.iter().filter(|finding| settings.reports(finding)))?;
     }
+    let run = report.finish()?;
+    sum_up(&found.projects, &run, settings);
+    Ok(run.exit_code)
+}
 
-    let scripts = found.projects.iter().filter(|project| project.is_loose_script()).count();
-    let checked = match (found.projects.len() - scripts, scripts) {
+/// A run that could not see everything would drop entries that still hold.
+fn write_baseline(projects: &[Analysis], mut report: Report, settings: &Settings) -> Result<u8> {
+    for project in projects {
+        let unreadable = project.findings.iter().filter(|it| exit::for_finding(it) == exit::ERROR);
+        report.print(project, unreadable.filter(|finding| settings.reports(finding)))?;
+    }
+    if report.status() == exit::CLEAN {
+        baseline::write(projects, settings)?;
+    } else {
+        say("Wrote no baseline.");
+    }
+    Ok(report.finish()?.exit_code)
+}
+
+fn sum_up(projects: &[Analysis], run: &RunRecord, settings: &Settings) {
+    let scripts = projects.iter().filter(|project| project.is_loose_script()).count();
+    let checked = match (projects.len() - scripts, scripts) {
+        (0, 0) if run.exit_code == exit::CLEAN => return say("Found no CMake project."),
+        (0, 0) => return,
         (projects, 0) => count(projects, "project"),
         (0, scripts) => count(scripts, "script"),
         (projects, scripts) => {
             format!("{} and {}", count(projects, "project"), count(scripts, "other script"))
         }
     };
-    let run = report.finish()?;
     let findings = run.findings();
     let with = |severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let totals = [Severity::Error, Severity::Warning, Severity::Note]
@@ -38,15 +65,26 @@ pub fn run(settings: &Settings) -> Result<u8> {
         .filter(|&severity| with(severity) > 0)
         .map(|severity| count(with(severity), severity.name()))
         .join(", ");
-    if !totals.is_empty() {
-        say(&format!("Checked {checked}: {totals}."));
-    } else if !found.projects.is_empty() {
-        say(&format!("Checked {checked}: no findings."));
-    } else if run.exit_code == exit::CLEAN {
-        say("Found no CMake project.");
-    }
-    if with(Severity::Warning) > 0 {
+    let totals = if totals.is_empty() { "no findings" } else { &totals };
+    say(&format!("Checked {checked}: {totals}."));
+
+    let wants_migration = |project: &Analysis| {
+        let mut warnings = project.findings.iter().filter(|it| it.severity == Severity::Warning);
+        project.uses_findcuda
+            && warnings.any(|finding| finding.fix.is_none() && settings.reports(finding))
+            && settings.for_project(&project.entry).migrate
+    };
+    if projects.iter().any(wants_migration) {
         say("--diff shows the migration; --fix verifies and writes it.");
     }
-    Ok(run.exit_code)
+    let [safe, risky] = statistics::fixable(&findings);
+    if safe > 0 {
+        say(&format!("--fix mends {}.", count(safe, "finding")));
+    }
+    if risky > 0 {
+        say(&format!(
+            "--fix --unsafe-fixes mends {} by changing the build.",
+            count(risky, "finding")
+        ));
+    }
 }

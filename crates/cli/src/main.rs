@@ -2,17 +2,23 @@
 
 mod analysis;
 mod args;
+mod checks;
 mod config;
 mod discovery;
 mod disk;
 mod exit;
 mod explain;
+mod fixes;
+mod foreign;
+mod generate;
 mod lint;
+mod memo;
 mod migrate;
 mod output;
 mod patch;
 mod paths;
 mod report;
+mod selection;
 mod settings;
 mod sharing;
 mod terminal;
@@ -35,16 +41,22 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<u8> {
+    terminal::choose_color(args.color);
+    if let Some(kind) = args.generate {
+        return generate::run(kind);
+    }
     match args.command {
         Some(Command::Explain { rule }) => explain::run(rule),
         Some(Command::Verify(args)) => verification::run(&args),
         None => {
             rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?;
             let settings = Settings::new(args)?;
-            match settings.mode {
-                Mode::Lint => lint::run(&settings),
-                Mode::Diff | Mode::Fix => migrate::run(&settings),
-            }
+            let status = match settings.mode {
+                Mode::Lint => lint::run(&settings)?,
+                Mode::Diff | Mode::Fix => migrate::run(&settings)?,
+            };
+            let is_forgiven = settings.args.exit_zero && status == exit::FINDINGS;
+            Ok(if is_forgiven { exit::CLEAN } else { status })
         }
     }
 }

@@ -149,16 +149,22 @@ impl Run<'_> {
             let top = &project.repository.top;
             let patch = plain_patch(&migration.changes, top)?;
             let options = self.settings.for_project(&project.entry);
-            let checked = verification::check_migration(
-                top,
-                project.folder(),
-                migration,
-                &patch,
-                options.level,
-                &options.build,
-            )?;
-            self.report.raise(checked.exit_code);
-            may_write &= checked.may_write;
+            for stage in project.fixes.stages(migration) {
+                let checked = verification::check_migration(
+                    top,
+                    project.folder(),
+                    migration,
+                    stage,
+                    &patch,
+                    options.level,
+                    &options.build,
+                )?;
+                self.report.raise(checked.exit_code);
+                may_write &= checked.may_write;
+                if !checked.may_write {
+                    break;
+                }
+            }
         }
         Ok(may_write)
     }
@@ -172,6 +178,7 @@ impl Run<'_> {
                 project.migration().into_iter().flat_map(|migration| &migration.notes);
             let notes = differences.chain(advice).filter(|note| settings.selects(note));
             self.report.print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;
+            self.report.print_fixes(project)?;
         }
         Ok(())
     }
@@ -197,8 +204,10 @@ impl Run<'_> {
         } else {
             ""
         };
+        let migrates = batch.projects.iter().any(|project| project.fixes.migrates);
         say(&format!(
-            "Migrated {}{unverified}; wrote {}:",
+            "{} {}{unverified}; wrote {}:",
+            if migrates { "Migrated" } else { "Fixed" },
             self.names(batch),
             count(changes.len(), "file")
         ));

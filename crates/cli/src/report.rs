@@ -11,7 +11,8 @@ use cumigrate_syntax::Span;
 
 use crate::analysis::Analysis;
 use crate::args::Format;
-use crate::output::record::{FORMAT_VERSION, ProjectRecord, RunRecord, Status};
+use crate::checks::Sources;
+use crate::output::record::{FORMAT_VERSION, FixedRecord, ProjectRecord, RunRecord, Status};
 use crate::output::{self, Listings};
 use crate::settings::{Mode, Settings};
 use crate::terminal::{self, Stream, printable};
@@ -43,7 +44,11 @@ impl<'run> Report<'run> {
     pub fn project(&mut self, project: &Analysis) -> &mut ProjectRecord {
         let place = if project.is_loose_script() { &project.entry } else { project.folder() };
         let entry = self.projects.entry(paths::relative(place, &self.settings.working_folder));
-        entry.or_insert_with_key(|path| ProjectRecord { path: path.clone(), ..Default::default() })
+        entry.or_insert_with_key(|path| ProjectRecord {
+            path: path.clone(),
+            baselined: project.baselined,
+            ..Default::default()
+        })
     }
 
     /// Adds findings to the project's entry. The formats for people show them at once.
@@ -52,8 +57,39 @@ impl<'run> Report<'run> {
         project: &Analysis,
         findings: impl IntoIterator<Item = &'a Finding>,
     ) -> Result<()> {
+        self.print_from(&project.sources, project, findings)
+    }
+
+    /// Lists the findings that the project's changes mend. Once those are written, it also
+    /// reports the findings that remain.
+    pub fn print_fixes(&mut self, project: &Analysis) -> Result<()> {
+        let fixes = &project.fixes;
+        self.project(project).fixed.clone_from(&fixes.applied);
+        for (safe, manner) in
+            [(true, "keep the build the same"), (false, "change the build on purpose")]
+        {
+            let applied: Vec<_> = fixes.applied.iter().filter(|fix| fix.safe == safe).collect();
+            if !applied.is_empty() {
+                terminal::say(&format!("Fixes that {manner}:"));
+            }
+            for FixedRecord { path, rule, message, .. } in applied {
+                terminal::say(&format!("  {path}: {rule}: {message}"));
+            }
+        }
+        if self.settings.mode == Mode::Fix {
+            self.print_from(&fixes.sources, project, &fixes.remaining)?;
+        }
+        Ok(())
+    }
+
+    fn print_from<'a>(
+        &mut self,
+        sources: &Sources,
+        project: &Analysis,
+        findings: impl IntoIterator<Item = &'a Finding>,
+    ) -> Result<()> {
         let settings = self.settings;
-        let mut listings = Listings::new(&project.sources, &settings.working_folder);
+        let mut listings = Listings::new(sources, &settings.working_folder);
         let mut records = Vec::new();
         let mut unseen = Vec::new();
         for finding in findings {
@@ -66,7 +102,7 @@ impl<'run> Report<'run> {
             entry.status = entry.status.max(Status::Findings);
         }
         entry.findings.extend(records);
-        if unseen.is_empty() || !settings.format.is_for_people() {
+        if unseen.is_empty() || !settings.format.is_for_people() || settings.args.statistics {
             return Ok(());
         }
 
@@ -115,7 +151,18 @@ impl<'run> Report<'run> {
             projects: self.projects.into_values().collect(),
         };
         run.sort();
-        output::print(&run, self.settings.format)?;
+        let baselined = run.projects.iter().map(|project| project.baselined).sum();
+        if baselined > 0 {
+            let known = terminal::count(baselined, "known finding");
+            terminal::say(&format!(
+                "The baseline sets {known} aside; --no-baseline takes them in."
+            ));
+        }
+        if self.settings.args.statistics {
+            output::print_statistics(&run, self.settings.format)?;
+        } else {
+            output::print(&run, self.settings.format)?;
+        }
         Ok(run)
     }
 

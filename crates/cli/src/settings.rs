@@ -4,18 +4,21 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cumigrate_lint::Finding;
-use cumigrate_rules::Rule;
 use cumigrate_rules::toolkits::Release;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::args::{Args, Format};
+use crate::checks::baseline::Baseline;
 use crate::config::{Config, Configs, Patterns};
 use crate::disk::LISTS_FILE;
+use crate::foreign::ForeignFolders;
+use crate::memo::Memo;
 use crate::paths::{self, resolve};
+use crate::selection::Named;
 use crate::verification::{BuildArgs, Configuration, Level};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,8 +39,12 @@ pub struct Settings {
     pub root: Option<PathBuf>,
     /// The command line as typed. What `cumigrate.toml` can set too is read through the methods.
     pub args: Args,
-    configs: Configs,
-    excluded: Patterns,
+    pub configs: Configs,
+    pub excluded: Patterns,
+    pub named: Named,
+    pub foreign: ForeignFolders,
+    /// `None` for one that cannot be read.
+    pub baselines: Memo<Option<Arc<Baseline>>>,
 }
 
 /// What the command line and a project's `cumigrate.toml` together ask for it.
@@ -46,6 +53,7 @@ pub struct ProjectOptions {
     pub build: BuildArgs,
     pub migration: cumigrate_migrate::Options,
     pub cuda_version: Option<Release>,
+    pub migrate: bool,
     pub unsafe_fixes: bool,
 }
 
@@ -73,6 +81,9 @@ impl Settings {
             excluded: Patterns::default()
                 .with(&working_folder, &args.exclude)
                 .context("bad --exclude")?,
+            named: Named::new(&paths),
+            foreign: ForeignFolders::default(),
+            baselines: Memo::default(),
             working_folder,
             paths,
             missing_paths,
@@ -108,7 +119,9 @@ impl Settings {
                 cmake_minimum: args.cmake_minimum.or(config.cmake_minimum),
             },
             cuda_version: args.cuda_version.or(config.cuda_version),
-            unsafe_fixes: args.unsafe_fixes || config.unsafe_fixes == Some(true),
+            migrate: !args.no_migrate && config.migrate != Some(false),
+            unsafe_fixes: args.unsafe_fixes
+                || (config.unsafe_fixes == Some(true) && !args.no_unsafe_fixes),
         }
     }
 
@@ -117,45 +130,11 @@ impl Settings {
         self.configs.errors()
     }
 
-    /// Why the file is neither reported nor edited.
-    pub fn exclusion(&self, file: &Path) -> Option<String> {
-        if self.excluded.match_file(file) {
-            return Some("--exclude matches it".to_owned());
-        }
-        let config = self.configs.of_file(file);
-        let source = config.source.as_deref()?;
-        if config.is_broken {
-            return Some(format!("{} has an error", self.show(source)));
-        }
-        config.exclude.match_file(file).then(|| format!("{} excludes it", self.show(source)))
-    }
-
-    pub fn excludes(&self, file: &Path) -> bool {
-        self.exclusion(file).is_some()
-    }
-
-    /// Whether the user asked about this file.
-    pub fn covers(&self, file: &Path) -> bool {
-        self.paths.iter().any(|path| file.starts_with(path)) && !self.excludes(file)
-    }
-
-    /// Whether the finding's rule is on in its file.
-    pub fn selects(&self, finding: &Finding) -> bool {
-        let (args, config) = (&self.args, self.configs.of_file(&finding.path));
-        let is_in = |rules: &[&Rule]| rules.iter().any(|rule| rule.name == finding.rule.name);
-        let is_chosen = if args.select.is_empty() {
-            config.select.as_deref().is_none_or(is_in) && !is_in(&config.ignore)
-        } else {
-            is_in(&args.select)
-        };
-        let mut per_file = config.per_file_ignores.iter();
-        is_chosen
-            && !is_in(&args.ignore)
-            && !per_file.any(|(paths, rules)| is_in(rules) && paths.match_file(&finding.path))
-    }
-
-    pub fn reports(&self, finding: &Finding) -> bool {
-        self.covers(&finding.path) && self.selects(finding)
+    /// The file that lists the known findings of this one.
+    pub fn baseline_of(&self, file: &Path) -> Option<PathBuf> {
+        let typed = self.args.baseline.as_ref();
+        let typed = typed.map(|path| cumigrate_model::normalize(&self.working_folder.join(path)));
+        typed.or_else(|| self.configs.of_file(file).baseline.clone())
     }
 
     /// A path for people: relative if it lies below the current folder.

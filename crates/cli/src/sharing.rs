@@ -34,7 +34,8 @@ impl Batch<'_> {
 pub fn follow_links(projects: &mut [Analysis]) {
     for project in projects {
         if let Outcome::Migrated(migration) = &mut project.outcome {
-            for change in &mut migration.changes {
+            let earlier = project.fixes.before_unsafe.iter_mut().flatten();
+            for change in migration.changes.iter_mut().chain(earlier) {
                 change.path = real_path(&change.path);
             }
         }
@@ -74,7 +75,7 @@ pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Bat
 }
 
 /// For each file that a migration edits, the projects whose fate depends on it. One that has no
-/// use for FindCUDA does not mind the edit.
+/// use for FindCUDA does not mind that, but the fix of a rule is right only where the rule applies.
 fn readers_of_edited_files(projects: &[Analysis]) -> BTreeMap<&Path, BTreeSet<usize>> {
     let mut readers: BTreeMap<&Path, BTreeSet<usize>> = BTreeMap::new();
     for (index, project) in projects.iter().enumerate() {
@@ -82,10 +83,13 @@ fn readers_of_edited_files(projects: &[Analysis]) -> BTreeMap<&Path, BTreeSet<us
             readers.entry(&change.path).or_default().insert(index);
         }
     }
+    let fixed: BTreeSet<_> =
+        projects.iter().flat_map(|it| &it.fixes.files).map(|file| real_path(file)).collect();
     for (index, project) in projects.iter().enumerate() {
-        if project.has_warnings_or_errors() {
-            for file in &project.files {
-                if let Some(readers) = readers.get_mut(real_path(file).as_path()) {
+        if project.minds_migration() || !fixed.is_empty() {
+            for file in project.files.iter().map(|file| real_path(file)) {
+                let minds = project.minds_migration() || fixed.contains(&file);
+                if let Some(readers) = readers.get_mut(file.as_path()).filter(|_| minds) {
                     readers.insert(index);
                 }
             }

@@ -1,7 +1,8 @@
 //! The two output streams: colour only on a terminal, and no fuss about a closed pipe.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
+use anstream::AutoStream;
 use anyhow::{Context, Result};
 use codespan_reporting::term::termcolor::{
     Buffer, BufferWriter, Color, ColorChoice, ColorSpec, WriteColor,
@@ -21,12 +22,13 @@ impl Stream {
     /// A reader that has left, as `head` does, is no error: a fix still runs to its end, and the
     /// exit code stays true.
     pub fn print(self, compose: impl FnOnce(&mut Buffer) -> Result<()>) -> Result<()> {
-        let choice = |is_terminal| {
-            if is_terminal { ColorChoice::Auto } else { ColorChoice::Never }
+        let choice = |wish| match wish {
+            anstream::ColorChoice::Never => ColorChoice::Never,
+            _ => ColorChoice::Always,
         };
         let writer = match self {
-            Self::Out => BufferWriter::stdout(choice(io::stdout().is_terminal())),
-            Self::Error => BufferWriter::stderr(choice(io::stderr().is_terminal())),
+            Self::Out => BufferWriter::stdout(choice(AutoStream::choice(&io::stdout()))),
+            Self::Error => BufferWriter::stderr(choice(AutoStream::choice(&io::stderr()))),
         };
         let mut buffer = writer.buffer();
         compose(&mut buffer)?;
@@ -35,6 +37,16 @@ impl Stream {
             result => result.context("cannot write the output"),
         }
     }
+}
+
+/// Takes `--color`. With `auto`, the terminal, `NO_COLOR` and `CLICOLOR_FORCE` decide.
+pub fn choose_color(choice: clap::ColorChoice) {
+    let choice = match choice {
+        clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
+        clap::ColorChoice::Always => anstream::ColorChoice::Always,
+        clap::ColorChoice::Never => anstream::ColorChoice::Never,
+    };
+    choice.write_global();
 }
 
 /// Tells the user something that is no part of the output proper.

@@ -35,6 +35,7 @@ use cumigrate_rules::toolkits::Release;
 
 use facts::Facts;
 use plan::{Plan, Planned};
+pub use recheck::Changed;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -59,7 +60,7 @@ pub struct Migration {
     pub switches: Vec<(String, String)>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct FileChange {
     pub path: PathBuf,
     pub before: Vec<u8>,

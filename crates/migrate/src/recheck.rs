@@ -11,9 +11,10 @@ use crate::edit::decode;
 use crate::facts::Facts;
 use crate::plan::Planned;
 
-struct Changed<'t> {
-    original: &'t dyn Tree,
-    changes: &'t [FileChange],
+/// A tree as it would be after some changes.
+pub struct Changed<'t> {
+    pub original: &'t dyn Tree,
+    pub changes: &'t [FileChange],
 }
 
 impl Tree for Changed<'_> {

@@ -4,15 +4,14 @@ mod file;
 mod patterns;
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use cumigrate_rules::Rule;
 use cumigrate_rules::toolkits::Release;
-use rustc_hash::FxHashMap;
 
+use crate::memo::Memo;
 use crate::paths;
 pub use file::{ConfigFile, RuleName, VerifyTable};
 pub use patterns::Patterns;
@@ -87,7 +86,7 @@ pub struct Configs {
     working_folder: PathBuf,
     /// With `--config` or `--isolated`, the settings of every folder.
     fixed: Option<Arc<Config>>,
-    by_folder: RwLock<FxHashMap<OsString, Arc<Config>>>,
+    by_folder: Memo<Arc<Config>>,
     errors: Mutex<BTreeSet<String>>,
 }
 
@@ -104,17 +103,22 @@ impl Configs {
         self.of_folder(file.parent().unwrap_or(file))
     }
 
-    pub fn of_folder(&self, folder: &Path) -> Arc<Config> {
-        if let Some(config) = self.fixed.clone().or_else(|| self.known(folder)) {
-            return config;
+    fn of_folder(&self, folder: &Path) -> Arc<Config> {
+        if let Some(config) = &self.fixed {
+            return config.clone();
         }
-        let above = folder.parent().map(|parent| self.of_folder(parent)).unwrap_or_default();
-        let path = folder.join(CONFIG_FILE);
-        // An excluded folder cannot bring itself back with a file of its own.
-        let has_own = path.is_file() && !above.exclude.match_folder(folder);
-        let config = if has_own { Arc::new(self.load(&path)) } else { above };
-        let mut by_folder = self.by_folder.write().unwrap_or_else(PoisonError::into_inner);
-        by_folder.entry(folder.into()).or_insert(config).clone()
+        self.by_folder.get(folder, || {
+            let above = folder.parent().map(|parent| self.of_folder(parent)).unwrap_or_default();
+            let path = folder.join(CONFIG_FILE);
+            // An excluded folder cannot bring itself back with a file of its own.
+            let has_own = path.is_file() && !above.exclude.match_folder(folder);
+            if has_own { Arc::new(self.load(&path)) } else { above }
+        })
+    }
+
+    /// Notes a fault in a settings file, for the end of the run.
+    pub fn complain(&self, error: &anyhow::Error) {
+        self.errors.lock().unwrap_or_else(PoisonError::into_inner).insert(format!("{error:#}"));
     }
 
     /// What was wrong with the files that have been looked up.
@@ -122,14 +126,9 @@ impl Configs {
         self.errors.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    fn known(&self, folder: &Path) -> Option<Arc<Config>> {
-        let by_folder = self.by_folder.read().unwrap_or_else(PoisonError::into_inner);
-        by_folder.get(folder.as_os_str()).cloned()
-    }
-
     fn load(&self, path: &Path) -> Config {
         Config::load(path, &self.working_folder).unwrap_or_else(|error| {
-            self.errors.lock().unwrap_or_else(PoisonError::into_inner).insert(format!("{error:#}"));
+            self.complain(&error);
             Config { source: Some(path.to_owned()), is_broken: true, ..Config::default() }
         })
     }

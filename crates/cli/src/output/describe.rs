@@ -1,26 +1,24 @@
 //! From the findings of the libraries to the records of the report.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use cumigrate_lint::{Edit, Finding};
 
 use super::listing::Listing;
 use super::record::{EditRecord, FindingRecord, FixRecord};
+use crate::checks::Sources;
 use crate::paths;
 
 /// The files of one project, each made into text when it is first needed.
 pub struct Listings<'project> {
-    sources: &'project BTreeMap<PathBuf, Vec<u8>>,
+    sources: &'project Sources,
     working_folder: &'project Path,
     made: HashMap<PathBuf, Listing<'project>>,
 }
 
 impl<'project> Listings<'project> {
-    pub fn new(
-        sources: &'project BTreeMap<PathBuf, Vec<u8>>,
-        working_folder: &'project Path,
-    ) -> Self {
+    pub fn new(sources: &'project Sources, working_folder: &'project Path) -> Self {
         Self { sources, working_folder, made: HashMap::new() }
     }
 

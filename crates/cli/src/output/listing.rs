@@ -41,10 +41,8 @@ impl<'source> Listing<'source> {
         Position { line: index + 1, column: before.chars().count() + 1, offset }
     }
 
-    /// The text of a span, the same however it is indented or wrapped.
     pub fn code(&self, span: Span) -> String {
-        let bytes = self.source.get(span.range()).unwrap_or_default();
-        String::from_utf8_lossy(bytes).split_whitespace().join(" ")
+        squeezed(self.source, span)
     }
 
     pub fn write_in_full(&self, out: &mut Buffer, finding: &Finding) -> Result<()> {
@@ -55,7 +53,14 @@ impl<'source> Listing<'source> {
         };
         let range = self.text_offset(finding.span.start)..self.text_offset(finding.span.end);
         let help = finding.help.iter().map(|help| format!("help: {help}"));
-        let notes = finding.reason.iter().cloned().chain(help);
+        let fix = finding.fix.iter().map(|fix| {
+            if fix.is_safe {
+                "--fix mends this".to_owned()
+            } else {
+                "--fix --unsafe-fixes mends this, which changes the build".to_owned()
+            }
+        });
+        let notes = finding.reason.iter().cloned().chain(help).chain(fix);
         let diagnostic = Diagnostic::new(severity)
             .with_code(&finding.rule.name)
             .with_message(printable(&finding.message))
@@ -79,4 +84,11 @@ impl<'source> Listing<'source> {
         }
         offset
     }
+}
+
+/// The text of a span, the same however it is indented or wrapped.
+pub fn squeezed(source: &[u8], span: Span) -> String {
+    String::from_utf8_lossy(source.get(span.range()).unwrap_or_default())
+        .split_whitespace()
+        .join(" ")
 }

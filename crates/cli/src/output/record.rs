@@ -47,6 +47,12 @@ pub struct ProjectRecord {
     pub path: String,
     pub status: Status,
     pub findings: Vec<FindingRecord>,
+    /// How many more a baseline lists.
+    #[serde(default)]
+    pub baselined: usize,
+    /// The findings that the changes mend, apart from a migration.
+    #[serde(default)]
+    pub fixed: Vec<FixedRecord>,
     /// The files that were changed or, with `--diff`, would be.
     pub changes: Vec<ChangeRecord>,
     /// Bytes that are not UTF-8 are replacement characters here.
@@ -86,6 +92,15 @@ pub struct ChangeRecord {
     pub removed: usize,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FixedRecord {
+    pub path: String,
+    pub rule: String,
+    pub message: String,
+    /// If not, the fix changes the build on purpose.
+    pub safe: bool,
+}
+
 /// The order of the fields is the order of the findings.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FindingRecord {
@@ -105,6 +120,12 @@ pub struct FindingRecord {
 impl FindingRecord {
     pub fn identity(&self) -> (&str, Position, Position, &str, &str) {
         (&self.path, self.start, self.end, &self.rule, &self.message)
+    }
+
+    /// The message, the reason and the help, each on a line.
+    pub fn full_text(&self) -> String {
+        let help = self.help.as_ref().map(|help| format!("help: {help}"));
+        [&self.message].into_iter().chain(&self.reason).chain(&help).join("\n")
     }
 }
 

@@ -15,11 +15,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use cumigrate_migrate::Migration;
+use cumigrate_migrate::{FileChange, Migration};
 use cumigrate_verify::{self as verify, FindSwitches, Report, Request, Sides, Tree, Verdict};
 use itertools::Itertools;
 
 use crate::exit;
+use crate::fixes::Stage;
 use crate::terminal::{Stream, say};
 use args::ReportFormat;
 pub use args::{BuildArgs, Configuration, Level, VerifyArgs};
@@ -40,6 +41,7 @@ struct Subject {
     trees: Sides<Tree>,
     project: PathBuf,
     switches: FindSwitches,
+    may_differ: bool,
 }
 
 struct Outcome {
@@ -54,6 +56,7 @@ pub fn check_migration(
     tree_root: &Path,
     project_dir: &Path,
     migration: &Migration,
+    stage: Stage,
     patch: &[u8],
     level: Level,
     args: &BuildArgs,
@@ -65,16 +68,21 @@ pub fn check_migration(
         let relative = path.strip_prefix(tree_root).map(Path::to_owned);
         relative.with_context(|| format!("{} lies outside {}", path.display(), tree_root.display()))
     };
-    let changes = migration.changes.iter();
-    let replaced = changes.map(|change| anyhow::Ok((inside(&change.path)?, change.after.clone())));
-    let folder = |replaced| Tree::Folder { root: tree_root.to_owned(), replaced };
+    let folder = |changes: &[FileChange]| {
+        let replaced = changes.iter().map(|it| anyhow::Ok((inside(&it.path)?, it.after.clone())));
+        anyhow::Ok(Tree::Folder { root: tree_root.to_owned(), replaced: replaced.try_collect()? })
+    };
     let switches = switches::as_settings(&migration.switches);
     let subject = Subject {
-        trees: Sides { before: folder(Vec::new()), after: folder(replaced.try_collect()?) },
+        trees: Sides { before: folder(stage.before)?, after: folder(stage.after)? },
         project: inside(project_dir)?,
         switches: Box::new(move |_, _| switches.clone()),
+        may_differ: stage.may_differ,
     };
 
+    if stage.may_differ {
+        say("Checking the unsafe fixes, which may change the build but not break it.");
+    }
     let outcome = compare(subject, level, args)?;
     let may_write = outcome.exit_code == exit::CLEAN;
     Stream::Error.print(|out| text::write(out, &outcome.report, outcome.logs.as_deref()))?;
@@ -92,7 +100,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
-    let subject = Subject { trees, project, switches: switches::finder()? };
+    let subject = Subject { trees, project, switches: switches::finder()?, may_differ: false };
     let outcome = compare(subject, level, &args.build)?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
@@ -132,6 +140,7 @@ fn compare(subject: Subject, level: verify::Level, args: &BuildArgs) -> Result<O
     };
     let exit_code = match report.verdict {
         Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
+        Verdict::Differs if subject.may_differ => exit::CLEAN,
         Verdict::Differs | Verdict::Broken => REJECTED,
         Verdict::Unverified => UNVERIFIED,
     };
