@@ -18,11 +18,14 @@ cuda_add_executable(demo demo.cu)
 
 pub struct Sandbox {
     folder: TempDir,
+    /// So that no test gets the verdicts of another.
+    cache: TempDir,
 }
 
 impl Sandbox {
     pub fn new(files: &[(&str, &str)]) -> Self {
-        let sandbox = Self { folder: tempfile::tempdir().unwrap() };
+        let sandbox =
+            Self { folder: tempfile::tempdir().unwrap(), cache: tempfile::tempdir().unwrap() };
         for (name, text) in files {
             sandbox.write(name, text);
         }
@@ -57,6 +60,7 @@ impl Sandbox {
     pub fn command(&self, folder: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cumigrate"));
         command.args(arguments).current_dir(self.path(folder));
+        command.env("CUMIGRATE_CACHE_DIR", self.cache.path());
         command
     }
 

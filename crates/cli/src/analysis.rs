@@ -11,7 +11,9 @@ use cumigrate_rules::Severity;
 use crate::checks;
 use crate::disk::{LISTS_FILE, Repository};
 use crate::fixes::{self, Fixes};
+use crate::footprint::Footprint;
 use crate::settings::{Mode, Settings};
+use crate::verification::Level;
 
 pub struct Analysis {
     /// The top `CMakeLists.txt`, or a script that no project reaches.
@@ -31,6 +33,8 @@ pub struct Analysis {
     pub fixes: Fixes,
     /// The files as they were read, where there is anything to report.
     pub sources: BTreeMap<PathBuf, Vec<u8>>,
+    /// Only known for a project that is to be verified.
+    pub footprint: Footprint,
 }
 
 impl Analysis {
@@ -53,6 +57,12 @@ impl Analysis {
         let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
         Self {
             entry: entry.to_owned(),
+            footprint: match outcome {
+                Outcome::Migrated(_) if options.level != Level::None => {
+                    Footprint::of(&project, &repository.top)
+                }
+                _ => Footprint::default(),
+            },
             repository,
             files: files.iter().map(|file| file.path.clone()).collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),

@@ -8,6 +8,7 @@ use cumigrate_rules::Rule;
 use cumigrate_rules::toolkits::Release;
 
 use crate::generate;
+use crate::shards::Shard;
 use crate::verification::{BuildArgs, Level, VerifyArgs};
 
 pub const EXIT_CODES: &str = "\
@@ -128,7 +129,30 @@ pub struct Args {
     pub generate: Option<generate::Kind>,
 
     #[command(flatten)]
+    pub bulk: BulkArgs,
+
+    #[command(flatten)]
     pub build: BuildArgs,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Many projects")]
+pub struct BulkArgs {
+    /// Take only the K-th of N stable shares of the projects
+    #[arg(long, value_name = "K/N", conflicts_with = "write_baseline")]
+    pub shard: Option<Shard>,
+
+    /// Put one patch and one summary for each project in this folder, and none on stdout
+    #[arg(long, value_name = "FOLDER", requires = "migrate")]
+    pub patches: Option<PathBuf>,
+
+    /// Where verdicts are kept [default: cumigrate in your folder for caches]
+    #[arg(long, value_name = "FOLDER", env = "CUMIGRATE_CACHE_DIR")]
+    pub cache_dir: Option<PathBuf>,
+
+    /// Neither use nor keep verdicts of other runs
+    #[arg(long)]
+    pub no_cache: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -141,6 +165,14 @@ pub enum Command {
     },
     /// Compare the builds of two folders or git revisions, whoever migrated them
     Verify(Box<VerifyArgs>),
+    /// Join the JSON reports of all shards into that of one run, in any format for programs
+    Merge {
+        #[arg(value_name = "REPORT", required = true)]
+        reports: Vec<PathBuf>,
+        /// How to print the report; not full or concise
+        #[arg(long, default_value = "json")]
+        format: Format,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -1,9 +1,11 @@
 //! The disk as the model sees it.
 
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use cumigrate_model::{EntryKind, Tree};
+use cumigrate_syntax::MAX_FILE_BYTES;
 use ignore::{DirEntry, WalkBuilder};
 
 pub const LISTS_FILE: &str = "CMakeLists.txt";
@@ -29,6 +31,11 @@ impl Repository {
         }
     }
 
+    /// The same for a path that may be a file.
+    pub fn of(path: &Path, named: &[PathBuf]) -> Self {
+        Self::around(path.parent().filter(|_| !path.is_dir()).unwrap_or(path), named)
+    }
+
     /// A stand-in's top is a guess. Scripts beyond it stay visible, so that a project which
     /// includes one is refused, not half migrated.
     fn shows(&self, path: &Path) -> bool {
@@ -42,7 +49,11 @@ impl Tree for Repository {
         if !fs::metadata(path)?.is_file() {
             return Err(io::Error::other("not a regular file"));
         }
-        fs::read(path)
+        if !is_script(path) {
+            return fs::read(path);
+        }
+        let mut bytes = Vec::with_capacity(4096);
+        read_script(path, &mut bytes).map(|()| bytes)
     }
 
     fn kind(&self, path: &Path) -> Option<EntryKind> {
@@ -70,8 +81,14 @@ impl Tree for Repository {
         if !folder.starts_with(&self.top) {
             return Vec::new();
         }
-        walk(folder).flatten().collect()
+        let entries = walker(folder).sort_by_file_name(Ord::cmp).build().flatten();
+        entries.filter(|entry| !leads_to_folder(entry)).map(DirEntry::into_path).collect()
     }
+}
+
+/// Reads no more than the parser needs to see that a script is too large.
+pub fn read_script(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
+    File::open(path)?.take(MAX_FILE_BYTES as u64 + 1).read_to_end(bytes).map(drop)
 }
 
 pub fn checkout_around(path: &Path) -> Option<&Path> {
@@ -79,21 +96,21 @@ pub fn checkout_around(path: &Path) -> Option<&Path> {
 }
 
 pub fn is_script(path: &Path) -> bool {
-    path.ends_with(LISTS_FILE) || path.extension().is_some_and(|extension| extension == "cmake")
+    is_lists_file(path) || path.as_os_str().as_encoded_bytes().ends_with(b".cmake")
 }
 
-/// The files below a folder, sorted, without hidden ones, build folders and what git ignores.
-pub fn walk(folder: &Path) -> impl Iterator<Item = Result<PathBuf, ignore::Error>> + use<> {
-    WalkBuilder::new(folder)
-        .ignore(false)
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| !is_build_folder(entry))
-        .build()
-        .filter(|entry| !entry.as_ref().is_ok_and(leads_to_folder))
-        .map(|entry| entry.map(DirEntry::into_path))
+pub fn is_lists_file(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name == LISTS_FILE)
 }
 
-fn leads_to_folder(entry: &DirEntry) -> bool {
+/// Walks below a folder, without hidden files, build folders and what git ignores.
+pub fn walker(folder: &Path) -> WalkBuilder {
+    let mut walker = WalkBuilder::new(folder);
+    walker.ignore(false).filter_entry(|entry| !is_build_folder(entry));
+    walker
+}
+
+pub fn leads_to_folder(entry: &DirEntry) -> bool {
     entry
         .file_type()
         .is_some_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()))

@@ -7,19 +7,18 @@ use itertools::Itertools;
 use crate::analysis::Analysis;
 use crate::checks::baseline;
 use crate::discovery::discover;
-use crate::exit;
 use crate::output::record::RunRecord;
 use crate::output::statistics;
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::terminal::{count, say};
+use crate::{exit, shards};
 
 pub fn run(settings: &Settings) -> Result<u8> {
     let mut report = Report::new(settings);
-    let mut found = discover(&settings.paths, settings);
-    for error in &found.errors {
-        report.error(error);
-    }
+    let mut found = discover(settings);
+    shards::keep_own(&mut found, settings);
+    report.discovered(&found);
     found.projects.retain(|project| project.is_wanted(settings));
     if settings.args.write_baseline {
         return write_baseline(&found.projects, report, settings);
@@ -49,8 +48,12 @@ fn write_baseline(projects: &[Analysis], mut report: Report, settings: &Settings
 
 fn sum_up(projects: &[Analysis], run: &RunRecord, settings: &Settings) {
     let scripts = projects.iter().filter(|project| project.is_loose_script()).count();
+    if run.without_cuda > 0 {
+        say(&format!("Skipped {} without CUDA.", count(run.without_cuda, "project")));
+    }
+    let is_empty = run.exit_code == exit::CLEAN && run.without_cuda == 0 && run.shard.is_none();
     let checked = match (projects.len() - scripts, scripts) {
-        (0, 0) if run.exit_code == exit::CLEAN => return say("Found no CMake project."),
+        (0, 0) if is_empty => return say("Found no CMake project."),
         (0, 0) => return,
         (projects, 0) => count(projects, "project"),
         (0, scripts) => count(scripts, "script"),

@@ -9,6 +9,7 @@ mod disk;
 mod exit;
 mod explain;
 mod fixes;
+mod footprint;
 mod foreign;
 mod generate;
 mod lint;
@@ -18,8 +19,10 @@ mod output;
 mod patch;
 mod paths;
 mod report;
+mod review;
 mod selection;
 mod settings;
+mod shards;
 mod sharing;
 mod terminal;
 mod verification;
@@ -48,6 +51,7 @@ fn run(args: Args) -> Result<u8> {
     match args.command {
         Some(Command::Explain { rule }) => explain::run(rule),
         Some(Command::Verify(args)) => verification::run(&args),
+        Some(Command::Merge { reports, format }) => shards::merge(&reports, format),
         None => {
             rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?;
             let settings = Settings::new(args)?;

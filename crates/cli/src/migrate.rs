@@ -1,67 +1,70 @@
 //! `cumigrate --diff` and `cumigrate --fix`.
+//!
+//! First every batch of projects is reported, in the order of the paths. Those that need it are
+//! then verified side by side, and each is written as soon as its verdicts are in.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Result;
-use codespan_reporting::term::termcolor::{Color, ColorSpec, NoColor};
+use anyhow::{Context, Result};
+use codespan_reporting::term::termcolor::{Color, ColorSpec};
 use cumigrate_migrate::{FileChange, Outcome};
 use cumigrate_rules::Severity;
 use itertools::Itertools;
 
-use crate::discovery::{Discovery, discover};
-use crate::patch::FileDiff;
+use crate::analysis::Analysis;
+use crate::discovery::discover_with_neighbours;
+use crate::disk::Repository;
+use crate::output::record::{ChangeRecord, Status};
+use crate::patch::{self, FileDiff};
 use crate::report::Report;
 use crate::settings::{Mode, Settings};
 use crate::sharing::{self, Batch, Obstacle};
 use crate::terminal::{Stream, count, paint, printable, say};
-use crate::{exit, verification, write};
+use crate::verification::{self, Task, Verdicts};
+use crate::write::Writer;
+use crate::{exit, paths, review, shards};
 
 pub fn run(settings: &Settings) -> Result<u8> {
+    let mut writer = Writer::default();
+    if let (Mode::Fix, Some(path)) = (settings.mode, settings.paths.first()) {
+        // A hook's parallel batches take turns from reading to writing. If the lock cannot be
+        // had, that only matters once there is something to write, and is reported then.
+        let _ = writer.hold(&Repository::of(path, &settings.paths).top);
+    }
     let mut found = discover_with_neighbours(settings);
     sharing::follow_links(&mut found.projects);
+    shards::keep_own(&mut found, settings);
     let mut batches = sharing::batches(&found.projects, settings);
     batches.retain(|batch| batch.projects.iter().any(|project| project.is_wanted(settings)));
 
-    let mut run =
-        Run { settings, report: Report::new(settings), patch_base: patch_base(&batches, settings) };
-    for error in &found.errors {
-        run.report.error(error);
-    }
+    let patch_base = patch_base(&batches, settings);
+    let mut run = Run { settings, report: Report::new(settings), writer, patch_base };
+    run.report.discovered(&found);
+    let mut to_verify = Vec::new();
     for batch in &batches {
-        if let Err(error) = run.migrate(batch) {
-            run.report.error(&error.context(format!("cannot migrate {}", run.names(batch))));
+        match run.begin(batch) {
+            Ok(tasks) => to_verify.extend((!tasks.is_empty()).then_some((batch, tasks))),
+            Err(error) => run.fail(batch, error),
         }
     }
+    run.writer.release();
+    run.verify(to_verify)?;
 
     if batches.iter().all(|batch| batch.changes().is_empty()) {
         if run.report.status() == exit::CLEAN && !settings.paths.is_empty() {
-            say(if batches.is_empty() { "Found no CMake project." } else { "Nothing to migrate." });
+            let is_empty =
+                batches.is_empty() && found.without_cuda == 0 && settings.args.bulk.shard.is_none();
+            say(if is_empty { "Found no CMake project." } else { "Nothing to migrate." });
         }
     } else if settings.mode == Mode::Diff && run.patch_base != settings.working_folder {
         say(&format!("Apply the diff in {}.", run.patch_base.display()));
     }
-    Ok(run.report.finish()?.exit_code)
-}
-
-/// A project that the user did not name may read a file that is about to change. So once there
-/// is something to migrate, its whole repository is searched.
-fn discover_with_neighbours(settings: &Settings) -> Discovery {
-    let named = discover(&settings.paths, settings);
-    let pending = named
-        .projects
-        .iter()
-        .filter(|project| project.migration().is_some() && project.is_wanted(settings));
-    let tops = pending.map(|project| &project.repository.top);
-    let unsearched: Vec<_> = tops
-        .filter(|top| !settings.paths.iter().any(|path| top.starts_with(path)))
-        .unique()
-        .collect();
-    if unsearched.is_empty() || settings.root.is_some() {
-        return named;
+    let record = run.report.finish()?;
+    if batches.len() > 1 {
+        say(&record.totals());
     }
-    let paths: Vec<_> = settings.paths.iter().chain(unsearched).cloned().collect();
-    Discovery { projects: discover(&paths, settings).projects, errors: named.errors }
+    Ok(record.exit_code)
 }
 
 /// The folder that the diff's paths start from: the current one, unless a file lies outside it.
@@ -85,21 +88,31 @@ fn patch_base(batches: &[Batch], settings: &Settings) -> PathBuf {
 struct Run<'run> {
     settings: &'run Settings,
     report: Report<'run>,
+    writer: Writer,
     patch_base: PathBuf,
 }
 
-impl Run<'_> {
-    fn migrate(&mut self, batch: &Batch) -> Result<()> {
+/// A batch whose verdicts are coming in, one for each of its projects.
+struct Waiting<'run> {
+    batch: &'run Batch<'run>,
+    verdicts_left: usize,
+    /// Set once a project has not passed.
+    failure: Option<Status>,
+}
+
+type Tasks<'run> = Vec<(&'run Analysis, Task<'run>)>;
+
+impl<'run> Run<'run> {
+    /// Takes the batch as far as it goes without a build, and returns what is left to verify.
+    fn begin(&mut self, batch: &Batch<'run>) -> Result<Tasks<'run>> {
+        let settings = self.settings;
         let mut is_refused = !batch.obstacles.is_empty();
         for project in &batch.projects {
             match &project.outcome {
                 Outcome::Migrated(_) => {}
                 Outcome::NothingToDo => {
-                    let settings = self.settings;
-                    self.report.print(
-                        project,
-                        project.findings.iter().filter(|finding| settings.reports(finding)),
-                    )?;
+                    let findings = project.findings.iter();
+                    self.report.print(project, findings.filter(|it| settings.reports(it)))?;
                 }
                 // The reason for a refusal is shown wherever it lies, and whichever rules are selected.
                 Outcome::Refused(reasons) => {
@@ -109,64 +122,170 @@ impl Run<'_> {
             }
         }
         if is_refused {
-            batch.obstacles.iter().try_for_each(|obstacle| self.print_obstacle(obstacle))?;
+            batch.obstacles.iter().try_for_each(|obstacle| self.print_obstacle(batch, obstacle))?;
             self.report.raise(exit::FINDINGS);
-            say(&format!("Left {} unchanged.", self.names(batch)));
-            return Ok(());
+            self.leave(batch, Status::Refused);
+            return Ok(Vec::new());
         }
 
         let changes = batch.changes();
         if changes.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        if self.settings.mode == Mode::Diff {
+        self.record_changes(batch)?;
+        if settings.mode == Mode::Diff {
             self.report.raise(exit::FINDINGS);
-            Stream::Out.print(|out| {
-                Ok(changes
-                    .iter()
-                    .filter(|_| self.settings.format.is_for_people())
-                    .try_for_each(|change| FileDiff::new(change).write(out, &self.patch_base))?)
-            })?;
+            if settings.format.is_for_people() && settings.args.bulk.patches.is_none() {
+                Stream::Out.print(|out| Ok(patch::write(out, changes, &self.patch_base)?))?;
+            }
             self.print_notes(batch)?;
-            self.verify(batch)?;
-        } else if self.verify(batch)? {
-            write::all_or_none(&changes)?;
-            self.print_notes(batch)?;
-            self.print_summary(batch, &changes);
-        } else {
-            say(&format!("Left {} unchanged.", self.names(batch)));
+        }
+        let tasks: Tasks =
+            batch.projects.iter().filter_map(|it| self.task(it).transpose()).try_collect()?;
+        if tasks.is_empty() {
+            self.conclude(batch, " without verifying")?;
+        }
+        Ok(tasks)
+    }
+
+    fn task(&self, project: &'run Analysis) -> Result<Option<(&'run Analysis, Task<'run>)>> {
+        let options = self.settings.for_project(&project.entry);
+        let (Some(migration), Some(level)) = (project.migration(), options.level.of_the_verifier())
+        else {
+            return Ok(None);
+        };
+        let task = Task {
+            name: project.name(self.settings),
+            top: &project.repository.top,
+            folder: project.folder(),
+            footprint: &project.footprint,
+            stages: project.fixes.stages(migration),
+            switches: &migration.switches,
+            patch: patch::plain(&migration.changes, &project.repository.top)?,
+            level,
+            build: options.build,
+        };
+        Ok((!task.stages.is_empty()).then_some((project, task)))
+    }
+
+    fn verify(&mut self, batches: Vec<(&'run Batch, Tasks<'run>)>) -> Result<()> {
+        let (mut waiting, mut owners, mut all_tasks) = (Vec::new(), Vec::new(), Vec::new());
+        for (number, (batch, tasks)) in batches.into_iter().enumerate() {
+            waiting.push(Waiting { batch, verdicts_left: tasks.len(), failure: None });
+            for (project, task) in tasks {
+                owners.push((number, project));
+                all_tasks.push(task);
+            }
+        }
+        let args = &self.settings.args;
+        let verdicts =
+            Verdicts::in_cache(args.bulk.cache_dir.clone()).filter(|_| !args.bulk.no_cache);
+        verification::check_all(&all_tasks, args.build.jobs, verdicts.as_ref(), |index, outcome| {
+            let (number, project) = owners[index];
+            let Waiting { batch, verdicts_left, failure } = &mut waiting[number];
+            *verdicts_left -= 1;
+            match outcome {
+                Ok(outcome) => *failure = self.record_verdict(project, &outcome).max(*failure),
+                Err(error) => {
+                    self.fail(batch, error);
+                    *failure = Some(Status::Error);
+                }
+            }
+            match *failure {
+                _ if *verdicts_left > 0 => {}
+                Some(status) => self.leave(batch, status),
+                None => self.conclude(batch, "").unwrap_or_else(|error| self.fail(batch, error)),
+            }
+            self.writer.release();
+        })
+    }
+
+    /// Returns the status of a project that has not passed.
+    fn record_verdict(
+        &mut self,
+        project: &Analysis,
+        outcome: &verification::Outcome,
+    ) -> Option<Status> {
+        self.report.raise(outcome.exit_code());
+        let record = self.report.project(project);
+        record.verdict = Some(outcome.report.verdict.name().to_owned());
+        record.verification = Some(outcome.json());
+        match outcome.report.verdict {
+            _ if outcome.passes() => None,
+            cumigrate_verify::Verdict::Unverified => Some(Status::Unverified),
+            _ => Some(Status::Rejected),
+        }
+    }
+
+    fn record_changes(&mut self, batch: &Batch) -> Result<()> {
+        let settings = self.settings;
+        let base = patch_base(std::slice::from_ref(batch), settings);
+        for project in batch.projects.iter().filter(|_| !settings.format.is_for_people()) {
+            let Some(migration) = project.migration() else {
+                continue;
+            };
+            let describe = |change: &FileChange| {
+                let (added, removed) = FileDiff::new(change).size();
+                let path = paths::relative(&change.path, &settings.working_folder);
+                ChangeRecord { path, added, removed }
+            };
+            let record = self.report.project(project);
+            record.changes = migration.changes.iter().map(describe).collect();
+            record.diff =
+                Some(String::from_utf8_lossy(&patch::plain(&migration.changes, &base)?).into());
         }
         Ok(())
     }
 
-    /// Whether every project of the batch may be written.
-    fn verify(&mut self, batch: &Batch) -> Result<bool> {
-        let mut may_write = true;
-        for project in &batch.projects {
-            let Some(migration) = project.migration() else {
-                continue;
-            };
-            let top = &project.repository.top;
-            let patch = plain_patch(&migration.changes, top)?;
-            let options = self.settings.for_project(&project.entry);
-            for stage in project.fixes.stages(migration) {
-                let checked = verification::check_migration(
-                    top,
-                    project.folder(),
-                    migration,
-                    stage,
-                    &patch,
-                    options.level,
-                    &options.build,
-                )?;
-                self.report.raise(checked.exit_code);
-                may_write &= checked.may_write;
-                if !checked.may_write {
-                    break;
-                }
-            }
+    /// Hands out a batch that may be written.
+    fn conclude(&mut self, batch: &Batch, manner: &str) -> Result<()> {
+        let changes = batch.changes();
+        if let Some(folder) = &self.settings.args.bulk.patches {
+            let records = batch.projects.iter().map(|it| self.report.project(it).clone());
+            review::write(
+                folder,
+                &records.collect_vec(),
+                &patch::plain(changes.clone(), batch.top())?,
+            )?;
         }
-        Ok(may_write)
+        if self.settings.mode == Mode::Diff {
+            self.set_status(batch, Status::Pending);
+            return Ok(());
+        }
+
+        let sources = batch.projects.iter().flat_map(|project| &project.sources);
+        let premises = sources.map(|(path, bytes)| (path.as_path(), bytes.as_slice()));
+        self.writer.all_or_none(batch.top(), &changes, &premises.collect_vec())?;
+        self.set_status(batch, Status::Fixed);
+        self.print_notes(batch).context("it is written, but its notes were lost")?;
+        let files = count(changes.len(), "file");
+        let migrates = batch.projects.iter().any(|project| project.fixes.migrates);
+        let done = if migrates { "Migrated" } else { "Fixed" };
+        say(&format!("{done} {}{manner}; wrote {files}:", self.names(batch)));
+        for change in changes {
+            let (added, removed) = FileDiff::new(change).size();
+            say(&format!("  {} (+{added} -{removed})", self.settings.show(&change.path)));
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, batch: &Batch, status: Status) {
+        self.set_status(batch, status);
+        if self.settings.mode == Mode::Fix || status == Status::Refused {
+            say(&format!("Left {} unchanged.", self.names(batch)));
+        }
+    }
+
+    fn fail(&mut self, batch: &Batch, error: anyhow::Error) {
+        self.set_status(batch, Status::Error);
+        for project in &batch.projects {
+            self.report.project(project).error = Some(format!("{error:#}"));
+        }
+        self.report.error(&error.context(format!("cannot migrate {}", self.names(batch))));
+    }
+
+    fn set_status(&mut self, batch: &Batch, status: Status) {
+        batch.projects.iter().for_each(|project| self.report.project(project).status = status);
     }
 
     fn print_notes(&mut self, batch: &Batch) -> Result<()> {
@@ -183,7 +302,11 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn print_obstacle(&self, Obstacle { file, reason, help }: &Obstacle) -> Result<()> {
+    fn print_obstacle(&mut self, batch: &Batch, obstacle: &Obstacle) -> Result<()> {
+        for project in &batch.projects {
+            self.report.project(project).findings.push(obstacle.as_finding(self.settings));
+        }
+        let Obstacle { file, reason, help } = obstacle;
         Stream::Error.print(|out| {
             paint(
                 out,
@@ -196,36 +319,7 @@ impl Run<'_> {
         })
     }
 
-    fn print_summary(&self, batch: &Batch, changes: &[&FileChange]) {
-        let unverified = if batch.projects.iter().all(|project| {
-            self.settings.for_project(&project.entry).level == verification::Level::None
-        }) {
-            " without verifying"
-        } else {
-            ""
-        };
-        let migrates = batch.projects.iter().any(|project| project.fixes.migrates);
-        say(&format!(
-            "{} {}{unverified}; wrote {}:",
-            if migrates { "Migrated" } else { "Fixed" },
-            self.names(batch),
-            count(changes.len(), "file")
-        ));
-        for change in changes {
-            let (added, removed) = FileDiff::new(change).size();
-            say(&format!("  {} (+{added} -{removed})", self.settings.show(&change.path)));
-        }
-    }
-
     fn names(&self, batch: &Batch) -> String {
-        batch.projects.iter().map(|project| project.name(self.settings)).join(" and ")
+        sharing::list(batch.projects.iter().map(|project| project.name(self.settings)).collect())
     }
-}
-
-fn plain_patch(changes: &[FileChange], base: &Path) -> Result<Vec<u8>> {
-    let mut patch = NoColor::new(Vec::new());
-    for change in changes {
-        FileDiff::new(change).write(&mut patch, base)?;
-    }
-    Ok(patch.into_inner())
 }

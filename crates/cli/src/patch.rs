@@ -4,13 +4,31 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
-use codespan_reporting::term::termcolor::{Color, ColorSpec, WriteColor};
+use codespan_reporting::term::termcolor::{Color, ColorSpec, NoColor, WriteColor};
 use cumigrate_migrate::FileChange;
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::terminal::paint;
 
 const CONTEXT_LINES: usize = 3;
+
+/// Writes the changes with their paths relative to `base`.
+pub fn write<'change>(
+    out: &mut impl WriteColor,
+    changes: impl IntoIterator<Item = &'change FileChange>,
+    base: &Path,
+) -> io::Result<()> {
+    changes.into_iter().try_for_each(|change| FileDiff::new(change).write(out, base))
+}
+
+pub fn plain<'change>(
+    changes: impl IntoIterator<Item = &'change FileChange>,
+    base: &Path,
+) -> io::Result<Vec<u8>> {
+    let mut patch = NoColor::new(Vec::new());
+    write(&mut patch, changes, base)?;
+    Ok(patch.into_inner())
+}
 
 /// One file's change, line by line.
 pub struct FileDiff<'change> {
@@ -38,8 +56,7 @@ impl<'change> FileDiff<'change> {
         })
     }
 
-    /// Writes the diff with the file's path relative to `base`.
-    pub fn write(&self, out: &mut impl WriteColor, base: &Path) -> io::Result<()> {
+    fn write(&self, out: &mut impl WriteColor, base: &Path) -> io::Result<()> {
         let path = self.path.strip_prefix(base).unwrap_or(self.path);
         for (mark, side) in [("--- ", "a"), ("+++ ", "b")] {
             let header = [mark.as_bytes(), &file_name(side, path)].concat();

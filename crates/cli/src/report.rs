@@ -12,6 +12,7 @@ use cumigrate_syntax::Span;
 use crate::analysis::Analysis;
 use crate::args::Format;
 use crate::checks::Sources;
+use crate::discovery::Discovery;
 use crate::output::record::{FORMAT_VERSION, FixedRecord, ProjectRecord, RunRecord, Status};
 use crate::output::{self, Listings};
 use crate::settings::{Mode, Settings};
@@ -24,6 +25,7 @@ pub struct Report<'run> {
     shown: HashSet<(PathBuf, Span, &'static str, String)>,
     projects: BTreeMap<String, ProjectRecord>,
     errors: Vec<String>,
+    without_cuda: usize,
     status: u8,
 }
 
@@ -34,10 +36,17 @@ impl<'run> Report<'run> {
             shown: HashSet::new(),
             projects: BTreeMap::new(),
             errors: Vec::new(),
+            without_cuda: 0,
             status: exit::CLEAN,
         };
         settings.missing_paths.iter().for_each(|error| report.error(error));
         report
+    }
+
+    /// Records what the search for projects has to say of itself.
+    pub fn discovered(&mut self, found: &Discovery) {
+        found.errors.iter().for_each(|error| self.error(error));
+        self.without_cuda = found.without_cuda;
     }
 
     /// The project's entry, which is `clean` until something else is said of it.
@@ -147,6 +156,8 @@ impl<'run> Report<'run> {
             version: FORMAT_VERSION,
             mode: self.settings.mode,
             exit_code: self.status,
+            shard: self.settings.args.bulk.shard,
+            without_cuda: self.without_cuda,
             errors: self.errors,
             projects: self.projects.into_values().collect(),
         };

@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use cumigrate_migrate::{FileChange, Outcome};
+use cumigrate_rules::Severity;
 use itertools::Itertools;
 
 use crate::analysis::Analysis;
+use crate::output::record::{FindingRecord, Position};
+use crate::paths;
 use crate::settings::Settings;
 
 pub struct Batch<'run> {
@@ -22,7 +25,31 @@ pub struct Obstacle {
     pub help: &'static str,
 }
 
+impl Obstacle {
+    pub fn as_finding(&self, settings: &Settings) -> FindingRecord {
+        let start = Position { line: 1, column: 1, offset: 0 };
+        FindingRecord {
+            path: paths::relative(&self.file, &settings.working_folder),
+            start,
+            end: start,
+            rule: "cannot-migrate".to_owned(),
+            message: format!("cannot edit this file: {}", self.reason),
+            severity: Severity::Error,
+            reason: None,
+            help: Some(self.help.to_owned()),
+            code: String::new(),
+            fix: None,
+        }
+    }
+}
+
 impl Batch<'_> {
+    /// The outermost repository, where a project shares a file with one in a submodule.
+    pub fn top(&self) -> &Path {
+        let tops = self.projects.iter().map(|project| project.repository.top.as_path());
+        tops.min_by_key(|top| top.as_os_str().len()).expect("a batch has a project")
+    }
+
     /// Each edited file once.
     pub fn changes(&self) -> Vec<&FileChange> {
         let all = self.projects.iter().flat_map(|project| changes(project));
@@ -44,14 +71,34 @@ pub fn follow_links(projects: &mut [Analysis]) {
 
 pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Batch<'run>> {
     let readers = readers_of_edited_files(projects);
+    let batch = |members: BTreeSet<usize>| {
+        let members: Vec<_> = members.into_iter().map(|index| &projects[index]).collect();
+        let mut batch = Batch { projects: members, obstacles: BTreeSet::new() };
+        let outside = batch.projects.iter().flat_map(|project| {
+            changes(project).iter().filter_map(|it| out_of_bounds(project, &it.path, settings))
+        });
+        let contested = batch.changes().into_iter().filter_map(|change| {
+            let others = readers[change.path.as_path()].iter().map(|&index| &projects[index]);
+            disagreement(others, change, settings)
+        });
+        batch.obstacles = outside.chain(contested).collect();
+        batch
+    };
+    groups(projects.len(), readers.values()).into_iter().map(batch).collect()
+}
+
+/// Splits `0..count` so that each of the `linked` sets lies within one group.
+pub fn groups<'a>(
+    count: usize,
+    linked: impl Iterator<Item = &'a BTreeSet<usize>>,
+) -> Vec<BTreeSet<usize>> {
     let mut neighbours: HashMap<usize, Vec<usize>> = HashMap::new();
-    for (&one, &next) in readers.values().flat_map(|readers| readers.iter().tuple_windows()) {
+    for (&one, &next) in linked.flat_map(|set| set.iter().tuple_windows()) {
         neighbours.entry(one).or_default().push(next);
         neighbours.entry(next).or_default().push(one);
     }
-
-    let mut unsorted: BTreeSet<usize> = (0..projects.len()).collect();
-    let mut batches = Vec::new();
+    let mut unsorted: BTreeSet<usize> = (0..count).collect();
+    let mut groups = Vec::new();
     while let Some(first) = unsorted.pop_first() {
         let mut members = BTreeSet::new();
         let mut pending = vec![first];
@@ -60,18 +107,19 @@ pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Bat
             let linked = neighbours.get(&index).into_iter().flatten();
             pending.extend(linked.filter(|other| unsorted.remove(other)));
         }
-        let members: Vec<_> = members.into_iter().map(|index| &projects[index]).collect();
-        let mut obstacles = BTreeSet::new();
-        for project in &members {
-            for change in changes(project) {
-                let others = readers[change.path.as_path()].iter().map(|&index| &projects[index]);
-                obstacles.extend(out_of_bounds(project, &change.path, settings));
-                obstacles.extend(disagreement(others, change, settings));
-            }
-        }
-        batches.push(Batch { projects: members, obstacles });
+        groups.push(members);
     }
-    batches
+    groups
+}
+
+/// `a and b`; of many, the first few and how many more.
+pub fn list(mut names: Vec<String>) -> String {
+    const MOST_NAMES: usize = 4;
+    if names.len() > MOST_NAMES + 1 {
+        let rest = names.split_off(MOST_NAMES).len();
+        names.push(format!("{rest} more"));
+    }
+    names.join(" and ")
 }
 
 /// For each file that a migration edits, the projects whose fate depends on it. One that has no
@@ -113,7 +161,7 @@ fn out_of_bounds(project: &Analysis, file: &Path, settings: &Settings) -> Option
 }
 
 fn disagreement<'run>(
-    mut readers: impl Iterator<Item = &'run Analysis> + Clone,
+    readers: impl Iterator<Item = &'run Analysis> + Clone,
     change: &FileChange,
     settings: &Settings,
 ) -> Option<Obstacle> {
@@ -125,7 +173,7 @@ fn disagreement<'run>(
     if readers.clone().all(agrees) {
         return None;
     }
-    let names = readers.by_ref().map(|reader| settings.show(&reader.entry)).join(" and ");
+    let names = list(readers.map(|reader| settings.show(&reader.entry)).collect());
     Some(Obstacle {
         file: change.path.clone(),
         reason: format!("{names} share it, and do not need the same edit"),
@@ -133,11 +181,11 @@ fn disagreement<'run>(
     })
 }
 
-fn changes(project: &Analysis) -> &[FileChange] {
+pub fn changes(project: &Analysis) -> &[FileChange] {
     project.migration().map_or(&[], |migration| &migration.changes)
 }
 
 /// A file that has vanished keeps its path, and writing it will fail with the cause.
-fn real_path(file: &Path) -> PathBuf {
+pub fn real_path(file: &Path) -> PathBuf {
     dunce::canonicalize(file).unwrap_or_else(|_| file.to_owned())
 }

@@ -3,6 +3,9 @@
 use crate::lexer::{Flaw, Token, TokenKind, token_at};
 use crate::{Argument, ArgumentKind, Command, Script, Span, SyntaxError, Trivia, TriviaKind};
 
+/// A larger file is not parsed.
+pub const MAX_FILE_BYTES: usize = 16 << 20;
+
 const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// The longer marks come first, since UTF-32's little-endian one starts with UTF-16's.
@@ -20,7 +23,15 @@ const MAX_UNCLOSED: usize = 50;
 /// Fills in a script's commands, trivia and errors.
 pub fn read(source: &[u8]) -> Script {
     let mut reader = Reader { source, offset: 0, script: Script::default() };
-    if let Some((mark, encoding)) = FOREIGN_MARKS.iter().find(|(mark, _)| source.starts_with(mark))
+    if source.len() > MAX_FILE_BYTES {
+        let limit = MAX_FILE_BYTES >> 20;
+        reader.script.errors.push(SyntaxError {
+            span: Span::default(),
+            message: format!("the file is larger than {limit} MiB, which is cumigrate's limit"),
+        });
+        reader.pass_over(TriviaKind::Skipped, source.len());
+    } else if let Some((mark, encoding)) =
+        FOREIGN_MARKS.iter().find(|(mark, _)| source.starts_with(mark))
     {
         reader.script.errors.push(SyntaxError {
             span: Span::new(0, mark.len()),

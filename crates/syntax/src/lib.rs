@@ -7,6 +7,7 @@ pub mod lines;
 mod segments;
 
 pub use blocks::MAX_BLOCK_DEPTH;
+pub use commands::MAX_FILE_BYTES;
 
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -40,7 +41,8 @@ pub struct Script {
     pub comments: Vec<Span>,
     /// Everything that is no part of a command's name, parentheses or arguments, in file order.
     pub trivia: Vec<Trivia>,
-    /// Empty exactly when CMake accepts the file, up to [`MAX_BLOCK_DEPTH`].
+    /// Empty exactly when CMake accepts the file, up to [`MAX_BLOCK_DEPTH`] and
+    /// [`MAX_FILE_BYTES`].
     pub errors: Vec<SyntaxError>,
 }
 

@@ -29,4 +29,6 @@ pub use report::{
     Verdict, Versions,
 };
 pub use request::{FindSwitches, Level, Progress, Request, Sides, Tree};
+pub use scratch::Extent;
 pub use session::verify;
+pub use tools::describe_machine;

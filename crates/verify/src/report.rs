@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::request::Level;
 
 /// In rising order of concern: of several configurations, the last that applies counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Verdict {
     Identical,
     SameCommands,
@@ -29,7 +31,7 @@ impl Verdict {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Side {
     Before,
     After,
@@ -44,7 +46,7 @@ impl Side {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Step {
     Configure,
     Build,
@@ -68,7 +70,7 @@ impl Step {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     pub verdict: Verdict,
     /// Why the verdict is `unverified`, and what to do about it.
@@ -83,14 +85,14 @@ pub struct Report {
     pub unreached: Vec<Lines>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Versions {
     pub cmake: String,
     pub nvcc: String,
 }
 
 /// The outcome of one configuration.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Comparison {
     /// Such as `Release` or `Debug -DUSE_GPU=ON`.
     pub name: String,
@@ -106,7 +108,7 @@ pub struct Comparison {
 }
 
 /// How much was compared.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Counts {
     pub nvcc_commands: usize,
     pub host_commands: usize,
@@ -118,7 +120,7 @@ pub struct Counts {
     pub consumers: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub side: Side,
     pub step: Step,
@@ -129,7 +131,7 @@ pub struct Failure {
 }
 
 /// One change, with everywhere that it shows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub aspect: Aspect,
     /// `None` if something was gained.
@@ -142,7 +144,7 @@ pub struct Difference {
     pub origins: BTreeSet<Lines>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
     pub target: Option<String>,
     pub source: Option<String>,
@@ -151,7 +153,7 @@ pub struct Place {
 }
 
 /// Lines of a script, which is named relative to its tree.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Lines {
     pub side: Side,
     pub path: PathBuf,
@@ -159,7 +161,7 @@ pub struct Lines {
     pub last: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Aspect {
     Artifact,
     Compilation,
@@ -234,7 +236,7 @@ impl Aspect {
 }
 
 /// A difference that a migration is allowed to make.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Intended {
     EmptyBuildType,
     SizeOptimization,

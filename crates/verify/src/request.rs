@@ -9,7 +9,9 @@ use std::time::Duration;
 use crate::report::{Side, Step};
 
 /// How far to go. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Level {
     Configure,
     Build,
@@ -23,6 +25,22 @@ pub enum Tree {
     Folder { root: PathBuf, replaced: Vec<(PathBuf, Vec<u8>)> },
     /// A revision of the git repository whose top folder is `root`.
     Revision { root: PathBuf, revision: String },
+    /// Some files and folders of `root`, as an [`Extent`](crate::Extent) lists them. Otherwise
+    /// like a `Folder`.
+    Parts { root: PathBuf, parts: Vec<PathBuf>, replaced: Vec<(PathBuf, Vec<u8>)> },
+    /// For the later side: the earlier one, with new contents for some files.
+    Edited(Vec<(PathBuf, Vec<u8>)>),
+}
+
+impl Tree {
+    pub(crate) fn root(&self) -> Option<&Path> {
+        match self {
+            Self::Folder { root, .. } | Self::Revision { root, .. } | Self::Parts { root, .. } => {
+                Some(root)
+            }
+            Self::Edited(_) => None,
+        }
+    }
 }
 
 /// One value for each side of a comparison.

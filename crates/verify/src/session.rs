@@ -51,7 +51,7 @@ fn fill(
     let tools = Tools::find(request, &scratch.path, runner.clone())?;
     let edits = Edits::find(&scratch.sites);
     report.versions = Some(tools.versions.clone());
-    report.caveats.clone_from(&tools.caveats);
+    report.caveats = [scratch.caveats.as_slice(), &tools.caveats].concat();
 
     let mut session = Session {
         request,

@@ -8,6 +8,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Mode;
+use crate::shards::Shard;
+use crate::terminal::count;
 
 /// Rises when a field changes its meaning or goes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -17,6 +19,12 @@ pub struct RunRecord {
     pub version: u32,
     pub mode: Mode,
     pub exit_code: u8,
+    /// The share of the projects that the run took, as `K/N`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// How many projects are not listed, since they have nothing to do with CUDA.
+    #[serde(default)]
+    pub without_cuda: usize,
     /// Failures that belong to no line.
     pub errors: Vec<String>,
     pub projects: Vec<ProjectRecord>,
@@ -32,6 +40,17 @@ impl RunRecord {
             project.findings.sort();
             project.findings.dedup();
         }
+    }
+
+    /// Such as `3 projects: 2 fixed, 1 refused.`
+    pub fn totals(&self) -> String {
+        let statuses =
+            self.projects.iter().map(|project| project.status).sorted().dedup_with_count();
+        let statuses = statuses.map(|(number, status)| format!("{number} {}", status.name()));
+        let skipped =
+            (self.without_cuda > 0).then(|| format!("{} without CUDA", self.without_cuda));
+        let all = count(self.projects.len() + self.without_cuda, "project");
+        format!("{all}: {}.", statuses.chain(skipped).join(", "))
     }
 
     /// Each once and in order, though projects that share a file each list what is in it.
@@ -83,6 +102,21 @@ pub enum Status {
     Rejected,
     Unverified,
     Error,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Clean => "clean",
+            Self::Findings => "with findings",
+            Self::Pending => "pending",
+            Self::Fixed => "fixed",
+            Self::Refused => "refused",
+            Self::Rejected => "rejected",
+            Self::Unverified => "unverified",
+            Self::Error => "failed",
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ static FLAG: LazyLock<Result<Arc<AtomicBool>, ctrlc::Error>> = LazyLock::new(|| 
     Ok(flag)
 });
 
-/// While one exists, a signal only raises the flag.
+/// While one exists, a signal only raises the flag. The last one to go ends the program.
 pub struct Guard(Arc<AtomicBool>);
 
 impl Guard {
@@ -35,6 +35,10 @@ impl Guard {
         Ok(Self(Arc::clone(flag)))
     }
 
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+
     pub fn flag(&self) -> Arc<AtomicBool> {
         Arc::clone(&self.0)
     }
@@ -42,14 +46,13 @@ impl Guard {
 
 impl Drop for Guard {
     fn drop(&mut self) {
-        // A signal may have come after the verifier's last look at the flag.
-        if VERIFICATIONS.fetch_sub(1, Ordering::SeqCst) == 1 && self.0.load(Ordering::SeqCst) {
+        if VERIFICATIONS.fetch_sub(1, Ordering::SeqCst) == 1 && self.is_raised() {
             exit();
         }
     }
 }
 
-pub fn exit() -> ! {
+fn exit() -> ! {
     say("Interrupted.");
     std::process::exit(INTERRUPTED)
 }

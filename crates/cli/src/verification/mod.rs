@@ -1,40 +1,41 @@
 //! The command line's side of verification: its options, progress display and reports.
 
 mod args;
+mod budget;
 mod interrupt;
 mod json;
+mod kept;
+mod many;
+mod migration;
+mod overview;
 mod progress;
 mod switches;
 mod text;
 mod trees;
 
-use std::fs;
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use cumigrate_migrate::{FileChange, Migration};
-use cumigrate_verify::{self as verify, FindSwitches, Report, Request, Sides, Tree, Verdict};
-use itertools::Itertools;
+use cumigrate_verify::{
+    self as verify, FindSwitches, Progress, Report, Request, Sides, Tree, Verdict,
+};
+use tempfile::TempDir;
 
 use crate::exit;
-use crate::fixes::Stage;
-use crate::terminal::{Stream, say};
+use crate::terminal::Stream;
 use args::ReportFormat;
 pub use args::{BuildArgs, Configuration, Level, VerifyArgs};
+pub use kept::Verdicts;
+pub use many::check_all;
+pub use migration::Task;
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
 const REJECTED: u8 = 3;
 const UNVERIFIED: u8 = 4;
-
-/// What the verdict on a migration allows.
-#[derive(Clone, Copy, Debug)]
-pub struct Checked {
-    pub may_write: bool,
-    pub exit_code: u8,
-}
+const PATCH_FILE: &str = "migration.patch";
 
 /// What to compare.
 struct Subject {
@@ -44,54 +45,33 @@ struct Subject {
     may_differ: bool,
 }
 
-struct Outcome {
-    report: Report,
-    exit_code: u8,
+pub struct Outcome {
+    pub report: Report,
     /// The logs are kept if anything went wrong.
     logs: Option<PathBuf>,
+    /// Whether an earlier run did the work.
+    was_kept: bool,
+    /// Unsafe fixes must only not break the build.
+    may_differ: bool,
 }
 
-/// Verifies a migration in a copy of `tree_root`, and reports on stderr.
-pub fn check_migration(
-    tree_root: &Path,
-    project_dir: &Path,
-    migration: &Migration,
-    stage: Stage,
-    patch: &[u8],
-    level: Level,
-    args: &BuildArgs,
-) -> Result<Checked> {
-    let Some(level) = level.of_the_verifier() else {
-        return Ok(Checked { may_write: true, exit_code: exit::CLEAN });
-    };
-    let inside = |path: &Path| {
-        let relative = path.strip_prefix(tree_root).map(Path::to_owned);
-        relative.with_context(|| format!("{} lies outside {}", path.display(), tree_root.display()))
-    };
-    let folder = |changes: &[FileChange]| {
-        let replaced = changes.iter().map(|it| anyhow::Ok((inside(&it.path)?, it.after.clone())));
-        anyhow::Ok(Tree::Folder { root: tree_root.to_owned(), replaced: replaced.try_collect()? })
-    };
-    let switches = switches::as_settings(&migration.switches);
-    let subject = Subject {
-        trees: Sides { before: folder(stage.before)?, after: folder(stage.after)? },
-        project: inside(project_dir)?,
-        switches: Box::new(move |_, _| switches.clone()),
-        may_differ: stage.may_differ,
-    };
+impl Outcome {
+    pub fn exit_code(&self) -> u8 {
+        match self.report.verdict {
+            Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
+            Verdict::Differs if self.may_differ => exit::CLEAN,
+            Verdict::Differs | Verdict::Broken => REJECTED,
+            Verdict::Unverified => UNVERIFIED,
+        }
+    }
 
-    if stage.may_differ {
-        say("Checking the unsafe fixes, which may change the build but not break it.");
+    pub fn passes(&self) -> bool {
+        self.exit_code() == exit::CLEAN
     }
-    let outcome = compare(subject, level, args)?;
-    let may_write = outcome.exit_code == exit::CLEAN;
-    Stream::Error.print(|out| text::write(out, &outcome.report, outcome.logs.as_deref()))?;
-    if let (false, Some(logs)) = (may_write, &outcome.logs) {
-        let kept = logs.join("migration.patch");
-        fs::write(&kept, patch).with_context(|| format!("cannot write {}", kept.display()))?;
-        say(&format!("The patch is {}; --verify=none writes it unchecked.", kept.display()));
+
+    pub fn json(&self) -> serde_json::Value {
+        json::report(&self.report, self.logs.as_deref())
     }
-    Ok(Checked { may_write, exit_code: outcome.exit_code })
 }
 
 /// Runs `cumigrate verify` and returns its exit code.
@@ -101,20 +81,23 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
     };
     let (trees, project) = trees::resolve(args)?;
     let subject = Subject { trees, project, switches: switches::finder()?, may_differ: false };
-    let outcome = compare(subject, level, &args.build)?;
+    let outcome = compare(subject, level, &args.build, &progress::Display::new())?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
         ReportFormat::Full => text::write(out, &outcome.report, logs),
-        ReportFormat::Json => Ok(writeln!(out, "{:#}", json::report(&outcome.report, logs))?),
+        ReportFormat::Json => Ok(writeln!(out, "{:#}", outcome.json())?),
     })?;
-    Ok(outcome.exit_code)
+    Ok(outcome.exit_code())
 }
 
-fn compare(subject: Subject, level: verify::Level, args: &BuildArgs) -> Result<Outcome> {
+fn compare(
+    subject: Subject,
+    level: verify::Level,
+    args: &BuildArgs,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
     let interruptible = interrupt::Guard::new()?;
-    let logs = tempfile::Builder::new().prefix("cumigrate-logs-").tempdir();
-    let logs = logs.context("cannot make a folder for the logs")?;
-    let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let logs = log_folder()?;
     let request = Request {
         trees: subject.trees,
         project: subject.project,
@@ -126,34 +109,30 @@ fn compare(subject: Subject, level: verify::Level, args: &BuildArgs) -> Result<O
         generator: args.generator.clone(),
         preset: args.preset.clone(),
         toolchain_file: args.toolchain.clone(),
-        jobs: args.jobs.unwrap_or(cores),
+        jobs: args.jobs.unwrap_or_else(cores),
         time_limit: Duration::from_secs(args.time_limit.unwrap_or(DEFAULT_TIME_LIMIT_SECONDS)),
         logs: logs.path().to_owned(),
         interrupt: interruptible.flag(),
     };
-    let report = match verify::verify(&request, &progress::Display::new()) {
-        Err(verify::Error::Interrupted) => {
-            drop(logs);
-            interrupt::exit();
-        }
-        result => result?,
-    };
-    let exit_code = match report.verdict {
-        Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
-        Verdict::Differs if subject.may_differ => exit::CLEAN,
-        Verdict::Differs | Verdict::Broken => REJECTED,
-        Verdict::Unverified => UNVERIFIED,
-    };
+    let report = verify::verify(&request, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
-    Ok(Outcome {
-        logs: (exit_code != exit::CLEAN || has_failures).then(|| logs.keep()),
-        report,
-        exit_code,
-    })
+    let mut outcome =
+        Outcome { report, logs: None, was_kept: false, may_differ: subject.may_differ };
+    outcome.logs = (!outcome.passes() || has_failures).then(|| logs.keep());
+    Ok(outcome)
+}
+
+fn log_folder() -> Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("cumigrate-logs-").tempdir();
+    folder.context("cannot make a folder for the logs")
+}
+
+fn cores() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
 impl Level {
-    fn of_the_verifier(self) -> Option<verify::Level> {
+    pub fn of_the_verifier(self) -> Option<verify::Level> {
         match self {
             Self::None => None,
             Self::Configure => Some(verify::Level::Configure),

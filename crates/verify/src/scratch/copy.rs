@@ -9,71 +9,57 @@ use crate::error::{AtPath, Error, Result};
 use crate::files;
 use crate::process::Runner;
 
-/// Copies all but git's own files, build folders and caches. Links stay as they are.
-pub fn tree(from: &Path, to: &Path, scratch: &Path, runner: &Runner) -> Result<()> {
-    let wanted = |entry: &DirEntry| {
-        let leftover =
-            [".git", "CMakeCache.txt", "CMakeFiles"].contains(&files::name(entry.path()));
-        entry.depth() == 0 || !(leftover || entry.path() == scratch || holds_only_output(entry))
-    };
-    for entry in WalkDir::new(from).into_iter().filter_entry(wanted) {
-        runner.check_interrupt()?;
-        let entry = entry.at(from)?;
-        let path = entry.path();
-        let copy = to.join(path.strip_prefix(from).unwrap_or(path));
-        if entry.file_type().is_dir() {
-            fs::create_dir_all(&copy).at(&copy)?;
-        } else if entry.file_type().is_symlink() {
-            files::symlink(&fs::read_link(path).at(path)?, &copy)?;
-        } else if entry.file_type().is_file() {
-            file(path, &copy)?;
-        }
-    }
-    Ok(())
+/// All at and below `from` but git's own files, build folders and caches, in a stable order.
+pub fn entries(from: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> + use<> {
+    walk(from).filter_entry(is_wanted)
 }
 
-fn holds_only_output(entry: &DirEntry) -> bool {
-    let has = |name| entry.path().join(name).exists();
-    entry.file_type().is_dir()
-        && (has("CMakeCache.txt") || has("CACHEDIR.TAG"))
-        && !has("CMakeLists.txt")
+pub fn walk(from: &Path) -> walkdir::IntoIter {
+    WalkDir::new(from).follow_root_links(false).sort_by_file_name().into_iter()
+}
+
+/// Copies the [`entries`] of a file or folder. Links stay as they are.
+pub fn tree(from: &Path, to: &Path, scratch: &Path, runner: &Runner) -> Result<()> {
+    let wanted = walk(from).filter_entry(|entry| is_wanted(entry) && entry.path() != scratch);
+    wanted.into_iter().try_for_each(|found| entry(&found.at(from)?, from, to, runner))
+}
+
+/// Copies one entry of the tree at `from` to its place below `to`.
+pub fn entry(entry: &DirEntry, from: &Path, to: &Path, runner: &Runner) -> Result<()> {
+    runner.check_interrupt()?;
+    let path = entry.path();
+    let copy = files::absolute(to, path.strip_prefix(from).unwrap_or(path));
+    if let (0, Some(folder)) = (entry.depth(), copy.parent()) {
+        fs::create_dir_all(folder).at(folder)?;
+    }
+    match entry.file_type() {
+        kind if kind.is_dir() => fs::create_dir_all(&copy).at(&copy),
+        kind if kind.is_symlink() => files::symlink(&fs::read_link(path).at(path)?, &copy),
+        kind if kind.is_file() => file(path, &copy),
+        _ => Ok(()),
+    }
+}
+
+fn is_wanted(entry: &DirEntry) -> bool {
+    entry.depth() == 0 || !is_leftover(entry.path(), entry.file_type().is_dir())
+}
+
+/// Whether this is git's, a build's or a cache's, or there only while another project is written.
+pub fn is_leftover(path: &Path, is_folder: bool) -> bool {
+    let (name, has) = (files::name(path), |name| path.join(name).exists());
+    [".git", "CMakeCache.txt", "CMakeFiles"].contains(&name)
+        || name.starts_with(".cumigrate-")
+        || is_folder && (has("CMakeCache.txt") || has("CACHEDIR.TAG")) && !has("CMakeLists.txt")
 }
 
 /// Keeps the time of the last change, by which a build decides whether to generate a file anew.
-fn file(from: &Path, to: &Path) -> Result<()> {
+pub fn file(from: &Path, to: &Path) -> Result<()> {
     let mut original = File::open(from).at(from)?;
     let metadata = original.metadata().at(from)?;
     let mut copy = File::create(to).at(to)?;
     std::io::copy(&mut original, &mut copy).at(to)?;
     copy.set_modified(metadata.modified().at(from)?).at(to)?;
     copy.set_permissions(metadata.permissions()).at(to)
-}
-
-/// Points links into the original at the copy, and replaces links to outside files by the files.
-///
-/// An outside folder may be a whole toolkit or data set, so it stays linked.
-pub fn confine_links(original: &Path, copy: &Path) -> Result<()> {
-    let entries: Vec<_> = WalkDir::new(copy).into_iter().collect();
-    for entry in entries {
-        let entry = entry.at(copy)?;
-        if !entry.path_is_symlink() {
-            continue;
-        }
-        let link = entry.path();
-        let place = original.join(link.strip_prefix(copy).unwrap_or(link));
-        let spelled = place.with_file_name(fs::read_link(link).at(link)?);
-        let lexical = files::absolute(&spelled, "");
-        let target = if lexical.starts_with(original) { lexical } else { files::real(&spelled) };
-        fs::remove_file(link).at(link)?;
-        match target.strip_prefix(original) {
-            Ok(inside) => files::symlink(&copy.join(inside), link)?,
-            Err(_) if target.is_file() => file(&target, link)?,
-            Err(_) if target.is_dir() => files::symlink(&target, link)?,
-            // Writing to a dangling link would make a file outside.
-            Err(_) => {}
-        }
-    }
-    Ok(())
 }
 
 /// Gives a file of the copy new contents.

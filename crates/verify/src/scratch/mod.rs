@@ -1,7 +1,9 @@
 //! The temporary folder that holds a copy of each side, and their builds.
 
 mod copy;
+mod extent;
 mod git;
+mod links;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,9 +15,13 @@ use crate::files;
 use crate::process::Runner;
 use crate::request::{Request, Sides, Tree};
 
+pub use extent::Extent;
+
 pub struct Scratch {
     pub path: PathBuf,
     pub sites: Sides<Site>,
+    /// What the copies lack.
+    pub caveats: Vec<String>,
     _removed_on_drop: TempDir,
 }
 
@@ -41,52 +47,76 @@ impl Scratch {
         let path = files::real(folder.path());
 
         let originals = request.trees.map(|tree| {
-            let (Tree::Folder { root, .. } | Tree::Revision { root, .. }) = tree;
+            let root = tree.root().or(request.trees.before.root());
+            let root =
+                root.ok_or_else(|| Error::Request("the earlier side has no files".into()))?;
             fs::canonicalize(root).at(root)
         });
         let originals = originals.transpose()?;
-        let site = |name: &str, tree: &Tree, original: &Path| -> Result<Site> {
+        let sites = Sides { before: "old", after: "new" }.map(|name| {
             let root = path.join(name);
             // Some projects take their name from their folder.
             let copy = root.join("source").join(files::name(&originals.after));
-            let site = Site {
+            Site {
                 project: files::absolute(&copy, &request.project),
                 tree: files::absolute(&copy, ""),
                 originals: originals.clone(),
                 root,
-            };
-            site.fill(tree, original, &path, runner)?;
+            }
+        });
+        let Sides { before, after } = &request.trees;
+        let mut caveats = sites.before.fill(before, &originals.before, &path, runner)?;
+        // The original may change between two copies, and that would show as a difference.
+        let source = match after {
+            Tree::Edited(_) => &sites.before.tree,
+            _ => &originals.after,
+        };
+        caveats.extend(sites.after.fill(after, source, &path, runner)?);
+        for site in [&sites.before, &sites.after] {
             git::lend_history(&originals.after, &site.tree, runner)?;
-            Ok(site)
-        };
-        let sites = Sides {
-            before: site("old", &request.trees.before, &originals.before)?,
-            after: site("new", &request.trees.after, &originals.after)?,
-        };
-        Ok(Self { path, sites, _removed_on_drop: folder })
+        }
+        Ok(Self { path, sites, caveats, _removed_on_drop: folder })
     }
 }
 
 impl Site {
-    fn fill(&self, tree: &Tree, original: &Path, scratch: &Path, runner: &Runner) -> Result<()> {
-        let described = match tree {
-            Tree::Folder { replaced, .. } => {
+    /// Returns what the copy lacks.
+    fn fill(
+        &self,
+        tree: &Tree,
+        original: &Path,
+        scratch: &Path,
+        runner: &Runner,
+    ) -> Result<Vec<String>> {
+        match tree {
+            Tree::Folder { .. } | Tree::Edited(_) => {
                 copy::tree(original, &self.tree, scratch, runner)?;
-                copy::confine_links(original, &self.tree)?;
-                for (path, contents) in replaced {
-                    copy::replace(&self.tree, path, contents)?;
+            }
+            Tree::Parts { parts, .. } => {
+                for part in parts {
+                    copy::tree(&original.join(part), &self.tree.join(part), scratch, runner)?;
                 }
-                original.display().to_string()
             }
             Tree::Revision { revision, .. } => {
                 git::export(original, revision, &self.tree, scratch, runner)?;
-                copy::confine_links(original, &self.tree)?;
-                format!("revision {revision}")
             }
+        }
+        let caveats = links::confine(original, self, scratch, runner)?;
+        if let Tree::Folder { replaced, .. }
+        | Tree::Parts { replaced, .. }
+        | Tree::Edited(replaced) = tree
+        {
+            for (path, contents) in replaced {
+                copy::replace(&self.tree, path, contents)?;
+            }
+        }
+        let described = match tree {
+            Tree::Revision { revision, .. } => format!("revision {revision}"),
+            _ => original.display().to_string(),
         };
         let script = self.project.join("CMakeLists.txt");
         match script.strip_prefix(&self.tree) {
-            Ok(_) if script.is_file() => Ok(()),
+            Ok(_) if script.is_file() => Ok(caveats),
             Ok(relative) => {
                 Err(Error::Request(format!("{described} has no {}", relative.display())))
             }

@@ -3,7 +3,7 @@
 mod consumer;
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use regex::Regex;
 
@@ -17,6 +17,9 @@ pub const PASSED: &str = "Passed";
 
 /// Each test's result by its name, or the run if it did not end in time.
 pub fn ctest(cmake: &Cmake) -> Result<std::result::Result<BTreeMap<String, String>, Run>> {
+    // Projects are verified side by side, but tests may want the whole GPU or a fixed port.
+    static TESTING: Mutex<()> = Mutex::new(());
+    let _alone = TESTING.lock();
     let mut command = cmake.runner.command(&cmake.tools.ctest);
     command.current_dir(&cmake.folders.build).arg("--output-on-failure");
     let run = cmake.runner.run(&mut command, cmake.log("test"))?;

@@ -1,6 +1,8 @@
 //! Finds CMake and the CUDA toolkit, and sets up the environment that both sides get.
 
 mod conda;
+mod launcher;
+mod machine;
 mod toolkit;
 
 use std::env;
@@ -15,6 +17,7 @@ use crate::process::{Runner, output_of};
 use crate::report::Versions;
 use crate::request::{Level, Request, value_of};
 
+pub use machine::describe_machine;
 pub use toolkit::Toolkit;
 
 const GET_TOOLKIT: &str = "install the CUDA toolkit from \
@@ -26,6 +29,7 @@ pub struct Tools {
     pub cmake: PathBuf,
     pub ctest: PathBuf,
     pub cuobjdump: PathBuf,
+    /// ccache, or the launcher that the user chose for host compilers.
     pub ccache: Option<PathBuf>,
     pub toolkit: Toolkit,
     /// `None` leaves the choice to a preset.
@@ -46,7 +50,7 @@ impl Tools {
         let generator = generator(request)?;
         let mut caveats = isolate(&mut runner, scratch)?;
 
-        let (found, named) = find_nvcc(request).ok_or_else(|| {
+        let (found, named) = find_nvcc(&request.settings).ok_or_else(|| {
             let how = format!("put it on PATH or in CUDACXX, or {GET_TOOLKIT}");
             missing("nvcc was not found", &how)
         })?;
@@ -82,8 +86,7 @@ impl Tools {
         Ok(Self {
             ctest: files::real(&cmake).with_file_name("ctest"),
             cuobjdump: cuobjdump.unwrap_or_default(),
-            // With a shared cache `__FILE__` is a relative path, which tests may stumble over.
-            ccache: which::which("ccache").ok().filter(|_| request.level == Level::Build),
+            ccache: launcher::choose(request),
             versions: Versions { cmake: cmake_version, nvcc: toolkit.version()? },
             cmake,
             toolkit,
@@ -166,8 +169,8 @@ fn isolate(runner: &mut Runner, scratch: &Path) -> Result<Vec<String>> {
 }
 
 /// Finds nvcc, and says whether the user named it.
-fn find_nvcc(request: &Request) -> Option<(PathBuf, bool)> {
-    let setting = |name| value_of(&request.settings, name).map(PathBuf::from);
+fn find_nvcc(settings: &[String]) -> Option<(PathBuf, bool)> {
+    let setting = |name| value_of(settings, name).map(PathBuf::from);
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let inside = |root: Option<PathBuf>| root.map(|root| root.join("bin/nvcc"));
     let named = [

@@ -1,0 +1,133 @@
+//! Reads every script below a folder once, and picks those that can lead to certain others.
+//!
+//! A project can only reach a script that lies below it, or one outside that it can spell a way
+//! to and name. Most projects can do neither, and are never modelled.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+
+use ignore::{DirEntry, WalkState};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::clues::{Clues, Name, Patterns};
+use crate::disk;
+
+pub struct Script {
+    pub path: PathBuf,
+    pub clues: Clues,
+    pub is_link: bool,
+    /// The nearest `CMakeLists.txt` beside or above it, by its index.
+    owner: Option<usize>,
+    /// Whether it looks outward or, if it is a `CMakeLists.txt`, a script below it does.
+    pub looks_outward: bool,
+}
+
+pub struct Sieve {
+    /// Links to folders are among them, as scripts that could hold anything.
+    scripts: Vec<Script>,
+    pub errors: Vec<ignore::Error>,
+}
+
+impl Sieve {
+    pub fn scan(folder: &Path) -> Self {
+        let patterns = Patterns::new();
+        let (sender, found) = mpsc::channel();
+        disk::walker(folder).threads(rayon::current_num_threads()).build_parallel().run(|| {
+            let (sender, patterns, mut buffer) = (sender.clone(), patterns.clone(), Vec::new());
+            Box::new(move |entry| {
+                let script = entry.map(|entry| look_at(entry, &patterns, &mut buffer)).transpose();
+                let _ = script.map(|script| sender.send(script));
+                WalkState::Continue
+            })
+        });
+        drop(sender);
+        let (scripts, errors) = found.into_iter().partition_result();
+        let mut sieve = Self { scripts, errors };
+        sieve.find_owners();
+        sieve
+    }
+
+    fn find_owners(&mut self) {
+        let lists = self.scripts.iter().enumerate().filter(|(_, it)| disk::is_lists_file(&it.path));
+        let by_folder: FxHashMap<&OsStr, usize> =
+            lists.filter_map(|(index, it)| Some((it.path.parent()?.as_os_str(), index))).collect();
+        let owner = |(index, script): (usize, &Script)| {
+            let above = script.path.ancestors().skip(1);
+            above.filter_map(|it| by_folder.get(it.as_os_str()).copied()).find(|&it| it != index)
+        };
+        let owners = self.scripts.iter().enumerate().map(owner).collect_vec();
+        for (index, script) in self.scripts.iter_mut().enumerate() {
+            script.owner = owners[index];
+        }
+        let outward = self.spread(|script| script.clues.looks_outward, &mut FxHashMap::default());
+        for (script, outward) in self.scripts.iter_mut().zip(outward) {
+            script.looks_outward = outward;
+        }
+    }
+
+    /// Splits the scripts into those that are sought or may lead to one that is, and the
+    /// outermost `CMakeLists.txt` files among the rest.
+    pub fn sift(&self, is_sought: impl Fn(&Script) -> bool) -> (Vec<&Path>, Vec<&Path>) {
+        let is_sought = |script: &Script| script.clues.is_opaque || is_sought(script);
+        let holds = self.spread(is_sought, &mut FxHashMap::default());
+        let mut runners = FxHashMap::<Name, Vec<usize>>::default();
+        for (index, script) in self.scripts.iter().enumerate() {
+            script.clues.runs.iter().for_each(|name| runners.entry(*name).or_default().push(index));
+        }
+        let any_is_sought = holds.contains(&true);
+        let leads =
+            self.spread(|it| is_sought(it) || it.clues.runs_any && any_is_sought, &mut runners);
+
+        let is_kept =
+            |index: usize| holds[index] || leads[index] && self.scripts[index].looks_outward;
+        let (mut kept, mut skipped) = (Vec::new(), Vec::new());
+        for (index, script) in self.scripts.iter().enumerate() {
+            if is_kept(index) {
+                kept.extend(disk::is_script(&script.path).then_some(&*script.path));
+            } else if script.owner.is_none_or(is_kept) && disk::is_lists_file(&script.path) {
+                skipped.push(&*script.path);
+            }
+        }
+        (kept, skipped)
+    }
+
+    /// Marks the scripts that `starts` picks, then their owners and runners, and so on.
+    fn spread(
+        &self,
+        starts: impl Fn(&Script) -> bool,
+        runners: &mut FxHashMap<Name, Vec<usize>>,
+    ) -> Vec<bool> {
+        let mut marked = vec![false; self.scripts.len()];
+        let mut pending = self.scripts.iter().positions(starts).collect_vec();
+        while let Some(index) = pending.pop() {
+            if !std::mem::replace(&mut marked[index], true) {
+                let script = &self.scripts[index];
+                pending.extend(script.owner);
+                if !runners.is_empty() {
+                    pending
+                        .extend(runners.remove(&Name::of_file(&script.path)).unwrap_or_default());
+                }
+            }
+        }
+        marked
+    }
+}
+
+fn look_at(entry: DirEntry, patterns: &Patterns, buffer: &mut Vec<u8>) -> Option<Script> {
+    let (kind, path) = (entry.file_type()?, entry.path());
+    let opaque = || Clues { is_opaque: true, ..Clues::default() };
+    let clues = if kind.is_symlink() && path.is_dir() {
+        opaque()
+    } else if kind.is_dir() || !disk::is_script(path) {
+        return None;
+    } else {
+        buffer.clear();
+        // Reading a pipe or a device might never end.
+        let is_read = (kind.is_file() || path.is_file()) && disk::read_script(path, buffer).is_ok();
+        if is_read { patterns.read(buffer) } else { opaque() }
+    };
+    let (path, is_link) = (entry.into_path(), kind.is_symlink());
+    Some(Script { path, clues, is_link, owner: None, looks_outward: false })
+}
