@@ -16,6 +16,7 @@ pub struct Conventions {
     pub reads_packages: String,
     pub runs_findcuda: String,
     pub sets_nvcc_flags: String,
+    pub lua_torch: String,
     pub newly_found_library: String,
 }
 

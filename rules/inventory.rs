@@ -44,6 +44,9 @@ pub enum Role {
     LinkCufft,
     CleanTarget,
     SelectArchitectures,
+    DetectGpus,
+    NameDeviceLink,
+    DeviceLink,
     FindLibrary,
     Other,
 }

@@ -3,6 +3,7 @@
 mod catalog;
 pub mod commands;
 pub mod conventions;
+pub mod gpus;
 pub mod inventory;
 pub mod nvcc;
 pub mod policies;

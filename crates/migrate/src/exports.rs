@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::edit::{Rank, guarded};
 use crate::facts::Facts;
 use crate::language::is_essential;
-use crate::plan::Plan;
+use crate::plan::{Plan, ToolkitNeed};
 
 /// The templates of package configuration files, each with the command that loads the targets.
 fn package_configs(facts: &Facts) -> Vec<Site> {
@@ -42,7 +42,12 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     let names_toolkit = |target: &&Target| {
         let mut steps =
             target.links.iter().map(|link| link.step).chain(target.definitions.iter().copied());
-        steps.any(|step| plan.toolkit_needs.iter().any(|need| need.step.id == step.id))
+        let names_targets = |need: &&ToolkitNeed| {
+            need.definition.is_empty() || need.definition.concat().contains("CUDA::")
+        };
+        steps.any(|step| {
+            plan.toolkit_needs.iter().filter(names_targets).any(|need| need.step.id == step.id)
+        })
     };
     let exported = facts
         .targets
@@ -57,7 +62,12 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
         .project
         .loads()
         .any(|load| is_essential(facts, load) && load.when == cumigrate_model::Condition::ALWAYS);
-    for site in package_configs(facts) {
+    let finds_it = |site: &Site| {
+        let finds =
+            ["CUDA", "CUDAToolkit"].map(|name| crate::templates::finds(facts, site.file, name));
+        finds.iter().any(|finds| !finds.is_empty())
+    };
+    for site in package_configs(facts).into_iter().filter(|site| !finds_it(site)) {
         let find = [
             "include(CMakeFindDependencyMacro)".to_owned(),
             "find_dependency(CUDAToolkit)".to_owned(),

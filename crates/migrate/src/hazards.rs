@@ -1,6 +1,6 @@
 //! Code that no pass edits, and whose meaning the migration would change all the same.
 
-use cumigrate_model::{FileKind, Meaning, ReadForm, Step};
+use cumigrate_model::{Condition, FileKind, Meaning, ReadForm, Step, Symbol, Value};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory;
 
@@ -17,7 +17,15 @@ pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
         check_toolkit_targets(facts, step)?;
         check_language_settings(facts, step)
     };
-    steps.map(of_step).chain([check_packages(facts), check_included_templates(facts)]).collect()
+    steps
+        .map(of_step)
+        .chain([
+            check_packages(facts),
+            check_split_targets(facts),
+            check_harvests(facts),
+            check_included_templates(facts),
+        ])
+        .collect()
 }
 
 fn check_shared_load(facts: &Facts, step: &Step) -> Planned {
@@ -155,6 +163,12 @@ fn check_packages(facts: &Facts) -> Planned {
             "put the find under an option",
         );
     }
+    let mut reads = facts.project.steps().iter().flat_map(|step| &step.reads);
+    if reads.any(|read| {
+        read.name.starts_with('T') && pattern(&CONVENTIONS.lua_torch).is_match(&read.name)
+    }) {
+        return Ok(());
+    }
     let adds_flags = pattern(&CONVENTIONS.sets_nvcc_flags);
     let mut finds = facts
         .project
@@ -195,6 +209,52 @@ fn check_included_templates(facts: &Facts) -> Planned {
                 "this generates a script that uses FindCUDA, and the project includes it",
                 "move the CUDA code out of the template",
             );
+        }
+    }
+    Ok(())
+}
+
+/// In one target, nothing could keep the two kinds of CUDA sources apart.
+fn check_split_targets(facts: &Facts) -> Planned {
+    let is_split = |made: &&Step| {
+        let target = made.items.first().and_then(|name| facts.targets.get(&name.value));
+        let mut added = target.into_iter().flat_map(|target| &target.sources);
+        made.role().is_some()
+            && facts.compile_calls().any(|call| call.step.id == made.id)
+            && added.any(|source| {
+                source.step.role().is_none()
+                    && facts.logic.overlap(source.step.when, made.when)
+                    && facts.has_extension(source.step, source.item, &["cu"]) != Condition::NEVER
+            })
+    };
+    facts.native.iter().map(|native| native.step).find(is_split).map_or(Ok(()), |made| {
+        let message =
+            "FindCUDA compiles some of this target's .cu files, and the CUDA language others";
+        facts.refuse(made.site, message, "list them all in this call")
+    })
+}
+
+/// FindCUDA listed its objects among a target's `SOURCES`, where other targets could pick them up.
+fn check_harvests(facts: &Facts) -> Planned {
+    fn comes_from(value: &Value, query: &Step) -> bool {
+        value.symbols().any(|symbol| match symbol {
+            Symbol::Computed { step, .. } => *step == query.id,
+            Symbol::Element(list) => comes_from(list, query),
+            _ => false,
+        })
+    }
+    let queries = facts.project.steps_named(&["get_target_property", "get_property"]);
+    for query in queries.filter(|query| query.has("SOURCES")) {
+        let mut named =
+            query.items_from(1).iter().filter_map(|name| facts.targets.get(&name.value));
+        let has_objects = named.any(|target| {
+            facts.compile_calls().filter_map(|call| facts.target_of(call)).any(|it| it.is(target))
+        });
+        let mut sources = facts.targets.all().flat_map(|target| &target.sources);
+        if has_objects && sources.any(|source| comes_from(&source.item.value, query)) {
+            let message =
+                "this takes CUDA objects from a target's SOURCES, where they no longer are";
+            return facts.refuse(query.site, message, "use $<TARGET_OBJECTS:...> for them");
         }
     }
     Ok(())

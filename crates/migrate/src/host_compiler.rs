@@ -51,7 +51,7 @@ pub(crate) fn choice(facts: &Facts) -> Lines {
         return set(&compiler);
     }
     let is_written = !facts.writes(HOST_COMPILER).is_empty();
-    if keeps_name(facts) && (is_written || facts.code.passes(HOST_COMPILER)) {
+    if keeps_name(facts) && (is_written || facts.is_handed_in(HOST_COMPILER)) {
         return guarded(Some(HOST_COMPILER), set(&format!("${{{HOST_COMPILER}}}")));
     }
     // FindCUDA gave nvcc the C compiler, which matters once the project has picked one.

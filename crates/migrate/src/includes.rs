@@ -176,8 +176,7 @@ pub(crate) fn keep_nvcc_folders<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>
     match effective.as_slice() {
         [] => {}
         [(step, folders)]
-            if facts.modern.is_empty()
-                && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
+            if !facts.is_mixed() && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
         {
             let folders = folders
                 .iter()

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
 use crate::facts::{CallSite, Facts};
+use crate::flags::selection::may_detect_gpus;
 use crate::host_compiler::{self, HOST_COMPILER};
 use crate::plan::{Plan, Planned};
 
@@ -61,14 +62,19 @@ pub(crate) fn is_essential(facts: &Facts, load: &Step) -> bool {
 /// Whether the project, or its instructions, say where the toolkit is.
 pub(crate) fn is_steered(facts: &Facts) -> bool {
     !facts.writes(TOOLKIT_ROOT).is_empty()
-        || facts.code.passes(TOOLKIT_ROOT)
+        || facts.is_handed_in(TOOLKIT_ROOT)
         || !facts.writes("ENV{CUDA_BIN_PATH}").is_empty()
 }
 
 impl<'p> Enabling<'p> {
     pub fn choose(facts: &Facts<'p>, plan: &Plan) -> Planned<Self> {
         let mut enabling = Self { points: Vec::new() };
-        let calls = facts.compile_calls().map(|call| call.step).sorted_by_key(|step| step.id);
+        let detecting = facts.project.steps().iter().filter(|step| may_detect_gpus(facts, step));
+        let calls = facts
+            .compile_calls()
+            .map(|call| call.step)
+            .chain(detecting)
+            .sorted_by_key(|step| step.id);
         let needing =
             calls.filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
         for (_, steps) in needing
@@ -88,7 +94,9 @@ impl<'p> Enabling<'p> {
                 {
                     continue;
                 }
-                let Some(point) = point_for(facts, plan, &[step]) else {
+                let Some(point) =
+                    point_for(facts, plan, &[step]).or_else(|| point_in_macro(facts, step))
+                else {
                     let message = "no line at file scope runs exactly when this CUDA code is built";
                     let help = "call find_package(CUDA) outside any function, in a directory \
                                 above every CUDA target";
@@ -102,16 +110,15 @@ impl<'p> Enabling<'p> {
 
     /// Whether the language may yet have to be enabled, in or below the step's directory.
     pub fn comes_after(&self, facts: &Facts<'p>, step: &'p Step) -> bool {
-        let (earlier, later): (Vec<&Point>, Vec<&Point>) =
-            self.points.iter().partition(|point| point.step.id <= step.id);
-        let in_scope = earlier
-            .iter()
-            .filter(|point| facts.project.is_within(step.directory, point.step.directory));
-        let pending =
-            facts.logic.unless(step.when, facts.logic.any(in_scope.map(|point| point.step.when)));
-        later.iter().any(|point| {
-            facts.project.is_within(point.step.directory, step.directory)
-                && facts.logic.overlap(point.step.when, pending)
+        let enablers =
+            self.points.iter().map(|point| point.step).chain(facts.modern.iter().copied());
+        let (earlier, later): (Vec<&Step>, Vec<&Step>) = enablers.partition(|it| it.id <= step.id);
+        let in_scope =
+            earlier.iter().filter(|it| facts.project.is_within(step.directory, it.directory));
+        let pending = facts.logic.unless(step.when, facts.logic.any(in_scope.map(|it| it.when)));
+        later.iter().any(|it| {
+            facts.project.is_within(it.directory, step.directory)
+                && facts.logic.overlap(it.when, pending)
         })
     }
 
@@ -174,6 +181,20 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
     } else {
         in_project.or(at_load).or_else(later)
     }
+}
+
+/// A macro's body is at file scope too, and enabling the language again does no harm.
+fn point_in_macro<'p>(facts: &Facts<'p>, step: &'p Step) -> Option<Point<'p>> {
+    let is_at_file_scope = |visit: &'p Step| {
+        facts.enclosing_scope(visit).is_none_or(|scope| facts.project.name(scope) == "macro")
+    };
+    let follows_toolkit =
+        is_steered(facts) || !facts.project.loads().all(|load| is_required(facts, load));
+    facts.project.visits(step.site).all(is_at_file_scope).then_some(Point {
+        way: Way::Before,
+        step,
+        follows_toolkit,
+    })
 }
 
 impl<'p> Search<'_, 'p> {

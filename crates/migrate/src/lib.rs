@@ -7,6 +7,7 @@ mod edit;
 mod exports;
 mod facts;
 mod flags;
+mod folding;
 mod hazards;
 mod host_compiler;
 mod includes;
@@ -19,13 +20,19 @@ mod minimum;
 mod objects;
 mod obstacles;
 mod outputs;
+mod overlay;
+mod overview;
 mod plan;
 mod policies;
+mod prepare;
 mod recheck;
+mod revival;
+mod separation;
 mod sources;
 mod spread;
 mod switches;
 mod targets;
+mod templates;
 
 use std::path::PathBuf;
 
@@ -34,8 +41,13 @@ use cumigrate_model::{Project, Tree};
 use cumigrate_rules::toolkits::Release;
 
 use facts::Facts;
+
 use plan::{Plan, Planned};
-pub use recheck::Changed;
+use prepare::OpenProject;
+
+pub use overlay::Overlay;
+pub use overview::{BuilderSetting, Overview};
+pub use revival::Revival;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -51,13 +63,16 @@ pub enum Outcome {
     Refused(Vec<Finding>),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Migration {
     pub changes: Vec<FileChange>,
     /// Intended differences that matter to this project, located in the original files.
     pub notes: Vec<Finding>,
     /// The project's options that guard CUDA code, each with the value that switches it over.
     pub switches: Vec<(String, String)>,
+    pub overview: Box<Overview>,
+    /// The part of `changes` that alters the build on purpose.
+    pub revival: Option<Revival>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +91,7 @@ pub fn plan_for(
     project: &Project,
     tree: &dyn Tree,
     options: &Options,
-    _toolkit: Option<Release>,
+    toolkit: Option<Release>,
 ) -> Outcome {
     let bad_input = cumigrate_lint::bad_input(project);
     if !bad_input.is_empty() {
@@ -85,19 +100,60 @@ pub fn plan_for(
     if project.legacy_uses().is_empty() {
         return Outcome::NothingToDo;
     }
-    let facts = Facts::gather(project, tree, project.legacy_module().unwrap_or_default());
-    let obstacles = obstacles::find(&facts, tree);
-    if !obstacles.is_empty() {
-        return Outcome::Refused(obstacles);
-    }
-    match migrate(&facts, tree, options) {
-        Ok(migration) => Outcome::Migrated(migration),
-        Err(refusal) => Outcome::Refused(vec![*refusal]),
+    let entry = &project.files()[0].path;
+    let revival = toolkit.and_then(|toolkit| revival::revive(tree, entry, toolkit));
+    let revived = revival.iter().flat_map(|revival| revival.changes.clone()).collect();
+    let mut rewritten = Overlay::new(tree).with(revived);
+    let outcome = prepare_and_migrate(project, &mut rewritten, options);
+    let locate = |findings: Vec<Finding>| findings.into_iter().map(|it| rewritten.locate(it));
+    match outcome {
+        Ok(migration) => {
+            let listed = revival.iter().flat_map(|revival| revival.notes.clone());
+            let notes = listed.chain(locate(migration.notes)).collect();
+            let changes = rewritten.with(migration.changes).changes;
+            Outcome::Migrated(Migration { changes, notes, revival, ..migration })
+        }
+        Err(refusals) => Outcome::Refused(locate(refusals).collect()),
     }
 }
 
-fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migration> {
+/// Adds the preparing changes to `tree`. What it returns is located in the tree as it then is.
+fn prepare_and_migrate(
+    original: &Project,
+    tree: &mut Overlay,
+    options: &Options,
+) -> Result<Migration, Vec<Finding>> {
+    let reload = |tree: &Overlay| Project::load(tree, &original.files()[0].path);
+    let revived = (!tree.changes.is_empty()).then(|| reload(tree));
+    let project = revived.as_ref().unwrap_or(original);
+    let (changes, open) = prepare::simplify(&gather(project, tree)).map_err(|it| vec![*it])?;
+    let is_changed = !changes.is_empty();
+    *tree = tree.clone().with(changes);
+    let prepared = is_changed.then(|| reload(tree));
+
+    let mut facts = gather(prepared.as_ref().unwrap_or(project), tree);
+    facts.has_unseen_parent = matches!(open, Some(OpenProject::Parent));
+    let obstacles = obstacles::find(&facts, tree);
+    if !obstacles.is_empty() {
+        return Err(obstacles);
+    }
+    migrate(&facts, tree, open.as_ref(), options).map_err(|refusal| vec![*refusal])
+}
+
+fn gather<'p>(project: &'p Project, tree: &'p dyn Tree) -> Facts<'p> {
+    Facts::gather(project, tree, project.legacy_module().unwrap_or_default())
+}
+
+fn migrate(
+    facts: &Facts,
+    tree: &dyn Tree,
+    open: Option<&OpenProject>,
+    options: &Options,
+) -> Planned<Migration> {
     let mut plan = Plan::new(facts);
+    if let (Some(open), Some(load)) = (open, facts.project.loads().next()) {
+        plan.note(facts, load.site, open.note());
+    }
     let enabling = language::Enabling::choose(facts, &plan)?;
     let spread = spread::Spread { facts, enabling: &enabling };
 
@@ -117,25 +173,30 @@ fn migrate(facts: &Facts, tree: &dyn Tree, options: &Options) -> Planned<Migrati
     linking::rewrite(&spread, &runtime, &mut plan)?;
     targets::rewrite(facts, &mut plan)?;
     objects::rewrite(facts, &mut plan)?;
-    targets::append_settings(facts, &mut plan);
+    folding::append_settings(facts, &mut plan);
     sources::rewrite_format_properties(facts, &mut plan)?;
     sources::keep_listed_files_inert(&spread, &mut plan)?;
     targets::remove_helpers(facts, &mut plan);
     inputs::retire_obsolete(facts, &mut plan)?;
     inputs::keep_read_defaults(facts, &mut plan);
+    templates::rewrite(facts, &mut plan)?;
     exports::find_dependency(facts, &mut plan);
     minimum::check_allowed(facts, &plan, options.cmake_minimum)?;
     loads::rewrite(facts, &enabling, &mut plan)?;
 
-    let help = "give each caller a copy of its own";
-    let changes = plan.editor.finish().map_err(|place| {
-        facts.refusal(place, "this would have to change in two different ways", help)
-    })?;
-    recheck::check(facts, tree, &changes)?;
-    Ok(Migration { changes, notes: plan.notes, switches: switches::of(facts) })
+    let overview = Box::new(overview::describe(facts, &enabling, &plan));
+    let changes = facts.finish(plan.editor)?;
+    recheck::check(facts, &Overlay::new(tree).with(changes.clone()))?;
+    Ok(Migration {
+        changes,
+        notes: plan.notes,
+        switches: switches::of(facts),
+        overview,
+        revival: None,
+    })
 }
 
 /// What [`Migration::switches`] would hold, also for a project that cannot be migrated.
 pub fn switches(project: &Project, tree: &dyn Tree) -> Vec<(String, String)> {
-    switches::of(&Facts::gather(project, tree, project.legacy_module().unwrap_or_default()))
+    switches::of(&gather(project, tree))
 }

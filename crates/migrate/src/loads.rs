@@ -24,6 +24,7 @@ pub(crate) fn rewrite<'p>(
     keep_threads(facts, plan);
     let minimum = Minimum::raise(facts, plan);
     let mut finds = assign_needs(facts, plan);
+    plan.finds_toolkit = !finds.is_empty() || enabling.points.iter().any(|it| it.follows_toolkit);
     for load in facts.project.loads().unique_by(|load| load.site) {
         let definitions = finds.remove(&load.site);
         if enabling.at_load(load).is_none() && definitions.as_ref().is_some_and(Vec::is_empty) {
@@ -206,10 +207,21 @@ fn assign_needs<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> BTreeMap<Site, Li
             finds.entry(find.site).or_default().push(need.definition.clone());
         }
     }
-    finds
-        .into_iter()
-        .map(|(site, definitions)| (site, definitions.into_iter().unique().flatten().collect()))
-        .collect()
+    finds.into_iter().map(|(site, definitions)| (site, without_repeats(&definitions))).collect()
+}
+
+/// A name defined both ways keeps its paths, which do wherever a target's name would.
+fn without_repeats(definitions: &[Lines]) -> Lines {
+    let defined =
+        |lines: &Lines| Some(lines.last()?.split_once('(')?.1.split_once(' ')?.0.to_owned());
+    let is_outdone = |lines: &Lines| {
+        let rivals = definitions
+            .iter()
+            .filter(|other| defined(other).is_some() && defined(other) == defined(lines));
+        lines.iter().any(|line| line.contains("CUDA::"))
+            && rivals.into_iter().any(|other| !other.concat().contains("CUDA::"))
+    };
+    definitions.iter().filter(|lines| !is_outdone(lines)).unique().flatten().cloned().collect()
 }
 
 /// The arguments of the find that follow the package's name.
@@ -250,7 +262,7 @@ fn find_toolkit(
             .concat();
         }
     }
-    if !facts.writes(TOOLKIT_ROOT).is_empty() || facts.code.passes(TOOLKIT_ROOT) {
+    if !facts.writes(TOOLKIT_ROOT).is_empty() || facts.is_handed_in(TOOLKIT_ROOT) {
         let bridge = vec![format!("set(CUDAToolkit_ROOT ${{{TOOLKIT_ROOT}}})")];
         lines.splice(0..0, guarded(Some(TOOLKIT_ROOT), bridge));
     }
@@ -281,6 +293,9 @@ fn note_new_names(facts: &Facts, enabling: &Enabling, plan: &mut Plan) {
         }
         Some(_) => {
             "builders now name a toolkit with -DCUDAToolkit_ROOT, and pass flags for nvcc in CUDAFLAGS"
+        }
+        None if !facts.modern.is_empty() => {
+            "the toolkit now follows the CUDA compiler, and builders pass flags for nvcc in CUDAFLAGS"
         }
         None => "builders now name a toolkit with -DCUDAToolkit_ROOT",
     };

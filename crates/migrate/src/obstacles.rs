@@ -5,7 +5,7 @@ use cumigrate_model::{FileKind, Meaning, Project, Tree, Use};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 
-use crate::facts::Facts;
+use crate::facts::{Code, Facts};
 use crate::plan::Planned;
 
 pub(crate) fn find(facts: &Facts, tree: &dyn Tree) -> Vec<Finding> {
@@ -29,7 +29,10 @@ fn check_use(facts: &Facts, used: Use) -> Planned {
                 "delete it",
             );
         }
-        Use::Read(step, read) if read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX) => {
+        Use::Read(step, read)
+            if read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX)
+                && !matches!(step.role(), Some(Role::NameDeviceLink | Role::DeviceLink)) =>
+        {
             return facts.refuse(
                 step.site,
                 "the project handles relocatable objects itself",
@@ -67,12 +70,7 @@ fn check_use(facts: &Facts, used: Use) -> Planned {
             "this loads a CUDA module of the project's own, of a kind that is not known",
             "replace the module with CMake's FindCUDA first",
         ),
-        Meaning::LoadHelpers => facts.refuse(
-            site,
-            "this loads the part of FindCUDA that picks architectures",
-            "set CMAKE_CUDA_ARCHITECTURES instead",
-        ),
-        Meaning::Legacy(Role::Other | Role::SelectArchitectures) => facts.refuse(
+        Meaning::Legacy(Role::Other) => facts.refuse(
             site,
             format!("`{name}` cannot be rewritten"),
             &format!("use {}", inventory::commands()[name].modern),
@@ -129,7 +127,8 @@ fn check_calls<'f>(facts: &'f Facts) -> impl Iterator<Item = Planned> + 'f {
 fn check_open(facts: &Facts) -> Planned {
     let project = facts.project;
     let needs_module = |step: &&cumigrate_model::Step| {
-        step.role().is_some_and(|role| role != Role::SelectArchitectures)
+        step.role()
+            .is_some_and(|role| !matches!(role, Role::SelectArchitectures | Role::DetectGpus))
             || step.meaning == Meaning::Computed
     };
     match project.steps().iter().find(needs_module) {
@@ -195,20 +194,20 @@ fn check_unseen_scripts(facts: &Facts, tree: &dyn Tree) -> Planned {
     Ok(())
 }
 
+/// A subproject keeps reading the old names, provided that it can see who passes them.
 fn check_subprojects(facts: &Facts) -> Planned {
     for subproject in &facts.project.subprojects {
-        let handed = subproject
-            .settings
-            .iter()
-            .filter(|name| inventory::inputs().contains_key(*name))
-            .join(", ");
-        if !handed.is_empty() {
-            let help = "migrate both by hand, and pass the new settings down";
-            return facts.refuse(
-                facts.project[subproject.step].site,
-                format!("this hands {handed} to another project"),
-                help,
-            );
+        let site = facts.project[subproject.step].site;
+        let own = Code::new(facts.code.tree(), &subproject.source);
+        let is_lost = |name: &&String| {
+            inventory::inputs().contains_key(*name)
+                && !own.passes(name)
+                && !own.is_passed_from_above(name)
+        };
+        let lost = subproject.settings.iter().filter(is_lost).join(", ");
+        if !lost.is_empty() {
+            let help = "move this call to a CMakeLists.txt in a folder above that project";
+            return facts.refuse(site, format!("this hands {lost} to another project"), help);
         }
     }
     Ok(())

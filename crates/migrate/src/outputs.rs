@@ -16,7 +16,7 @@ use crate::facts::Facts;
 use crate::linking::Runtime;
 use crate::plan::{Plan, Planned, ToolkitNeed};
 
-const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
+pub(crate) const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
 
 /// All visits of one written read.
 struct Reading<'p> {
@@ -43,8 +43,10 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
     for (name, places) in by_name {
         let output = &inventory::outputs()[name];
         if output.own_lookup {
-            let site = places.values().flatten().map(|(step, _)| step.site).min();
-            if let Some(site) = site {
+            if facts.writes(name).is_empty() {
+                crate::inputs::retire(facts, plan, name);
+            }
+            if let Some(site) = facts.real_reads(name).map(|(step, _)| step.site).min() {
                 plan.note(
                     facts,
                     site,
@@ -89,13 +91,14 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
                 continue;
             }
             let definition = definition(facts, runtime, name, output, reading, true)?;
+            let names_targets = definition.iter().any(|line| line.contains("CUDA::"));
             for &(step, _) in reading.visits.iter().filter(|_| !is_before_the_find(facts, reading))
             {
                 plan.toolkit_needs.push(ToolkitNeed { step, definition: definition.clone() });
             }
             for step in facts
                 .sinks(reading.place)
-                .filter(|step| facts.project.name(step).contains("link_libraries"))
+                .filter(|step| names_targets && facts.project.name(step).contains("link_libraries"))
             {
                 plan.need_toolkit(step);
             }

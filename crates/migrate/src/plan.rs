@@ -6,6 +6,7 @@ use cumigrate_lint::Finding;
 use cumigrate_model::{Place, Site, Step, Version};
 use itertools::Itertools;
 
+use crate::FileChange;
 use crate::edit::{Editor, Lines, Rank, quote};
 use crate::facts::Facts;
 
@@ -21,6 +22,13 @@ impl Facts<'_> {
         Finding::new("cannot-migrate", self.project, place, message).with_help(help)
     }
 
+    pub fn finish(&self, editor: Editor) -> Planned<Vec<FileChange>> {
+        editor.finish().map_err(|place| {
+            let help = "give each caller a copy of its own";
+            self.refusal(place, "this would have to change in two different ways", help).into()
+        })
+    }
+
     pub fn refuse<T>(&self, site: Site, message: impl Into<String>, help: &str) -> Planned<T> {
         Err(self.refusal(self.project.place(site), message, help).into())
     }
@@ -32,6 +40,8 @@ pub(crate) struct TargetCode {
     /// The argument that names the target.
     pub name: String,
     pub properties: Vec<(&'static str, String)>,
+    /// Properties to set unless `properties` has them.
+    pub fallbacks: Vec<(&'static str, &'static str)>,
     /// Lines that compute what the options use.
     pub preparation: Lines,
     /// Lists of options for nvcc, each for one build type or all.
@@ -43,8 +53,9 @@ pub(crate) struct TargetCode {
 
 impl TargetCode {
     pub fn lines(&self) -> Lines {
-        let properties =
-            self.properties.iter().map(|(name, value)| format!("{name} {value}")).collect_vec();
+        let set = self.properties.iter().map(|(name, value)| (*name, value.as_str()));
+        let all = set.chain(self.fallbacks.iter().copied()).unique_by(|(name, _)| *name);
+        let properties = all.map(|(name, value)| format!("{name} {value}")).collect_vec();
         let name = &self.name;
         let properties =
             command("set_target_properties", &format!("{name} PROPERTIES"), &properties);
@@ -121,6 +132,9 @@ pub(crate) struct Plan<'p> {
     pub names_architectures: bool,
     /// The targets with options for their device link.
     pub device_link_sites: Vec<Site>,
+    pub finds_toolkit: bool,
+    /// Sentences for the [`Overview`](crate::Overview).
+    pub changes: Vec<String>,
 }
 
 impl<'p> Plan<'p> {
@@ -135,6 +149,8 @@ impl<'p> Plan<'p> {
             uses_default_architectures: false,
             names_architectures: false,
             device_link_sites: Vec::new(),
+            finds_toolkit: false,
+            changes: Vec::new(),
         }
     }
 

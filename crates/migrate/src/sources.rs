@@ -42,6 +42,7 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
         let listings = facts.targets.all().flat_map(|target| &target.sources);
         if listings
             .filter(|source| source.step.directory == step.directory && is_owner(source.item))
+            .filter(|source| facts.logic.overlap(source.step.when, step.when))
             .all(|source| obeys(source.step))
         {
             let arguments = &facts.project[site].arguments;

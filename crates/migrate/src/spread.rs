@@ -94,7 +94,7 @@ impl<'f, 'p> Spread<'f, 'p> {
         };
         // The sources of WRAP_CUDA have no target of their own to carry a setting.
         let has_no_choice = sites.iter().any(|site| site.role == Role::WrapCuda);
-        let fits = facts.modern.is_empty()
+        let fits = !facts.is_mixed()
             && !self.enabling.comes_after(facts, anchor)
             && !others.any(|other| other.steps().any(is_reached))
             && steps.iter().all(|step| facts.home(step) == facts.home(anchor))

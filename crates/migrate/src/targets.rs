@@ -4,7 +4,6 @@ use cumigrate_model::Step;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
-use crate::edit::Rank;
 use crate::facts::{CallSite, Facts, TYPE_KEYWORDS};
 use crate::plan::{Plan, Planned, Spot};
 
@@ -150,13 +149,5 @@ pub(crate) fn remove_helpers<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
             }
             _ => {}
         }
-    }
-}
-
-/// Puts what each target was given behind the command that makes it.
-pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
-        let lines = plan.target(site.site).lines();
-        plan.editor.insert_after(site.site, Rank::Settings, lines);
     }
 }

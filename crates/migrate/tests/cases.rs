@@ -5,8 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use cumigrate_lint::Finding;
-use cumigrate_migrate::{Options, Outcome, plan};
+use cumigrate_migrate::{Options, Outcome, plan, plan_for};
 use cumigrate_model::{MemoryTree, Project};
+use cumigrate_rules::toolkits::Release;
 
 fn migrate(tree: &MemoryTree, options: &Options) -> Outcome {
     plan(&Project::load(tree, Path::new("/CMakeLists.txt")), tree, options)
@@ -27,9 +28,11 @@ fn list(tree: &MemoryTree, findings: &[Finding]) -> String {
     })
 }
 
-fn result(fixture: &str) -> String {
+fn result(name: &str, fixture: &str) -> String {
     let mut tree = MemoryTree::from_fixture(fixture);
-    let migration = match migrate(&tree, &Options::default()) {
+    let toolkit = name.starts_with("revived").then_some(Release(12, 4));
+    let project = Project::load(&tree, Path::new("/CMakeLists.txt"));
+    let migration = match plan_for(&project, &tree, &Options::default(), toolkit) {
         Outcome::Migrated(migration) => migration,
         Outcome::Refused(refusals) => return list(&tree, &refusals),
         Outcome::NothingToDo => panic!("a case uses FindCUDA"),
@@ -60,7 +63,7 @@ fn cases() -> impl Iterator<Item = (String, String)> {
 #[test]
 fn each_case_gives_its_snapshot() {
     for (name, fixture) in cases() {
-        let result = result(&fixture);
+        let result = result(&name, &fixture);
         assert_eq!(
             result.contains("cannot-migrate"),
             name.starts_with("refused"),
@@ -76,8 +79,8 @@ fn each_case_gives_its_snapshot() {
 fn windows_line_endings_give_the_same_result() {
     for (name, fixture) in cases() {
         assert_eq!(
-            result(&fixture.replace('\n', "\r\n")).replace("\r\n", "\n"),
-            result(&fixture),
+            result(&name, &fixture.replace('\n', "\r\n")).replace("\r\n", "\n"),
+            result(&name, &fixture),
             "{name}"
         );
     }

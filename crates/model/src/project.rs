@@ -5,6 +5,7 @@ use std::ops::Index;
 use std::path::Path;
 use std::sync::Arc;
 
+use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Command;
 use itertools::Itertools;
 
@@ -35,6 +36,11 @@ impl Project {
     /// Walks the project from `entry`: a `CMakeLists.txt`, or a script that no project reaches.
     pub fn load(tree: &dyn Tree, entry: &Path) -> Self {
         crate::walk::walk(tree, entry)
+    }
+
+    /// Walks only what can run with one release of the toolkit.
+    pub fn load_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Self {
+        crate::walk::walk_for_toolkit(tree, entry, toolkit)
     }
 
     /// Every script and template that the walk reached, the entry first.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
-use cumigrate_migrate::{Changed, FileChange, Migration, Outcome};
+use cumigrate_migrate::{FileChange, Migration, Outcome, Overlay};
 use cumigrate_model::{Place, Project, Tree};
 use cumigrate_rules::Severity;
 use cumigrate_syntax::Span;
@@ -87,7 +87,7 @@ pub fn plan(
         Outcome::Migrated(migration) => (migration, true),
         Outcome::NothingToDo if job.has_fixes(checked) => {
             let switches = cumigrate_migrate::switches(project, tree);
-            (Migration { changes: Vec::new(), notes: Vec::new(), switches }, false)
+            (Migration { switches, ..Migration::default() }, false)
         }
         other => return (other, Fixes::default()),
     };
@@ -151,7 +151,7 @@ impl Job<'_> {
         let entry = &self.project.files()[0].path;
         let last_rule = |fixes: &Fixes| fixes.applied.last().map(|fix| fix.rule.clone());
         for _ in 0..MOST_PASSES {
-            let tree = Changed { original: self.tree, changes: &migration.changes };
+            let tree = Overlay::new(self.tree).with(migration.changes.clone());
             let result = Project::load(&tree, entry);
             if let Some((rule, bad)) =
                 last_rule(&fixes).zip(cumigrate_lint::bad_input(&result).pop())

@@ -119,7 +119,23 @@ impl Editor<'_> {
                 } else {
                     let end =
                         if code.is_empty() { lines.end - rest.len() } else { command.span.end };
-                    edits.push((Span::new(command.span.start, end), style.render(&code, &margin)));
+                    let text = style.render(&code, &margin);
+                    let remark = rest.trim_ascii_end();
+                    let behind = lines.end - rest.len() + remark.len();
+                    edits.push(
+                        match heir(&text, &command.name)
+                            .filter(|_| remark.starts_with(b"#") && !remark.starts_with(b"#["))
+                        {
+                            Some(at) => {
+                                let remark = decode(&source.bytes[command.span.end..behind]);
+                                (
+                                    Span::new(command.span.start, behind),
+                                    [&text[..at], &remark, &text[at..]].concat(),
+                                )
+                            }
+                            None => (Span::new(command.span.start, end), text),
+                        },
+                    );
                 }
             } else {
                 edits.extend(edit.name.map(|name| (command.name_span, style.name(name))));
@@ -205,6 +221,18 @@ impl CommandEdit {
             && self.before.is_empty()
             && self.after.is_empty()
     }
+}
+
+/// In the lines that replace a command, the end of the one that a comment behind it is about.
+fn heir(text: &str, command: &str) -> Option<usize> {
+    let mut start = 0;
+    text.split_inclusive('\n').find_map(|line| {
+        start += line.len();
+        let is_heir = line.trim_start().to_ascii_lowercase().starts_with(command)
+            && line.trim_end().ends_with(')');
+        (is_heir && command.starts_with("find_"))
+            .then(|| start - line.len() + line.trim_end().len())
+    })
 }
 
 fn ordered(groups: &[(Rank, Lines)]) -> Lines {

@@ -20,6 +20,7 @@ pub(crate) enum Rank {
     Policies,
     Toolkit,
     Language,
+    Functions,
     Settings,
 }
 

@@ -28,6 +28,7 @@ pub(crate) struct Code<'p> {
     top: &'p Path,
     files: OnceCell<Vec<PathBuf>>,
     passed: OnceCell<FxHashSet<String>>,
+    scripts_above: OnceCell<String>,
     included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
 }
 
@@ -35,12 +36,13 @@ impl<'p> Code<'p> {
     pub const HOST_SOURCES: [&'static str; 8] = HOST_SOURCES;
     pub const CXX_SOURCES: [&'static str; 5] = ["cc", "cpp", "cxx", "c++", "C"];
 
-    pub(super) fn new(tree: &'p dyn Tree, top: &'p Path) -> Self {
+    pub fn new(tree: &'p dyn Tree, top: &'p Path) -> Self {
         Self {
             tree,
             top,
             files: OnceCell::new(),
             passed: OnceCell::new(),
+            scripts_above: OnceCell::new(),
             included: RefCell::default(),
         }
     }
@@ -91,6 +93,21 @@ impl<'p> Code<'p> {
             names.collect()
         });
         passed.contains(name)
+    }
+
+    /// Whether a script in a folder around the project passes a cache entry, as `try_compile` and
+    /// `ExternalProject_Add` do.
+    pub fn is_passed_from_above(&self, name: &str) -> bool {
+        let scripts = self.scripts_above.get_or_init(|| {
+            let scripts = self.top.ancestors().skip(1).map(|folder| folder.join("CMakeLists.txt"));
+            let own = scripts.filter(|script| self.tree.kind(script).is_some()).collect_vec();
+            let modules =
+                own.iter().flat_map(|script| self.tree.list(&script.with_file_name("cmake")));
+            let all = modules.map(|(path, _)| path).chain(own.iter().cloned());
+            let texts = all.filter_map(|path| self.tree.read(&path).ok());
+            texts.map(|text| String::from_utf8_lossy(&text).into_owned()).collect()
+        });
+        scripts.contains(&format!("-D{name}=")) || scripts.contains(&format!("-D{name}:"))
     }
 
     /// False only if all that a source includes is the system's or the project's, at any depth.

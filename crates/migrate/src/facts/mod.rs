@@ -3,6 +3,7 @@
 mod calls;
 mod code;
 mod flow;
+mod native;
 mod scope;
 
 use std::cell::RefCell;
@@ -33,6 +34,10 @@ pub(crate) struct Facts<'p> {
     pub sites: Vec<CallSite<'p>>,
     /// The commands with which the project enables the CUDA language already.
     pub modern: Vec<&'p Step>,
+    /// What the CUDA language builds already.
+    pub native: Vec<native::Native<'p>>,
+    /// Whether a parent that cannot be seen may hand flags in.
+    pub has_unseen_parent: bool,
     /// The build types that have flags, in upper case.
     pub configs: Vec<String>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
@@ -69,6 +74,8 @@ impl<'p> Facts<'p> {
             code: Code::new(tree, &project[project.top()].source),
             sites: Vec::new(),
             modern: project.steps_named(&["project", "enable_language"]).filter(enables).collect(),
+            native: Vec::new(),
+            has_unseen_parent: false,
             configs: Vec::new(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
@@ -85,6 +92,9 @@ impl<'p> Facts<'p> {
         }
         facts.configs = facts.find_configs();
         facts.sites = calls::sites(&facts);
+        if !facts.modern.is_empty() {
+            facts.native = facts.find_native();
+        }
         facts
     }
 
@@ -155,9 +165,16 @@ impl<'p> Facts<'p> {
         })
     }
 
+    /// Whether the project's instructions pass the variable, or a project around it does.
+    pub fn is_handed_in(&self, name: &str) -> bool {
+        self.code.passes(name)
+            || self.code.is_passed_from_above(name)
+            || self.has_unseen_parent && name == "CUDA_NVCC_FLAGS"
+    }
+
     /// Whether builders are meant to pass the variable, so that its name has to keep working.
     pub fn is_builders(&self, name: &str) -> bool {
-        self.declares(name) || self.code.passes(name)
+        self.declares(name) || self.is_handed_in(name)
     }
 
     /// Whether a symbol stands for a variable that is simply not set on this path.
@@ -168,7 +185,7 @@ impl<'p> Facts<'p> {
         if name.starts_with("CUDA_NVCC_FLAGS")
             || inventory::inputs().get(&**name).is_some_and(|input| input.default.is_none())
         {
-            return !self.code.passes(name);
+            return !self.is_handed_in(name);
         }
         let tested = |(step, read): &(&Step, &Read)| {
             read.form == ReadForm::Bare && self.project.name(step).ends_with("if")

@@ -1,15 +1,15 @@
 //! `-arch` and `-gencode` flags become `CUDA_ARCHITECTURES`, real and virtual as before.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cumigrate_model::{Condition, Site, Step, Value};
-use cumigrate_rules::inventory::Module;
+use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
 use super::options::Options;
 use super::words::{Flag, Word, values};
 use super::writes::{SimpleWrite, simple_writes};
-use super::{GENERAL, evaluated, flags_of, is_opaque};
+use super::{GENERAL, evaluated, flags_of, is_opaque, selection};
 use crate::edit::Lines;
 use crate::facts::{Call, Facts, Format, pattern};
 use crate::plan::{Plan, Spot};
@@ -28,6 +28,8 @@ pub(super) struct Extraction {
     pub mirrors: BTreeMap<Site, Lines>,
     /// Variables of the project's that held only architecture flags, and now hold architectures.
     helpers: BTreeMap<Site, Lines>,
+    /// The calls of `cuda_select_nvcc_arch_flags` that now give architectures.
+    pub selections: BTreeSet<Site>,
     properties: Vec<(Site, String)>,
     /// The starts of the words that went.
     taken: Vec<(Site, usize)>,
@@ -112,7 +114,7 @@ pub(super) fn extract<'p>(
     let is_used =
         facts.compile_calls().any(|call| is_present(facts, GENERAL, &[call.step]) != Some(false));
     if is_used {
-        if !facts.modern.is_empty()
+        if facts.is_mixed()
             || facts.real_reads(GENERAL).any(|(step, _)| facts.project.name(step) != "message")
         {
             return None;
@@ -259,6 +261,11 @@ impl Extractor<'_, '_> {
             return Some(());
         }
         self.converted.push(name.clone());
+        let writers = || facts.writes(&name).iter().map(|(step, _)| step);
+        if writers().all(|step| step.role() == Some(Role::SelectArchitectures)) {
+            self.found.selections.extend(writers().map(|step| step.site));
+            return writers().all(|step| selection::has_equivalent(facts, step.site)).then_some(());
+        }
         for write in simple_writes(facts, &self.plan.editor, &name)? {
             let list = self.take(write.site, &write.flags)?;
             write.flags.iter().all(|flag| self.found.has_taken(write.site, flag)).then_some(())?;
@@ -312,12 +319,23 @@ pub(super) fn apply<'p>(
 ) {
     let facts = spread.facts;
     let Some(extraction) = extraction else {
+        let may_name_some = facts.compile_calls().any(|call| {
+            super::all_flags(facts, call)
+                .iter()
+                .any(|flag| is_architecture(flag) || is_opaque(flag))
+        });
+        let reason = if may_name_some || facts.module == Module::HomeGrown {
+            plan.changes.push(
+                "The architectures stay among nvcc's flags, with `CUDA_ARCHITECTURES` off."
+                    .to_owned(),
+            );
+            "# The architectures are among nvcc's flags."
+        } else {
+            "# nvcc picks its default architecture."
+        };
         for group in spread.groups(&[], |_| ()) {
             if let Spot::Directory(_) = group.spot {
-                plan.add(
-                    group.spot,
-                    vec!["# The architectures are among nvcc's flags.".to_owned()],
-                );
+                plan.add(group.spot, vec![reason.to_owned()]);
             }
             plan.set_property(group.spot, PROPERTY, "OFF");
         }
@@ -325,6 +343,11 @@ pub(super) fn apply<'p>(
     };
     plan.uses_default_architectures =
         facts.compile_calls().any(|call| !has_architectures(facts, call));
+    if !extraction.taken.is_empty() {
+        plan.changes.push(
+            "`CUDA_ARCHITECTURES` names the architectures, real and virtual as before.".to_owned(),
+        );
+    }
     if let Some(start) = extraction.start(facts).filter(|_| !extraction.uncertain.is_empty()) {
         plan.add(Spot::Directory(start), vec![format!("set(CMAKE_{PROPERTY} \"\")")]);
     }
@@ -368,7 +391,7 @@ fn equivalent(flag: &Flag<Word>, code: Option<&Flag<Word>>) -> Option<Vec<String
 }
 
 /// `80-real` with `80-virtual` is `80`.
-fn merge(list: &[String]) -> Vec<String> {
+pub(super) fn merge(list: &[String]) -> Vec<String> {
     let merged = list.iter().map(|entry| {
         let number = entry.trim_end_matches("-real").trim_end_matches("-virtual");
         let has = |suffix: &str| list.contains(&format!("{number}{suffix}"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Step, StepId};
+use cumigrate_model::{Condition, Step, StepId};
 use itertools::Itertools;
 
 use super::flags_of;
@@ -11,6 +11,7 @@ use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
 use crate::inputs::PROPAGATE;
 use crate::plan::{Plan, Planned, Spot};
+use crate::separation::test_for;
 use crate::spread::{Group, Spread};
 
 /// The build types whose `CMAKE_CUDA_FLAGS_<CONFIG>` will be overwritten.
@@ -53,18 +54,34 @@ pub(super) fn early_blanking_spot<'p>(spread: &Spread<'_, 'p>) -> Option<&'p Ste
 }
 
 pub(super) fn blank(facts: &Facts, configs: &[&str]) -> Lines {
-    let mut lines = vec!["# The build type adds no flags of its own for nvcc.".to_owned()];
+    let reason = vec!["# The build type adds no flags of its own for nvcc.".to_owned()];
+    let empty = |config: &str| vec![format!("set(CMAKE_CUDA_FLAGS_{config} \"\")")];
+    [reason, for_each_config(facts, configs, empty)].concat()
+}
+
+/// The lines for each build type, as a loop where that is shorter.
+fn for_each_config(facts: &Facts, configs: &[&str], lines: impl Fn(&str) -> Lines) -> Lines {
     if configs.len() < 3 {
-        lines.extend(configs.iter().map(|config| format!("set(CMAKE_CUDA_FLAGS_{config} \"\")")));
-    } else {
-        let config = facts.unused_name("build_type");
-        lines.extend([
-            format!("foreach({config} {})", configs.join(" ")),
-            format!("set(CMAKE_CUDA_FLAGS_${{{config}}} \"\")"),
-            "endforeach()".to_owned(),
-        ]);
+        return configs.iter().flat_map(|config| lines(config)).collect();
     }
-    lines
+    let config = facts.unused_name("build_type");
+    let head = format!("foreach({config} {})", configs.join(" "));
+    [vec![head], lines(&format!("${{{config}}}")), vec!["endforeach()".to_owned()]].concat()
+}
+
+fn known_for_directory(config: &str, flags: &HostFlags) -> Lines {
+    let name = format!("CMAKE_CUDA_FLAGS_{config}");
+    match flags {
+        HostFlags::Known { keeps_defaults, flags } if !flags.is_empty() => {
+            let options = as_nvcc_options(flags).join(" ");
+            vec![if *keeps_defaults {
+                format!("string(APPEND {name} \" {options}\")")
+            } else {
+                format!("set({name} \"{options}\")")
+            }]
+        }
+        _ => Lines::new(),
+    }
 }
 
 fn is_untouched(facts: &Facts, config: &str) -> bool {
@@ -76,8 +93,9 @@ impl<'p> Forwarder<'_, '_, 'p> {
     pub(super) fn by_config(&self, plan: &mut Plan<'p>) -> Planned {
         let facts = self.spread.facts;
         let replaced = replaced_configs(facts);
-        // The build types to empty before each statement, and the test under which they are not.
-        let mut blanked: BTreeMap<(StepId, Option<&str>), Vec<&str>> = BTreeMap::new();
+        // The build types to empty before each statement, and the test under which they are.
+        let mut blanked: BTreeMap<(StepId, Option<String>), Vec<&str>> = BTreeMap::new();
+        let mut computed: BTreeMap<StepId, Vec<&str>> = BTreeMap::new();
         for config in facts.configs.iter().map(String::as_str) {
             let is_replaced = replaced.contains(&config);
             if !is_replaced && is_untouched(facts, config) {
@@ -85,52 +103,48 @@ impl<'p> Forwarder<'_, '_, 'p> {
             }
             for (group, flags) in self.groups(Some(config)) {
                 let emptied = if let Spot::Directory(anchor) = group.spot {
-                    plan.add(group.spot, self.for_directory(config, &flags));
-                    let test = self.test_for(&group);
-                    (flags == NONE || test.is_some()).then_some((anchor.id, test))
+                    if flags == HostFlags::Computed {
+                        computed.entry(anchor.id).or_default().push(config);
+                    } else {
+                        plan.add(group.spot, known_for_directory(config, &flags));
+                    }
+                    let unless = self.test_for(&group).map(|test| {
+                        if test.contains(' ') {
+                            format!("NOT ({test})")
+                        } else {
+                            format!("NOT {test}")
+                        }
+                    });
+                    (flags == NONE || unless.is_some()).then_some((anchor.id, unless))
                 } else {
                     self.for_target(plan, &group, config, &flags, is_replaced);
-                    is_replaced
-                        .then(|| self.blanking_spot(&group))
-                        .transpose()?
-                        .map(|anchor| (anchor.id, None))
+                    is_replaced.then(|| self.blanking_spot(plan, &group, config)).transpose()?
                 };
                 if let Some(key) = emptied {
                     blanked.entry(key).or_default().push(config);
                 }
             }
         }
+        for (anchor, configs) in computed {
+            let lines =
+                for_each_config(facts, &configs, |config| self.computed_for_directory(config));
+            plan.add(Spot::Directory(&facts.project[anchor]), lines);
+        }
         for ((anchor, test), mut configs) in blanked {
             configs.dedup();
-            let unless = test.map(|test| {
-                if test.contains(' ') { format!("NOT ({test})") } else { format!("NOT {test}") }
-            });
             plan.add(
                 Spot::Directory(&facts.project[anchor]),
-                guarded(unless.as_deref(), blank(facts, &configs)),
+                guarded(test.as_deref(), blank(facts, &configs)),
             );
         }
         self.keep_asserts_in_modules(plan, &replaced);
         Ok(())
     }
 
-    fn for_directory(&self, config: &str, flags: &HostFlags) -> Lines {
-        let name = format!("CMAKE_CUDA_FLAGS_{config}");
-        match flags {
-            HostFlags::Known { flags, .. } if flags.is_empty() => Vec::new(),
-            HostFlags::Known { keeps_defaults, flags } => {
-                let options = as_nvcc_options(flags).join(" ");
-                vec![if *keeps_defaults {
-                    format!("string(APPEND {name} \" {options}\")")
-                } else {
-                    format!("set({name} \"{options}\")")
-                }]
-            }
-            HostFlags::Computed => {
-                let forward = format!(r#"set({name} "-Xcompiler \"${{{}}}\"")"#, self.scratch);
-                vec![self.escaped(&variable(Some(config))), forward]
-            }
-        }
+    fn computed_for_directory(&self, config: &str) -> Lines {
+        let forward =
+            format!(r#"set(CMAKE_CUDA_FLAGS_{config} "-Xcompiler \"${{{}}}\"")"#, self.scratch);
+        vec![self.escaped(&variable(Some(config))), forward]
     }
 
     /// `is_replaced` says that the directory no longer brings CMake's defaults.
@@ -157,7 +171,13 @@ impl<'p> Forwarder<'_, '_, 'p> {
     }
 
     /// Where CMake's flags for a build type can be emptied, so that each target brings its own.
-    fn blanking_spot(&self, group: &Group<'_, 'p>) -> Planned<&'p Step> {
+    /// Beside the language's own targets, that takes a test which leaves those out.
+    fn blanking_spot(
+        &self,
+        plan: &Plan,
+        group: &Group<'_, 'p>,
+        config: &str,
+    ) -> Planned<(StepId, Option<String>)> {
         let facts = self.spread.facts;
         let directories = group.steps().map(|step| step.directory).collect_vec();
         let beside = facts
@@ -175,11 +195,28 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     && PROPAGATE.state(facts, [call.step].into_iter()) != Some(false)
             })
         };
+        let own =
+            group.steps().exactly_one().ok().filter(|call| facts.enclosing_scope(call).is_none());
+        let fit = |anchor: &'p Step| {
+            let native = facts.logic.any(facts.native_reached(anchor).map(|native| native.when));
+            if native == Condition::NEVER {
+                return Some((anchor.id, None));
+            }
+            let written = facts
+                .logic
+                .any(facts.writes(&variable(Some(config))).iter().map(|(step, _)| step.when));
+            let test = test_for(facts, plan, anchor, written, native);
+            (PROPAGATE.state(facts, group.steps()) == Some(true) && test.is_some())
+                .then_some((anchor.id, test))
+        };
         match facts
             .anchor(&beside)
-            .filter(|anchor| facts.modern.is_empty() && !reaches_others(anchor))
+            .into_iter()
+            .chain(own)
+            .filter(|it| facts.is_mixed() || !reaches_others(it))
+            .find_map(fit)
         {
-            Some(anchor) => Ok(anchor),
+            Some(spot) => Ok(spot),
             None => facts.refuse(
                 group.sites[0].site,
                 "this target has other flags for a build type than the CUDA targets around it",

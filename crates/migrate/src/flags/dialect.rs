@@ -95,7 +95,9 @@ fn of_host(facts: &Facts, site: &CallSite) -> Choice {
                 .flat_map(|step| &step.items)
                 .any(|item| item.value.outline().contains("-std="))
         };
-        if propagates != Condition::NEVER && words.iter().any(is_computed) && names_dialect() {
+        if propagates != Condition::NEVER
+            && (facts.has_unseen_parent || words.iter().any(is_computed) && names_dialect())
+        {
             return Choice::Varies;
         }
         let named = forms.filter_map(|form| {
@@ -129,9 +131,11 @@ fn is_inherited(facts: &Facts) -> bool {
     let asks_for_newer = |feature: &cumigrate_model::Entry| {
         !feature.item.is("cxx_std_11") && feature.item.value.outline().contains("_std_")
     };
-    ["CMAKE_CXX_STANDARD", "CMAKE_CUDA_STANDARD"].iter().any(|name| {
-        !facts.writes(name).is_empty() && (name.contains("CXX") || !facts.modern.is_empty())
-    }) || facts.targets.properties.iter().any(|property| property.name.is("CXX_STANDARD"))
+    ["CMAKE_CXX_STANDARD", "CMAKE_CUDA_STANDARD"]
+        .iter()
+        .any(|name| !facts.writes(name).is_empty() && (name.contains("CXX") || facts.is_mixed()))
+        || facts.has_unseen_parent
+        || facts.targets.properties.iter().any(|property| property.name.is("CXX_STANDARD"))
         || facts.targets.all().flat_map(|target| &target.features).any(asks_for_newer)
 }
 

@@ -32,6 +32,9 @@ pub(super) fn variable(config: Option<&str>) -> String {
 }
 
 fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
+    if facts.has_unseen_parent && name == CXX_FLAGS {
+        return HostFlags::Computed;
+    }
     let is_default = |symbol: &Symbol| matches!(symbol, Symbol::Outside(own) if **own == *name);
     let mut value: Value = facts.value_at(name, step);
     let defaults = facts.logic.any(
@@ -166,6 +169,9 @@ impl<'p> Forwarder<'_, '_, 'p> {
         let (facts, scratch) = (self.spread.facts, &self.scratch);
         for (group, flags) in self.groups(None).into_iter().filter(|(_, flags)| *flags != UNTOUCHED)
         {
+            plan.changes.push(
+                "`CMAKE_CXX_FLAGS` are handed to nvcc's host compiler explicitly.".to_owned(),
+            );
             let mut lines = Vec::new();
             let (command_line, options) = if let HostFlags::Known { flags, .. } = &flags {
                 (as_nvcc_options(flags).join(" "), as_nvcc_options(flags).join(";"))

@@ -1,6 +1,8 @@
 //! Everything that FindCUDA put on nvcc's command line from the project's flags.
 
-use cumigrate_model::{Item, Step, Value};
+use std::collections::BTreeSet;
+
+use cumigrate_model::{Condition, Item, Place, Step, Value, target_key};
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
@@ -20,6 +22,7 @@ mod dialect;
 mod host;
 mod levels;
 mod options;
+pub(crate) mod selection;
 mod variables;
 mod words;
 mod writes;
@@ -69,6 +72,50 @@ fn flags_of(facts: &Facts, call: &Call, config: Option<&str>) -> Vec<Flag<Item>>
     values.iter().flat_map(|value| evaluated(facts, value, call.step)).collect()
 }
 
+/// What a call gave nvcc in any build type.
+fn all_flags(facts: &Facts, call: &Call) -> Vec<Flag<Item>> {
+    let configs = std::iter::once(None).chain(facts.configs.iter().map(|it| Some(it.as_str())));
+    configs.flat_map(|config| flags_of(facts, call, config)).collect()
+}
+
+/// An architecture flag as a call gets it, with cache entries at their defaults.
+pub(crate) struct ArchitectureFlag {
+    pub text: String,
+    pub when: Condition,
+    pub origins: Vec<Place>,
+}
+
+pub(crate) fn architecture_flags(facts: &Facts, call: &Call) -> Vec<ArchitectureFlag> {
+    let words = all_flags(facts, call).into_iter().flat_map(|flag| flag.words);
+    let line = Value::from_items(&words.collect_vec(), facts.logic).with_defaults(facts.logic);
+    let flags =
+        evaluated(facts, &line, call.step).into_iter().filter(architectures::is_architecture);
+    let describe = |flag: Flag<Item>| ArchitectureFlag {
+        text: flag.words.iter().map(|word| word.value.outline()).join(" "),
+        when: flag.words[0].when,
+        origins: flag
+            .words
+            .iter()
+            .flat_map(|word| &word.value.pieces)
+            .filter_map(|it| it.origin)
+            .collect(),
+    };
+    flags.map(describe).collect()
+}
+
+/// Whether a call gave nvcc all of these flags anyway.
+pub(crate) fn includes(facts: &Facts, call: &Call, flags: &Value) -> bool {
+    let given = flags_of(facts, call, None);
+    evaluated(facts, flags, call.step).iter().all(|flag| {
+        given.iter().any(|other| {
+            let is_same = |(a, b): (&Item, &Item)| target_key(&a.value) == target_key(&b.value);
+            flag.words.len() == other.words.len()
+                && flag.words.iter().zip(&other.words).all(is_same)
+                && facts.logic.implies(flag.words[0].when, other.words[0].when)
+        })
+    })
+}
+
 /// Whether a word may be any flags at all.
 fn is_opaque(flag: &Flag<Item>) -> bool {
     let first = flag.words[0].value.pieces.first().and_then(|piece| piece.content.symbol());
@@ -92,6 +139,11 @@ fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {
     is_opaque(flag)
         || architectures::is_architecture(flag) && !plan.names_architectures
         || linking.iter().any(|long| flag.is(long))
+}
+
+/// Whether any of a call's flags would have to reach its device link.
+pub(crate) fn steer_device_link(facts: &Facts, call: &Call, plan: &Plan) -> bool {
+    all_flags(facts, call).iter().any(|flag| matters_to_device_link(flag, plan))
 }
 
 fn add_device_link_options(plan: &mut Plan, spot: Spot, config: Option<&str>, options: &str) {
@@ -135,7 +187,7 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         {
             inputs::retire(facts, plan, name);
         }
-        return Ok(());
+        return selection::rewrite(facts, &BTreeSet::new(), plan);
     }
     if facts.module == Module::HomeGrown {
         keep_module_options(spread, plan)?;
@@ -157,6 +209,8 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         architectures::extract(spread, plan, variables[0].writes.as_deref(), &all_options(plan));
     plan.names_architectures = extraction.is_some();
     architectures::apply(spread, extraction.as_ref(), plan);
+    let named = extraction.as_ref().map(|it| it.selections.clone()).unwrap_or_default();
+    selection::rewrite(facts, &named, plan)?;
     let mirrors_dialect = variables[0].can_mirror_dialect(facts);
     dialect::apply(spread, mirrors_dialect, plan)?;
 
@@ -184,6 +238,7 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
             });
         let form = variable.form(spread, &taken, may_be_global);
         let is_left = variable.rewrite(facts, &taken, form, plan)?;
+        plan.changes.extend(is_left.then(|| variable.change(facts, form)));
         general_is_global &= variable.config.is_some() || form == Form::Global || !is_left;
         own.extend((form != Form::Global && is_left).then_some((variable, taken, form)));
     }
@@ -238,7 +293,7 @@ fn keep_module_options<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plan
         let flags = evaluated(facts, &facts.value_at(OPTIONS, call.step), call.step);
         let words = flags.iter().filter(|flag| !is_removed(flag)).flat_map(|flag| &flag.words);
         words
-            .map(|word| word.text().filter(|_| word.when == cumigrate_model::Condition::ALWAYS))
+            .map(|word| word.text().filter(|_| word.when == Condition::ALWAYS))
             .collect::<Option<Vec<_>>>()
     };
     for group in spread.groups(&[], |site| site.agreed(wanted)) {
@@ -287,8 +342,7 @@ pub(crate) fn host_compiler(facts: &Facts) -> Option<String> {
     let named = |call: &Call| {
         let flag =
             flags_of(facts, call, None).into_iter().rfind(|flag| flag.is("--compiler-bindir"))?;
-        let last =
-            flag.words.last().filter(|word| word.when == cumigrate_model::Condition::ALWAYS)?;
+        let last = flag.words.last().filter(|word| word.when == Condition::ALWAYS)?;
         let is_written = last.value.pieces.iter().all(|piece| piece.origin.is_some());
         flag.value.filter(|_| is_written && last.text().is_some())
     };

@@ -82,7 +82,12 @@ impl<'f, 'p> Options<'f, 'p> {
                 continue;
             };
             let sections = sections.iter().filter(|(section, _)| section.as_deref() == config);
-            let flags = sections.flat_map(|(_, flags)| taken.remaining(site, flags)).collect_vec();
+            let mut flags =
+                sections.flat_map(|(_, flags)| taken.remaining(site, flags)).collect_vec();
+            // The language hands a builder's value of its own variable to nvcc by itself.
+            if config.is_none() && facts.writes("CMAKE_CUDA_FLAGS").is_empty() {
+                flags.retain(|flag| flag.words[0].source != "${CMAKE_CUDA_FLAGS}");
+            }
             match flags
                 .iter()
                 .map(|flag| flag.compile_option(facts, site))

@@ -97,7 +97,7 @@ fn is_level<W>(flag: &Flag<W>) -> bool {
 impl<'p> Variable<'p> {
     pub fn is_used(&self, facts: &Facts) -> bool {
         !facts.writes(&self.name).is_empty()
-            || facts.code.passes(&self.name)
+            || facts.is_handed_in(&self.name)
             || !facts.reads(&self.name).is_empty()
     }
 
@@ -120,7 +120,7 @@ impl<'p> Variable<'p> {
                         .iter()
                         .any(|step| has_dialect(&facts.value_at(&self.name, step), step)))
         };
-        facts.modern.is_empty()
+        !facts.is_mixed()
             && facts.real_reads(&self.name).all(|(step, _)| facts.project.name(step) == "message")
             && self.writes.as_ref().is_some_and(|writes| writes.iter().all(is_mirrored))
     }
@@ -130,7 +130,7 @@ impl<'p> Variable<'p> {
         let is_looked_into =
             facts.real_reads(&self.name).any(|(step, _)| facts.project.name(step) != "message");
         let Some(writes) =
-            self.writes.as_ref().filter(|_| !is_looked_into && !facts.code.passes(&self.name))
+            self.writes.as_ref().filter(|_| !is_looked_into && !facts.is_handed_in(&self.name))
         else {
             return Form::OwnText;
         };
@@ -181,7 +181,7 @@ impl<'p> Variable<'p> {
                 && (self.config.is_none() || call.format == Some(Format::Object))
         };
         if may_be_global
-            && facts.modern.is_empty()
+            && !facts.is_mixed()
             && remaining().all(is_pasteable)
             && writes.iter().all(only_adds)
             && facts.compile_calls().all(is_final)
@@ -204,6 +204,15 @@ impl<'p> Variable<'p> {
         self.name.replacen(GENERAL, &general, 1)
     }
 
+    /// What becomes of the variable, as a sentence.
+    pub fn change(&self, facts: &Facts, form: Form) -> String {
+        let (old, new) = (&self.name, self.new_name(facts, form));
+        match form {
+            Form::Global => format!("`{new}` holds the flags from `{old}`."),
+            _ => format!("`{old}` is now the project's own `{new}`, applied as compile options."),
+        }
+    }
+
     /// Rewrites the writes, and says whether any flags are left in the variable.
     pub fn rewrite(
         &self,
@@ -219,7 +228,7 @@ impl<'p> Variable<'p> {
         };
         let is_left =
             writes.iter().any(|write| !taken.remaining(write.site, &write.flags).is_empty())
-                || facts.code.passes(&self.name)
+                || facts.is_handed_in(&self.name)
                 || facts.real_reads(&self.name).next().is_some();
         for write in writes {
             let remaining = taken.remaining(write.site, &write.flags);
@@ -313,7 +322,7 @@ impl<'p> Variable<'p> {
                 is_declared = true;
             }
         }
-        if facts.code.passes(name) && !is_declared {
+        if facts.is_handed_in(name) && !is_declared {
             let steps = facts
                 .writes(name)
                 .iter()

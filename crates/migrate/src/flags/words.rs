@@ -262,7 +262,12 @@ pub(super) fn lay_out(
             text.push('\n');
             text += &text_of(comment);
         }
-        text.push(if editor.on_one_line(site.file, previous, start) { ' ' } else { '\n' });
+        let is_short = parts.len() == 1 && text == head;
+        text.push(if is_short || editor.on_one_line(site.file, previous, start) {
+            ' '
+        } else {
+            '\n'
+        });
         text += &row(&line.iter().map(|(_, part)| part.as_str()).collect_vec());
         let trailing =
             comments.next_if(|comment| editor.on_one_line(site.file, start, comment.start));

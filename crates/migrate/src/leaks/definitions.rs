@@ -4,7 +4,7 @@ use cumigrate_model::{Condition, Item, Step, Symbol};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
 
-use super::{Guard, command_line_as_options, has_host_code};
+use super::{Guard, command_line_as_options, has_host_code, wrap};
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
 use crate::includes::reaches;
@@ -36,13 +36,7 @@ impl Guard<'_, '_> {
         if moved.is_empty() {
             return Ok(());
         }
-        if facts.modern.iter().any(|modern| facts.logic.overlap(modern.when, step.when)) {
-            return facts.refuse(
-                site,
-                "these options reach the CUDA language's targets, but never reached FindCUDA's",
-                "give them to single targets",
-            );
-        }
+        let guard = self.guard(site, facts.native_reached(step).next().is_some(), plan);
         let is_removed = |removal: &&Step| {
             removal.items.iter().any(|removed| {
                 moved
@@ -86,7 +80,7 @@ impl Guard<'_, '_> {
             } else {
                 options.collect_vec().join(";")
             };
-            lines = self.for_whole_directory(step, &self.wrap(&options))?;
+            lines = self.for_whole_directory(step, &wrap(&guard, &options))?;
         } else {
             let flag = facts.unused_name("flag");
             let list = moved.iter().map(|&position| plan.editor.argument(site, position)).join(" ");
@@ -96,8 +90,9 @@ impl Guard<'_, '_> {
                 format!("add_definitions(${{{flag}}})"),
                 "else()".to_owned(),
             ]);
-            lines
-                .extend(self.for_whole_directory(step, &self.wrap(&format!("SHELL:${{{flag}}}")))?);
+            lines.extend(
+                self.for_whole_directory(step, &wrap(&guard, &format!("SHELL:${{{flag}}}")))?,
+            );
             lines.extend(["endif()".to_owned(), "endforeach()".to_owned()]);
         }
         for &position in &moved {
@@ -114,9 +109,9 @@ impl Guard<'_, '_> {
     fn for_whole_directory(&self, step: &Step, option: &str) -> Planned<Vec<String>> {
         let facts = self.facts;
         let (mut lines, mut has_later) = (Vec::new(), false);
-        for target in
-            facts.targets.all().filter(|target| target.is_built() && has_host_code(facts, target))
-        {
+        for target in facts.targets.all().filter(|target| {
+            target.is_built() && (has_host_code(facts, target) || facts.is_native(target, step))
+        }) {
             let beside = |visit: &Step| {
                 target
                     .definitions

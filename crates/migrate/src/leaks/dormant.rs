@@ -7,7 +7,7 @@ use super::properties::remove_property;
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
-/// Settings of the CUDA language did nothing in a project that never enabled it.
+/// Where the language builds nothing yet, they are removed.
 pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned {
     let waking = [
         "FLAGS",
@@ -36,18 +36,13 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
                 .is_empty()
         };
         let (step, _) = facts.writes(name)[0];
-        if !calls.iter().any(|call| is_seen(call.step)) {
+        let seeing = facts.compiling().filter(|site| site.steps().any(is_seen)).collect_vec();
+        if seeing.is_empty() || !facts.modern.is_empty() && name.contains("COMPILER") {
             continue;
         }
-        if !facts.modern.is_empty() {
-            if ["ARCHITECTURES", "STANDARD", "COMPILER"].iter().any(|part| name.contains(part)) {
-                continue;
-            }
-            return facts.refuse(
-                step.site,
-                format!("`{name}` would newly apply to the targets that FindCUDA builds"),
-                "give the setting to single targets",
-            );
+        if facts.is_mixed() {
+            super::mixed::isolate(facts, name, &seeing, plan)?;
+            continue;
         }
         if facts
             .real_reads(name)
@@ -82,9 +77,16 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
             .filter(owns)
             .filter(|property| wakes(&property.name.value.outline()))
         {
-            if owner.definitions.iter().any(|made| made.role().is_none())
-                && !facts.modern.is_empty()
-            {
+            if !calls.iter().any(|call| {
+                facts.target_of(call).is_some_and(|it| it.is(owner))
+                    && facts.logic.overlap(call.step.when, property.step.when)
+            }) {
+                continue;
+            }
+            let is_for_native = |name: &cumigrate_model::Item| {
+                facts.targets.get(&name.value).is_some_and(|it| facts.is_native(it, property.step))
+            };
+            if property.owners.iter().any(is_for_native) {
                 return facts.refuse(
                     property.step.site,
                     "this property would newly apply where FindCUDA builds the target",

@@ -2,6 +2,7 @@
 
 mod definitions;
 mod dormant;
+mod mixed;
 mod properties;
 
 pub(crate) use dormant::remove_dormant_settings;
@@ -12,8 +13,8 @@ use cumigrate_model::{Condition, Item, Property, Site, Step, Target};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use crate::edit::Rank;
-use crate::facts::{Code, Facts};
+use crate::edit::{Rank, guarded};
+use crate::facts::{Code, Facts, pattern};
 use crate::includes::reaches;
 use crate::plan::{Plan, Planned};
 use properties::keep_from_cuda_sources;
@@ -26,10 +27,42 @@ struct Guard<'f, 'p> {
     host: String,
     /// The written arguments to put under it.
     arguments: BTreeMap<Site, BTreeSet<usize>>,
+    /// The commands whose options also reach targets that the CUDA language builds already.
+    shared: BTreeSet<Site>,
+}
+
+/// The target property that marks FindCUDA's former targets, where options are shared.
+const MARK: &str = "HOST_OPTIONS_ONLY";
+
+/// The commands that give a target options, directly or through what it links.
+fn option_sites(facts: &Facts, target: &Target) -> Vec<Site> {
+    let targets = &facts.targets;
+    let all = targets.providers(target).into_iter().chain([target]);
+    let sites = all.flat_map(|giver| {
+        let is_own = giver.is(target);
+        let options = giver.options.iter().filter(move |it| {
+            if is_own { it.applies_to_owner() } else { it.applies_to_consumers() }
+        });
+        let name = if is_own { "COMPILE_OPTIONS" } else { "INTERFACE_COMPILE_OPTIONS" };
+        options.map(|it| it.step).chain(targets.property(giver, name).map(|it| it.step))
+    });
+    sites.filter(|step| facts.is_native(target, step)).map(|step| step.site).collect()
 }
 
 pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
-    let mut guard = Guard { facts, host: host_languages(facts), arguments: BTreeMap::new() };
+    let for_directories = facts.project.steps().iter().filter(|step| {
+        (facts.project.name(step) == "add_compile_options"
+            || step.has("DIRECTORY") && step.has("COMPILE_OPTIONS"))
+            && facts.native_reached(step).any(|native| step.id < native.step.id)
+    });
+    let of_targets = facts
+        .targets
+        .all()
+        .filter(|_| facts.is_mixed())
+        .flat_map(|target| option_sites(facts, target));
+    let shared = for_directories.map(|step| step.site).chain(of_targets).collect();
+    let mut guard =
+        Guard { facts, host: host_languages(facts), arguments: BTreeMap::new(), shared };
     let calls = facts.compile_calls().collect_vec();
     let applies = |step: &Step, call: &Step| {
         reaches(facts, step, call) && facts.logic.overlap(step.when, call.when)
@@ -65,7 +98,7 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
     for step in facts
         .project
         .steps_named(&["target_compile_options"])
-        .filter(|_| !owners.is_empty() && facts.modern.is_empty())
+        .filter(|_| !owners.is_empty() && !facts.is_mixed())
     {
         let is_unnamed = |name: &Item| {
             name.value.symbols().next().is_some()
@@ -118,19 +151,8 @@ impl<'p> Guard<'_, 'p> {
                     || outline.starts_with("$<$<NOT:$<COMPILE_LANGUAGE:CUDA");
             }
             open += nesting(&outline);
-            let is_for_modern =
-                !facts.modern.is_empty() && outline.contains("COMPILE_LANGUAGE:CUDA");
             if is_guarded || outline.is_empty() || outline == "BEFORE" {
                 continue;
-            }
-            let is_shared = facts.project.name(step) == "add_compile_options"
-                && facts.modern.iter().any(|modern| facts.logic.overlap(modern.when, step.when));
-            if is_shared || is_for_modern {
-                return facts.refuse(
-                    step.site,
-                    "these options reach the CUDA language's targets, but never reached FindCUDA's",
-                    "give them to single targets",
-                );
             }
             if step.items.iter().any(|other| {
                 other.argument == item.argument
@@ -206,9 +228,15 @@ impl<'p> Guard<'_, 'p> {
             .dedup()
             .map(|position| plan.editor.argument_for_quotes(site, position))
             .join(" ");
-        let option = self.wrap(&command_line_as_options(flags.trim()));
+        let mut targets = owners.iter().filter_map(|owner| facts.targets.get(&owner.value));
+        let is_shared = targets.any(|target| facts.is_native(target, property.step));
+        let option =
+            wrap(&self.guard(site, is_shared, plan), &command_line_as_options(flags.trim()));
         let has_host_code = |owner: &&&Item| {
-            facts.targets.get(&owner.value).is_none_or(|target| has_host_code(facts, target))
+            facts
+                .targets
+                .get(&owner.value)
+                .is_none_or(|target| is_shared || has_host_code(facts, target))
         };
         let lines = owners.iter().filter(has_host_code).map(|owner| {
             format!(
@@ -222,13 +250,56 @@ impl<'p> Guard<'_, 'p> {
         Ok(())
     }
 
-    fn wrap(&self, options: &str) -> String {
-        format!("\"$<{}:{options}>\"", self.host)
+    /// The expression that holds where a command's options applied before.
+    fn guard(&self, site: Site, is_shared: bool, plan: &mut Plan) -> String {
+        plan.changes.push(
+            "Compile options that never reached nvcc are limited to the host languages.".to_owned(),
+        );
+        if !is_shared {
+            return self.host.clone();
+        }
+        for call in self.facts.compiling() {
+            plan.target(call.site).fallbacks.push((MARK, "ON"));
+        }
+        let reason = format!("# nvcc does not get these for targets with {MARK}.");
+        plan.editor.insert_before(site, Rank::Settings, vec![reason]);
+        format!("$<NOT:$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:$<TARGET_PROPERTY:{MARK}>>>>")
+    }
+
+    /// Options for nvcc alone did nothing, except for the targets that the language builds.
+    fn confine_cuda_options(&self, site: Site, plan: &mut Plan) -> bool {
+        let facts = self.facts;
+        let Ok(step) = facts.project.visits(site).exactly_one() else { return false };
+        let first = usize::from(facts.project.name(step) == "target_compile_options");
+        let options =
+            cumigrate_model::entries(step, first).map(|it| it.item.value.outline()).join(" ");
+        let whole = r"^( ?\$<\$<COMPILE_LANGUAGE:CUDA>:[^<>]*>)+$";
+        if !facts.project.name(step).ends_with("_compile_options")
+            || !pattern(whole).is_match(&options)
+        {
+            return false;
+        }
+        if !self.shared.contains(&site) && !step.has("INTERFACE") && !step.has("PUBLIC") {
+            plan.editor.remove_command(site);
+            plan.note(facts, site, "these options had no effect under FindCUDA, and are removed so that they still have none");
+            return true;
+        }
+        let legacy = facts.logic.any(facts.compile_calls().map(|call| call.step.when));
+        let test = crate::separation::test_for(facts, plan, step, facts.native_when(), legacy);
+        test.map(|test| {
+            let command = plan.editor.text(site.file, facts.project[site].span);
+            plan.editor.replace_command(site, guarded(Some(&test), vec![command]));
+        })
+        .is_some()
     }
 
     /// Puts each run of arguments on one line under one guard.
     fn apply(self, plan: &mut Plan) {
         for (&site, positions) in &self.arguments {
+            if self.confine_cuda_options(site, plan) {
+                continue;
+            }
+            let guard = self.guard(site, self.shared.contains(&site), plan);
             let arguments = &self.facts.project[site].arguments;
             let mut runs: Vec<Vec<usize>> = Vec::new();
             for &position in positions {
@@ -259,10 +330,14 @@ impl<'p> Guard<'_, 'p> {
                     .join(";");
                 let span =
                     Span::new(arguments[run[0]].span.start, arguments[run[run.len() - 1]].span.end);
-                plan.editor.rewrite(site.file, span, self.wrap(&options));
+                plan.editor.rewrite(site.file, span, wrap(&guard, &options));
             }
         }
     }
+}
+
+fn wrap(guard: &str, options: &str) -> String {
+    format!("\"$<{guard}:{options}>\"")
 }
 
 /// How many generator expressions the text leaves open.

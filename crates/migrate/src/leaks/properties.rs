@@ -29,7 +29,9 @@ pub(super) fn keep_from_cuda_sources(
 ) -> Planned {
     let step = property.step;
     let is_cuda = |owner: &Item| {
-        let mut nearby = facts.compile_calls().filter(|call| call.step.directory == step.directory);
+        let mut nearby = facts.compile_calls().filter(|call| {
+            call.step.directory == step.directory && facts.logic.overlap(call.step.when, step.when)
+        });
         nearby.any(|call| {
             let mut named = call
                 .sources

@@ -14,7 +14,7 @@ use crate::plan::{Plan, Planned, Spot, ToolkitNeed};
 use crate::spread::Spread;
 use driver::{keep_c_linkers, needs_cxx_linker};
 use runtime::{choose_runtime_library, is_shared_runtime};
-use separable::separate_compilation;
+use separable::{replace_device_link_helpers, separate_compilation};
 
 pub(crate) use runtime::Runtime;
 pub(crate) use separable::is_device_linked;
@@ -38,6 +38,7 @@ pub(crate) fn rewrite<'p>(
     keep_c_linkers(spread, runtime, plan);
     choose_runtime_library(spread, runtime, plan)?;
     separate_compilation(facts, plan)?;
+    replace_device_link_helpers(facts, plan)?;
     for step in facts.project.steps() {
         let library = match step.role() {
             Some(Role::LinkCublas) => "CUDA::cublas",

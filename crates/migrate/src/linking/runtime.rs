@@ -146,6 +146,20 @@ pub(super) fn choose_runtime_library<'p>(
             "link CUDA::cudart and set CUDA_RUNTIME_LIBRARY by hand",
         );
     };
+    let is_static = |made: &&Step| {
+        made.id > anchor.id
+            && facts.project.value_at("CMAKE_CUDA_RUNTIME_LIBRARY", made).text().as_deref()
+                != Some("Shared")
+    };
+    if let Some(made) = facts.native_reached(anchor).map(|native| native.step).find(is_static) {
+        let message =
+            "this has the static runtime, and the FindCUDA targets around it the shared one";
+        return facts.refuse(
+            made.site,
+            message,
+            "set CMAKE_CUDA_RUNTIME_LIBRARY to Shared for all",
+        );
+    }
     plan.add(Spot::Directory(anchor), vec![SHARED_RUNTIME.to_owned()]);
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Relocatable device code, and the device link that FindCUDA gave every target.
 
+use cumigrate_model::{Read, Step};
 use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
 
 use crate::edit::guarded;
 use crate::facts::{Call, CallSite, Facts, Format};
@@ -49,4 +51,68 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
 
 pub(crate) fn is_device_linked(facts: &Facts, site: &CallSite) -> bool {
     site.role.makes_target() && is_separable(facts, site) != Some(false)
+}
+
+/// The helpers with which a project made the device link for `cuda_wrap_srcs` itself.
+pub(super) fn replace_device_link_helpers(facts: &Facts, plan: &mut Plan) -> Planned {
+    for step in facts.project.steps() {
+        match step.role() {
+            Some(Role::NameDeviceLink) => drop_result(facts, step, plan),
+            Some(Role::DeviceLink) => resolve_device_symbols(facts, step, plan)?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// CMake adds the object of a device link by itself.
+fn drop_result(facts: &Facts, step: &Step, plan: &mut Plan) {
+    let result = plan.editor.argument(step.site, 0);
+    let argument = |(reader, read): &(&Step, &Read)| {
+        let arguments = facts.project[reader.site].arguments.iter();
+        Some((reader.site, arguments.into_iter().position(|it| it.content == read.place.span)?))
+    };
+    let uses: Option<Vec<_>> = facts.reads(&result).iter().map(argument).collect();
+    match uses.filter(|_| !result.contains('$')) {
+        Some(uses) => {
+            for (site, position) in uses {
+                plan.editor.remove_argument(site, position);
+            }
+            plan.editor.remove_command(step.site);
+        }
+        None => plan.editor.replace_command(step.site, vec![format!("set({result})")]),
+    }
+}
+
+fn resolve_device_symbols(facts: &Facts, step: &Step, plan: &mut Plan) -> Planned {
+    let target = step.items.get(1).and_then(|name| facts.targets.get(&name.value));
+    let is_linked = |site: &&CallSite| {
+        site.calls
+            .iter()
+            .flat_map(|call| facts.users_of(call))
+            .any(|user| target.is_some_and(|it| it.is(user)))
+    };
+    let sites = facts.compiling().filter(is_linked).collect_vec();
+    let is_plain = |site: &&CallSite| {
+        let has_own = plan.targets[&site.site]
+            .properties
+            .iter()
+            .any(|(name, _)| *name == "CUDA_ARCHITECTURES");
+        !has_own
+            && site.calls.iter().all(|call| !crate::flags::steer_device_link(facts, call, plan))
+    };
+    let state = sites.iter().map(|site| is_separable(facts, site)).all_equal_value();
+    let (Ok(Some(is_on)), true) = (state, plan.names_architectures && sites.iter().all(is_plain))
+    else {
+        let help = "list the .cu files in the target, and set CUDA_SEPARABLE_COMPILATION on it";
+        return facts.refuse(
+            step.site,
+            "this device link needs flags or sources that are not known",
+            help,
+        );
+    };
+    let target = plan.editor.argument(step.site, step.items[1].argument);
+    let line = format!("set_target_properties({target} PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON)");
+    plan.editor.replace_command(step.site, is_on.then_some(line).into_iter().collect());
+    Ok(())
 }

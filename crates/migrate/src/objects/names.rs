@@ -77,11 +77,7 @@ fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
                 Some(Symbol::Computed { step, name }) => &**name != "ARGN" && is_definition(step),
                 _ => false,
             };
-            unknown_parameter
-                || value.text().is_some_and(|text| {
-                    !text.is_empty()
-                        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c))
-                })
+            unknown_parameter || value.text().is_some_and(|text| is_target_name(&text))
         };
         let values: Option<Vec<_>> = site.steps().map(|step| value(step).filter(is_word)).collect();
         let varies = |step: &Step| {
@@ -130,12 +126,21 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
         .map(stem)
         .collect::<Option<Vec<_>>>()
         .filter(|_| !site.steps().any(stands_for_many));
+    let folder = |step: &Step| {
+        let name = facts.project[step.directory].source.file_name()?.to_str()?;
+        (is_target_name(name) && step.directory != facts.project.top()).then_some(name)
+    };
+    let folders = site.steps().map(folder).collect::<Option<Vec<_>>>();
     let name = facts.unused_name("kernel_name");
     let lines = if stems.is_some_and(|stems| stems.iter().all_unique()) {
         vec![format!(
             "get_filename_component({name} {} NAME_WLE)",
             written_sources(facts, site, plan).join(" ")
         )]
+    } else if folders.is_some_and(|folders| folders.iter().all_unique())
+        && !site.steps().any(stands_for_many)
+    {
+        vec![format!("get_filename_component({name} ${{CMAKE_CURRENT_SOURCE_DIR}} NAME)")]
     } else if site.calls.iter().map(arguments).all_unique() {
         let written = (0..facts.project[site.site].arguments.len())
             .map(|position| plan.editor.argument_for_quotes(site.site, position));
@@ -157,4 +162,8 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
 fn stands_for_many(step: &Step) -> bool {
     let mut symbols = step.items.iter().flat_map(|item| item.value.symbols());
     symbols.any(|symbol| matches!(symbol, Symbol::Element(_)))
+}
+
+fn is_target_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c))
 }

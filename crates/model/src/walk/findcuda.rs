@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use cumigrate_rules::inventory::{self, Module, Role};
+use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Script;
 
 use super::Walker;
@@ -107,6 +108,21 @@ impl Walker<'_> {
                 self.declare_entry(name, &value, Some(step));
             }
         }
+        if let Some(release @ Release(major, minor)) = self.toolkit {
+            let parts = [
+                ("", release.to_string()),
+                ("_STRING", release.to_string()),
+                ("_MAJOR", major.to_string()),
+                ("_MINOR", minor.to_string()),
+            ];
+            for (part, text) in parts {
+                self.assign_quietly(
+                    &format!("CUDA_VERSION{part}"),
+                    Some(&text.as_str().into()),
+                    Some(step),
+                );
+            }
+        }
         self.assign_quietly("CUDA_NVCC_INCLUDE_DIRS_USER", Some(&Value::default()), None);
         for name in inventory::inputs()
             .iter()
@@ -161,11 +177,27 @@ impl Walker<'_> {
                 self.assign_quietly(name, Some(&value), Some(step));
             }
             Role::SelectArchitectures => {
-                self.assign_unknown(step, first, Destination::Scope);
+                let flags = self.selected_flags(step, &name, rest);
+                self.assign(step, first, Destination::Scope, Some(&flags));
                 let readable = format!("{name}_readable");
                 self.assign_quietly(&readable, Some(&self.computed(step, &readable)), Some(step));
             }
+            Role::DetectGpus | Role::NameDeviceLink => {
+                self.assign_unknown(step, first, Destination::Scope);
+            }
             _ => {}
         }
+    }
+
+    /// The flags that `cuda_select_nvcc_arch_flags` gives; where they are unknown, their shape.
+    fn selected_flags(&self, step: StepId, name: &str, words: &[crate::Item]) -> Value {
+        let words = Value::from_items(words, self.logic()).text();
+        if let Some(gpus) = words.and_then(|words| cumigrate_rules::gpus::select(&words)) {
+            let flags = gpus.into_iter().map(|gpu| format!("-gencode;{}", gpu.gencode()));
+            return flags.collect::<Vec<_>>().join(";").as_str().into();
+        }
+        let number = self.computed(step, name);
+        let parts = ["-gencode;arch=compute_".into(), number.clone(), ",code=sm_".into(), number];
+        Value { pieces: parts.map(|part| part.pieces).concat() }
     }
 }

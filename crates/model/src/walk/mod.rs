@@ -16,6 +16,7 @@ mod test;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::{Script, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,6 +49,13 @@ pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
         }
     }
     unreachable!("the last pass returns")
+}
+
+pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Project {
+    let opened = FxHashSet::default();
+    let mut walker = Walker { toolkit: Some(toolkit), ..Walker::new(tree, &opened) };
+    walker.enter(entry);
+    walker.project
 }
 
 /// The blocks with a body that never ran and may matter: a maintainer can switch a branch back
@@ -119,6 +127,8 @@ struct Walker<'w> {
     include_guards: FxHashMap<FileId, Condition>,
     packages: Vec<String>,
     tested: FxHashSet<Arc<str>>,
+    /// The release that a load finds, if that is given.
+    toolkit: Option<Release>,
 }
 
 impl<'w> Walker<'w> {
@@ -148,6 +158,7 @@ impl<'w> Walker<'w> {
             include_guards: FxHashMap::default(),
             packages: Vec::new(),
             tested: FxHashSet::default(),
+            toolkit: None,
         }
     }
 

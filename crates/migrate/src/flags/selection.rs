@@ -1,0 +1,248 @@
+//! `cuda_select_nvcc_arch_flags` and `cuda_detect_installed_gpus`.
+
+use std::collections::BTreeSet;
+
+use cumigrate_model::{Meaning, Site, Step, Value};
+use cumigrate_rules::gpus::{self, Gpu};
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+
+use super::architectures::merge;
+use crate::edit::{Lines, Rank};
+use crate::facts::{Facts, pattern};
+use crate::plan::{Plan, Planned, command};
+
+/// CMake fills this from 3.24 on, with a message where it finds no GPU.
+const NATIVE: &str = "CMAKE_CUDA_ARCHITECTURES_NATIVE";
+
+/// What one written selection asks for.
+#[derive(PartialEq)]
+enum Wish {
+    Known(Vec<Gpu>),
+    Auto,
+    Computed,
+}
+
+fn words(facts: &Facts, step: &Step) -> Value {
+    facts.settled(&Value::from_items(step.items_from(1), facts.logic))
+}
+
+fn is_auto(words: &str) -> bool {
+    matches!(words, "" | "Auto")
+}
+
+fn wish(facts: &Facts, site: Site) -> Wish {
+    let mut texts = facts.project.visits(site).map(|step| words(facts, step).text());
+    match texts.all_equal_value().ok().flatten() {
+        Some(text) if is_auto(&text) => Wish::Auto,
+        text => text.and_then(|text| gpus::select(&text)).map_or(Wish::Computed, Wish::Known),
+    }
+}
+
+/// Whether a step may ask for the machine's GPUs, which CMake knows once the language is enabled.
+pub(crate) fn may_detect_gpus(facts: &Facts, step: &Step) -> bool {
+    match step.role() {
+        Some(Role::SelectArchitectures) => !matches!(wish(facts, step.site), Wish::Known(_)),
+        role => role == Some(Role::DetectGpus),
+    }
+}
+
+/// Whether `CUDA_ARCHITECTURES` can hold all that a selection may give. `2.1(2.0)` it cannot.
+pub(super) fn has_equivalent(facts: &Facts, site: Site) -> bool {
+    match wish(facts, site) {
+        Wish::Known(gpus) => gpus.iter().all(|gpu| gpu.number == gpu.source),
+        Wish::Auto => true,
+        Wish::Computed => {
+            let mut items = facts.project.steps().iter().flat_map(|step| &step.items);
+            !items.any(|item| pattern(r"\d\.\d\(\d").is_match(&item.value.outline()))
+        }
+    }
+}
+
+/// `named` are the selections that now give architectures. The others still give flags.
+pub(super) fn rewrite(facts: &Facts, named: &BTreeSet<Site>, plan: &mut Plan) -> Planned {
+    let steps = facts.project.steps().iter().unique_by(|step| step.site);
+    for step in steps {
+        let lines = match step.meaning {
+            Meaning::LoadHelpers => Lines::new(),
+            Meaning::Legacy(Role::DetectGpus) => detection(facts, step, plan),
+            Meaning::Legacy(Role::SelectArchitectures) => {
+                selection(facts, step, named.contains(&step.site), plan)
+            }
+            _ => continue,
+        };
+        plan.editor.replace_command(step.site, lines);
+    }
+    define_function(facts, plan)
+}
+
+fn common() -> Vec<Gpu> {
+    gpus::select("Common").unwrap_or_default()
+}
+
+fn as_architectures(gpus: &[Gpu]) -> Vec<String> {
+    let kind = |gpu: &Gpu| if gpu.is_ptx { "virtual" } else { "real" };
+    gpus.iter().map(|gpu| format!("{}-{}", gpu.number, kind(gpu))).collect()
+}
+
+fn detected_or_common(detected: String, common: String) -> Lines {
+    vec![
+        format!("if({NATIVE} MATCHES \"^[0-9]\")"),
+        detected,
+        "else()".to_owned(),
+        "message(STATUS \"No GPU detected, which takes CMake 3.24; building for common ones\")"
+            .to_owned(),
+        common,
+        "endif()".to_owned(),
+    ]
+}
+
+fn note_detection(facts: &Facts, step: &Step, is_default: bool, plan: &mut Plan) {
+    if is_default {
+        plan.cmake_needed = plan.cmake_needed.max(((3, 24), Some(step.site)));
+    }
+    let numbers =
+        common().iter().filter(|gpu| !gpu.is_ptx).map(|gpu| gpus::dotted(gpu.number)).join(" ");
+    let message = format!(
+        "GPUs are now detected by CMake 3.24 or newer; without one, and for Common, the \
+         architectures are {numbers}, which takes CUDA 11.1"
+    );
+    plan.note(facts, step.site, message);
+}
+
+fn detection(facts: &Facts, step: &Step, plan: &mut Plan) -> Lines {
+    note_detection(facts, step, true, plan);
+    let result = plan.editor.argument(step.site, 0);
+    let spell = |gpu: &Gpu| gpus::dotted(gpu.number) + if gpu.is_ptx { "+PTX" } else { "" };
+    detected_or_common(
+        format!(
+            r#"string(REGEX REPLACE ";?([0-9]+)([0-9])[-a-z]*" " \\1.\\2" {result} "${{{NATIVE}}}")"#
+        ),
+        format!("set({result} {})", common().iter().map(spell).join(" ")),
+    )
+}
+
+fn selection(facts: &Facts, step: &Step, is_named: bool, plan: &mut Plan) -> Lines {
+    let site = step.site;
+    let result = plan.editor.argument_for_quotes(site, 0);
+    let readers = facts.project.visits(site).flat_map(|visit| &visit.writes);
+    let readers = readers.flat_map(|write| facts.reads(&format!("{}_readable", write.name)));
+    let readers = readers.collect_vec();
+    let is_shown = |(step, read): &&(&Step, &cumigrate_model::Read)| {
+        facts.project.name(step) == "message" && read.spelled.is_some()
+    };
+    // A message can show the architectures themselves.
+    let shows_result = is_named && !result.contains('$') && readers.iter().all(is_shown);
+    for (_, read) in readers.iter().filter(|_| shows_result) {
+        read.spelled.inspect(|&span| plan.editor.replace(read.place.file, span, &result));
+    }
+    let needs_readable = !readers.is_empty() && !shows_result;
+
+    let mut lines = match wish(facts, site) {
+        Wish::Known(gpus) => return known(&gpus, &result, is_named, needs_readable),
+        Wish::Auto => {
+            let common = as_architectures(&common());
+            let common = if is_named && !needs_readable { merge(&common) } else { common };
+            detected_or_common(
+                format!("set({result} ${{{NATIVE}}})"),
+                format!("set({result} {})", common.join(" ")),
+            )
+        }
+        Wish::Computed => {
+            let arguments = (0..step.arguments.len()).map(|at| plan.editor.argument(site, at));
+            vec![format!("{}({})", function_name(facts), arguments.collect_vec().join(" "))]
+        }
+    };
+    let defaults = words(facts, step).with_defaults(facts.logic).texts(step.when, facts.logic);
+    let is_default = defaults.is_some_and(|texts| texts.iter().all(|(_, text)| is_auto(text)));
+    note_detection(facts, step, is_default, plan);
+    if needs_readable {
+        let readable = format!("{result}_readable");
+        lines.extend([
+            format!(r#"string(REGEX REPLACE "([0-9]+)[(0-9)]*-real;?" "sm_\\1 " {readable} "${{{result}}}")"#),
+            format!(r#"string(REGEX REPLACE "([0-9]+)-virtual;?" "compute_\\1 " {readable} "${{{readable}}}")"#),
+        ]);
+    }
+    if !is_named {
+        lines.extend(as_flags(&result, wish(facts, site) == Wish::Computed));
+    }
+    lines
+}
+
+fn known(gpus: &[Gpu], result: &str, is_named: bool, needs_readable: bool) -> Lines {
+    let words = if is_named {
+        merge(&as_architectures(gpus))
+    } else {
+        gpus.iter().map(|gpu| format!("-gencode {}", gpu.gencode())).collect()
+    };
+    let readable = gpus.iter().filter_map(|gpu| Some(gpu.gencode().rsplit_once('=')?.1.to_owned()));
+    let readable = format!("set({result}_readable \"{}\")", readable.collect_vec().join(" "));
+    command("set", result, &words).into_iter().chain(needs_readable.then_some(readable)).collect()
+}
+
+/// Lines that turn a variable's architectures into the flags that FindCUDA gave.
+pub(crate) fn as_flags(variable: &str, has_sources: bool) -> Lines {
+    let forms = [
+        (r"([0-9]+)\\(([0-9]+)\\)-real", r"compute_\\2,code=sm_\\1"),
+        ("([0-9]+)-real", r"compute_\\1,code=sm_\\1"),
+        ("([0-9]+)-virtual", r"compute_\\1,code=compute_\\1"),
+    ];
+    let line = |(from, to): &(&str, &str)| {
+        format!(
+            r#"string(REGEX REPLACE "{from}" "-gencode;arch={to}" {variable} "${{{variable}}}")"#
+        )
+    };
+    forms[usize::from(!has_sources)..].iter().map(line).collect()
+}
+
+pub(crate) fn function_name(facts: &Facts) -> String {
+    facts.unused_name("select_gpus")
+}
+
+fn define_function(facts: &Facts, plan: &mut Plan) -> Planned {
+    let is_computed = |step: &&Step| {
+        step.role() == Some(Role::SelectArchitectures) && wish(facts, step.site) == Wish::Computed
+    };
+    let calls = facts.project.steps().iter().filter(is_computed);
+    for (_, calls) in calls.into_group_map_by(|step| facts.home(step)) {
+        let Some(anchor) = facts.anchor(&calls) else {
+            let help = "select the architectures at file scope";
+            return facts.refuse(
+                calls[0].site,
+                "no one line comes before every visit to this",
+                help,
+            );
+        };
+        plan.editor.insert_before(anchor.site, Rank::Functions, function(&function_name(facts)));
+    }
+    Ok(())
+}
+
+/// The function for words that only the configure knows, such as a builder's.
+pub(crate) fn function(name: &str) -> Lines {
+    let replace =
+        |from: &str, to: &str| format!(r#"string(REPLACE "{from}" "{to}" gpus "${{gpus}}")"#);
+    let mut lines = vec![
+        "# Turns Auto, Common, All or a list such as \"Pascal 7.5+PTX\" into CUDA architectures."
+            .to_owned(),
+        format!("function({name} result)"),
+        "set(gpus \"${ARGN}\")".to_owned(),
+        "if(gpus MATCHES \"^(Auto)?$\")".to_owned(),
+    ];
+    lines.extend(detected_or_common(
+        format!("set(gpus ${{{NATIVE}}})"),
+        "set(gpus Common)".to_owned(),
+    ));
+    lines.push("endif()".to_owned());
+    lines.extend(gpus::names().iter().map(|(name, numbers)| replace(name, numbers)));
+    lines.extend([
+        replace(".", ""),
+        r#"string(REGEX REPLACE "([0-9]+)\\+PTX" "\\1 \\1-virtual" gpus "${gpus}")"#.to_owned(),
+        r#"string(REGEX MATCHALL "[^ \t;]+" gpus "${gpus}")"#.to_owned(),
+        r#"list(TRANSFORM gpus APPEND -real REGEX "[0-9)]$")"#.to_owned(),
+        "list(REMOVE_DUPLICATES gpus)".to_owned(),
+        "set(${result} ${gpus} PARENT_SCOPE)".to_owned(),
+        "endfunction()".to_owned(),
+    ]);
+    lines
+}

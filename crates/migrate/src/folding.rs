@@ -1,0 +1,67 @@
+//! Lines that many targets need alike become one function.
+
+use cumigrate_model::{ReadForm, Site};
+use itertools::Itertools;
+
+use crate::edit::{Lines, Rank};
+use crate::facts::{CallSite, Facts, pattern};
+use crate::plan::Plan;
+
+/// A function has to save this many lines, beyond those that it takes.
+const WORTHWHILE: usize = 6;
+
+/// Puts what each target was given behind the command that makes it.
+pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
+    let parameter = facts.unused_name("target");
+    let mut bodies = Vec::new();
+    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+        let name = std::mem::replace(&mut plan.target(site.site).name, format!("${{{parameter}}}"));
+        let lines = plan.target(site.site).lines();
+        let body = lines
+            .iter()
+            .map(|line| line.replace(&format!("({name} "), &format!("(${{{parameter}}} ")));
+        bodies.push((site, body.collect_vec()));
+        plan.target(site.site).name = name;
+    }
+    let mut folded: Vec<Site> = Vec::new();
+    let mut functions = 0;
+    for body in bodies.iter().map(|(_, body)| body).unique() {
+        let alike = bodies.iter().filter(|(site, own)| own == body && can_fold(facts, site, body));
+        let alike = alike.map(|(site, _)| *site).collect_vec();
+        let steps = alike.iter().flat_map(|site| site.steps()).collect_vec();
+        let pays = alike.len() * body.len() >= alike.len() + body.len() + 3 + WORTHWHILE;
+        let is_shared =
+            |anchor: &&_| steps.iter().all(|step| facts.home(step) == facts.home(anchor));
+        let Some(anchor) = facts.anchor(&steps).filter(|_| pays).filter(is_shared) else {
+            continue;
+        };
+        functions += 1;
+        let suffix = if functions > 1 { format!("_{functions}") } else { String::new() };
+        let name = facts.unused_name(&format!("apply_cuda_settings{suffix}"));
+        let head = vec![
+            "# Gives a CUDA target the project's settings, as they stand at the call.".to_owned(),
+            format!("function({name} {parameter})"),
+        ];
+        let definition = [head, body.clone(), vec!["endfunction()".to_owned()]].concat();
+        plan.editor.insert_before(anchor.site, Rank::Functions, definition);
+        for site in alike {
+            let call = format!("{name}({})", plan.target(site.site).name);
+            plan.editor.insert_after(site.site, Rank::Settings, vec![call]);
+            folded.push(site.site);
+        }
+    }
+    for (site, _) in bodies.iter().filter(|(site, _)| !folded.contains(&site.site)) {
+        let lines = plan.target(site.site).lines();
+        plan.editor.insert_after(site.site, Rank::Settings, lines);
+    }
+}
+
+/// A function cannot see a macro's parameters, nor set CMake's variables for the directory.
+fn can_fold(facts: &Facts, site: &CallSite, body: &Lines) -> bool {
+    let reads = facts.project.visits(site.site).flat_map(|step| &step.reads);
+    let mut parameters = reads.filter(|read| read.form == ReadForm::Parameter);
+    let is_local = |line: &String| pattern(r"\$\{ARG|CMAKE_CUDA_FLAGS|^#").is_match(line);
+    !body.iter().any(is_local)
+        && !parameters
+            .any(|read| body.iter().any(|line| line.contains(&format!("${{{}}}", read.name))))
+}

@@ -1,0 +1,18 @@
+//! Puts the rarer ways of using FindCUDA in terms of the usual ones, before the migration proper.
+
+mod helpers;
+mod open;
+
+use crate::FileChange;
+use crate::facts::Facts;
+use crate::plan::{Plan, Planned};
+
+pub(crate) use open::OpenProject;
+
+/// The scripts as the migration is to see them, and whether their parent is unseen.
+pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<FileChange>, Option<OpenProject>)> {
+    let mut plan = Plan::new(facts);
+    let open = open::load_module(facts, &mut plan);
+    helpers::spell_out(facts, &mut plan);
+    Ok((facts.finish(plan.editor)?, open))
+}

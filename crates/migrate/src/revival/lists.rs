@@ -1,0 +1,119 @@
+//! Retired architectures in the lists from which a project computes its flags.
+
+use std::sync::LazyLock;
+
+use cumigrate_model::{Meaning, Read, ReadForm, Site, Step};
+use cumigrate_rules::gpus;
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+use regex::bytes::Regex;
+use rustc_hash::FxHashSet;
+
+use super::flags::ARCHITECTURE_FLAG;
+use super::{Reviver, bytes_pattern};
+use crate::facts::pattern;
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| bytes_pattern(r#"\d\.?\d\(\d\.?\d\)|[^\s;"()]+"#));
+
+impl<'p> Reviver<'_, 'p> {
+    pub(super) fn architecture_lists(&mut self) {
+        let feeding = self.feeding_sites();
+        let lists = self.commands().into_iter().filter(|step| feeding.contains(&step.site));
+        let lists = lists.collect_vec();
+        for step in &lists {
+            let first = if step.has("INSERT") { 3 } else { 1 };
+            let start = self.facts.project[step.site].arguments.get(first).map(|it| it.span.start);
+            let mut words = self.matches(step.site, &WORD);
+            words.retain(|(span, _)| start.is_some_and(|start| start <= span.start));
+            let changed =
+                words.iter().filter_map(|(span, word)| Some((span, word, self.living(word)?)));
+            let changed = changed.collect_vec();
+            let is_extended = |other: &&Step| other.has("APPEND") && other.word(1) == step.word(0);
+            let mut needs_one = changed.len() == words.len()
+                && changed.iter().all(|(.., living)| living.is_empty())
+                && self.facts.project.name(step) != "list"
+                && !lists.iter().any(is_extended);
+            for (span, word, living) in changed.into_iter().rev() {
+                let instead = if std::mem::take(&mut needs_one) {
+                    self.revival.gained.extend(Self::spellings(self.oldest()));
+                    respelled(word, self.oldest())
+                } else {
+                    living.join(";")
+                };
+                let gone = Self::named(word).into_iter().filter(|&number| self.is_gone(number));
+                self.revival.lost.extend(gone.flat_map(Self::spellings).collect_vec());
+                self.alter(step.site, *span, Some(instead.as_str()).filter(|it| !it.is_empty()));
+            }
+        }
+    }
+
+    /// The architectures that a word such as `35`, `sm_35`, `3.5+PTX` or `Kepler` stands for.
+    fn named(word: &str) -> Vec<u32> {
+        let number = pattern(r"^(?:sm_|compute_)?(\d+)\.?(\d)(?:\(.*\)|\+PTX)?$");
+        match number.captures(word) {
+            Some(found) => format!("{}{}", &found[1], &found[2]).parse().into_iter().collect(),
+            None if word == "Auto" => Vec::new(),
+            None => {
+                gpus::select(word).into_iter().flatten().map(|gpu| gpu.number).unique().collect()
+            }
+        }
+    }
+
+    /// What is left of a word that names something retired.
+    fn living(&self, word: &str) -> Option<Vec<String>> {
+        Self::named(word).into_iter().find(|&number| self.is_gone(number))?;
+        let gpus = gpus::select(word).unwrap_or_default();
+        let living =
+            gpus.iter().filter(|gpu| !gpu.is_ptx && !self.is_gone(gpu.number)).map(|gpu| {
+                let has_ptx = gpus.iter().any(|other| other.is_ptx && other.number == gpu.number);
+                format!("{}{}", gpus::dotted(gpu.number), if has_ptx { "+PTX" } else { "" })
+            });
+        Some(living.collect())
+    }
+
+    /// The commands whose words can end up as the number in an architecture flag.
+    fn feeding_sites(&self) -> FxHashSet<Site> {
+        let project = self.facts.project;
+        let mut pending: Vec<&Step> = Vec::new();
+        for first in self.commands() {
+            let flags = self.matches(first.site, &ARCHITECTURE_FLAG);
+            for step in project.visits(first.site) {
+                let is_in_flag =
+                    |read: &&Read| flags.iter().any(|(span, _)| span.contains(read.place.span));
+                pending.extend(
+                    step.reads.iter().filter(is_in_flag).flat_map(|it| self.sources(step, it)),
+                );
+                pending.extend((step.role() == Some(Role::SelectArchitectures)).then_some(step));
+            }
+        }
+        let mut seen = FxHashSet::default();
+        while let Some(step) = pending.pop() {
+            if seen.insert(step.id) {
+                pending.extend(step.reads.iter().flat_map(|read| self.sources(step, read)));
+            }
+        }
+        seen.into_iter().map(|step| project[step].site).collect()
+    }
+
+    /// The steps that gave a read its value.
+    fn sources(&self, step: &'p Step, read: &Read) -> Vec<&'p Step> {
+        let project = self.facts.project;
+        if read.form == ReadForm::Parameter {
+            return project
+                .ancestry(step)
+                .find(|it| it.meaning == Meaning::OwnMacro)
+                .into_iter()
+                .collect();
+        }
+        let writers = read.writers.iter().map(|&writer| &project[writer]);
+        writers.filter(|writer| !matches!(writer.meaning, Meaning::Load(_))).collect()
+    }
+}
+
+/// Another architecture, in the notation of `word`.
+fn respelled(word: &str, number: u32) -> String {
+    if word.contains('.') || word.starts_with(char::is_uppercase) {
+        return format!("{}+PTX", gpus::dotted(number));
+    }
+    format!("{}{number}", word.split(|it: char| it.is_ascii_digit()).next().unwrap_or_default())
+}

@@ -1,0 +1,89 @@
+//! Package configuration files that load FindCUDA in the projects that use the package.
+
+use cumigrate_model::{FileId, FileKind, Site};
+use cumigrate_rules::inventory::{self, Role};
+use cumigrate_syntax::Span;
+use itertools::Itertools;
+use regex::bytes::Regex;
+
+use crate::edit::decode;
+use crate::facts::Facts;
+use crate::flags::selection;
+use crate::plan::{Plan, Planned};
+
+/// The commands of a template that find a package.
+pub(crate) fn finds(facts: &Facts, file: FileId, package: &str) -> Vec<Site> {
+    let source = &facts.project[file];
+    let is_find = |command: &cumigrate_syntax::Command| {
+        let name = command.arguments.first().map(|name| &source.bytes[name.content.range()]);
+        matches!(command.name.as_str(), "find_package" | "find_dependency")
+            && name == Some(package.as_bytes())
+    };
+    source.script.commands.iter().positions(is_find).map(|command| Site { file, command }).collect()
+}
+
+pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
+    let project = facts.project;
+    for file in project.file_ids().filter(|&file| project[file].kind == FileKind::Template) {
+        let finds = finds(facts, file, "CUDA");
+        let Some(&first) = finds.first() else { continue };
+        for site in finds {
+            plan.editor.replace(file, project[site].arguments[0].content, "CUDAToolkit");
+        }
+        for command in 0..project[file].script.commands.len() {
+            let site = Site { file, command };
+            rename_results(facts, site, plan)?;
+            rewrite_command(facts, site, plan)?;
+        }
+        let message = "the package no longer loads FindCUDA for its users, who need CMake 3.17 \
+                       and a find of their own for its commands and variables";
+        plan.note(facts, first, message);
+    }
+    Ok(())
+}
+
+/// Results that the package's users read, unlike those that are filled in when it is made.
+fn rename_results(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
+    let (command, bytes) = (&facts.project[site], &facts.project[site.file].bytes);
+    let named = Regex::new(r"(?-u)\$\{(CUDA_\w+)\}|^(CUDA_FOUND)$").expect("a valid pattern");
+    for content in command.arguments.iter().map(|argument| argument.content) {
+        for found in named.captures_iter(&bytes[content.range()]) {
+            let (whole, [name]) = found.extract();
+            let (name, start) = (decode(name), content.start + found.get_match().start());
+            let span = Span::new(start, start + whole.len());
+            let is_filled_in = facts
+                .reads(&name)
+                .iter()
+                .any(|(_, read)| read.place.file == site.file && read.place.span == span);
+            let Some(output) = inventory::outputs().get(&name).filter(|_| !is_filled_in) else {
+                continue;
+            };
+            let modern = match (&output.variable, &output.libraries) {
+                (Some(variable), _) => decode(whole).replace(&name, variable),
+                (_, Some(names)) => names.iter().map(|name| format!("CUDA::{name}")).join(";"),
+                _ if name.starts_with("CUDA_VERSION") => crate::outputs::VERSION.to_owned(),
+                _ => {
+                    let message = format!("the package's users would no longer have `{name}`");
+                    return facts.refuse(site, message, &format!("use {}", output.modern));
+                }
+            };
+            plan.editor.replace(site.file, span, modern);
+        }
+    }
+    Ok(())
+}
+
+fn rewrite_command(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
+    let command = &facts.project[site];
+    let Some(legacy) = inventory::commands().get(&command.name) else { return Ok(()) };
+    if legacy.role != Role::SelectArchitectures || command.arguments.is_empty() {
+        let message = format!("the package runs `{}` in the projects that use it", command.name);
+        return facts.refuse(site, message, &format!("use {}", legacy.modern));
+    }
+    let name = selection::function_name(facts);
+    let arguments = (0..command.arguments.len()).map(|at| plan.editor.argument(site, at)).join(" ");
+    let flags = selection::as_flags(&plan.editor.argument_for_quotes(site, 0), true);
+    let call = vec![format!("{name}({arguments})")];
+    plan.editor.replace_command(site, [selection::function(&name), call, flags].concat());
+    Ok(())
+}
