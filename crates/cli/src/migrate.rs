@@ -13,6 +13,7 @@ use cumigrate_rules::Severity;
 use itertools::Itertools;
 
 use crate::analysis::Analysis;
+use crate::args::Format;
 use crate::discovery::discover_with_neighbours;
 use crate::disk::Repository;
 use crate::output::record::{ChangeRecord, Status};
@@ -23,7 +24,7 @@ use crate::sharing::{self, Batch, Obstacle};
 use crate::terminal::{Stream, count, paint, printable, say};
 use crate::verification::{self, Task, Verdicts};
 use crate::write::Writer;
-use crate::{exit, paths, review, shards};
+use crate::{exit, paths, review, shards, summary};
 
 pub fn run(settings: &Settings) -> Result<u8> {
     let mut writer = Writer::default();
@@ -160,6 +161,7 @@ impl<'run> Run<'run> {
             folder: project.folder(),
             footprint: &project.footprint,
             stages: project.fixes.stages(migration),
+            caveats: &migration.overview.caveats,
             switches: &migration.switches,
             patch: patch::plain(&migration.changes, &project.repository.top)?,
             level,
@@ -185,7 +187,7 @@ impl<'run> Run<'run> {
             let Waiting { batch, verdicts_left, failure } = &mut waiting[number];
             *verdicts_left -= 1;
             match outcome {
-                Ok(outcome) => *failure = self.record_verdict(project, &outcome).max(*failure),
+                Ok(outcomes) => *failure = self.record_verdict(project, &outcomes).max(*failure),
                 Err(error) => {
                     self.fail(batch, error);
                     *failure = Some(Status::Error);
@@ -204,12 +206,14 @@ impl<'run> Run<'run> {
     fn record_verdict(
         &mut self,
         project: &Analysis,
-        outcome: &verification::Outcome,
+        outcomes: &[verification::Outcome],
     ) -> Option<Status> {
+        let outcome = outcomes.last()?;
         self.report.raise(outcome.exit_code());
         let record = self.report.project(project);
         record.verdict = Some(outcome.report.verdict.name().to_owned());
         record.verification = Some(outcome.json());
+        record.summary = project.migration().map(|it| summary::markdown(project, it, outcomes));
         match outcome.report.verdict {
             _ if outcome.passes() => None,
             cumigrate_verify::Verdict::Unverified => Some(Status::Unverified),
@@ -240,6 +244,11 @@ impl<'run> Run<'run> {
     /// Hands out a batch that may be written.
     fn conclude(&mut self, batch: &Batch, manner: &str) -> Result<()> {
         let changes = batch.changes();
+        for project in &batch.projects {
+            let unverified = || project.migration().map(|it| summary::markdown(project, it, &[]));
+            let record = self.report.project(project);
+            record.summary = record.summary.take().or_else(unverified);
+        }
         if let Some(folder) = &self.settings.args.bulk.patches {
             let records = batch.projects.iter().map(|it| self.report.project(it).clone());
             review::write(
@@ -265,6 +274,16 @@ impl<'run> Run<'run> {
         for change in changes {
             let (added, removed) = FileDiff::new(change).size();
             say(&format!("  {} (+{added} -{removed})", self.settings.show(&change.path)));
+        }
+        self.print_summaries(batch)
+    }
+
+    fn print_summaries(&mut self, batch: &Batch) -> Result<()> {
+        let is_wanted =
+            self.settings.format == Format::Full && self.settings.args.bulk.patches.is_none();
+        for project in batch.projects.iter().filter(|it| is_wanted && it.fixes.migrates) {
+            let summary = self.report.project(project).summary.as_deref().unwrap_or_default();
+            Stream::Out.print(|out| Ok(write!(out, "\n{summary}")?))?;
         }
         Ok(())
     }

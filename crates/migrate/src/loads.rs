@@ -9,6 +9,7 @@ use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::language::{self, Enabling, TOOLKIT_ROOT, Way, is_essential, is_required};
 use crate::minimum::Minimum;
+use crate::overview::FOR_BUILDERS;
 use crate::plan::{Plan, Planned};
 
 pub(crate) fn rewrite<'p>(
@@ -288,16 +289,14 @@ fn note_new_names(facts: &Facts, enabling: &Enabling, plan: &mut Plan) {
     };
     let message = match enabling.points.first() {
         Some(point) if !point.follows_toolkit => {
-            "builders now name an nvcc that is not on PATH with CUDACXX, and pass flags for \
+            "an nvcc that is not on PATH with CUDACXX, and pass flags for \
              it in CUDAFLAGS"
         }
-        Some(_) => {
-            "builders now name a toolkit with -DCUDAToolkit_ROOT, and pass flags for nvcc in CUDAFLAGS"
-        }
+        Some(_) => "a toolkit with -DCUDAToolkit_ROOT, and pass flags for nvcc in CUDAFLAGS",
         None if !facts.modern.is_empty() => {
-            "the toolkit now follows the CUDA compiler, and builders pass flags for nvcc in CUDAFLAGS"
+            "the toolkit by its nvcc alone, and pass flags for it in CUDAFLAGS"
         }
-        None => "builders now name a toolkit with -DCUDAToolkit_ROOT",
+        None => "a toolkit with -DCUDAToolkit_ROOT",
     };
-    plan.note(facts, load.site, message);
+    plan.note(facts, load.site, format!("{FOR_BUILDERS} {message}"));
 }

@@ -1,5 +1,6 @@
 //! What a migration changes, in the words of a pull request.
 
+use cumigrate_lint::Finding;
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
@@ -19,6 +20,16 @@ pub struct Overview {
     /// The oldest CMake that builds the CUDA code.
     pub cmake: Option<String>,
 }
+
+impl Overview {
+    /// Whether [`Overview::settings`] says all that a note does.
+    pub fn repeats(note: &Finding) -> bool {
+        note.message.starts_with(FOR_BUILDERS)
+    }
+}
+
+/// Begins the note that stands for [`Overview::settings`].
+pub(crate) const FOR_BUILDERS: &str = "builders now name";
 
 /// Something that builders used to pass.
 #[derive(Clone, Debug)]

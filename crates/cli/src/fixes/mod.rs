@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
-use cumigrate_migrate::{FileChange, Migration, Outcome, Overlay};
+use cumigrate_migrate::{FileChange, Migration, Outcome, Overlay, Revival};
 use cumigrate_model::{Place, Project, Tree};
 use cumigrate_rules::Severity;
 use cumigrate_syntax::Span;
@@ -59,6 +59,8 @@ pub struct Stage<'plan> {
     pub after: &'plan [FileChange],
     /// Unsafe fixes are meant to change the build. They must only not break it.
     pub may_differ: bool,
+    /// The changes that `after` is to differ by, and no others.
+    pub revival: Option<&'plan Revival>,
 }
 
 impl Fixes {
@@ -68,10 +70,16 @@ impl Fixes {
         let safe = self.before_unsafe.as_deref();
         let touches_code = self.migrates
             || self.applied.iter().any(|fix| fix.safe && fix.rule != SUPPRESSION_RULE);
-        let same = Stage { before: &[], after: safe.unwrap_or(all), may_differ: false };
+        let revival = migration.revival.as_ref();
+        let revived = revival.map_or(&[][..], |it| &it.changes);
+        let reviving =
+            revival.map(|_| Stage { before: &[], after: revived, may_differ: false, revival });
+        let same =
+            Stage { before: revived, after: safe.unwrap_or(all), may_differ: false, revival: None };
         let same = (touches_code && !same.after.is_empty()).then_some(same);
-        let other = safe.map(|before| Stage { before, after: all, may_differ: true });
-        same.into_iter().chain(other).collect()
+        let other =
+            safe.map(|before| Stage { before, after: all, may_differ: true, revival: None });
+        reviving.into_iter().chain(same).chain(other).collect()
     }
 }
 

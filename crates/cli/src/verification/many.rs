@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use itertools::Itertools;
 
 use super::kept::Verdicts;
@@ -11,13 +11,13 @@ use super::overview::{Overview, Tally};
 use super::{Outcome, PATCH_FILE, budget, interrupt, progress, text};
 use crate::terminal::{Stream, count, say};
 
-/// Reports each verdict on stderr as it comes, and then hands the last stage's to
-/// `done` with its task's index.
+/// Reports each verdict on stderr as it comes, and then hands those of a task's stages to `done`,
+/// with the task's index.
 pub fn check_all(
     tasks: &[Task],
     jobs: Option<NonZeroUsize>,
     verdicts: Option<&Verdicts>,
-    mut done: impl FnMut(usize, Result<Outcome>),
+    mut done: impl FnMut(usize, Result<Vec<Outcome>>),
 ) -> Result<()> {
     if tasks.is_empty() {
         return Ok(());
@@ -25,11 +25,7 @@ pub fn check_all(
     let guard = interrupt::Guard::new()?;
     let jobs = jobs.unwrap_or_else(super::cores);
     let mut report = |index, outcomes: Result<Vec<Outcome>>| {
-        let last = outcomes.and_then(|mut outcomes| {
-            outcomes.iter().try_for_each(print)?;
-            outcomes.pop().context("there was nothing to verify")
-        });
-        done(index, last);
+        done(index, outcomes.and_then(|all| all.iter().try_for_each(print).map(|()| all)));
     };
     if let [task] = tasks {
         let outcome = task.check(&Means { jobs, verdicts, progress: &progress::Display::new() });
@@ -67,6 +63,12 @@ pub fn check_all(
 }
 
 fn print(outcome: &Outcome) -> Result<()> {
+    if outcome.revives {
+        say(&format!("{}.", outcome.revival_result()));
+        if outcome.passes() {
+            return Ok(());
+        }
+    }
     if outcome.may_differ {
         say("Checking the unsafe fixes, which may change the build but not break it.");
     }

@@ -10,12 +10,12 @@ use cumigrate_verify::{self as verify, Extent, Progress, Sides, Tree, Verdict};
 use itertools::Itertools;
 
 use super::kept::{Slot, Verdicts};
-use super::{BuildArgs, Outcome, Subject, compare, log_folder, switches};
+use super::{BuildArgs, Outcome, Subject, compare, log_folder, revival, switches};
 use crate::fixes::Stage;
 use crate::footprint::Footprint;
 use crate::terminal::say;
 
-const KEPT: &str = "an earlier run gave this verdict for the same files, options and tools; \
+pub const KEPT: &str = "an earlier run gave this verdict for the same files, options and tools; \
                     --no-cache verifies again";
 
 /// New contents for files, which are named relative to the repository.
@@ -29,6 +29,8 @@ pub struct Task<'run> {
     pub footprint: &'run Footprint,
     /// At least one.
     pub stages: Vec<Stage<'run>>,
+    /// What the migration says that no build here can show.
+    pub caveats: &'run [String],
     pub switches: &'run [(String, String)],
     /// Left beside the logs if the migration does not pass.
     pub patch: Vec<u8>,
@@ -60,6 +62,14 @@ impl Task<'_> {
             outcome.logs.iter().try_for_each(fs::remove_dir_all)?;
             outcome = self.check_within(stage, &[self.top.to_owned()], means)?.0;
         }
+        if let Some(revival) = stage.revival {
+            outcome.revives = true;
+            revival::expect(revival, &mut outcome.report);
+            if outcome.passes() {
+                outcome.logs.take().iter().try_for_each(fs::remove_dir_all)?;
+            }
+        }
+        outcome.report.caveats.extend_from_slice(self.caveats);
         if !outcome.passes() {
             let logs = outcome
                 .logs
@@ -109,12 +119,13 @@ impl Task<'_> {
         };
         let edits = Sides { before: replaced(stage.before)?, after: replaced(stage.after)? };
         let may_differ = stage.may_differ;
+        let level = if stage.revival.is_some() { verify::Level::Configure } else { self.level };
 
         let slot = means.verdicts.and_then(|it| self.slot(it, &extent, &project, &edits));
         if let Some(mut report) = slot.as_ref().and_then(Slot::read) {
             report.caveats.push(KEPT.to_owned());
             return Ok((
-                Outcome { report, logs: None, was_kept: true, may_differ },
+                Outcome { report, logs: None, was_kept: true, may_differ, revives: false },
                 extent.is_whole(),
             ));
         }
@@ -133,7 +144,7 @@ impl Task<'_> {
             may_differ,
         };
         let build = BuildArgs { jobs: Some(means.jobs), ..self.build.clone() };
-        let outcome = compare(subject, self.level, &build, means.progress)?;
+        let outcome = compare(subject, level, &build, means.progress)?;
         // If a file has changed meanwhile, it is not known which version was built.
         if let Some(slot) = slot.filter(|_| survey().is_ok_and(|now| now == extent))
             && let Err(error) = slot.keep(&outcome.report)

@@ -9,6 +9,7 @@ mod many;
 mod migration;
 mod overview;
 mod progress;
+mod revival;
 mod switches;
 mod text;
 mod trees;
@@ -53,6 +54,8 @@ pub struct Outcome {
     was_kept: bool,
     /// Unsafe fixes must only not break the build.
     may_differ: bool,
+    /// Whether this only checks a revival against its list. The next stage builds.
+    revives: bool,
 }
 
 impl Outcome {
@@ -60,6 +63,7 @@ impl Outcome {
         match self.report.verdict {
             Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
             Verdict::Differs if self.may_differ => exit::CLEAN,
+            Verdict::Unverified if self.revives => exit::CLEAN,
             Verdict::Differs | Verdict::Broken => REJECTED,
             Verdict::Unverified => UNVERIFIED,
         }
@@ -67,6 +71,39 @@ impl Outcome {
 
     pub fn passes(&self) -> bool {
         self.exit_code() == exit::CLEAN
+    }
+
+    /// What the verdict rests on and leaves open, the same in every run.
+    pub fn evidence(&self) -> Vec<String> {
+        if self.revives {
+            return vec![self.revival_result().to_owned()];
+        }
+        let report = &self.report;
+        let intended = report.intended.iter().map(|it| format!("Intended: {}", it.description()));
+        let caveats = report.caveats.iter().filter(|it| *it != migration::KEPT);
+        let caveats =
+            caveats.cloned().chain(text::unreached(report)).map(|it| format!("Note: {it}"));
+        let tools = text::tools(report).map(|it| format!("Compared {it}"));
+        report
+            .comparisons
+            .iter()
+            .map(text::summary)
+            .chain(tools)
+            .chain(intended)
+            .chain(caveats)
+            .collect()
+    }
+
+    fn revival_result(&self) -> &'static str {
+        match self.report.verdict {
+            Verdict::Unverified => {
+                "The changes for the new toolkit were not compared, as the old scripts do not configure"
+            }
+            _ if self.passes() => {
+                "The changes for the new toolkit are exactly those listed; the verdict compares with the old scripts so changed"
+            }
+            _ => "The changes for the new toolkit go beyond those listed",
+        }
     }
 
     pub fn json(&self) -> serde_json::Value {
@@ -116,8 +153,13 @@ fn compare(
     };
     let report = verify::verify(&request, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
-    let mut outcome =
-        Outcome { report, logs: None, was_kept: false, may_differ: subject.may_differ };
+    let mut outcome = Outcome {
+        report,
+        logs: None,
+        was_kept: false,
+        may_differ: subject.may_differ,
+        revives: false,
+    };
     outcome.logs = (!outcome.passes() || has_failures).then(|| logs.keep());
     Ok(outcome)
 }

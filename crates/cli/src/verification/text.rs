@@ -42,9 +42,8 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
     for caveat in &report.caveats {
         heading(out, "note", Color::Cyan, caveat)?;
     }
-    if !report.unreached.is_empty() {
-        let edits = report.unreached.iter().map(location).join(", ");
-        heading(out, "note", Color::Cyan, &format!("no configuration ran the edits at {edits}"))?;
+    if let Some(unreached) = unreached(report) {
+        heading(out, "note", Color::Cyan, &unreached)?;
     }
 
     let color = match report.verdict {
@@ -115,13 +114,18 @@ fn failure_heading(failure: &Failure, comparison: &Comparison) -> String {
     format!("the {} side {how} {what} ({})", failure.side.name(), comparison.name)
 }
 
+pub fn unreached(report: &Report) -> Option<String> {
+    let edits = report.unreached.iter().map(location).join(", ");
+    (!edits.is_empty()).then(|| format!("no configuration ran the edits at {edits}"))
+}
+
 fn location(lines: &Lines) -> String {
     let Lines { side, path, first, last } = lines;
     let range = if first == last { first.to_string() } else { format!("{first}-{last}") };
     format!("{}:{range} ({})", path.display(), side.name())
 }
 
-fn summary(comparison: &Comparison) -> String {
+pub fn summary(comparison: &Comparison) -> String {
     let counts = comparison.counts;
     let compared = [
         (counts.nvcc_commands, "nvcc command"),
@@ -143,7 +147,7 @@ fn summary(comparison: &Comparison) -> String {
     format!("{}{extent}: compared {compared}", comparison.name)
 }
 
-fn tools(report: &Report) -> Option<String> {
+pub fn tools(report: &Report) -> Option<String> {
     let versions = report.versions.as_ref()?;
     let generator = report.comparisons.iter().find_map(|it| it.generator.as_ref());
     let generator = generator.map(|name| format!(", {name}")).unwrap_or_default();
