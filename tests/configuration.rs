@@ -1,9 +1,6 @@
 //! `cumigrate.toml`.
 
-use crate::support::{LEGACY, Sandbox};
-
-const CONCISE: &str = "--format=concise";
-const FIX: &[&str] = &["--fix", "--verify=none"];
+use crate::support::{CONCISE, FIX, LEGACY, Sandbox};
 
 fn project_with(config: &str) -> Sandbox {
     Sandbox::checkout(&[("CMakeLists.txt", LEGACY), ("cumigrate.toml", config)])

@@ -16,6 +16,14 @@ find_package(CUDA REQUIRED)
 cuda_add_executable(demo demo.cu)
 ";
 
+pub const CONCISE: &str = "--format=concise";
+pub const FIX: &[&str] = &["--fix", "--verify=none"];
+
+/// A file of cumigrate's own sources.
+pub fn checkout_file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
 pub struct Sandbox {
     folder: TempDir,
     /// So that no test gets the verdicts of another.

@@ -96,7 +96,7 @@ pub struct Args {
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
 
-    /// Skip submodules, build folders and fetched dependencies even if a PATH lies in one
+    /// For hooks: skip a PATH that a search would skip, such as one in a submodule or build folder
     #[arg(long)]
     pub force_exclude: bool,
 
@@ -109,7 +109,7 @@ pub struct Args {
     pub no_baseline: bool,
 
     /// Write the findings to the baseline [default: cumigrate-baseline.json]
-    #[arg(long, conflicts_with_all = ["migrate", "statistics", "format"])]
+    #[arg(long, conflicts_with_all = ["migrate", "statistics", "format", "shard"])]
     pub write_baseline: bool,
 
     /// Take this folder as the top of the one project, and search for no other
@@ -125,7 +125,7 @@ pub struct Args {
     pub isolated: bool,
 
     /// Print shell completions, the manual page or the schema of cumigrate.toml
-    #[arg(long, value_name = "KIND", exclusive = true)]
+    #[arg(long, value_name = "KIND")]
     pub generate: Option<generate::Kind>,
 
     #[command(flatten)]

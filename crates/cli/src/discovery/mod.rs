@@ -207,7 +207,8 @@ impl<'run> Search<'run> {
     /// Many `.cmake` files are templates, or not CMake at all. Unless the user names one, it
     /// counts only if it has something to say about CUDA.
     fn loose_script(&self, script: &Path) -> Result<Option<Analysis>> {
-        if !is_template(script) && self.settings.paths.iter().any(|path| path == script) {
+        let is_named = || self.settings.paths.iter().any(|path| path == script);
+        if !is_template(script) && !self.settings.args.force_exclude && is_named() {
             return self.analyse(script).map(Some);
         }
         if self.repository(script).read(script).is_ok_and(|bytes| !mentions_cuda(&bytes)) {

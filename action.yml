@@ -1,0 +1,40 @@
+name: cumigrate
+description: Finds FindCUDA, and mistakes in first-class CUDA, in CMake projects.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  paths:
+    description: The folders or files to check, one on each line.
+    default: .
+  args:
+    description: More options, one on each line.
+    default: ""
+  format:
+    description: The output format. `github` annotates the changed lines.
+    default: github
+  output-file:
+    description: A file to write the output to, in place of the log.
+    default: ""
+
+runs:
+  using: composite
+  steps:
+    - id: sources
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" key'
+    - uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/cumigrate
+        key: cumigrate-${{ runner.os }}-${{ runner.arch }}-${{ steps.sources.outputs.key }}
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" install'
+    - shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" run'
+      # As variables, the inputs stay text whatever they hold.
+      env:
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_ARGS: ${{ inputs.args }}
+        INPUT_FORMAT: ${{ inputs.format }}
+        INPUT_OUTPUT_FILE: ${{ inputs.output-file }}

@@ -1,0 +1,180 @@
+//! The formats for programs, statistics, colour, and the files that `--generate` prints.
+
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use crate::support::{LEGACY, Run, Sandbox, checkout_file};
+
+/// One finding with a fix, on a line with a letter of two bytes.
+const FIXABLE: &str = "project(demo)\nmessage(é) # cumigrate: ignore[wrap-cuda]\n";
+
+fn two_projects() -> Sandbox {
+    Sandbox::checkout(&[("old, 50%/CMakeLists.txt", LEGACY), ("new/CMakeLists.txt", FIXABLE)])
+}
+
+fn document(run: &Run) -> Value {
+    serde_json::from_slice(&run.0.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", run.all()))
+}
+
+#[track_caller]
+fn check_schema(sandbox: &Sandbox, schema: &str, file: &str) -> Run {
+    let mut command = Command::new("check-jsonschema");
+    let output = command
+        .args(["--regex-variant=nonunicode", "--schemafile", schema])
+        .arg(sandbox.path(file))
+        .output();
+    Run(output.expect("the tests need check-jsonschema; scripts/test installs it"))
+}
+
+#[test]
+fn json_has_each_project_with_its_findings_and_edits() {
+    let run = two_projects().look(&["--format=json"]);
+    insta::assert_snapshot!(run.exits(1).stdout());
+}
+
+#[test]
+fn json_is_all_of_stdout_also_with_diff_and_fix() {
+    let sandbox = two_projects();
+    for (arguments, code, status) in
+        [(&["--diff"][..], 1, "pending"), (&["--fix", "--verify=none"], 0, "fixed")]
+    {
+        let report = document(sandbox.run(&[arguments, &["--format=json"]].concat()).exits(code));
+        assert_eq!(report["exit_code"], code);
+        assert_eq!(report["projects"][0]["fixed"][0]["rule"], "unused-suppression");
+        assert_eq!(report["projects"][1]["status"], status);
+        assert!(report["projects"][1]["diff"].as_str().unwrap().contains("+add_executable"));
+    }
+}
+
+#[test]
+fn errors_are_in_the_document() {
+    let sandbox = Sandbox::new(&[]);
+    let report = document(sandbox.run(&["--format=json", "gone"]).exits(2));
+    assert!(report["errors"][0].as_str().unwrap().starts_with("cannot read gone"));
+    let log = document(sandbox.run(&["--format=sarif", "gone"]).exits(2));
+    assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
+}
+
+#[test]
+fn sarif_passes_its_schema_and_carries_fixes() {
+    let sandbox = two_projects();
+    let run = sandbox.run(&["--format=sarif"]);
+    sandbox.write("log.json", &run.exits(1).0.stdout);
+    let schema = env::var("SARIF_SCHEMA").expect("scripts/test sets SARIF_SCHEMA");
+    check_schema(&sandbox, &schema, "log.json").exits(0);
+
+    let results = &document(&run)["runs"][0]["results"];
+    assert_eq!(
+        results[0]["fixes"][0]["artifactChanges"][0]["replacements"],
+        json!([{
+            "deletedRegion": { "startLine": 2, "startColumn": 11, "endLine": 2, "endColumn": 42 },
+            "insertedContent": { "text": "" },
+        }])
+    );
+    let place = &results[1]["locations"][0]["physicalLocation"];
+    assert_eq!(place["artifactLocation"]["uri"], "old%2C%2050%25/CMakeLists.txt");
+}
+
+#[test]
+fn github_gets_one_escaped_line_each_with_paths_from_the_top() {
+    let run = two_projects().run_in("old, 50%", &["--format=github"]);
+    let text = run.exits(1).stdout();
+    assert_eq!(text.lines().count(), 2);
+    let start = "::warning title=cumigrate (find-package-cuda),file=old%2C 50%25/CMakeLists.txt,\
+                 line=3,endLine=3,col=1,endColumn=28::old, 50%25/CMakeLists.txt:3:1: this loads";
+    assert!(text.starts_with(start) && text.contains("%0Ahelp: "), "{text}");
+}
+
+#[test]
+fn gitlab_fingerprints_are_distinct_and_survive_moved_lines() {
+    let script = format!("{LEGACY}cuda_add_executable(other other.cu)\n");
+    let [first, moved] = [script.clone(), format!("\n{script}")].map(|script| {
+        document(&Sandbox::new(&[("CMakeLists.txt", &script)]).run(&["--format=gitlab"]))
+    });
+    assert_eq!(
+        moved[2]["location"],
+        json!({ "path": "CMakeLists.txt", "lines": { "begin": 6, "end": 6 } })
+    );
+    assert_eq!(moved[2]["check_name"], "legacy-target");
+    assert_eq!(first[2]["fingerprint"], moved[2]["fingerprint"]);
+    assert_ne!(first[1]["fingerprint"], first[2]["fingerprint"]);
+}
+
+#[test]
+fn the_order_does_not_depend_on_the_paths_given() {
+    let sandbox = two_projects();
+    for format in ["--format=concise", "--format=json", "--format=sarif"] {
+        let named = sandbox.run(&[format, "old, 50%", "new/CMakeLists.txt"]);
+        assert_eq!(named.stdout(), sandbox.run(&[format]).stdout());
+    }
+}
+
+#[test]
+fn statistics_count_by_rule() {
+    let sandbox = two_projects();
+    sandbox.write("more/CMakeLists.txt", "find_package(CUDA)\n");
+    assert_eq!(
+        sandbox.run(&["--statistics"]).exits(1).stdout(),
+        "2  find-package-cuda\n1  legacy-target\n1  unused-suppression  1 with --fix\n"
+    );
+    let counts = document(sandbox.run(&["--statistics", "--format=json", "--exit-zero"]).exits(0));
+    assert_eq!(counts["statistics"][0]["count"], 2);
+}
+
+#[test]
+fn colour_follows_the_option_and_then_the_environment() {
+    let sandbox = two_projects();
+    let is_coloured = |arguments: &[&str], variables: &[&str]| {
+        let mut command = sandbox.command(".", arguments);
+        command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+        command.envs(variables.iter().map(|name| (name, "1")));
+        command.output().unwrap().stdout.contains(&0x1b)
+    };
+    assert!(!is_coloured(&[], &[]));
+    assert!(is_coloured(&[], &["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&[], &["CLICOLOR_FORCE", "NO_COLOR"]));
+    assert!(!is_coloured(&["--color=never"], &["CLICOLOR_FORCE"]));
+    assert!(is_coloured(&["--color=always"], &["NO_COLOR"]));
+    assert!(is_coloured(&["explain", "--color=always"], &[]));
+    assert!(!is_coloured(&["--color=always", "--format=json"], &[]));
+}
+
+#[test]
+fn a_closed_pipe_ends_every_format_quietly() {
+    let sandbox = two_projects();
+    for format in ["full", "concise", "json", "sarif", "github", "gitlab"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let run = Run(sandbox.command(".", &["--format", format]).stdout(writer).output().unwrap());
+        assert!(run.exits(1).stderr().starts_with("Checked 2 projects"), "{}", run.all());
+    }
+}
+
+#[test]
+fn completions_and_the_manual_know_the_options() {
+    let sandbox = Sandbox::new(&[]);
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        sandbox.run(&[&format!("--generate=complete-{shell}")]).exits(0).says("unsafe-fixes");
+    }
+    sandbox.run(&["--generate=man"]).exits(0).says(r"\-\-unsafe\-fixes").says(r"\-\-project");
+}
+
+#[test]
+fn the_schema_is_current_and_agrees_with_the_program() {
+    let path = checkout_file("cumigrate.schema.json");
+    let sandbox = Sandbox::new(&[]);
+    assert!(
+        sandbox.run(&["--generate=schema"]).0.stdout == fs::read(&path).unwrap(),
+        "run: cargo run -- --generate schema > cumigrate.schema.json"
+    );
+
+    let page = fs::read_to_string(checkout_file("docs/configuration.md")).unwrap();
+    let example = page.split("```toml\n").nth(1).and_then(|rest| rest.split("```").next()).unwrap();
+    for (text, is_valid) in [(example, true), ("selcet = []", false), ("ignore = ['x']", false)] {
+        sandbox.write("cumigrate.toml", text);
+        check_schema(&sandbox, path.to_str().unwrap(), "cumigrate.toml").exits((!is_valid).into());
+        sandbox.run(&[]).exits(if is_valid { 0 } else { 2 });
+    }
+}
