@@ -70,6 +70,12 @@ impl Settings {
             Some(file) => Some(Config::load(&resolve(file)?, &working_folder)?),
             None => args.isolated.then(Config::default),
         };
+        let configs = Configs::new(&working_folder, fixed_config);
+        // A mistake in the nearest file is named even where no project needs that file.
+        paths
+            .iter()
+            .filter(|path| path.is_dir())
+            .for_each(|folder| drop(configs.of_folder(folder)));
         Ok(Self {
             mode: match (args.fix, args.diff) {
                 (true, _) => Mode::Fix,
@@ -77,7 +83,7 @@ impl Settings {
                 _ => Mode::Lint,
             },
             format: args.format,
-            configs: Configs::new(&working_folder, fixed_config),
+            configs,
             excluded: Patterns::default()
                 .with(&working_folder, &args.exclude)
                 .context("bad --exclude")?,

@@ -103,7 +103,7 @@ impl Configs {
         self.of_folder(file.parent().unwrap_or(file))
     }
 
-    fn of_folder(&self, folder: &Path) -> Arc<Config> {
+    pub fn of_folder(&self, folder: &Path) -> Arc<Config> {
         if let Some(config) = &self.fixed {
             return config.clone();
         }
