@@ -47,6 +47,8 @@ pub struct Fixes {
     pub files: BTreeSet<PathBuf>,
     /// If there are unsafe fixes, the changes as they stood before the first.
     pub before_unsafe: Option<Vec<FileChange>>,
+    /// Whether an unsafe one mends an error, so that there was no working build to keep the same.
+    repairs: bool,
     /// The warnings and errors of the result, and the text that they lie in.
     pub remaining: Vec<Finding>,
     pub sources: Sources,
@@ -67,6 +69,9 @@ impl Fixes {
     /// What to verify. Changes to comments alone need nothing.
     pub fn stages<'plan>(&'plan self, migration: &'plan Migration) -> Vec<Stage<'plan>> {
         let all = migration.changes.as_slice();
+        if self.repairs && !self.migrates {
+            return vec![Stage { before: &[], after: all, may_differ: true, revival: None }];
+        }
         let safe = self.before_unsafe.as_deref();
         let touches_code = self.migrates
             || self.applied.iter().any(|fix| fix.safe && fix.rule != SUPPRESSION_RULE);
@@ -177,6 +182,7 @@ impl Job<'_> {
             let mut chosen = choose(false);
             if chosen.is_empty() && self.options.unsafe_fixes {
                 chosen = choose(true);
+                fixes.repairs |= chosen.iter().any(|finding| finding.severity == Severity::Error);
                 if !chosen.is_empty() && fixes.before_unsafe.is_none() {
                     fixes.before_unsafe = Some(migration.changes.clone());
                 }
