@@ -1,4 +1,4 @@
-//! Every folder of `corpus/` is a case. `docs/usage.md` says how to add one.
+//! Every folder of `corpus/` is a case. `CONTRIBUTING.md` says how to add one.
 
 use std::path::Path;
 use std::{fs, thread};
