@@ -13,6 +13,14 @@ use crate::support::{Sandbox, files_below};
 struct Expectation {
     outcome: Outcome,
     verdict: Option<String>,
+    arguments: Vec<String>,
+}
+
+impl Expectation {
+    /// A migrating command line with the case's own arguments.
+    fn call<'a>(&'a self, given: &[&'a str]) -> Vec<&'a str> {
+        given.iter().copied().chain(self.arguments.iter().map(String::as_str)).collect()
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -56,7 +64,7 @@ fn findings_and_diffs_match_their_snapshots() {
     for_each_case(|name, sandbox, expected| {
         let code = i32::from(expected.outcome != Outcome::Clean);
         let lint = sandbox.look(&["--format=concise"]);
-        let diff = sandbox.look(&["--format=concise", "--diff"]);
+        let diff = sandbox.look(&expected.call(&["--format=concise", "--diff"]));
         let text = format!(
             "# Findings\n{}\n# Diff\n{}\n# Notes\n{}",
             lint.exits(code).stdout(),
@@ -71,22 +79,22 @@ fn findings_and_diffs_match_their_snapshots() {
 
 #[test]
 fn the_diff_is_the_fix_and_a_second_run_changes_nothing() {
-    const FIX: &[&str] = &["--fix", "--verify=none"];
     for_each_case(|_, sandbox, expected| {
+        let fix = &expected.call(&["--fix", "--verify=none"]);
         if expected.outcome != Outcome::Migrated {
-            sandbox.look(FIX).exits(i32::from(expected.outcome == Outcome::Refused));
+            sandbox.look(fix).exits(i32::from(expected.outcome == Outcome::Refused));
             return;
         }
         let patched = Sandbox::checkout(&[]);
         for (path, bytes) in sandbox.files() {
             patched.write(path, bytes);
         }
-        patched.apply(".", &patched.run(&["--diff"]).0.stdout);
+        patched.apply(".", &patched.run(&expected.call(&["--diff"])).0.stdout);
 
-        sandbox.run(FIX).exits(0);
+        sandbox.run(fix).exits(0);
         assert!(sandbox.files() == patched.files(), "--fix and --diff disagree");
         sandbox.look(&[]).exits(0);
-        sandbox.look(FIX).exits(0);
+        sandbox.look(fix).exits(0);
     });
 }
 
@@ -98,8 +106,22 @@ fn nvcc_builds_the_same_before_and_after() {
         }
         let before = sandbox.files();
         let verdict = expected.verdict.as_deref().unwrap_or("identical");
-        sandbox.run(&["--fix"]).exits(0).says(&format!("verdict: {verdict}"));
+        sandbox.run(&expected.call(&["--fix"])).exits(0).says(&format!("verdict: {verdict}"));
         sandbox.look(&[]).exits(0);
         assert!(sandbox.files().keys().eq(before.keys()), "verification left litter");
+    });
+}
+
+#[test]
+fn the_summary_after_a_fix_matches_its_snapshot() {
+    for_each_case(|name, sandbox, expected| {
+        if !["gpu-families", "legacy-blur", "histogram"].contains(&name) {
+            return;
+        }
+        let printed = sandbox.run(&expected.call(&["--fix", "--verify=none"])).exits(0).stdout();
+        let summary = &printed[printed.find("## Move from").unwrap()..];
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true, snapshot_path => "snapshots/summaries"}, {
+            insta::assert_snapshot!(name, summary);
+        });
     });
 }

@@ -44,25 +44,27 @@ pub(crate) fn keep_toolkit_headers<'p>(
         .filter(|site| site.role.makes_target())
         .flat_map(|site| &site.calls)
         .collect_vec();
-    let linking = calls
-        .iter()
-        .filter(|call| needs_explicit_runtime(spread, runtime, call))
-        .filter_map(|call| facts.target_of(call));
-    let linking = linking
-        .filter(|target| {
-            let is_linked = |made: &&Step| {
-                made.role().is_some()
-                    || calls.iter().all(|call| !facts.logic.overlap(call.step.when, made.when))
-            };
-            crate::exports::can_export_names(facts, target)
-                && target.definitions.iter().all(is_linked)
-        })
-        .collect_vec();
-    let gets_them_anyway = |target: &Target<'p>| {
+    let gets_runtime = |target: &Target, made: &Step| {
+        let site =
+            facts.sites.iter().find(|site| site.role.makes_target() && site.site == made.site);
+        crate::exports::can_export_names(facts, target)
+            && site.is_some_and(|site| {
+                site.calls.iter().any(|call| needs_explicit_runtime(spread, runtime, call))
+            })
+    };
+    let gets_them_anyway = |target: &Target<'p>, when: Condition| {
         let is_private = !facts.writes("CUDA_LINK_LIBRARIES_KEYWORD").is_empty();
         let links = |linked: &Target| {
-            linking.iter().any(|known| known.is(linked))
-                || links_toolkit(linked, None) && linked.exports.is_empty()
+            let mut made = linked
+                .definitions
+                .iter()
+                .filter(|made| facts.logic.overlap(made.when, when))
+                .peekable();
+            made.peek().is_some()
+                && made.all(|made| {
+                    gets_runtime(linked, made)
+                        || links_toolkit(facts, linked, made, None) && linked.exports.is_empty()
+                })
         };
         let direct = target.links.iter().filter(|link| {
             link.item.when == Condition::ALWAYS
@@ -97,7 +99,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
         };
         let lacks = |target: &&Target<'p>| {
             target.definitions.iter().any(|made| reaches(facts, step, made) && !is_covered(made))
-                && !gets_them_anyway(target)
+                && !gets_them_anyway(target, step.when)
                 && facts.may_include_toolkit(target)
         };
         let is_unseen = |added: &&Step| {

@@ -225,6 +225,8 @@ impl<'p> Search<'_, 'p> {
             self.facts.logic.implies(declaration.when, self.required)
                 && declaration.id < self.calls[0].id
                 && self.facts.is_plain_statement(declaration)
+                // As another's subdirectory, a project may skip its project().
+                && declaration.parent == self.facts.project[declaration.directory].added_by
                 && (!has_unknown_words || declaration.has("VERSION"))
         })
     }

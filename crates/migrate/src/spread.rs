@@ -9,6 +9,7 @@ use crate::language::Enabling;
 use crate::plan::Spot;
 
 /// Calls that get a setting from one spot.
+#[derive(Clone)]
 pub(crate) struct Group<'f, 'p> {
     pub spot: Spot<'p>,
     pub sites: Vec<&'f CallSite<'p>>,

@@ -149,10 +149,16 @@ impl Editor<'_> {
                 let at = start_with_comments(&source.bytes, &source.script, command.span.start);
                 let starts_paragraph =
                     at > 0 && is_blank(&source.bytes[line_start(&source.bytes, at - 1)..at]);
-                let gap = if starts_paragraph { style.newline } else { "" };
+                let (lead, gap) = set_off(&mut before, starts_paragraph || at == 0);
+                let [lead, gap] =
+                    [lead, gap || starts_paragraph].map(|it| if it { style.newline } else { "" });
                 edits.push((
                     Span::new(at, at),
-                    format!("{margin}{}{}{gap}", style.render(&before, &margin), style.newline),
+                    format!(
+                        "{lead}{margin}{}{}{gap}",
+                        style.render(&before, &margin),
+                        style.newline
+                    ),
                 ));
             }
             if !after.is_empty() {
@@ -233,6 +239,23 @@ fn heir(text: &str, command: &str) -> Option<usize> {
         (is_heir && command.starts_with("find_"))
             .then(|| start - line.len() + line.trim_end().len())
     })
+}
+
+/// Puts blank lines around a new function. Says whether one is still needed above and below.
+fn set_off(lines: &mut Lines, has_room_above: bool) -> (bool, bool) {
+    let Some(head) = lines.iter().position(|line| line.starts_with("function(")) else {
+        return (false, false);
+    };
+    let end = lines.iter().rposition(|line| line == "endfunction()").map_or(head, |end| end + 1);
+    let is_last = end == lines.len();
+    if !is_last {
+        lines.insert(end, String::new());
+    }
+    // One comment stands above it.
+    if head > 1 {
+        lines.insert(head - 1, String::new());
+    }
+    (head <= 1 && !has_room_above, is_last)
 }
 
 fn ordered(groups: &[(Rank, Lines)]) -> Lines {

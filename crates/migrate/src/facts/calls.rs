@@ -110,14 +110,12 @@ fn sort_arguments<'p>(facts: &Facts<'p>, step: &'p Step, role: Role) -> Call<'p>
     let mut section = None;
     for item in step.items_from(first_source(role)) {
         let is_keyword = |text: &String| TYPE_KEYWORDS.contains(&text.as_str());
-        let texts = facts.settled(&item.value).texts(step.when, facts.logic).unwrap_or_default();
-        let texts =
-            texts.into_iter().map(|(_, text)| text).filter(|text| !text.is_empty()).collect_vec();
-        let defaults = item.value.with_defaults(facts.logic).outline();
+        let forms =
+            facts.settled(&item.value.with_defaults(facts.logic)).texts(step.when, facts.logic);
+        let texts = forms.into_iter().flatten().map(|(_, text)| text);
+        let texts = texts.filter(|text| !text.is_empty()).collect_vec();
         match (item.text(), &section) {
-            _ if !texts.is_empty() && texts.iter().all(is_keyword) || is_keyword(&defaults) => {
-                keywords.push(item);
-            }
+            _ if !texts.is_empty() && texts.iter().all(is_keyword) => keywords.push(item),
             (Some(word), _) if word == "OPTIONS" => section = section.or(Some(None)),
             (Some(word), Some(_)) if facts.configs.contains(&word) => section = Some(Some(word)),
             (_, Some(config)) => options.push((config.clone(), item)),

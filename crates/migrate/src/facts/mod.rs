@@ -165,11 +165,17 @@ impl<'p> Facts<'p> {
         })
     }
 
-    /// Whether the project's instructions pass the variable, or a project around it does.
+    /// Whether the project's instructions pass the variable, or a project around it does, or its
+    /// own code looks at what came from outside.
     pub fn is_handed_in(&self, name: &str) -> bool {
+        let looks_outside = |(step, read): (&Step, &Read)| {
+            self.project.name(step) != "message"
+                && read.value.symbols().contains(&Symbol::Outside(name.into()))
+        };
         self.code.passes(name)
             || self.code.is_passed_from_above(name)
-            || self.has_unseen_parent && name == "CUDA_NVCC_FLAGS"
+            || name == "CUDA_NVCC_FLAGS"
+                && (self.has_unseen_parent || self.real_reads(name).any(looks_outside))
     }
 
     /// Whether builders are meant to pass the variable, so that its name has to keep working.
@@ -225,7 +231,11 @@ impl<'p> Facts<'p> {
             });
             value = Value { pieces: own.collect() };
         }
-        self.logic.given(self.project.truth(&value, step.when), step.when)
+        // A call that compiles can only work where the toolkit was found.
+        let found = self.logic.and(step.when, self.project.toolkit_found());
+        let context =
+            if step.role().is_some() && found != Condition::NEVER { found } else { step.when };
+        self.logic.given(self.project.truth(&value, step.when), context)
     }
 
     /// Whether the value, unknown as it may be, holds no `;`.

@@ -64,6 +64,22 @@ impl<'p> Facts<'p> {
         self.is_seen_from(earlier, later) && self.logic.implies(later.when, earlier.when)
     }
 
+    /// Whether the project is written to be added to others, whose targets then link its libraries.
+    pub fn may_be_subdirectory(&self) -> bool {
+        let project = self.project;
+        let asks =
+            ["PROJECT_IS_TOP_LEVEL", "PROJECT_NAME", "CMAKE_PROJECT_NAME", "CMAKE_SOURCE_DIR"];
+        let is_test = |(step, _): &(&Step, _)| {
+            project.name(step) == "if"
+                && step.directory == project.top()
+                && !step.has("EXISTS")
+                && step.reads.iter().all(|read| !read.name.contains("BINARY"))
+        };
+        self.has_unseen_parent
+            || asks.iter().flat_map(|name| self.reads(name)).any(is_test)
+            || project.steps_named(&["get_directory_property"]).any(|it| it.has("PARENT_DIRECTORY"))
+    }
+
     /// The first command of that name in a directory.
     pub fn first_in(&self, directory: DirectoryId, command: &str) -> Option<&'p Step> {
         self.project

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Condition, Step, StepId};
+use cumigrate_model::{Condition, Site, Step, StepId};
 use itertools::Itertools;
 
 use super::flags_of;
@@ -10,7 +10,7 @@ use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_sit
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
 use crate::inputs::PROPAGATE;
-use crate::plan::{Plan, Planned, Spot};
+use crate::plan::{Plan, Planned, Spot, for_nvcc};
 use crate::separation::test_for;
 use crate::spread::{Group, Spread};
 
@@ -95,6 +95,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
         let replaced = replaced_configs(facts);
         // The build types to empty before each statement, and the test under which they are.
         let mut blanked: BTreeMap<(StepId, Option<String>), Vec<&str>> = BTreeMap::new();
+        let mut by_target: BTreeMap<Site, (Group, Vec<&str>)> = BTreeMap::new();
         let mut computed: BTreeMap<StepId, Vec<&str>> = BTreeMap::new();
         for config in facts.configs.iter().map(String::as_str) {
             let is_replaced = replaced.contains(&config);
@@ -117,13 +118,28 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     });
                     (flags == NONE || unless.is_some()).then_some((anchor.id, unless))
                 } else {
-                    self.for_target(plan, &group, config, &flags, is_replaced);
+                    match &flags {
+                        HostFlags::Known { keeps_defaults, flags }
+                            if !(*keeps_defaults && is_replaced) =>
+                        {
+                            let options = as_nvcc_options(flags).join(";");
+                            self.add_options(plan, &group, Vec::new(), Some(config), &options);
+                        }
+                        _ => by_target
+                            .entry(group.sites[0].site)
+                            .or_insert((group.clone(), Vec::new()))
+                            .1
+                            .push(config),
+                    }
                     is_replaced.then(|| self.blanking_spot(plan, &group, config)).transpose()?
                 };
                 if let Some(key) = emptied {
                     blanked.entry(key).or_default().push(config);
                 }
             }
+        }
+        for (group, configs) in by_target.values() {
+            self.computed_for_target(plan, group, configs);
         }
         for (anchor, configs) in computed {
             let lines =
@@ -147,27 +163,14 @@ impl<'p> Forwarder<'_, '_, 'p> {
         vec![self.escaped(&variable(Some(config))), forward]
     }
 
-    /// `is_replaced` says that the directory no longer brings CMake's defaults.
-    fn for_target(
-        &self,
-        plan: &mut Plan<'p>,
-        group: &Group<'_, 'p>,
-        config: &str,
-        flags: &HostFlags,
-        is_replaced: bool,
-    ) {
-        let (preparation, options) = match flags {
-            HostFlags::Known { keeps_defaults, flags } if !(*keeps_defaults && is_replaced) => {
-                (Vec::new(), as_nvcc_options(flags).join(";"))
-            }
-            _ => (
-                vec![self.escaped(&variable(Some(config)))],
-                format!("-Xcompiler=${{{}}}", self.scratch),
-            ),
-        };
-        if !options.is_empty() {
-            self.add_options(plan, group, preparation, Some(config), &options);
-        }
+    fn computed_for_target(&self, plan: &mut Plan<'p>, group: &Group<'_, 'p>, configs: &[&str]) {
+        let target = plan.target(group.sites[0].site);
+        let lines = for_each_config(self.spread.facts, configs, |config| {
+            let options = for_nvcc(Some(config), &format!("-Xcompiler=${{{}}}", self.scratch));
+            let apply = format!("target_compile_options({} PRIVATE {options})", target.name);
+            vec![self.escaped(&variable(Some(config))), apply]
+        });
+        target.preparation.extend(guarded(self.test_for(group), lines));
     }
 
     /// Where CMake's flags for a build type can be emptied, so that each target brings its own.

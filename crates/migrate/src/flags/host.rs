@@ -218,6 +218,9 @@ impl<'p> Forwarder<'_, '_, 'p> {
         config: Option<&str>,
         options: &str,
     ) {
+        if options.is_empty() {
+            return;
+        }
         if lines.is_empty() && self.test_for(group).is_none() {
             return plan.add_options(group.spot, lines, config, options);
         }

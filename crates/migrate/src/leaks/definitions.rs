@@ -50,7 +50,9 @@ impl Guard<'_, '_> {
             return facts.refuse(removal.site, "this removes an option that has to leave add_definitions(), or it would reach nvcc", help);
         }
         let is_plain = |item: &Item| {
-            !is_definition(item) && (item.text().is_some() || Facts::is_never_a_list(&item.value))
+            let is_option = pattern("^-[a-z][^ ;]*$").is_match(&item.value.outline());
+            !is_definition(item)
+                && (is_option || item.text().is_some() || Facts::is_never_a_list(&item.value))
         };
         let mut lines = Vec::new();
         if moved.iter().all(|&position| given(position).all(is_plain)) {

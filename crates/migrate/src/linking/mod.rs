@@ -78,16 +78,20 @@ fn keyword<'s>(facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Planned<
     }
 }
 
-pub(crate) fn links_toolkit(target: &Target, variable: Option<&str>) -> bool {
+/// Whether, as `made` makes it, a target links a library of the toolkit, or the one in `variable`.
+pub(crate) fn links_toolkit(
+    facts: &Facts,
+    target: &Target,
+    made: &Step,
+    variable: Option<&str>,
+) -> bool {
+    let is_wanted = |name: &str| {
+        variable
+            .map_or(name.contains("LIBRAR") && !name.contains("devrt"), |variable| name == variable)
+    };
     target.links.iter().any(|link| {
-        let is_wanted = |name: &str| {
-            variable.map_or(name.contains("LIBRAR") && !name.contains("devrt"), |variable| {
-                name == variable
-            })
-        };
         link.item.value.only_symbol().and_then(Symbol::toolkit_name).is_some_and(is_wanted)
-            && link.item.when == Condition::ALWAYS
-            && target.definitions.iter().any(|made| made.when == link.step.when)
+            && facts.logic.implies(made.when, facts.logic.and(link.step.when, link.item.when))
     })
 }
 
@@ -103,7 +107,7 @@ pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &
     if closure().flat_map(|linked| &linked.links).any(|link| is_shared_runtime(link.item)) {
         return true;
     }
-    if links_toolkit(target, Some("CUDA_LIBRARIES"))
+    if links_toolkit(facts, target, call.step, Some("CUDA_LIBRARIES"))
         && !is_extended
         && target.links.iter().all(cumigrate_model::Entry::applies_to_consumers)
     {
@@ -114,6 +118,9 @@ pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &
     }
     if call.step.role() == Some(Role::Executable) {
         return false;
+    }
+    if facts.may_be_subdirectory() {
+        return true;
     }
     let consumers = facts.targets.consumers(target);
     let may_be_shared = match call.keywords.iter().find(|keyword| !keyword.is("EXCLUDE_FROM_ALL")) {
