@@ -43,6 +43,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
         .iter()
         .filter(|site| site.role.makes_target())
         .flat_map(|site| &site.calls)
+        .filter(|call| facts.sees_results(call.step))
         .collect_vec();
     let gets_runtime = |target: &Target, made: &Step| {
         let site =

@@ -54,6 +54,19 @@ pub fn commands(script: &Path) -> Vec<Command> {
 }
 
 impl Edits {
+    /// Whether FindCUDA's detection of GPUs is among what was replaced.
+    pub fn replace_gpu_detection(&self) -> bool {
+        let detects = |command: &Command| {
+            matches!(
+                command.name.as_str(),
+                "cuda_select_nvcc_arch_flags" | "cuda_detect_installed_gpus"
+            )
+        };
+        self.0.iter().any(|edit| {
+            edit.commands.before.iter().any(detects) && !edit.commands.after.iter().any(detects)
+        })
+    }
+
     pub fn find(sites: &Sides<Site>) -> Self {
         let scripts_of = |site: &Site| -> Vec<PathBuf> {
             let is_script = |path: &PathBuf| {

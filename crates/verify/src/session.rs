@@ -48,10 +48,15 @@ fn fill(
     runner: &Runner,
 ) -> Result<()> {
     let scratch = Scratch::create(request, runner)?;
-    let tools = Tools::find(request, &scratch.path, runner.clone())?;
+    let mut tools = Tools::find(request, &scratch.path, runner.clone())?;
     let edits = Edits::find(&scratch.sites);
+    tools.hides_gpus = edits.replace_gpu_detection();
     report.versions = Some(tools.versions.clone());
     report.caveats = [scratch.caveats.as_slice(), &tools.caveats].concat();
+
+    if tools.hides_gpus {
+        report.caveats.push("both sides were configured as on a machine without a GPU".to_owned());
+    }
 
     let mut session = Session {
         request,

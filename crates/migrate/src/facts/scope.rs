@@ -80,6 +80,19 @@ impl<'p> Facts<'p> {
             || project.steps_named(&["get_directory_property"]).any(|it| it.has("PARENT_DIRECTORY"))
     }
 
+    /// FindCUDA's commands work in every directory, but outside that of the find they have no
+    /// runtime to link and no headers to add.
+    pub fn sees_results(&self, call: &Step) -> bool {
+        !self.project.variable("CUDA_LIBRARIES", call.moment, call.when).writers.is_empty()
+    }
+
+    /// Whether the step lies in a function or macro that nothing in the project calls.
+    pub fn is_uncalled(&self, step: &Step) -> bool {
+        self.project
+            .ancestry(step)
+            .any(|outer| matches!(self.project.name(outer), "function" | "macro"))
+    }
+
     /// The first command of that name in a directory.
     pub fn first_in(&self, directory: DirectoryId, command: &str) -> Option<&'p Step> {
         self.project

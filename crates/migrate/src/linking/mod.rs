@@ -101,6 +101,9 @@ pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &
     let Some(target) = facts.target_of(call) else {
         return true;
     };
+    if !facts.sees_results(call.step) {
+        return false;
+    }
     let is_extended = !facts.writes("CUDA_LIBRARIES").is_empty();
     let closure = || facts.targets.providers(target).into_iter().chain([target]);
     // Linked first, the static runtime won over a shared one on the same line.

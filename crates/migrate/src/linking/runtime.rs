@@ -31,7 +31,11 @@ pub(super) fn is_shared_runtime(library: &cumigrate_model::Item) -> bool {
 
 impl Runtime {
     pub fn choose(facts: &Facts, plan: &mut Plan) -> Planned<Self> {
-        let links_static = facts.sites.iter().any(|site| site.role.makes_target())
+        let made =
+            facts.sites.iter().filter(|site| site.role.makes_target()).flat_map(CallSite::steps);
+        let (uncalled, called): (Vec<_>, Vec<_>) = made.partition(|step| facts.is_uncalled(step));
+        let made = if called.is_empty() { uncalled } else { called };
+        let links_static = made.iter().any(|step| facts.sees_results(step))
             || !facts.reads("CUDA_LIBRARIES").is_empty();
         let links_shared = facts
             .targets

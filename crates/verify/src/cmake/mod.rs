@@ -132,6 +132,9 @@ impl Cmake<'_> {
         let mut command = self.command();
         command.arg("-S").arg(&site.project).arg("-B").arg(build);
         command.args(["--no-warn-unused-cli", "-DFETCHCONTENT_FULLY_DISCONNECTED=ON"]);
+        if self.tools.hides_gpus {
+            command.env("CUDA_VISIBLE_DEVICES", "");
+        }
         if let Some(preset) = &self.request.preset {
             command.arg(format!("--preset={preset}"));
         }

@@ -38,6 +38,9 @@ pub struct Tools {
     pub runner: Runner,
     /// The user's own environment, if CMake would have to find nvcc by itself there.
     pub without_nvcc_on_path: Option<Runner>,
+    /// FindCUDA takes every GPU from 9.0 on for 8.6, and CMake does not. Configured without one,
+    /// both sides have to fall back on the same list.
+    pub hides_gpus: bool,
     pub caveats: Vec<String>,
 }
 
@@ -93,6 +96,7 @@ impl Tools {
             generator,
             runner,
             without_nvcc_on_path,
+            hides_gpus: false,
             caveats,
         })
     }
