@@ -22,18 +22,39 @@ impl Severity {
     }
 }
 
+/// The kind of project that a rule is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Group {
+    Findcuda,
+    HalfMigrated,
+    Modern,
+    Toolkit,
+    /// About the input or the run, and not about CUDA.
+    #[default]
+    General,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     pub name: String,
+    #[serde(default)]
+    pub group: Group,
+    /// The gravest that its findings can be.
     pub severity: Severity,
     /// One line: what the rule finds.
     pub summary: String,
     pub why: String,
+    /// One line for each kind of fix, beginning with `Safe:` or `Unsafe:`.
+    pub fix: Option<String>,
     /// CMake code that the rule reports.
     pub before: String,
     /// What to write instead.
     pub after: String,
+    /// The addresses of public reports of the mistake.
+    #[serde(default)]
+    pub reports: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +83,9 @@ mod tests {
             assert_eq!(entry.summary.lines().count(), 1, "{}", entry.name);
             for text in [&entry.why, &entry.before, &entry.after] {
                 assert!(text.len() > 1 && text.ends_with('\n'), "{}", entry.name);
+            }
+            for line in entry.fix.iter().flat_map(|fix| fix.lines()) {
+                assert!(line.starts_with("Safe: ") || line.starts_with("Unsafe: "), "{line}");
             }
             assert_ne!(entry.before, entry.after);
         }

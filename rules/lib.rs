@@ -5,11 +5,12 @@ pub mod commands;
 pub mod conventions;
 pub mod gpus;
 pub mod inventory;
+pub mod modern;
 pub mod nvcc;
 pub mod policies;
 pub mod toolkits;
 
-pub use catalog::{Rule, Severity, rule, rules};
+pub use catalog::{Group, Rule, Severity, rule, rules};
 
 /// Parses an embedded table. The tests load each one, so this cannot fail for a user.
 fn table<T: serde::de::DeserializeOwned>(text: &str) -> T {

@@ -42,19 +42,6 @@ fn select_and_ignore_choose_rules() {
     sandbox.run(&["--ignore=find-package-cuda,legacy-target"]).exits(0);
 }
 
-#[test]
-fn each_warning_is_raised_by_its_example_and_not_by_the_remedy() {
-    let warnings = cumigrate_rules::rules()
-        .iter()
-        .filter(|rule| rule.severity == cumigrate_rules::Severity::Warning);
-    for rule in warnings {
-        let select = format!("--select={}", rule.name);
-        let before = format!("find_package(CUDA)\n{}", rule.before);
-        Sandbox::new(&[("CMakeLists.txt", &before)]).run(&[&select]).says(&rule.name).exits(1);
-        Sandbox::new(&[("CMakeLists.txt", &rule.after)]).run(&[]).exits(0);
-    }
-}
-
 /// Checks that `bad/` is reported and left alone, and that `good/` beside it is still migrated.
 #[track_caller]
 fn only_the_bad_project_stops(sandbox: &Sandbox, code: i32, report: &[&str]) {

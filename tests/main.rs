@@ -8,6 +8,7 @@ mod discovery;
 mod formats;
 mod hooks;
 mod linting;
+mod rules;
 mod suppression;
 mod usage;
 mod verification;

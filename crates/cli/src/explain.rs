@@ -26,11 +26,17 @@ pub fn run(rule: Option<&Rule>) -> Result<u8> {
 fn describe(out: &mut Buffer, rule: &Rule) -> io::Result<()> {
     paint(out, ColorSpec::new().set_bold(true), rule.name.as_bytes())?;
     write!(out, " ({}): {}\n\n{}", rule.severity.name(), rule.summary, rule.why)?;
+    if let Some(fix) = &rule.fix {
+        write!(out, "\nFix:\n{fix}")?;
+    }
     for (heading, code) in [("Before", &rule.before), ("After", &rule.after)] {
         writeln!(out, "\n{heading}:")?;
         for line in code.lines() {
             writeln!(out, "    {line}")?;
         }
+    }
+    if !rule.reports.is_empty() {
+        writeln!(out, "\nReported in:\n    {}", rule.reports.join("\n    "))?;
     }
     Ok(())
 }

@@ -1,16 +1,29 @@
 //! Reads the project model and yields findings.
 
+mod build;
+mod conditions;
+mod context;
 mod fix;
 mod input;
+mod language;
+mod leftovers;
 mod legacy;
-mod policy;
+mod minimum;
+mod options;
+mod package;
+pub mod passed;
+mod removed;
+mod runtime;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cumigrate_model::{Place, Project, Tree};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_rules::{Rule, Severity};
 use cumigrate_syntax::Span;
+use itertools::Itertools;
+
+use context::Context;
 
 /// One thing to tell the user about one place.
 #[derive(Clone, Debug)]
@@ -48,12 +61,17 @@ pub struct Edit {
 
 impl Finding {
     pub fn new(rule: &str, project: &Project, place: Place, message: impl Into<String>) -> Self {
+        Self::in_file(rule, &project[place.file].path, place.span, message)
+    }
+
+    /// A finding in a file that need not be one of a project's scripts.
+    pub fn in_file(rule: &str, path: &Path, span: Span, message: impl Into<String>) -> Self {
         let rule = cumigrate_rules::rule(rule).expect("findings name rules of the catalog");
         Self {
             rule,
             severity: rule.severity,
-            path: project[place.file].path.clone(),
-            span: place.span,
+            path: path.to_owned(),
+            span,
             message: message.into(),
             reason: None,
             help: None,
@@ -68,9 +86,18 @@ impl Finding {
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
+
+    fn with_fix(self, fix: Option<Fix>) -> Self {
+        Self { fix, ..self }
+    }
+
+    fn at_most(self, severity: Severity) -> Self {
+        Self { severity: self.severity.min(severity), ..self }
+    }
 }
 
 pub use input::bad_input;
+pub use passed::may_hold_settings;
 
 /// What is left of FindCUDA, with syntax errors and unreadable files, in file order.
 pub fn check(project: &Project) -> Vec<Finding> {
@@ -82,9 +109,39 @@ pub fn check(project: &Project) -> Vec<Finding> {
 }
 
 /// The findings of every rule, in file order. `toolkit` is the release to lint for.
-pub fn check_all(project: &Project, _tree: &dyn Tree, _toolkit: Option<Release>) -> Vec<Finding> {
+pub fn check_all(project: &Project, tree: &dyn Tree, toolkit: Option<Release>) -> Vec<Finding> {
     let mut findings = check(project);
-    findings.extend(policy::old_policy(project));
-    findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
+    let mentions_cuda = project
+        .files()
+        .iter()
+        .any(|file| file.bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda")));
+    // A picture with gaps would show mistakes that are not there.
+    let has_gaps = project.limit_passed.is_some() || !bad_input(project).is_empty();
+    if mentions_cuda && !has_gaps {
+        findings.extend(mistakes(&Context::new(project, tree), toolkit));
+        findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
+    }
     findings
+}
+
+fn mistakes(context: &Context, toolkit: Option<Release>) -> Vec<Finding> {
+    let targets = build::cuda_targets(context);
+    let mut findings = leftovers::check(context);
+    findings.extend(removed::check(context, &targets, toolkit));
+    if context.is_whole() {
+        let modern = [
+            language::check(context, &targets),
+            options::check(context, &targets),
+            runtime::check(context, &targets),
+            package::check(context),
+            minimum::check(context, &targets),
+        ];
+        // The migration comes first, and it keeps the build as it is.
+        let limit = if context.uses_findcuda { Severity::Note } else { Severity::Error };
+        findings.extend(modern.into_iter().flatten().map(|finding| finding.at_most(limit)));
+    }
+    // Many targets and many calls lead to one line. The gravest finding stands for all.
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    let key = |finding: &Finding| (finding.path.clone(), finding.span, &finding.rule.name);
+    findings.into_iter().unique_by(key).collect()
 }

@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use cumigrate_lint::Finding;
+use cumigrate_lint::{Finding, check_all};
 use cumigrate_migrate::{Options, Outcome, plan, plan_for};
 use cumigrate_model::{MemoryTree, Project};
+use cumigrate_rules::Severity;
 use cumigrate_rules::toolkits::Release;
 
 fn migrate(tree: &MemoryTree, options: &Options) -> Outcome {
@@ -47,6 +48,9 @@ fn result(name: &str, fixture: &str) -> String {
         matches!(migrate(&tree, &Options::default()), Outcome::NothingToDo),
         "a second run changes nothing"
     );
+    let mut left = check_all(&Project::load(&tree, Path::new("/CMakeLists.txt")), &tree, None);
+    left.retain(|finding| finding.severity > Severity::Note);
+    assert_eq!(list(&tree, &left), "", "the result lints clean");
     text
 }
 

@@ -4,6 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use cumigrate_lint::passed;
 use cumigrate_model::Tree;
 use cumigrate_rules::commands::COMMANDS;
 use cumigrate_rules::conventions::CONVENTIONS;
@@ -84,11 +85,12 @@ impl<'p> Code<'p> {
     /// Whether the project's presets, scripts or instructions pass a `CUDA_` cache entry.
     pub fn passes(&self, name: &str) -> bool {
         let passed = self.passed.get_or_init(|| {
-            let setting = bytes_pattern(r#"(?-u)-D ?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#);
+            let hidden = passed::ci_files(self.tree, self.top);
+            let hidden = hidden.iter().filter_map(|path| self.tree.read(path).ok());
             let texts = self.contents(|end| end.is_empty() || INSTRUCTIONS.contains(&end));
-            let names = texts.flat_map(|text| {
-                let found = setting.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
-                found.map(|name| String::from_utf8_lossy(name).into_owned()).collect::<Vec<_>>()
+            let names = texts.chain(hidden).flat_map(|text| {
+                let names = passed::settings_in(&text).map(|name| &text[name.range()]);
+                names.map(|name| String::from_utf8_lossy(name).into_owned()).collect::<Vec<_>>()
             });
             names.collect()
         });

@@ -1,0 +1,211 @@
+//! The words that a value gives to nvcc or the linker, with generator expressions resolved.
+
+use std::rc::Rc;
+
+use cumigrate_model::{Atom, Condition, Content, Item, Logic, Place, Value, is_true};
+use cumigrate_syntax::Span;
+use itertools::Itertools;
+
+use crate::context::Context;
+
+/// Generator expressions that nest deeper than this are unknown.
+const DEPTH_LIMIT: usize = 32;
+/// The operator of a question that a generator expression asks.
+const EXPRESSION: &str = "$<>";
+
+#[derive(Clone)]
+pub(crate) struct Word {
+    /// With `?` for what only a configure knows.
+    pub text: String,
+    pub when: Condition,
+    /// The bytes that the list element was put together from.
+    origins: Rc<[Place]>,
+}
+
+impl Word {
+    /// The bytes that spell a part of the word, if they stand together.
+    pub fn find(&self, context: &Context, part: &str) -> Option<Place> {
+        let is_edge = |byte: Option<&u8>| {
+            byte.is_none_or(|byte| !byte.is_ascii_alphanumeric() && !b"-=_".contains(byte))
+        };
+        self.origins.iter().filter(|_| !part.is_empty()).find_map(|&origin| {
+            let bytes = context.bytes(origin);
+            let mut starts = bytes.windows(part.len()).positions(|text| text == part.as_bytes());
+            let start = starts.find(|&start| {
+                is_edge(bytes[..start].last()) && is_edge(bytes.get(start + part.len()))
+            })?;
+            let start = origin.span.start + start;
+            Some(Place { span: Span::new(start, start + part.len()), ..origin })
+        })
+    }
+
+    /// The bytes that spell the whole word, which a fix may replace.
+    pub fn spelling(&self, context: &Context) -> Option<Place> {
+        self.find(context, &self.text)
+    }
+
+    /// Where to report the word.
+    pub fn place(&self, context: &Context) -> Option<Place> {
+        self.spelling(context).or(self.origins.first().copied())
+    }
+
+    /// For an element of `CUDA_ARCHITECTURES`, what stands before `-real` or `-virtual`.
+    pub fn architecture(&self) -> &str {
+        self.text.split('-').next().unwrap_or_default()
+    }
+
+    pub fn only_when(&self, when: Condition, logic: &Logic) -> Self {
+        Self { when: logic.and(self.when, when), ..self.clone() }
+    }
+
+    pub fn without_prefix(&self, prefix: &str) -> Option<Self> {
+        Some(Self { text: self.text.strip_prefix(prefix)?.to_owned(), ..self.clone() })
+    }
+
+    /// Splits at white space outside quotes, as a shell does.
+    pub fn split(&self) -> Vec<Self> {
+        let mut quote = None;
+        let parts = self.text.split(|c: char| {
+            match quote {
+                Some(open) if open == c => quote = None,
+                None if matches!(c, '"' | '\'') => quote = Some(c),
+                _ => {}
+            }
+            quote.is_none() && c.is_whitespace()
+        });
+        let parts = parts.filter(|part| !part.is_empty());
+        parts.map(|part| Self { text: part.to_owned(), ..self.clone() }).collect()
+    }
+}
+
+/// Each form of each element, with cache entries at their defaults.
+fn forms(elements: Vec<Item>, when: Condition, logic: &Logic) -> Vec<Word> {
+    let of_element = |element: Item| {
+        let when = logic.and(when, element.when);
+        let forms = element.value.forms(when, logic).unwrap_or_default();
+        forms.into_iter().map(move |form| {
+            let pieces = element.value.pieces.iter();
+            let pieces = pieces.filter(|piece| logic.overlap(piece.when, form.when));
+            let origins = pieces.filter_map(|piece| piece.origin).collect();
+            Word { text: form.outline(), when: form.when, origins }
+        })
+    };
+    elements.into_iter().flat_map(of_element).filter(|word| !word.text.is_empty()).collect()
+}
+
+/// The elements of a list.
+pub(crate) fn of_list(value: &Value, when: Condition, logic: &Logic) -> Vec<Word> {
+    forms(value.with_defaults(logic).items(when, logic), when, logic)
+}
+
+/// The words of a string such as `CMAKE_CUDA_FLAGS`. What stands in quotes is one word.
+pub(crate) fn of_command_line(value: &Value, when: Condition, logic: &Logic) -> Vec<Word> {
+    let words = forms(value.with_defaults(logic).words(when, logic), when, logic);
+    let is_open = |word: &Word| word.text.matches(['"', '\'']).count() % 2 == 1;
+    let joined = words.into_iter().coalesce(|word, next| {
+        if is_open(&word) {
+            Ok(Word { text: format!("{} {}", word.text, next.text), ..word })
+        } else {
+            Err((word, next))
+        }
+    });
+    joined.collect()
+}
+
+/// What is left of a command's arguments when nvcc compiles a source.
+pub(crate) fn of_arguments<'i>(
+    items: impl IntoIterator<Item = &'i Item>,
+    when: Condition,
+    logic: &Logic,
+) -> Vec<Word> {
+    let elements = of_list(&Value::from_items(items, logic), when, logic);
+    // An expression may stay open over several elements. These are the tests of the open ones.
+    let mut open: Vec<Condition> = Vec::new();
+    let mut words = Vec::new();
+    for element in elements {
+        let (mut rest, mut text, mut holds) = (element.text.as_str(), String::new(), None);
+        while let Some(next) = rest.chars().next() {
+            if let Some(inner) = rest.strip_prefix("$<") {
+                let (test, body) = opening(inner, logic);
+                open.push(test);
+                rest = body;
+                continue;
+            }
+            if next != '>' || open.pop().is_none() {
+                let tests = open.iter().fold(element.when, |all, &test| logic.and(all, test));
+                if tests != Condition::NEVER {
+                    text.push(next);
+                    holds.get_or_insert(tests);
+                }
+            }
+            rest = &rest[next.len_utf8()..];
+        }
+        words.extend(holds.map(|when| Word { text, when, origins: element.origins }));
+    }
+    words
+}
+
+/// Reads up to the colon of `$<test:…>`. Expressions that compute text give nothing.
+fn opening<'t>(text: &'t str, logic: &Logic) -> (Condition, &'t str) {
+    let head = top_level(text, [':', '>']).next().unwrap_or(text.len());
+    let holds = match &text[..head] {
+        "BUILD_INTERFACE" | "LINK_ONLY" => Condition::ALWAYS,
+        test if test.starts_with("$<") || test == "1" => truth(test, 0, logic),
+        _ => Condition::NEVER,
+    };
+    (holds, text[head..].strip_prefix(':').unwrap_or(&text[head..]))
+}
+
+/// The offsets of these characters outside nested expressions.
+fn top_level<const N: usize>(text: &str, wanted: [char; N]) -> impl Iterator<Item = usize> {
+    let mut depth = 0_usize;
+    text.char_indices().filter_map(move |(at, character)| {
+        let is_wanted = depth == 0 && wanted.contains(&character);
+        match character {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_wanted.then_some(at)
+    })
+}
+
+/// Whether a question is a generator expression that asks for a version.
+pub(crate) fn tests_version(atom: &Atom) -> bool {
+    let Atom::Test(EXPRESSION, operands) = atom else { return false };
+    operands
+        .iter()
+        .flatten()
+        .any(|part| matches!(part, Content::Text(text) if text.contains("VERSION")))
+}
+
+fn truth(expression: &str, depth: usize, logic: &Logic) -> Condition {
+    let unknown =
+        || logic.atom(Atom::Test(EXPRESSION, vec![vec![Content::Text(expression.into())]]));
+    let inner = expression.strip_prefix("$<").and_then(|inner| inner.strip_suffix('>'));
+    let Some((name, list)) = inner.and_then(|inner| inner.split_once(':')) else {
+        return match expression {
+            "0" | "1" => Condition::constant(expression == "1"),
+            _ => unknown(),
+        };
+    };
+    let ends = top_level(list, [',']).chain([list.len()]).collect_vec();
+    let starts = std::iter::once(0).chain(ends.iter().map(|end| end + 1));
+    let operands = starts.zip(&ends).map(|(start, &end)| &list[start..end]).collect_vec();
+    let each = || operands.iter().map(|operand| truth(operand, depth + 1, logic));
+    match name {
+        _ if depth > DEPTH_LIMIT => Condition::NEVER,
+        "NOT" => logic.not(logic.any(each())),
+        "OR" => logic.any(each()),
+        "AND" => each().fold(Condition::ALWAYS, |all, one| logic.and(all, one)),
+        "BOOL" if !list.contains(['?', '$']) => Condition::constant(is_true(list)),
+        "COMPILE_LANGUAGE" => Condition::constant(operands.contains(&"CUDA")),
+        "CUDA_COMPILER_ID" => Condition::constant(operands.contains(&"NVIDIA")),
+        "COMPILE_LANG_AND_ID" => {
+            Condition::constant(operands[0] == "CUDA" && operands.contains(&"NVIDIA"))
+        }
+        // Another spelling of a test for the language, or one that cannot be read.
+        _ if list.contains("COMPILE_LANG") => Condition::NEVER,
+        _ => unknown(),
+    }
+}

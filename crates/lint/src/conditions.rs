@@ -1,0 +1,65 @@
+//! What a condition asks about.
+
+use cumigrate_model::{Atom, Condition, Content, Logic, Symbol};
+
+/// The variables and other unknowns in a question.
+pub(crate) fn symbols(atom: &Atom) -> Vec<&Symbol> {
+    match atom {
+        Atom::IsTrue(contents) => contents.iter().filter_map(Content::symbol).collect(),
+        Atom::Test(_, operands) => operands.iter().flatten().filter_map(Content::symbol).collect(),
+        Atom::Intricate(_) | Atom::Fresh(_) => Vec::new(),
+    }
+}
+
+pub(crate) fn name(symbol: &Symbol) -> Option<&str> {
+    match symbol {
+        Symbol::Outside(name)
+        | Symbol::Environment(name)
+        | Symbol::Cache { name, .. }
+        | Symbol::Toolkit { name, .. }
+        | Symbol::Computed { name, .. } => Some(name),
+        Symbol::Generated(_) | Symbol::Element(_) => None,
+    }
+}
+
+/// Whether a condition depends on a variable whose name is `wanted`.
+pub(crate) fn asks_about(logic: &Logic, when: Condition, wanted: impl Fn(&str) -> bool) -> bool {
+    logic.atoms(when).iter().flat_map(symbols).filter_map(name).any(&wanted)
+}
+
+/// Whether a condition tells versions of CMake apart.
+pub(crate) fn asks_about_cmake(logic: &Logic, when: Condition) -> bool {
+    let versions = ["CMAKE_VERSION", "CMAKE_MAJOR_VERSION", "CMAKE_MINOR_VERSION"];
+    asks_about(logic, when, |name| versions.contains(&name))
+        || logic.atoms(when).iter().any(|atom| matches!(atom, Atom::Test("POLICY", _)))
+}
+
+/// `when` in the configurations that give some questions a known answer.
+pub(crate) fn assuming(
+    logic: &Logic,
+    when: Condition,
+    answer: impl Fn(&Atom) -> Option<bool>,
+) -> Condition {
+    logic.atoms(when).into_iter().fold(when, |when, atom| match answer(&atom) {
+        Some(true) => logic.and(when, logic.atom(atom)),
+        Some(false) => logic.unless(when, logic.atom(atom)),
+        None => when,
+    })
+}
+
+/// Whether some real configuration meets both conditions. The model takes `MSVC` and
+/// `CMAKE_COMPILER_IS_GNUCXX` to be unrelated, so one side may differ only by the project's options.
+pub(crate) fn coincide(logic: &Logic, left: Condition, right: Condition) -> bool {
+    let differs_by_options = |one, other| {
+        let shared = logic.atoms(other);
+        logic.atoms(one).iter().filter(|atom| !shared.contains(atom)).all(|atom| {
+            matches!(atom, Atom::IsTrue(_))
+                && symbols(atom).iter().all(|symbol| matches!(symbol, Symbol::Cache { .. }))
+        })
+    };
+    logic.overlap(left, right)
+        && (logic.implies(left, right)
+            || logic.implies(right, left)
+            || differs_by_options(left, right)
+            || differs_by_options(right, left))
+}

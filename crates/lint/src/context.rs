@@ -1,0 +1,200 @@
+//! What all rules need to know of a project, gathered once.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+use cumigrate_model::{
+    Condition, Content, FileKind, Logic, Place, Project, Read, Site, Step, StepId, Symbol, Target,
+    Targets, Tree, Value, Write, is_true,
+};
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Finding;
+
+pub(crate) struct Context<'p> {
+    pub project: &'p Project,
+    pub logic: &'p Logic,
+    pub tree: &'p dyn Tree,
+    pub targets: Targets<'p>,
+    /// The commands that enable the CUDA language, each with the configurations in which it does.
+    pub enablings: Vec<(&'p Step, Condition)>,
+    /// The commands that give options to all targets of a directory.
+    pub directory_options: Vec<&'p Step>,
+    pub uses_findcuda: bool,
+    static_libraries: FxHashSet<StepId>,
+    writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
+    reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
+    files: OnceCell<Vec<PathBuf>>,
+}
+
+impl<'p> Context<'p> {
+    pub fn new(project: &'p Project, tree: &'p dyn Tree) -> Self {
+        let declarations = project.steps_named(&["project", "enable_language"]);
+        let enablings = declarations.map(|step| (step, where_cuda_is_named(project, step)));
+        let mut context = Self {
+            project,
+            logic: &project.logic,
+            tree,
+            targets: Targets::of(project),
+            enablings: enablings.filter(|&(_, when)| when != Condition::NEVER).collect(),
+            directory_options: project
+                .steps_named(&["add_compile_options", "add_definitions"])
+                .collect(),
+            uses_findcuda: project.legacy_module().is_some(),
+            static_libraries: project
+                .steps_named(&["add_library"])
+                .filter(|step| makes_static_library(project, step))
+                .map(|step| step.id)
+                .collect(),
+            writes: FxHashMap::default(),
+            reads: FxHashMap::default(),
+            files: OnceCell::new(),
+        };
+        for step in project.steps() {
+            for write in &step.writes {
+                context.writes.entry(&write.name).or_default().push((step, write));
+            }
+            for read in &step.reads {
+                context.reads.entry(&read.name).or_default().push((step, read));
+            }
+        }
+        context
+    }
+
+    /// Whether the entry is a project, and not a script or folder whose parent is out of sight.
+    pub fn is_whole(&self) -> bool {
+        let mut declarations = self.project.steps_named(&["project"]);
+        self.project.files()[0].path.ends_with("CMakeLists.txt")
+            && declarations.any(|step| step.directory == self.project.top())
+    }
+
+    pub fn top(&self) -> &'p Path {
+        &self.project[self.project.top()].source
+    }
+
+    /// Every file below the top folder. Listing them is slow, so rules ask last.
+    pub fn files(&self) -> &[PathBuf] {
+        self.files.get_or_init(|| self.tree.files_below(self.top()))
+    }
+
+    pub fn writes(&self, name: &str) -> &[(&'p Step, &'p Write)] {
+        self.writes.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn reads(&self, name: &str) -> &[(&'p Step, &'p Read)] {
+        self.reads.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The reads that put a variable to use, and do not just build on it, print it or hide it.
+    pub fn uses(&self, name: &str) -> impl Iterator<Item = (&'p Step, &'p Read)> {
+        self.reads(name).iter().copied().filter(|(step, read)| {
+            !matches!(self.project.name(step), "message" | "mark_as_advanced")
+                && !step.writes.iter().any(|write| write.name == read.name)
+        })
+    }
+
+    pub fn toolkit_finds(&self) -> impl Iterator<Item = &'p Step> {
+        let finds = self.project.steps_named(&["find_package", "include"]);
+        finds.filter(|step| {
+            step.word(0).is_some_and(|name| name.trim_start_matches("Find") == "CUDAToolkit")
+        })
+    }
+
+    /// Whether a library is static unless the builder says otherwise.
+    pub fn is_static(&self, target: &Target) -> bool {
+        target.definitions.iter().all(|step| self.static_libraries.contains(&step.id))
+            && !target.definitions.is_empty()
+    }
+
+    /// Whether a step lies in a function that the walk tried although nothing calls it.
+    pub fn is_uncalled(&self, step: &Step) -> bool {
+        let project = self.project;
+        project.ancestry(step).any(|outer| matches!(project.name(outer), "function" | "macro"))
+    }
+
+    pub fn is_test(&self, step: &Step) -> bool {
+        matches!(self.project.name(step), "if" | "elseif" | "while")
+    }
+
+    /// The steps in the project's own scripts, without vendored modules.
+    pub fn own_steps(&self) -> impl Iterator<Item = &'p Step> {
+        let project = self.project;
+        project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script)
+    }
+
+    /// The clauses whose tests decide whether a step runs.
+    pub fn tests_above(&self, step: &'p Step) -> impl Iterator<Item = &'p Step> {
+        let project = self.project;
+        let clauses = project.ancestry(step).skip(1);
+        clauses.flat_map(|clause| [clause, &project[clause.opener]]).filter(|at| self.is_test(at))
+    }
+
+    /// Whether a policy that came with CMake `since` has its new behaviour at a step.
+    pub fn has_policy(&self, policy: &str, since: (u32, u32), step: &Step) -> bool {
+        let settings = self.project.steps_named(&["cmake_policy"]).filter(|setting| {
+            setting.id < step.id
+                && setting.has("SET")
+                && setting.has(policy)
+                && self.project.is_within(step.directory, setting.directory)
+        });
+        settings.last().map_or(step.policies >= since, |setting| setting.has("NEW"))
+    }
+
+    pub fn bytes(&self, place: Place) -> &'p [u8] {
+        &self.project[place.file].bytes[place.span.range()]
+    }
+
+    pub fn argument(&self, site: Site, position: usize) -> Place {
+        Place { file: site.file, span: self.project[site].arguments[position].content }
+    }
+
+    /// The variable's name in a write, or the whole command if the name is computed.
+    pub fn name_of(&self, step: &Step, write: &Write) -> Place {
+        Place { file: step.site.file, span: write.spelled.unwrap_or(self.project[step.site].span) }
+    }
+
+    pub fn finding(&self, rule: &str, place: Place, message: impl Into<String>) -> Finding {
+        Finding::new(rule, self.project, place, message)
+    }
+}
+
+fn where_cuda_is_named(project: &Project, step: &Step) -> Condition {
+    let logic = &project.logic;
+    let languages = step.items_from(usize::from(project.name(step) == "project"));
+    let texts = languages
+        .iter()
+        .filter_map(|language| language.value.texts(logic.and(step.when, language.when), logic));
+    logic.any(texts.flatten().filter(|(_, text)| text == "CUDA").map(|(when, _)| when))
+}
+
+fn makes_static_library(project: &Project, step: &Step) -> bool {
+    let has_type = ["SHARED", "MODULE", "OBJECT", "INTERFACE", "IMPORTED"]
+        .iter()
+        .any(|keyword| step.has(keyword));
+    // What may be a keyword or a source tells nothing.
+    let is_unknown = step.items.get(1).is_some_and(|second| second.value.only_symbol().is_some());
+    let shared = project.value_at("BUILD_SHARED_LIBS", step).with_defaults(&project.logic);
+    let is_shared = shared
+        .pieces
+        .iter()
+        .any(|piece| matches!(&piece.content, Content::Text(text) if is_true(text)));
+    !has_type && (step.has("STATIC") || !is_unknown && !is_shared)
+}
+
+/// Whether a symbol is what the variable `name` held before the project touched it.
+pub(crate) fn is_outside(symbol: &Symbol, name: &str) -> bool {
+    matches!(symbol, Symbol::Outside(own) if **own == *name)
+}
+
+pub(crate) fn is_untouched(value: &Value, name: &str) -> bool {
+    value.only_symbol().is_some_and(|symbol| is_outside(symbol, name))
+}
+
+pub(crate) fn contains(bytes: &[u8], text: &str) -> bool {
+    bytes.windows(text.len()).any(|window| window == text.as_bytes())
+}
+
+pub(crate) fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the tests use every pattern")
+}

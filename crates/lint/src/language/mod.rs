@@ -1,0 +1,21 @@
+//! When and where the CUDA language is enabled.
+
+mod late;
+mod scope;
+
+use cumigrate_model::Step;
+
+use crate::Finding;
+use crate::build::CudaTarget;
+use crate::context::Context;
+
+pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
+    [late::compilers(context), late::architectures(context), scope::check(context, targets)]
+        .concat()
+}
+
+/// Whether CMake has filled in nvcc's default architecture by this step (CMP0104).
+pub(crate) fn has_default_architectures(context: &Context, step: &Step) -> bool {
+    let first = context.enablings.first().filter(|(enabling, _)| enabling.id < step.id);
+    first.is_some_and(|(enabling, _)| context.has_policy("CMP0104", (3, 18), enabling))
+}

@@ -1,0 +1,82 @@
+//! `stale-setting`: FindCUDA's `-D` settings in the files that configure a project.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use cumigrate_rules::Severity;
+use cumigrate_rules::inventory;
+use cumigrate_rules::modern::MODERN;
+use cumigrate_syntax::Span;
+use cumigrate_syntax::lines::whole_lines;
+use itertools::Itertools;
+use regex::Regex;
+
+use super::Loaders;
+use super::variables::modern_input;
+use crate::context::{Context, pattern};
+use crate::passed::{ci_files, may_hold_settings, settings_in};
+use crate::{Edit, Finding, Fix};
+
+static FETCHES: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.fetches_sources));
+
+fn scripts(context: &Context) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    let files = context.files().iter().cloned().chain(ci_files(context.tree, context.top()));
+    let scripts = files.unique().filter(|path| may_hold_settings(path));
+    scripts.filter_map(|path| context.tree.read(&path).ok().map(|text| (path, text)))
+}
+
+pub(super) fn passes(context: &Context, name: &str) -> bool {
+    scripts(context)
+        .any(|(_, text)| settings_in(&text).any(|span| &text[span.range()] == name.as_bytes()))
+}
+
+pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
+    let uses_cuda = !context.enablings.is_empty() || context.toolkit_finds().next().is_some();
+    if !uses_cuda || loaders.may_run() {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for (path, text) in scripts(context) {
+        for span in settings_in(&text) {
+            let name = String::from_utf8_lossy(&text[span.range()]);
+            let Some(modern) = modern_input(&name) else { continue };
+            let line = &text[whole_lines(&text, span).range()];
+            // Outside JSON, such a key is more likely to name an environment variable.
+            let is_stray_key =
+                text[span.end] == b'"' && path.extension().is_none_or(|end| end != "json");
+            if line.trim_ascii_start().starts_with(b"#")
+                || is_stray_key
+                || context.uses(&name).next().is_some()
+                || loaders.is_known_elsewhere(&name)
+            {
+                continue;
+            }
+            let message = format!("the project ignores `{name}`, since it does not load FindCUDA");
+            let finding = Finding::in_file("stale-setting", &path, span, message)
+                .with_help(format!("use {modern}"));
+            findings.push(if FETCHES.is_match(&String::from_utf8_lossy(&text[..span.start])) {
+                finding
+                    .because("it may be meant for another project that this file builds")
+                    .at_most(Severity::Note)
+            } else if inventory::inputs().get(&*name).is_some_and(|input| input.inert) {
+                finding.at_most(Severity::Note)
+            } else {
+                finding.with_fix(renamed(&path, &text, span))
+            });
+        }
+    }
+    findings
+}
+
+fn renamed(path: &Path, text: &[u8], span: Span) -> Option<Fix> {
+    let name = str::from_utf8(&text[span.range()]).ok()?;
+    let is_list = text[span.end..whole_lines(text, span).end].contains(&b';');
+    let new = match name {
+        "CUDA_TOOLKIT_ROOT_DIR" => "CUDAToolkit_ROOT".to_owned(),
+        "CUDA_NVCC_EXECUTABLE" => "CMAKE_CUDA_COMPILER".to_owned(),
+        "CUDA_HOST_COMPILER" | "CUDA_SEPARABLE_COMPILATION" => format!("CMAKE_{name}"),
+        _ if is_list => return None,
+        _ => format!("CMAKE_CUDA_FLAGS{}", name.strip_prefix("CUDA_NVCC_FLAGS")?),
+    };
+    Some(Fix::changing([Edit { path: path.to_owned(), span, text: new.into() }]))
+}

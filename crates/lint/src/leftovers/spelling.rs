@@ -1,0 +1,95 @@
+//! `misspelt-name`: a variable that nothing sets or reads, named almost like one of FindCUDA's.
+
+use std::sync::LazyLock;
+
+use cumigrate_model::{Place, ReadForm};
+use cumigrate_rules::conventions::CONVENTIONS;
+use cumigrate_rules::inventory::{self, Module};
+use regex::Regex;
+
+use crate::context::{Context, is_untouched, pattern};
+use crate::{Finding, Fix, fix};
+
+pub(super) fn check(context: &Context) -> Vec<Finding> {
+    let outputs =
+        inventory::outputs().iter().filter(|(_, output)| output.module != Module::HomeGrown);
+    let inputs = inventory::inputs().iter().filter(|(_, input)| input.module != Module::HomeGrown);
+    let (outputs, inputs) = (outputs.map(|(name, _)| name), inputs.map(|(name, _)| name));
+    let mut findings = Vec::new();
+    for step in context.own_steps() {
+        for read in step.reads.iter().filter(|read| read.form == ReadForm::Reference) {
+            let name = &*read.name;
+            if is_candidate(name)
+                && is_untouched(&read.value, name)
+                && context.writes(name).is_empty()
+                && !context.reads(name).iter().any(|(step, _)| context.is_test(step))
+                && let Some(meant) = closest(name, outputs.clone().chain(inputs.clone()))
+            {
+                let spelled = read.spelled.map(|span| Place { span, ..read.place });
+                findings.push(finding(
+                    context,
+                    read.place,
+                    spelled,
+                    format!("nothing sets `{name}`"),
+                    meant,
+                ));
+            }
+        }
+        for write in &step.writes {
+            let name = &*write.name;
+            if is_candidate(name)
+                && context.uses(name).next().is_none()
+                && let Some(meant) = closest(name, inputs.clone())
+            {
+                let place = context.name_of(step, write);
+                let spelled = write.spelled.map(|_| place);
+                findings.push(finding(
+                    context,
+                    place,
+                    spelled,
+                    format!("nothing reads `{name}`"),
+                    meant,
+                ));
+            }
+        }
+    }
+    findings
+}
+
+fn is_candidate(name: &str) -> bool {
+    static OF_TOOLKIT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&CONVENTIONS.newly_found_library));
+    name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("cuda"))
+        && !name.starts_with("CUDAToolkit")
+        && !name.starts_with("CUDA_NVCC_FLAGS_")
+        && !inventory::outputs().contains_key(name)
+        && !inventory::inputs().contains_key(name)
+        && !OF_TOOLKIT.is_match(name)
+}
+
+/// A name that differs by letter case, number, a missing `_DIR`, or one slip of the finger.
+fn closest<'n>(name: &str, known: impl Iterator<Item = &'n String>) -> Option<&'n str> {
+    let stem = |name: &str| {
+        let name =
+            name.to_ascii_uppercase().replace("LIBRARIES", "LIBRARY").replace("_LIBS", "_LIBRARY");
+        name.trim_end_matches('S').replace("ROOT_DIR", "ROOT")
+    };
+    let written = stem(name);
+    let distances =
+        known.map(|known| (strsim::osa_distance(&written, &stem(known)), known.as_str()));
+    distances.min().filter(|&(distance, _)| distance <= 1).map(|(_, known)| known)
+}
+
+fn finding(
+    context: &Context,
+    place: Place,
+    spelled: Option<Place>,
+    fault: String,
+    meant: &str,
+) -> Finding {
+    let renamed = spelled.map(|place| Fix::changing([fix::replace(context.project, place, meant)]));
+    context
+        .finding("misspelt-name", place, fault + &format!("; FindCUDA has `{meant}`"))
+        .with_help("correct it, which changes the build, or remove it")
+        .with_fix(renamed)
+}

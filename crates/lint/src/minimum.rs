@@ -1,0 +1,178 @@
+//! `minimum-too-low`: CUDA features that the declared minimum CMake lacks.
+
+use cumigrate_model::{Condition, Item, Place, Step, Version, parse_version};
+use cumigrate_rules::Severity;
+use cumigrate_rules::modern::MODERN;
+use itertools::Itertools;
+
+use crate::build::CudaTarget;
+use crate::conditions::asks_about_cmake;
+use crate::context::Context;
+use crate::{Finding, Fix, fix};
+
+/// One use of something that came with a version of CMake.
+struct Need<'p> {
+    step: &'p Step,
+    place: Place,
+    what: String,
+    since: Version,
+    /// Whether every configuration depends on it.
+    is_essential: bool,
+}
+
+pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
+    let declarations = context.project.steps_named(&["cmake_minimum_required"]).collect_vec();
+    let unmet = needs(context, targets).into_iter().filter_map(|need| {
+        let earlier = declarations.iter().filter(|declaration| declaration.id < need.step.id);
+        let minimums = earlier.map(|&step| Some((parse_version(&range(step)?.0)?, step)));
+        let minimums: Vec<_> = minimums.collect::<Option<_>>()?;
+        let &(minimum, declaration) = minimums.iter().rev().max_by_key(|(minimum, _)| *minimum)?;
+        (minimum < need.since && !is_guarded(context, &need)).then_some((declaration, need))
+    });
+    // For each declaration, the newest need, and the newest that no configuration can do without.
+    let newest_first = unmet.sorted_by_key(|(_, need)| {
+        (std::cmp::Reverse((need.since, need.is_essential)), need.step.id)
+    });
+    let mut settled = Vec::new();
+    let chosen = newest_first.filter(|(declaration, need)| {
+        let is_open = !settled.contains(&declaration.site);
+        settled.extend(need.is_essential.then_some(declaration.site));
+        is_open
+    });
+    let chosen = chosen.unique_by(|(declaration, need)| (declaration.site, need.is_essential));
+    chosen.filter_map(|(declaration, need)| finding(context, declaration, &need)).collect()
+}
+
+/// The minimum and the policy version of a declaration.
+fn range(declaration: &Step) -> Option<(String, String)> {
+    let text = declaration.after("VERSION")?.text()?;
+    let (low, high) = text.split_once("...").unwrap_or((&text, &text));
+    Some((low.to_owned(), high.to_owned()))
+}
+
+impl<'p> Need<'p> {
+    /// The need of a command, or of one argument. `None` behind a test of CMake's version.
+    fn new(
+        context: &Context,
+        step: &'p Step,
+        item: Option<&Item>,
+        what: String,
+        since: &str,
+    ) -> Option<Self> {
+        let when = context.logic.and(step.when, item.map_or(Condition::ALWAYS, |item| item.when));
+        let place = match item {
+            Some(item) => context.argument(step.site, item.argument),
+            None => context.project.place(step.site),
+        };
+        let since = parse_version(since).filter(|_| !asks_about_cmake(context.logic, when))?;
+        Some(Self { step, place, what, since, is_essential: when == Condition::ALWAYS })
+    }
+
+    fn only_if(self, matters: bool) -> Self {
+        Self { is_essential: self.is_essential && matters, ..self }
+    }
+}
+
+fn needs<'p>(context: &Context<'p>, targets: &[CudaTarget]) -> Vec<Need<'p>> {
+    let (project, since) = (context.project, &MODERN.since);
+    let language = context.enablings.iter().filter_map(|&(step, _)| {
+        Need::new(context, step, None, "the CUDA language".to_owned(), &since.language)
+    });
+    let has_own_module =
+        project.files().iter().any(|file| file.path.ends_with("FindCUDAToolkit.cmake"));
+    let finds = context.toolkit_finds().filter(|_| !has_own_module).filter_map(|step| {
+        let need =
+            Need::new(context, step, None, "FindCUDAToolkit".to_owned(), &since.toolkit_package);
+        Some(need?.only_if(step.has("REQUIRED")))
+    });
+    let settings = of_properties(context).into_iter().map(|need| need.only_if(!targets.is_empty()));
+    let words =
+        of_words(context).into_iter().filter(|need| !has_own_module || !need.what.contains("::"));
+    language.chain(finds).chain(settings).chain(words).collect()
+}
+
+fn of_properties<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
+    let on_targets = context.targets.properties.iter().filter(|property| property.kind == "TARGET");
+    let on_targets = on_targets.map(|property| (property.step, property.name, property.values));
+    let as_variables = context.project.steps_named(&["set"]).filter_map(|step| {
+        let (name, values) = step.items.split_first()?;
+        step.writes.first()?.name.starts_with("CMAKE_CUDA_").then_some((step, name, values))
+    });
+    let mut needs = Vec::new();
+    for (step, item, values) in on_targets.chain(as_variables) {
+        let name = item.value.outline();
+        let property = name.strip_prefix("CMAKE_").unwrap_or(&name);
+        if let Some(since) = MODERN.since.properties.get(property) {
+            needs.extend(Need::new(context, step, Some(item), format!("`{name}`"), since));
+        }
+        for (value, since) in MODERN.since.values.get(property).into_iter().flatten() {
+            if let Some(item) = values.iter().find(|item| item.is(value)) {
+                needs.extend(Need::new(
+                    context,
+                    step,
+                    Some(item),
+                    format!("`{name}` set to {value}"),
+                    since,
+                ));
+            }
+        }
+    }
+    needs
+}
+
+fn of_words<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
+    let project = context.project;
+    let users = project.steps().iter().filter(|step| {
+        project.name(step).starts_with("target_") || project.name(step).ends_with("_options")
+    });
+    let mut needs = Vec::new();
+    for (step, item) in users.flat_map(|step| step.items.iter().map(move |item| (step, item))) {
+        let text = item.value.outline();
+        let used = MODERN.since.words.iter().filter(|(word, _)| {
+            if word.starts_with('$') { text.contains(*word) } else { text == **word }
+        });
+        // The project may make up for a target that an older CMake lacks.
+        let is_tested = || project.steps_named(&["if", "elseif"]).any(|test| test.has(&text));
+        for (word, since) in used.filter(|_| !is_tested()) {
+            let what = format!("`{}`", word.trim_start_matches("$<"));
+            needs.extend(Need::new(context, step, Some(item), what, since));
+        }
+    }
+    needs
+}
+
+/// Whether the project tests for a CMake that is new enough, and so has thought of older ones.
+fn is_guarded(context: &Context, need: &Need) -> bool {
+    let mut tests = context.reads("CMAKE_VERSION").iter().filter(|(step, _)| context.is_test(step));
+    tests.any(|(test, _)| {
+        test.items
+            .iter()
+            .any(|item| item.text().and_then(|text| parse_version(&text)) >= Some(need.since))
+    })
+}
+
+fn finding(context: &Context, declaration: &Step, need: &Need) -> Option<Finding> {
+    let project = context.project;
+    let (minimum, policies) = range(declaration)?;
+    let since = format!("{}.{}", need.since.0, need.since.1);
+    let message = format!("{} needs CMake {since}, but the project asks for {minimum}", need.what);
+    let finding = context.finding("minimum-too-low", need.place, message);
+    if !need.is_essential {
+        let help = format!("raise the minimum, or stop a CMake older than {since} in this branch");
+        return Some(finding.with_help(help).at_most(Severity::Note));
+    }
+    let written = context.argument(declaration.site, declaration.after("VERSION")?.argument);
+    // A higher minimum switches policies too, so the old ones are asked for again.
+    let edits = if parse_version(&policies)? >= need.since {
+        vec![fix::replace(project, written, format!("{since}...{policies}"))]
+    } else {
+        let kept = format!("cmake_policy(VERSION {policies})");
+        vec![
+            fix::replace(project, written, since.as_str()),
+            fix::insert_after(project, declaration.site, &kept),
+        ]
+    };
+    let is_spelled = context.bytes(written).starts_with(minimum.as_bytes());
+    let finding = finding.with_help(format!("use cmake_minimum_required(VERSION {since})"));
+    Some(finding.with_fix(is_spelled.then(|| Fix::safe(edits))))
+}

@@ -1,0 +1,255 @@
+//! Architectures, libraries and flags that a release of the toolkit no longer has.
+
+use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use cumigrate_model::{Atom, Condition, Content, Entry, Place, Step, Symbol, Value};
+use cumigrate_rules::Severity;
+use cumigrate_rules::inventory::Role;
+use cumigrate_rules::toolkits::{self, Release};
+use itertools::Itertools;
+use regex::Regex;
+
+use crate::build::{self, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, words};
+use crate::conditions::{assuming, name, symbols};
+use crate::context::{Context, pattern};
+use crate::{Finding, Fix, fix};
+
+const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
+
+static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)(cuda|nvcc).*ver"));
+
+struct Removals<'c, 'p> {
+    context: &'c Context<'p>,
+    toolkit: Option<Release>,
+}
+
+pub(crate) fn check(
+    context: &Context,
+    targets: &[CudaTarget],
+    toolkit: Option<Release>,
+) -> Vec<Finding> {
+    let removals = Removals { context, toolkit };
+    let (project, logic) = (context.project, context.logic);
+    let mut findings = removals.libraries();
+    for target in targets {
+        findings.extend(removals.listed(&build::property_words(
+            context,
+            target,
+            "CUDA_ARCHITECTURES",
+        )));
+        findings.extend(removals.flags(&target.settings));
+    }
+    // Sources that only a configure knows leave a project without known targets.
+    for &(step, when) in context.enablings.iter().filter(|_| targets.is_empty()) {
+        let at_end = |name| project.variable(name, project[step.directory].end, when).value;
+        findings.extend(removals.listed(&words::of_list(&at_end(ARCHITECTURES), when, logic)));
+        let flags = words::of_command_line(&at_end(FLAGS_VARIABLES[0]), when, logic);
+        findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
+    }
+    for call in project.steps().iter().filter(|step| step.role().is_some()) {
+        findings.extend(removals.flags(&legacy_flags(context, call)));
+    }
+    findings
+}
+
+/// What a command of FindCUDA gives to nvcc.
+fn legacy_flags<'p>(context: &Context, call: &Step) -> Vec<Setting<'p>> {
+    let is_compile = |role: Role| role.makes_target() || role.result_position().is_some();
+    if !call.role().is_some_and(is_compile) {
+        return Vec::new();
+    }
+    let names = FLAGS_VARIABLES.map(|name| name.replace("CMAKE_CUDA", "CUDA_NVCC"));
+    let variables = names.iter().map(|name| context.project.value_at(name, call));
+    let options = call.position("OPTIONS").map_or(&[][..], |at| call.items_from(at + 1));
+    let values = variables.chain([Value::from_items(options, context.logic)]);
+    let words = values.map(|value| words::of_command_line(&value, call.when, context.logic));
+    words.flat_map(|words| build::settings(context, words, Route::Flags)).collect()
+}
+
+fn gone_architecture(number: &str) -> Option<Release> {
+    toolkits::architectures().get(&number.parse().ok()?)?.gone
+}
+
+impl Removals<'_, '_> {
+    fn listed(&self, list: &[Word]) -> Vec<Finding> {
+        let findings = list.iter().filter_map(|word| {
+            let gone = gone_architecture(word.architecture())?;
+            let survivors = list.iter().filter(|other| self.stays(other.architecture()));
+            let survivors = self.context.logic.any(survivors.map(|other| other.when));
+            let removal = word.spelling(self.context).and_then(|place| self.removal(place));
+            let what = format!("architecture {}", word.architecture());
+            let finding = self.finding(
+                "removed-architecture",
+                word.place(self.context)?,
+                &what,
+                gone,
+                word.when,
+            )?;
+            Some(
+                finding
+                    .with_fix(removal.filter(|_| self.context.logic.implies(word.when, survivors))),
+            )
+        });
+        findings.collect()
+    }
+
+    fn stays(&self, number: &str) -> bool {
+        gone_architecture(number).is_none_or(|gone| Some(gone) > self.toolkit)
+    }
+
+    fn flags(&self, settings: &[Setting]) -> Vec<Finding> {
+        let context = self.context;
+        let survivors = settings.iter().filter(|setting| {
+            setting.is_architecture()
+                && setting.architectures().iter().all(|number| self.stays(number))
+        });
+        let survivors = context.logic.any(survivors.map(Setting::when));
+        let findings = settings.iter().filter_map(|setting| {
+            let removal = || self.removal(setting.spelling(context)?);
+            let when = setting.when();
+            let option = setting.word.text.split('=').next()?;
+            if let Some(flag) = toolkits::removed_flags().get(option) {
+                let what = format!("`{option}`");
+                let finding =
+                    self.finding("removed-flag", setting.place(context)?, &what, flag.gone, when)?;
+                let is_whole = !flag.value || setting.text() != option;
+                return Some(finding.with_fix(removal().filter(|_| is_whole)));
+            }
+            let numbers = setting.architectures();
+            let (gone, number) =
+                numbers.iter().filter_map(|one| Some((gone_architecture(one)?, one))).min()?;
+            // In a loop over a list, the number is what has to go.
+            let listed = setting.next.as_ref().unwrap_or(&setting.word).find(context, number);
+            let place = listed.or_else(|| setting.place(context))?;
+            let what = format!("architecture {number}");
+            let finding = self.finding("removed-architecture", place, &what, gone, when)?;
+            let removal = listed.map_or_else(removal, |place| self.removal(place));
+            Some(finding.with_fix(removal.filter(|_| context.logic.implies(when, survivors))))
+        });
+        findings.collect()
+    }
+
+    fn libraries(&self) -> Vec<Finding> {
+        let context = self.context;
+        let mut findings = Vec::new();
+        let may_be_gone = |link: &&Entry| {
+            let text = link.item.value.outline();
+            text.contains('?')
+                || toolkits::removed_libraries().keys().any(|name| text.contains(name))
+        };
+        for link in context.targets.all().flat_map(|target| &target.links).filter(may_be_gone) {
+            let step = link.step;
+            for piece in &link.item.value.pieces {
+                let variable = piece.content.symbol().and_then(Symbol::toolkit_name);
+                let name =
+                    variable.and_then(|name| name.strip_prefix("CUDA_")?.strip_suffix("_LIBRARY"));
+                let when =
+                    context.logic.and(step.when, context.logic.and(link.item.when, piece.when));
+                if let (Some(name), Some(place)) = (name, piece.origin) {
+                    findings.extend(self.library(name, place, when));
+                }
+            }
+            for word in words::of_arguments([link.item], step.when, context.logic) {
+                let name = word.text.trim_start_matches("CUDA::").trim_start_matches("-l");
+                let is_own = context.targets.get(&word.text.as_str().into()).is_some();
+                let is_tested = || context.tests_above(step).any(|test| test.has(&word.text));
+                let Some(place) = word.place(context).filter(|_| !is_own && !is_tested()) else {
+                    continue;
+                };
+                let finding = self.library(name, place, word.when);
+                findings
+                    .extend(finding.map(|finding| finding.with_fix(self.successors(&word, name))));
+            }
+        }
+        findings
+    }
+
+    fn library(&self, name: &str, place: Place, when: Condition) -> Option<Finding> {
+        let library = toolkits::removed_libraries().get(name)?;
+        let finding =
+            self.finding("removed-library", place, &format!("`{name}`"), library.gone, when)?;
+        let instead = library.instead.iter().map(|name| format!("CUDA::{name}")).join(", ");
+        Some(if instead.is_empty() { finding } else { finding.with_help(format!("use {instead}")) })
+    }
+
+    fn successors(&self, word: &Word, name: &str) -> Option<Fix> {
+        let place = word.spelling(self.context)?;
+        let instead = &toolkits::removed_libraries().get(name)?.instead;
+        let removal = self.removal(place)?;
+        if instead.is_empty() {
+            return Some(removal);
+        }
+        let targets = instead.iter().map(|name| format!("CUDA::{name}")).join(";");
+        let edit = fix::replace(self.context.project, place, targets);
+        word.text.starts_with("CUDA::").then(|| Fix::changing([edit]))
+    }
+
+    /// The migration drops such things from a project that still uses FindCUDA.
+    fn removal(&self, place: Place) -> Option<Fix> {
+        self.toolkit.filter(|_| !self.context.uses_findcuda)?;
+        Some(Fix::changing([fix::remove_words(self.context.project, place)?]))
+    }
+
+    fn finding(
+        &self,
+        rule: &str,
+        place: Place,
+        what: &str,
+        gone: Release,
+        when: Condition,
+    ) -> Option<Finding> {
+        let logic = self.context.logic;
+        let release = self.toolkit.unwrap_or(gone);
+        let atoms = logic.atoms(when);
+        let is_version = |atom: &&Atom| {
+            let mut names = symbols(atom).into_iter().filter_map(name);
+            names.any(|name| VERSION.is_match(name)) || words::tests_version(atom)
+        };
+        let is_guarded = assuming(logic, when, |atom| decide(atom, release)) == Condition::NEVER
+            || atoms.iter().filter(is_version).any(|atom| decide(atom, release).is_none());
+        if release < gone || is_guarded {
+            return None;
+        }
+        let finding = self
+            .context
+            .finding(rule, place, format!("{what} was removed in CUDA {gone}"))
+            .with_help("remove it, or keep it behind a test of the toolkit's version");
+        // A test whose answer the model does not have may well be such a guard.
+        let is_unclear = atoms.iter().any(|atom| {
+            matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
+                || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
+        });
+        Some(if self.toolkit.is_none() || is_unclear {
+            finding.at_most(Severity::Note)
+        } else {
+            finding
+        })
+    }
+}
+
+/// The answer that a release gives to a comparison of its version with a number.
+fn decide(atom: &Atom, Release(major, minor): Release) -> Option<bool> {
+    let Atom::Test(operator, sides) = atom else { return None };
+    let ([variable], [Content::Text(number)]) =
+        (sides.first()?.as_slice(), sides.get(1)?.as_slice())
+    else {
+        return None;
+    };
+    let version = match name(variable.symbol()?)? {
+        "CUDA_VERSION_MAJOR" | "CUDAToolkit_VERSION_MAJOR" => [major, 0, 0],
+        "CUDA_VERSION_MINOR" | "CUDAToolkit_VERSION_MINOR" => [minor, 0, 0],
+        "CUDA_VERSION" | "CUDA_VERSION_STRING" => [major, minor, 0],
+        // These end in a build number, which is never zero.
+        "CUDAToolkit_VERSION" | "CMAKE_CUDA_COMPILER_VERSION" => [major, minor, 1],
+        _ => return None,
+    };
+    let parts: Vec<u32> = number.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let order = version.into_iter().cmp(parts.into_iter().chain([0, 0]).take(3));
+    match operator.trim_start_matches("VERSION_") {
+        "LESS" => Some(order == Ordering::Less),
+        "GREATER" => Some(order == Ordering::Greater),
+        "EQUAL" => Some(order == Ordering::Equal),
+        _ => None,
+    }
+}
