@@ -57,19 +57,20 @@ fn check_unfollowed_names(facts: &Facts, step: &Step) -> Planned {
             | "get_directory_property"
             | "get_property"
     ) || command == "set_property" && step.has("CACHE");
-    let is_foreign =
-        step.meaning == Meaning::Ordinary && !pattern(&CONVENTIONS.own_command).is_match(command);
+    let is_foreign = facts.is_foreign(step);
     for word in step
         .items
         .iter()
         .filter(|_| takes_names || is_foreign)
         .filter_map(cumigrate_model::Item::text)
     {
+        let is_result = inventory::outputs()
+            .get(&word)
+            .is_some_and(|output| output.module.covers(facts.module) && !output.own_lookup);
+        // For a command that cannot be seen, a result is defined under its old name.
         let is_variable =
             inventory::inputs().get(&word).is_some_and(|input| input.module.covers(facts.module))
-                || inventory::outputs()
-                    .get(&word)
-                    .is_some_and(|output| output.module.covers(facts.module) && !output.own_lookup);
+                || is_result && !is_foreign;
         let is_followed = step.reads.iter().any(|read| *read.name == *word)
             || step.writes.iter().any(|write| *write.name == *word);
         let is_findcudas =

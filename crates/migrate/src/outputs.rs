@@ -82,7 +82,8 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
                 continue;
             }
             if is_remote(facts, reading) {
-                let definition = cached(definition(facts, runtime, name, output, reading, false)?);
+                let definition =
+                    cached(definition(facts, runtime, name, output, reading.place, false)?);
                 let loads = facts
                     .project
                     .loads()
@@ -90,7 +91,7 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
                 plan.toolkit_needs.extend(loads);
                 continue;
             }
-            let definition = definition(facts, runtime, name, output, reading, true)?;
+            let definition = definition(facts, runtime, name, output, reading.place, true)?;
             let names_targets = definition.iter().any(|line| line.contains("CUDA::"));
             for &(step, _) in reading.visits.iter().filter(|_| !is_before_the_find(facts, reading))
             {
@@ -101,6 +102,31 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
                 .filter(|step| names_targets && facts.project.name(step).contains("link_libraries"))
             {
                 plan.need_toolkit(step);
+            }
+        }
+    }
+    define_named_results(facts, runtime, plan)
+}
+
+/// A command that cannot be seen may read any result whose name it is given.
+fn define_named_results<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) -> Planned {
+    for step in facts.project.steps() {
+        for word in step.items.iter().filter_map(cumigrate_model::Item::text) {
+            let output = inventory::outputs().get(&word);
+            let is_set =
+                |output: &&Output| output.module.covers(facts.module) && !output.own_lookup;
+            if let Some(output) = output.filter(is_set).filter(|_| {
+                facts.is_foreign(step) && step.reads.iter().all(|read| *read.name != *word)
+            }) {
+                let definition = definition(
+                    facts,
+                    runtime,
+                    &word,
+                    output,
+                    facts.project.place(step.site),
+                    false,
+                )?;
+                plan.toolkit_needs.push(ToolkitNeed { step, definition });
             }
         }
     }
@@ -316,7 +342,7 @@ fn definition(
     runtime: &Runtime,
     name: &str,
     output: &Output,
-    reading: &Reading,
+    place: Place,
     may_name_targets: bool,
 ) -> Planned<Lines> {
     let set = |value: &str| Ok(vec![format!("set({name} {value})")]);
@@ -341,13 +367,24 @@ fn definition(
         (.., Some([library])) => {
             Ok(vec![find_library(name, library.strip_suffix("_driver").unwrap_or(library))])
         }
+        (.., Some(libraries)) => {
+            let library = facts.unused_name("library");
+            let found = format!("CUDA_${{{library}}}_LIBRARY");
+            Ok(vec![
+                format!("set({name})"),
+                format!("foreach({library} {})", libraries.join(" ")),
+                find_library(&found, &format!("${{{library}}}")),
+                format!("list(APPEND {name} ${{{found}}})"),
+                "endforeach()".to_owned(),
+            ])
+        }
         _ if name.starts_with("CUDA_VERSION") => set(VERSION),
         _ if name == crate::language::TOOLKIT_ROOT => {
             Ok(vec![format!("get_filename_component({name} ${{CUDAToolkit_BIN_DIR}} DIRECTORY)")])
         }
         _ => Err(facts
             .refusal(
-                reading.place,
+                place,
                 format!("`{name}` has no modern form that means the same here"),
                 &format!("use {}", output.modern),
             )

@@ -259,11 +259,38 @@ fn set_off(lines: &mut Lines, has_room_above: bool) -> (bool, bool) {
 }
 
 fn ordered(groups: &[(Rank, Lines)]) -> Lines {
-    groups
-        .iter()
-        .sorted_by_key(|(rank, _)| *rank)
-        .flat_map(|(_, lines)| lines.iter().cloned())
-        .collect()
+    let lines = groups.iter().sorted_by_key(|(rank, _)| *rank).flat_map(|(_, lines)| lines);
+    join_blocks(lines.cloned())
+}
+
+/// Makes one block of two in a row that test the same switch.
+fn join_blocks(lines: impl Iterator<Item = String>) -> Lines {
+    let (mut joined, mut open, mut closed) = (Lines::new(), Vec::new(), None::<String>);
+    for line in lines {
+        let test = line.strip_prefix("if(").and_then(|rest| rest.strip_suffix(')'));
+        // New code may set one of CMake's variables, but never a switch of the project's.
+        let previous =
+            closed.take().filter(|test| !test.contains([' ', '$']) && !test.starts_with("CMAKE_"));
+        match (test, previous) {
+            (Some(test), Some(previous)) if test == previous => {
+                joined.pop();
+                open.push(Some(previous));
+                continue;
+            }
+            (Some(test), Some(previous)) if test.strip_prefix("NOT ") == Some(&previous) => {
+                joined.pop();
+                joined.push("else()".to_owned());
+                open.push(None);
+                continue;
+            }
+            (Some(test), _) => open.push(Some(test.to_owned())),
+            _ if line == "endif()" => closed = open.pop().flatten(),
+            _ if line == "else()" => open.last_mut().into_iter().for_each(|test| *test = None),
+            _ => {}
+        }
+        joined.push(line);
+    }
+    joined
 }
 
 /// The text of `span` with the edits made. An edit inside another is dropped.

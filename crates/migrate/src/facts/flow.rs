@@ -1,9 +1,10 @@
 //! Where values and headers end up.
 
 use cumigrate_model::{Condition, Meaning, Place, Step, Target};
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 
-use super::{Code, Facts};
+use super::{Code, Facts, pattern};
 
 impl<'p> Facts<'p> {
     /// The steps that receive what was read at a place, however far it travelled.
@@ -13,6 +14,12 @@ impl<'p> Facts<'p> {
                 .iter()
                 .any(|read| read.value.pieces.iter().any(|piece| piece.origin == Some(place)))
         })
+    }
+
+    /// Whether a step runs a command of a package or a module that cannot be seen.
+    pub fn is_foreign(&self, step: &Step) -> bool {
+        step.meaning == Meaning::Ordinary
+            && !pattern(&CONVENTIONS.own_command).is_match(self.project.name(step))
     }
 
     /// Whether a step hands values on without looking into them.

@@ -13,7 +13,7 @@ use cumigrate_model::{Condition, Item, Property, Site, Step, Target};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use crate::edit::{Rank, guarded};
+use crate::edit::{Rank, decode, guarded};
 use crate::facts::{Code, Facts, pattern};
 use crate::includes::reaches;
 use crate::plan::{Plan, Planned};
@@ -293,6 +293,30 @@ impl<'p> Guard<'_, 'p> {
         .is_some()
     }
 
+    /// Puts many lines of options under one guard, which only a target's options may span.
+    fn enclose(
+        &self,
+        site: Site,
+        positions: &BTreeSet<usize>,
+        guard: &str,
+        plan: &mut Plan,
+    ) -> bool {
+        let (command, bytes) = (&self.facts.project[site], &self.facts.project[site.file].bytes);
+        let (Some(&first), Some(&last)) = (positions.first(), positions.last()) else {
+            return false;
+        };
+        let start = command.arguments[first].span.start;
+        let gap = decode(&bytes[bytes[..start].trim_ascii_end().len()..start]);
+        let fits = command.name == "target_compile_options"
+            && last - first + 1 == positions.len()
+            && gap.contains('\n');
+        if fits {
+            plan.editor.replace(site.file, Span::new(start, start), format!("$<{guard}:{gap}"));
+            plan.editor.append_to_argument(site, last, &format!("{gap}>"));
+        }
+        fits
+    }
+
     /// Puts each run of arguments on one line under one guard.
     fn apply(self, plan: &mut Plan) {
         for (&site, positions) in &self.arguments {
@@ -322,6 +346,9 @@ impl<'p> Guard<'_, 'p> {
                     Some(run) if continues => run.push(position),
                     _ => runs.push(vec![position]),
                 }
+            }
+            if runs.len() > 2 && self.enclose(site, positions, &guard, plan) {
+                continue;
             }
             for run in runs {
                 let options = run

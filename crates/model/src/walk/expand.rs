@@ -29,6 +29,31 @@ impl Walker<'_> {
         }
     }
 
+    /// Commands that take sources or libraries split a list even if it comes in quotes.
+    pub(super) fn split_quoted_lists(&self, step: &mut Step) {
+        let name = self.project[step.site].name.as_str();
+        let is_list = |item: &Item| item.value.pieces.iter().any(|piece| piece.content.separates());
+        let splits = || {
+            let role = inventory::commands().get(name).map(|command| command.role);
+            matches!(
+                name,
+                "add_library" | "add_executable" | "target_sources" | "target_link_libraries"
+            ) || role.is_some_and(|role| {
+                role.makes_target()
+                    || role.result_position().is_some()
+                    || role == inventory::Role::WrapCuda
+            })
+        };
+        if step.items.iter().any(is_list) && splits() {
+            let parts = step.items.iter().flat_map(|item| {
+                let parts =
+                    item.value.only_when(item.when, self.logic()).items(self.when, self.logic());
+                parts.into_iter().map(|part| Item { argument: item.argument, ..part })
+            });
+            step.items = parts.collect();
+        }
+    }
+
     fn expand(&self, segments: &[Segment], step: &mut Step) -> Value {
         let mut value = Value::default();
         for segment in segments {

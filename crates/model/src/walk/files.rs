@@ -212,12 +212,40 @@ impl Walker<'_> {
         let visit = &self.project[step];
         let Some(name) = visit.word(0) else { return };
         if visit.has("CONFIG") || visit.has("NO_MODULE") {
-            return self.note_package(&name);
+            return self.find_unseen(step, &name);
         }
         match self.find_module(&format!("Find{name}")) {
-            Some(path) => self.include_file(step, &path, self.when),
+            Some(path) if !self.is_skimmed(&path) => self.include_file(step, &path, self.when),
             None if name == "CUDA" => self.load_findcuda(step, None),
-            None => self.note_package(&name),
+            _ => self.find_unseen(step, &name),
+        }
+    }
+
+    fn is_skimmed(&mut self, module: &Path) -> bool {
+        static CONCERNS_NVCC: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern =
+                r"(?im-u)^[^#\n]*(cuda|nvcc|add_definitions|compile_options|CMAKE_CXX_FLAGS)";
+            Regex::new(pattern).expect("a valid pattern")
+        });
+        self.skims_find_modules && {
+            let file = self.open(module, FileKind::Script);
+            !CONCERNS_NVCC.is_match(&self.project[file].bytes)
+        }
+    }
+
+    /// The package sets its results, whatever the project had cleared them to.
+    fn find_unseen(&mut self, step: StepId, package: &str) {
+        self.note_package(package);
+        let results = ["FOUND", "LIBRARIES", "LIBS", "INCLUDE_DIRS", "VERSION", "DEFINITIONS"];
+        for (prefix, result) in
+            itertools::iproduct!([package.to_owned(), package.to_ascii_uppercase()], results)
+        {
+            let name = format!("{prefix}_{result}");
+            let binding = self.binding(&name);
+            let is_cleared = binding.value.text().is_some_and(|text| !crate::is_true(&text));
+            if is_cleared && !name.starts_with("CUDA") {
+                self.assign_quietly(&name, Some(&self.computed(step, &name)), None);
+            }
         }
     }
 

@@ -37,9 +37,18 @@ const PASS_LIMIT: usize = 5;
 type Mark = (PathBuf, usize);
 
 pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
+    let whole = walk_dead_code_too(tree, entry, false);
+    if whole.limit_passed.is_none() {
+        return whole;
+    }
+    drop(whole);
+    walk_dead_code_too(tree, entry, true)
+}
+
+fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims_find_modules: bool) -> Project {
     let mut opened = FxHashSet::default();
     for pass in 1.. {
-        let mut walker = Walker::new(tree, &opened);
+        let mut walker = Walker { skims_find_modules, ..Walker::new(tree, &opened) };
         walker.enter(entry);
         let project = walker.project;
         let known = opened.len();
@@ -53,7 +62,8 @@ pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
 
 pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Project {
     let opened = FxHashSet::default();
-    let mut walker = Walker { toolkit: Some(toolkit), ..Walker::new(tree, &opened) };
+    let mut walker =
+        Walker { toolkit: Some(toolkit), skims_find_modules: true, ..Walker::new(tree, &opened) };
     walker.enter(entry);
     walker.project
 }
@@ -129,6 +139,9 @@ struct Walker<'w> {
     tested: FxHashSet<Arc<str>>,
     /// The release that a load finds, if that is given.
     toolkit: Option<Release>,
+    /// Whether the project's find modules for other packages count as unseen, as CMake's own do.
+    /// Those for BLAS and the like can be too intricate to follow.
+    skims_find_modules: bool,
 }
 
 impl<'w> Walker<'w> {
@@ -159,6 +172,7 @@ impl<'w> Walker<'w> {
             packages: Vec::new(),
             tested: FxHashSet::default(),
             toolkit: None,
+            skims_find_modules: false,
         }
     }
 
@@ -235,6 +249,7 @@ impl<'w> Walker<'w> {
             writes: Vec::new(),
         };
         self.expand_arguments(&mut step);
+        self.split_quoted_lists(&mut step);
         self.project.variables.size +=
             step.arguments.iter().map(|value| value.pieces.len()).sum::<usize>();
         self.project.steps.push(step);
