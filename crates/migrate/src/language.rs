@@ -185,12 +185,9 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
 
 /// A macro's body is at file scope too, and enabling the language again does no harm.
 fn point_in_macro<'p>(facts: &Facts<'p>, step: &'p Step) -> Option<Point<'p>> {
-    let is_at_file_scope = |visit: &'p Step| {
-        facts.enclosing_scope(visit).is_none_or(|scope| facts.project.name(scope) == "macro")
-    };
     let follows_toolkit =
         is_steered(facts) || !facts.project.loads().all(|load| is_required(facts, load));
-    facts.project.visits(step.site).all(is_at_file_scope).then_some(Point {
+    facts.project.visits(step.site).all(|visit| facts.is_at_file_scope(visit)).then_some(Point {
         way: Way::Before,
         step,
         follows_toolkit,

@@ -19,6 +19,7 @@ mod loads;
 mod minimum;
 mod objects;
 mod obstacles;
+mod openmp;
 mod outputs;
 mod overlay;
 mod overview;
@@ -167,6 +168,7 @@ fn migrate(
     objects::name_libraries(facts, &mut plan)?;
 
     flags::rewrite(&spread, &mut plan)?;
+    openmp::keep_to_host_languages(facts, &mut plan);
     leaks::guard_options(facts, &mut plan)?;
     includes::keep_nvcc_folders(&spread, &mut plan)?;
     includes::keep_toolkit_headers(&spread, &runtime, &mut plan);

@@ -147,6 +147,12 @@ impl<'p> Facts<'p> {
         })
     }
 
+    /// Whether C is among the project's languages, as it is by default.
+    pub fn enables_c(&self) -> bool {
+        let mut declarations = self.project.steps_named(&["project", "enable_language"]).peekable();
+        declarations.peek().is_none() || declarations.any(|step| step.has("C") || !step.has("CXX"))
+    }
+
     /// The calls that run nvcc.
     pub fn compiling(&self) -> impl Iterator<Item = &CallSite<'p>> {
         self.sites.iter().filter(|site| site.compiles())

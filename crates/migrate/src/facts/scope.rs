@@ -25,6 +25,11 @@ impl<'p> Facts<'p> {
         })
     }
 
+    /// Whether a step has its directory's own variables, as it does in a macro.
+    pub fn is_at_file_scope(&self, step: &'p Step) -> bool {
+        self.enclosing_scope(step).is_none_or(|scope| self.project.name(scope) == "macro")
+    }
+
     pub fn is_in_loop(&self, step: &'p Step) -> bool {
         self.enclosing(step).any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
     }

@@ -198,8 +198,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     && PROPAGATE.state(facts, [call.step].into_iter()) != Some(false)
             })
         };
-        let own =
-            group.steps().exactly_one().ok().filter(|call| facts.enclosing_scope(call).is_none());
+        let own = group.steps().exactly_one().ok().filter(|call| facts.is_at_file_scope(call));
         let fit = |anchor: &'p Step| {
             let native = facts.logic.any(facts.native_reached(anchor).map(|native| native.when));
             if native == Condition::NEVER {

@@ -3,8 +3,8 @@
 use cumigrate_model::{Condition, Step, Symbol};
 use itertools::Itertools;
 
-use super::flags_of;
 use super::words::Flag;
+use super::{flags_of, host};
 use crate::edit::guarded;
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs::PROPAGATE;
@@ -100,6 +100,9 @@ fn of_host(facts: &Facts, site: &CallSite) -> Choice {
         {
             return Choice::Varies;
         }
+        if propagates != Condition::NEVER && depends_on_build_type(facts, call.step) {
+            return Choice::Varies;
+        }
         let named = forms.filter_map(|form| {
             let outline = form.outline();
             let dialect = outline.trim_start_matches('-').strip_prefix("std=")?;
@@ -116,6 +119,12 @@ fn of_host(facts: &Facts, site: &CallSite) -> Choice {
         } else {
             Choice::Varies
         })
+}
+
+fn depends_on_build_type(facts: &Facts, step: &Step) -> bool {
+    let flags =
+        facts.configs.iter().map(|config| facts.value_at(&host::variable(Some(config)), step));
+    flags.into_iter().any(|flags| flags.outline().contains("-std="))
 }
 
 /// The dialect of a call, where it is the same in all configurations.
@@ -184,18 +193,23 @@ pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan
             Choice::Always(year) => vec![plan.property_line(group.spot, PROPERTY, &year)],
             Choice::None => fallback.into_iter().collect(),
             Choice::Varies | Choice::Either => {
-                let mut test =
-                    r#"CMAKE_CXX_FLAGS MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#.to_owned();
+                let (mut preparation, mut flags) = (Vec::new(), "CMAKE_CXX_FLAGS".to_owned());
+                if group.steps().any(|step| depends_on_build_type(facts, step)) {
+                    let config = facts.unused_name("build_type");
+                    preparation.push(format!("string(TOUPPER \"${{CMAKE_BUILD_TYPE}}\" {config})"));
+                    flags = format!("\"${{{flags}}} ${{{flags}_${{{config}}}}}\"");
+                }
+                let mut test = format!(r#"{flags} MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#);
                 if PROPAGATE.state(facts, group.steps()).is_none() {
                     test = format!("({}) AND {test}", PROPAGATE.keep(facts, plan)?);
                 }
                 let otherwise = fallback.into_iter().flat_map(|line| ["else()".to_owned(), line]);
-                guarded(
-                    Some(&test),
-                    std::iter::once(plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}"))
-                        .chain(otherwise)
-                        .collect(),
-                )
+                let named = plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}");
+                [
+                    preparation,
+                    guarded(Some(&test), std::iter::once(named).chain(otherwise).collect()),
+                ]
+                .concat()
             }
         };
         plan.add(group.spot, guarded(unless_set, lines));

@@ -251,6 +251,7 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
 
     keep_nvcc_macro(spread, plan);
     note_empty_build_type(facts, plan);
+    note_host_compiler_flag(facts, plan);
     Ok(())
 }
 
@@ -334,6 +335,18 @@ fn note_empty_build_type(facts: &Facts, plan: &mut Plan) {
             call.step.site,
             "a build without a build type no longer gives nvcc the Debug flags",
         );
+    }
+}
+
+fn note_host_compiler_flag(facts: &Facts, plan: &mut Plan) {
+    let names_one =
+        |call: &&Call| flags_of(facts, call, None).iter().any(|flag| flag.is("--compiler-bindir"));
+    if let Some(call) =
+        facts.compile_calls().find(names_one).filter(|_| host_compiler(facts).is_none())
+    {
+        let message = "-ccbin stays a flag, so CMake tests nvcc and picks its default dialect with \
+                       the usual host compiler; builders can name the other in CUDAHOSTCXX";
+        plan.note(facts, call.step.site, message);
     }
 }
 

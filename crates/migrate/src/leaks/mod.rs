@@ -129,10 +129,10 @@ fn host_languages(facts: &Facts) -> String {
     let always = project
         .loads()
         .any(|load| load.when == Condition::ALWAYS && crate::language::is_essential(facts, load));
-    let has_c = declarations.iter().any(|step| step.has("C") || !step.has("CXX"));
+
     // A list of languages needs CMake 3.15, which a build without CUDA may not have.
-    match (has_others, has_c) {
-        (false, false) if !declarations.is_empty() => "$<COMPILE_LANGUAGE:CXX>",
+    match (has_others, facts.enables_c()) {
+        (false, false) => "$<COMPILE_LANGUAGE:CXX>",
         (false, _) if always => "$<COMPILE_LANGUAGE:C,CXX>",
         _ => "$<NOT:$<COMPILE_LANGUAGE:CUDA>>",
     }

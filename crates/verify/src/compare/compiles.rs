@@ -225,7 +225,13 @@ impl Pair<'_> {
                 _ => device,
             }
         };
-        self.differ(Aspect::Dialect, dialect(Side::Before), dialect(Side::After));
+        let (before, after) = (dialect(Side::Before), dialect(Side::After));
+        match lines.before.host_compiler().filter(|_| before.is_empty()) {
+            Some(compiler) => self.findings.caveats.push(format!(
+                "nvcc cannot run {compiler}, so that compiler's default dialect was not compared"
+            )),
+            None => self.differ(Aspect::Dialect, before, after),
+        }
     }
 
     fn allow_cmake_defaults(&mut self, settings: &mut Sides<HostSettings>) {
