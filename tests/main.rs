@@ -2,12 +2,19 @@
 
 mod support;
 
+#[cfg(unix)]
+mod browser;
 mod configuration;
 mod corpus;
 mod discovery;
 mod formats;
 mod hooks;
+#[cfg(unix)]
+mod interruptions;
+mod limits;
 mod linting;
+mod monorepos;
+mod properties;
 mod rules;
 mod suppression;
 mod usage;

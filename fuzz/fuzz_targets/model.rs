@@ -9,7 +9,7 @@ use cumigrate_model::{MemoryTree, Project};
 
 fn check(tree: &MemoryTree) -> Outcome {
     let project = Project::load(tree, Path::new("/CMakeLists.txt"));
-    for finding in cumigrate_lint::check(&project) {
+    for finding in cumigrate_lint::check_all(&project, tree, None) {
         let source = tree.0.get(&finding.path).map_or(&[][..], Vec::as_slice);
         assert!(source.get(finding.span.range()).is_some(), "{finding:?}");
     }

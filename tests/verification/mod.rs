@@ -3,6 +3,8 @@
 mod configurations;
 #[cfg(unix)]
 mod machines;
+#[cfg(unix)]
+mod many;
 mod mutations;
 mod verdicts;
 

@@ -189,6 +189,8 @@ pub enum Format {
     Github,
     /// GitLab's Code Quality report
     Gitlab,
+    /// One page for a browser: totals, blockers, and each project's findings, diff and evidence
+    Html,
 }
 
 impl Format {

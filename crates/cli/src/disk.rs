@@ -9,6 +9,8 @@ use cumigrate_syntax::MAX_FILE_BYTES;
 use ignore::{DirEntry, WalkBuilder};
 
 pub const LISTS_FILE: &str = "CMakeLists.txt";
+pub const CACHE_FILE: &str = "CMakeCache.txt";
+pub const CMAKES_FOLDER: &str = "CMakeFiles";
 
 /// The files that belong with a project.
 #[derive(Clone, Debug)]
@@ -81,7 +83,9 @@ impl Tree for Repository {
         if !folder.starts_with(&self.top) {
             return Vec::new();
         }
-        let entries = walker(folder).sort_by_file_name(Ord::cmp).build().flatten();
+        let mut walker = walker(folder);
+        walker.filter_entry(|entry| !(leads_to_folder(entry) && is_build_folder(entry.path())));
+        let entries = walker.sort_by_file_name(Ord::cmp).build().flatten();
         entries.filter(|entry| !leads_to_folder(entry)).map(DirEntry::into_path).collect()
     }
 }
@@ -103,22 +107,21 @@ pub fn is_lists_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == LISTS_FILE)
 }
 
-/// Walks below a folder, without hidden files, build folders and what git ignores.
+/// Walks below a folder, without hidden files and what git ignores.
 pub fn walker(folder: &Path) -> WalkBuilder {
     let mut walker = WalkBuilder::new(folder);
-    walker.ignore(false).filter_entry(|entry| !is_build_folder(entry));
+    walker.ignore(false);
     walker
 }
 
-pub fn leads_to_folder(entry: &DirEntry) -> bool {
+fn leads_to_folder(entry: &DirEntry) -> bool {
     entry
         .file_type()
         .is_some_and(|kind| kind.is_dir() || (kind.is_symlink() && entry.path().is_dir()))
 }
 
 /// A source folder that was also built in is no build folder, though its `CMakeFiles` is.
-fn is_build_folder(entry: &DirEntry) -> bool {
-    let holds = |name| entry.path().join(name).exists();
-    leads_to_folder(entry)
-        && (entry.file_name() == "CMakeFiles" || (holds("CMakeCache.txt") && !holds(LISTS_FILE)))
+pub fn is_build_folder(folder: &Path) -> bool {
+    let holds = |name| folder.join(name).exists();
+    folder.ends_with(CMAKES_FOLDER) || (holds(CACHE_FILE) && !holds(LISTS_FILE))
 }

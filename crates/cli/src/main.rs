@@ -40,6 +40,10 @@ use settings::{Mode, Settings};
 /// The model recurses as deep as a project's calls and blocks nest.
 const ANALYSIS_STACK_BYTES: usize = 256 << 20;
 
+/// The model makes many small values, and the system's allocator took a fifth of a run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     ExitCode::from(run(Args::parse()).unwrap_or_else(|error| terminal::error(&error)))
 }

@@ -153,6 +153,18 @@ impl Value {
         self.pieces.extend(other.pieces);
     }
 
+    /// What it costs to hold and to spell out, counted in pieces.
+    pub(crate) fn size(&self) -> usize {
+        let extra = |piece: &Piece| match (&piece.content, piece.content.symbol()) {
+            (Content::Text(text), _) => text.len() / size_of::<Piece>(),
+            (_, Some(Symbol::Cache { default: inner, .. } | Symbol::Element(inner))) => {
+                inner.size()
+            }
+            _ => 0,
+        };
+        self.pieces.len() + self.pieces.iter().map(extra).sum::<usize>()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pieces.is_empty()
     }

@@ -13,6 +13,8 @@ use crate::value::{Item, Piece, Symbol, Value};
 const PIECE_LIMIT: usize = 50_000;
 /// So is one with a piece under a more intricate condition than this.
 const WEIGHT_LIMIT: u32 = 64;
+/// What a write costs beside its value, counted in pieces.
+const BINDING_SIZE: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ScopeId(usize);
@@ -178,7 +180,7 @@ impl Variables {
     }
 
     pub fn bind(&mut self, (scope, name): (ScopeId, &str), binding: Binding) {
-        self.size += binding.value.pieces.len();
+        self.size += BINDING_SIZE + binding.value.size();
         self.scopes[scope.0].history.entry(name.into()).or_default().push((self.time, binding));
         self.time += 1;
     }

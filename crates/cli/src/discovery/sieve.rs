@@ -3,13 +3,13 @@
 //! A project can only reach a script that lies below it, or one outside that it can spell a way
 //! to and name. Most projects can do neither, and are never modelled.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::sync::{Arc, PoisonError, RwLock, mpsc};
 
 use ignore::{DirEntry, WalkState};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clues::{Clues, Name, Patterns};
 use crate::disk;
@@ -34,16 +34,25 @@ impl Sieve {
     pub fn scan(folder: &Path) -> Self {
         let patterns = Patterns::new();
         let (sender, found) = mpsc::channel();
-        disk::walker(folder).threads(rayon::current_num_threads()).build_parallel().run(|| {
+        let builds = BuildFolders::default();
+        let (mut walker, noticed) = (disk::walker(folder), builds.clone());
+        walker.filter_entry(move |entry| noticed.admit(entry));
+        walker.threads(rayon::current_num_threads()).build_parallel().run(|| {
             let (sender, patterns, mut buffer) = (sender.clone(), patterns.clone(), Vec::new());
+            let builds = &builds;
             Box::new(move |entry| {
+                if entry.as_ref().is_ok_and(|entry| builds.hold(entry.path())) {
+                    return WalkState::Skip;
+                }
                 let script = entry.map(|entry| look_at(entry, &patterns, &mut buffer)).transpose();
                 let _ = script.map(|script| sender.send(script));
                 WalkState::Continue
             })
         });
         drop(sender);
-        let (scripts, errors) = found.into_iter().partition_result();
+        let (mut scripts, errors): (Vec<Script>, _) = found.into_iter().partition_result();
+        // Another thread may have entered a folder before its cache was seen.
+        scripts.retain(|script| !builds.hold(&script.path));
         let mut sieve = Self { scripts, errors };
         sieve.find_owners();
         sieve
@@ -112,6 +121,27 @@ impl Sieve {
             }
         }
         marked
+    }
+}
+
+/// Known by their caches as those are listed. Asking each folder for one would add a fifth to the
+/// system calls of a search.
+#[derive(Clone, Default)]
+struct BuildFolders(Arc<RwLock<FxHashSet<OsString>>>);
+
+impl BuildFolders {
+    fn admit(&self, entry: &DirEntry) -> bool {
+        let name = entry.file_name();
+        if name == disk::CACHE_FILE && entry.depth() > 1 {
+            let folder = entry.path().parent().filter(|folder| disk::is_build_folder(folder));
+            self.0.write().unwrap_or_else(PoisonError::into_inner).extend(folder.map(Into::into));
+        }
+        name != disk::CMAKES_FOLDER
+    }
+
+    fn hold(&self, path: &Path) -> bool {
+        let folders = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        !folders.is_empty() && path.ancestors().any(|above| folders.contains(above.as_os_str()))
     }
 }
 

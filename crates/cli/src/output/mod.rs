@@ -3,6 +3,7 @@
 mod describe;
 mod github;
 mod gitlab;
+mod html;
 mod listing;
 mod located;
 pub mod record;
@@ -32,6 +33,7 @@ pub fn print(run: &RunRecord, format: Format) -> Result<()> {
         Format::Sarif => write_json(out, &sarif::log(run, &checkout)),
         Format::Github => Ok(github::write(out, run, &checkout)?),
         Format::Gitlab => write_json(out, &gitlab::report(run, &checkout)),
+        Format::Html => Ok(writeln!(out, "{}", html::page(run).into_string())?),
     })
 }
 

@@ -18,6 +18,8 @@ use crate::terminal::say;
 pub const KEPT: &str = "an earlier run gave this verdict for the same files, options and tools; \
                     --no-cache verifies again";
 
+const MISSING_PACKAGE: [&str; 2] = ["Could NOT find", "to find a package configuration file"];
+
 /// New contents for files, which are named relative to the repository.
 type Replaced = Vec<(PathBuf, Vec<u8>)>;
 
@@ -121,7 +123,7 @@ impl Task<'_> {
         let may_differ = stage.may_differ;
         let level = if stage.revival.is_some() { verify::Level::Configure } else { self.level };
 
-        let slot = means.verdicts.and_then(|it| self.slot(it, &extent, &project, &edits));
+        let slot = means.verdicts.and_then(|it| self.slot(it, &extent, (&project, level), &edits));
         if let Some(mut report) = slot.as_ref().and_then(Slot::read) {
             report.caveats.push(KEPT.to_owned());
             return Ok((
@@ -158,13 +160,13 @@ impl Task<'_> {
         &self,
         verdicts: &Verdicts,
         extent: &Extent,
-        project: &Path,
+        (project, level): (&Path, verify::Level),
         edits: &Sides<Replaced>,
     ) -> Option<Slot> {
         let BuildArgs { define, target, generator, configuration, preset, toolchain, .. } =
             &self.build;
         let toolchain = toolchain.as_ref().map(fs::read).transpose().ok()?.unwrap_or_default();
-        let options = (project, self.level, define, target, generator, configuration, preset);
+        let options = (project, level, define, target, generator, configuration, preset);
         let options = format!("{options:?} {:?} {}", self.switches, edits.before.len());
         let machine = verify::describe_machine(&self.settings());
         let edits = edits
@@ -177,9 +179,12 @@ impl Task<'_> {
     }
 }
 
-/// A script can reach a file in ways that the model does not see. That shows as a failure.
+/// A script can reach a file in ways that the model does not see. That shows as a failure. A
+/// package that is not installed is the usual one, and not worth a copy of a whole monorepo.
 fn may_lack_a_file(report: &verify::Report) -> bool {
-    let mut failures = report.comparisons.iter().flat_map(|it| &it.failures);
+    let failures = report.comparisons.iter().flat_map(|it| &it.failures);
+    let mut failures = failures.filter(|it| it.side == verify::Side::Before && !it.timed_out);
+    let is_package = |error: &String| MISSING_PACKAGE.iter().any(|words| error.contains(words));
     !matches!(report.verdict, Verdict::Identical | Verdict::Differs)
-        && failures.any(|failure| failure.side == verify::Side::Before && !failure.timed_out)
+        && failures.any(|failure| !failure.errors.iter().any(is_package))
 }

@@ -92,7 +92,7 @@ fn settle(lock: &Lock) -> Result<()> {
         let done = if journal.can_finish() {
             journal.finish().map(|()| "Finished")
         } else {
-            journal.undo().map(|()| "Cleared away")
+            journal.undo().map(|()| "Undid")
         };
         say(&format!("{} an interrupted write of {files}.", done?));
         journal.close()

@@ -72,6 +72,9 @@ impl Walker<'_> {
 
         self.looping(step, |walker| {
             for round in rounds {
+                if walker.has_passed_a_limit() {
+                    break;
+                }
                 let mut value = round.value;
                 // A list that is not known may be empty, unless it has a default.
                 let may_be_empty =

@@ -81,6 +81,9 @@ impl Walker<'_> {
             _ => None,
         };
         let name = self.expand(name, step);
+        if !self.may_take(0) {
+            return Value::default();
+        }
         if namespace == Namespace::Environment {
             return Symbol::Environment(name.outline().into()).into();
         }
@@ -110,6 +113,9 @@ impl Walker<'_> {
                 },
                 None => self.read(&name, ReadForm::Reference, place, spelled),
             };
+            if !self.may_take(read.value.size()) {
+                break;
+            }
             value.append(read.value.only_when(self.logic().given(when, self.when), self.logic()));
             step.reads.push(read);
         }

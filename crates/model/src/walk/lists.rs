@@ -27,9 +27,11 @@ impl Walker<'_> {
                 [&rest[1..], &elements].concat()
             }
             "REMOVE_ITEM" if rest.iter().all(|item| item.text().is_some()) => {
-                for (element, removed) in itertools::iproduct!(0..elements.len(), rest) {
-                    if elements[element].text() == removed.text() {
-                        elements[element].when = logic.unless(elements[element].when, removed.when);
+                let removed = rest.iter().map(|item| (item.text(), item.when)).into_grouping_map();
+                let removed = removed.reduce(|all, _, when| logic.or(all, when));
+                for element in &mut elements {
+                    if let Some(&when) = removed.get(&element.text()) {
+                        element.when = logic.unless(element.when, when);
                     }
                 }
                 elements
@@ -153,6 +155,9 @@ impl Walker<'_> {
         }
         let value = cases.and_then(|cases| {
             cases.into_iter().try_fold(Value::default(), |mut value, (when, texts)| {
+                // Replacing each letter of a long text by another long text would fill the memory.
+                let most = texts.iter().try_fold(1_usize, |all, it| all.checked_mul(it.len() + 1));
+                most.filter(|&most| most < 1 << 30)?;
                 let text = function(&texts).filter(|text| text.len() < 1 << 20)?;
                 value.append(
                     Value::from(text.as_str()).only_when(logic.given(when, self.when), logic),

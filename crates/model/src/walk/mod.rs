@@ -13,6 +13,7 @@ mod lists;
 mod paths;
 mod test;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,6 +31,8 @@ use crate::variables::ScopeId;
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
 const SIZE_LIMIT: usize = 20_000_000;
+/// A few references can multiply a value, so one command has a limit too.
+const COMMAND_SIZE_LIMIT: usize = 200_000;
 /// Each pass opens the dead code that the one before it found.
 const PASS_LIMIT: usize = 5;
 
@@ -128,6 +131,8 @@ struct Walker<'w> {
     when: Condition,
     escapes: Escapes,
     depth: usize,
+    /// The size of the values and folder listings that the latest command has taken in.
+    taken: Cell<usize>,
     file_ids: FxHashMap<PathBuf, FileId>,
     definitions: FxHashMap<String, Vec<calls::Definition>>,
     /// Functions to try at the end of the directory, since nothing calls them.
@@ -164,6 +169,7 @@ impl<'w> Walker<'w> {
             when: Condition::ALWAYS,
             escapes: Escapes { broke: Condition::NEVER, continued: Condition::NEVER },
             depth: 0,
+            taken: Cell::new(0),
             file_ids: FxHashMap::default(),
             definitions: FxHashMap::default(),
             uncalled: Vec::new(),
@@ -209,6 +215,9 @@ impl<'w> Walker<'w> {
                 Statement::Block { clauses, .. } => self.block(clauses),
             }
         }
+        if self.taken.get() > COMMAND_SIZE_LIMIT {
+            self.has_passed_a_limit();
+        }
         self.depth -= 1;
     }
 
@@ -218,6 +227,7 @@ impl<'w> Walker<'w> {
             (project.steps.len() > STEP_LIMIT, "more than 400,000 commands run"),
             (self.depth > DEPTH_LIMIT, "blocks, calls and includes nest more than 120 deep"),
             (project.variables.size > SIZE_LIMIT, "its variables grow too large"),
+            (self.taken.get() > COMMAND_SIZE_LIMIT, "one command's arguments grow too large"),
             (project.logic.is_exhausted(), "its conditions are too entangled"),
         ];
         if let Some((_, limit)) = limits.into_iter().find(|(passed, _)| *passed)
@@ -229,8 +239,17 @@ impl<'w> Walker<'w> {
         project.limit_passed.is_some()
     }
 
+    /// Whether the command may take in that much more. If not, the walk ends after it.
+    fn may_take(&self, size: usize) -> bool {
+        self.taken.set(self.taken.get().saturating_add(size));
+        self.taken.get() <= COMMAND_SIZE_LIMIT
+    }
+
     /// Evaluates a command's arguments and records the visit.
     fn visit(&mut self, command: usize) -> StepId {
+        if !self.has_passed_a_limit() {
+            self.taken.set(0);
+        }
         let id = StepId(self.project.steps.len());
         let site = Site { file: self.at.file, command };
         let mut step = Step {
@@ -250,8 +269,7 @@ impl<'w> Walker<'w> {
         };
         self.expand_arguments(&mut step);
         self.split_quoted_lists(&mut step);
-        self.project.variables.size +=
-            step.arguments.iter().map(|value| value.pieces.len()).sum::<usize>();
+        self.project.variables.size += step.arguments.iter().map(Value::size).sum::<usize>();
         self.project.steps.push(step);
         self.project.visits.entry(site).or_default().push(id);
         id

@@ -149,6 +149,7 @@ impl Walker<'_> {
                 }
             });
             paths = below
+                .take_while(|_| recursive && index + 1 == parts.len() || self.may_take(1))
                 .filter(|path| path.file_name().is_some_and(|name| matcher.is_match(name)))
                 .collect();
         }
