@@ -79,7 +79,7 @@ fn check_unfollowed_names(facts: &Facts, step: &Step) -> Planned {
                     && command.ends_with("if")
                     && inventory::commands().contains_key(&word.to_ascii_lowercase())
                 || word == "clean_cuda_depends"
-                || word == "CUDA" && pattern(&CONVENTIONS.reads_packages).is_match(command);
+                || word == "CUDA" && command == "ament_export_dependencies";
         if is_findcudas {
             let message = format!("`{word}` would mean nothing here without FindCUDA");
             return facts.refuse(

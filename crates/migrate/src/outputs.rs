@@ -108,10 +108,21 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
     define_named_results(facts, runtime, plan)
 }
 
-/// A command that cannot be seen may read any result whose name it is given.
+/// A command that cannot be seen may read any result whose name, or whose package's, it is given.
 fn define_named_results<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) -> Planned {
     for step in facts.project.steps() {
-        for word in step.items.iter().filter_map(cumigrate_model::Item::text) {
+        let takes_package = step.has("CUDA")
+            && crate::facts::pattern(&CONVENTIONS.reads_packages)
+                .is_match(facts.project.name(step));
+        let of_package = ["CUDA_FOUND", "CUDA_INCLUDE_DIRS", "CUDA_LIBRARIES"]
+            .into_iter()
+            .filter(|_| takes_package);
+        for word in step
+            .items
+            .iter()
+            .filter_map(cumigrate_model::Item::text)
+            .chain(of_package.map(str::to_owned))
+        {
             let output = inventory::outputs().get(&word);
             let is_set =
                 |output: &&Output| output.module.covers(facts.module) && !output.own_lookup;

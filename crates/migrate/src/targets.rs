@@ -47,19 +47,7 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
             .filter(|&position| is_keyword_argument(site, position))
             .collect_vec();
         for call in &site.calls {
-            let first = call.sources.first().map_or(usize::MAX, |source| source.argument);
-            let position = |item: &cumigrate_model::Item| {
-                call.step.items.iter().position(|other| std::ptr::eq(other, item))
-            };
-            let is_buried = |keyword: &&&cumigrate_model::Item| {
-                !misplaced.contains(&keyword.argument)
-                    && keyword.argument >= first
-                    && call
-                        .sources
-                        .first()
-                        .is_some_and(|source| position(source) < position(keyword))
-            };
-            if let Some(keyword) = call.keywords.iter().find(is_buried) {
+            if let Some(keyword) = crate::prepare::keywords::buried(site, call).first() {
                 let message = format!(
                     "`{}` comes after the sources, inside a variable",
                     keyword.value.outline()

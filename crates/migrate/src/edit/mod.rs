@@ -69,7 +69,12 @@ impl<'p> Editor<'p> {
     /// Adds text behind the argument at `position`.
     pub fn append_to_argument(&mut self, site: Site, position: usize, text: &str) {
         let end = self.project[site].arguments[position].span.end;
-        self.replace(site.file, Span::new(end, end), text);
+        let place = Place { file: site.file, span: Span::new(end, end) };
+        let added = self.replacements.entry(place).or_default();
+        // Each visit to a macro's body asks for the same text again.
+        if !format!("{added} ").contains(&format!("{text} ")) {
+            added.push_str(text);
+        }
     }
 
     pub fn rename_command(&mut self, site: Site, name: &'static str) {

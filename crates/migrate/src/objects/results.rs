@@ -1,6 +1,6 @@
 //! Gives the files of an OBJECT library to the code that used the generated ones.
 
-use cumigrate_model::{Condition, Meaning, ReadForm, Step, Symbol};
+use cumigrate_model::{Condition, Item, Meaning, ReadForm, Step, Symbol};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
@@ -53,6 +53,7 @@ pub(super) fn hand_over_objects(
     let accepts = |step: &Step| {
         let name = facts.project.name(step);
         facts.only_passes_on(step)
+            || can_expand_objects(facts, step)
             || LISTS_SOURCES.contains(&name)
             || ["_add_module", "_add_library", "_add_executable", "_add_mex"]
                 .iter()
@@ -68,8 +69,43 @@ pub(super) fn hand_over_objects(
             "list the objects among a target's sources, or use $<TARGET_OBJECTS:...> by hand",
         );
     }
-    let objects = format!("$<TARGET_OBJECTS:{}>", plan.target(site.site).name);
-    Ok(hand_over(facts, site, plan, variable, &objects))
+    let name = plan.target(site.site).name.clone();
+    let commands = receivers(facts, site).into_iter().map(|(step, _)| step);
+    for step in commands.filter(|step| can_expand_objects(facts, step)).unique_by(|step| step.site)
+    {
+        if !name.contains('$') {
+            depend_on(step, &name, plan);
+        }
+        if !step.has("COMMAND_EXPAND_LISTS") {
+            plan.editor.append_to_argument(
+                step.site,
+                step.arguments.len() - 1,
+                " COMMAND_EXPAND_LISTS",
+            );
+        }
+    }
+    Ok(hand_over(facts, site, plan, variable, &format!("$<TARGET_OBJECTS:{name}>")))
+}
+
+/// Whether a step is a custom command that takes the objects as words, and holds no other list
+/// that `COMMAND_EXPAND_LISTS` would split.
+fn can_expand_objects(facts: &Facts, step: &Step) -> bool {
+    let is_generated = |symbol: &Symbol| matches!(symbol, Symbol::Generated(_));
+    let is_safe = |item: &Item| match item.value.symbols().any(is_generated) {
+        true => item.value.only_symbol().is_some(),
+        false => step.has("COMMAND_EXPAND_LISTS") || !item.value.outline().contains(';'),
+    };
+    matches!(facts.project.name(step), "add_custom_command" | "add_custom_target")
+        && step.has("DEPENDS")
+        && !step.has("MAIN_DEPENDENCY")
+        && step.items.iter().all(is_safe)
+}
+
+/// Makefiles need the library too, to build its files first.
+fn depend_on(command: &Step, library: &str, plan: &mut Plan) {
+    let depends =
+        command.position("DEPENDS").map_or(0, |position| command.items[position].argument);
+    plan.editor.append_to_argument(command.site, depends, &format!(" {library}"));
 }
 
 /// PTX and its kin keep their old paths, unless custom commands are all that use them.
@@ -95,10 +131,7 @@ pub(super) fn hand_over_files(
     };
     if is_single && !has_folder && !receivers.is_empty() && receivers.iter().all(is_command) {
         for (step, _) in receivers {
-            // Makefiles need the target too, to build the file first.
-            let depends =
-                step.position("DEPENDS").map_or(0, |position| step.items[position].argument);
-            plan.editor.append_to_argument(step.site, depends, &format!(" {name}"));
+            depend_on(step, &name, plan);
         }
         return Ok(hand_over(facts, site, plan, variable, &objects));
     }

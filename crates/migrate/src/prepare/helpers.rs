@@ -5,7 +5,7 @@ use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::edit::{Lines, guarded};
-use crate::facts::{Facts, TYPE_KEYWORDS};
+use crate::facts::Facts;
 use crate::plan::Plan;
 
 pub(super) fn spell_out(facts: &Facts, plan: &mut Plan) {
@@ -20,7 +20,7 @@ pub(super) fn spell_out(facts: &Facts, plan: &mut Plan) {
 fn equivalent(facts: &Facts, plan: &Plan, step: &Step) -> Option<Lines> {
     let written = (0..step.arguments.len()).map(|at| plan.editor.argument(step.site, at));
     let arguments = written.collect_vec();
-    let types = TYPE_KEYWORDS.join("|");
+
     let lines = match (facts.project.name(step), arguments.as_slice()) {
         ("find_library_local_first" | "cuda_find_library_local_first", [result, names, help]) => {
             let names = names.trim_matches('"');
@@ -44,14 +44,12 @@ fn equivalent(facts: &Facts, plan: &Plan, step: &Step) -> Option<Lines> {
         }
         ("cuda_get_sources_and_options", [sources, keywords, options, given @ ..]) => {
             let prefix = facts.unused_name("GIVEN");
-            vec![
+            let parse = vec![
                 format!("cmake_parse_arguments({prefix} \"\" \"\" OPTIONS {})", given.join(" ")),
-                format!("set({sources} ${{{prefix}_UNPARSED_ARGUMENTS}})"),
-                format!("set({keywords} ${{{prefix}_UNPARSED_ARGUMENTS}})"),
                 format!("set({options} ${{{prefix}_OPTIONS}})"),
-                format!("list(FILTER {sources} EXCLUDE REGEX \"^({types})$\")"),
-                format!("list(FILTER {keywords} INCLUDE REGEX \"^({types})$\")"),
-            ]
+            ];
+            let unparsed = format!("${{{prefix}_UNPARSED_ARGUMENTS}}");
+            [parse, super::keywords::split(&unparsed, keywords, sources)].concat()
         }
         ("cuda_build_shared_library", [result, given @ ..]) => {
             let given = given.iter().map(|argument| argument.trim_matches('"')).join(";");

@@ -1,6 +1,7 @@
 //! Puts the rarer ways of using FindCUDA in terms of the usual ones, before the migration proper.
 
 mod helpers;
+pub(crate) mod keywords;
 mod open;
 
 use crate::FileChange;
@@ -14,5 +15,6 @@ pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<FileChange>, Option<OpenPr
     let mut plan = Plan::new(facts);
     let open = open::load_module(facts, &mut plan);
     helpers::spell_out(facts, &mut plan);
+    keywords::move_to_front(facts, &mut plan);
     Ok((facts.finish(plan.editor)?, open))
 }

@@ -1,0 +1,44 @@
+//! Type keywords that reach a call behind its sources, inside a variable such as `ARGN`.
+
+use cumigrate_model::Item;
+use itertools::Itertools;
+
+use crate::edit::{Lines, Rank};
+use crate::facts::{Call, CallSite, Facts, TYPE_KEYWORDS};
+use crate::plan::Plan;
+use crate::targets::is_keyword_argument;
+
+/// FindCUDA took them anywhere; CMake's own commands want them first.
+pub(super) fn move_to_front(facts: &Facts, plan: &mut Plan) {
+    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+        let holders = site.calls.iter().flat_map(|call| buried(site, call)).map(|it| it.argument);
+        let Ok(position) = holders.unique().exactly_one() else { continue };
+        let [keywords, rest] = ["target_type", "target_arguments"].map(|it| facts.unused_name(it));
+        let lines = split(&plan.editor.argument(site.site, position), &keywords, &rest);
+        plan.editor.insert_before(site.site, Rank::Settings, lines);
+        plan.editor.append_to_argument(site.site, 0, &format!(" ${{{keywords}}}"));
+        let span = facts.project[site.site].arguments[position].span;
+        plan.editor.replace(site.site.file, span, format!("${{{rest}}}"));
+    }
+}
+
+/// The keywords that follow a source, and share their argument with other words.
+pub(crate) fn buried<'p>(site: &CallSite, call: &Call<'p>) -> Vec<&'p Item> {
+    let position = |item: &Item| call.step.items.iter().position(|other| std::ptr::eq(other, item));
+    let is_buried = |keyword: &&Item| {
+        !is_keyword_argument(site, keyword.argument)
+            && call.sources.first().is_some_and(|source| position(source) < position(keyword))
+    };
+    call.keywords.iter().copied().filter(is_buried).collect()
+}
+
+/// Lines that sort the words of a list into two variables.
+pub(super) fn split(list: &str, keywords: &str, rest: &str) -> Lines {
+    let types = TYPE_KEYWORDS.join("|");
+    vec![
+        format!("set({keywords} {list})"),
+        format!("set({rest} {list})"),
+        format!("list(FILTER {keywords} INCLUDE REGEX \"^({types})$\")"),
+        format!("list(FILTER {rest} EXCLUDE REGEX \"^({types})$\")"),
+    ]
+}
