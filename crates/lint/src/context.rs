@@ -10,7 +10,7 @@ use cumigrate_model::{
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Finding;
+use crate::{Finding, fix};
 
 pub(crate) struct Context<'p> {
     pub project: &'p Project,
@@ -111,6 +111,19 @@ impl<'p> Context<'p> {
     pub fn is_uncalled(&self, step: &Step) -> bool {
         let project = self.project;
         project.ancestry(step).any(|outer| matches!(project.name(outer), "function" | "macro"))
+    }
+
+    /// Whether a finding lies below `if(FALSE)`, where the walk goes only to find FindCUDA.
+    pub fn is_switched_off(&self, finding: &Finding) -> bool {
+        let project = self.project;
+        let file = project.file_ids().find(|&file| project[file].path == finding.path);
+        let site = file.and_then(|file| fix::site_at(project, Place { file, span: finding.span }));
+        let visit = site.and_then(|site| project.visits(site).next());
+        visit.into_iter().flat_map(|step| project.ancestry(step).skip(1)).any(|clause| {
+            let is_constant =
+                self.is_test(clause) && clause.reads.is_empty() && clause.items.len() == 1;
+            is_constant && clause.word(0).is_some_and(|word| !is_true(&word))
+        })
     }
 
     pub fn is_test(&self, step: &Step) -> bool {

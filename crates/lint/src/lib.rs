@@ -143,5 +143,9 @@ fn mistakes(context: &Context, toolkit: Option<Release>) -> Vec<Finding> {
     // Many targets and many calls lead to one line. The gravest finding stands for all.
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let key = |finding: &Finding| (finding.path.clone(), finding.span, &finding.rule.name);
-    findings.into_iter().unique_by(key).collect()
+    findings
+        .into_iter()
+        .unique_by(key)
+        .filter(|finding| !context.is_switched_off(finding))
+        .collect()
 }

@@ -4,6 +4,7 @@ use cumigrate_model::{Condition, Item, Place, Step, Version, parse_version};
 use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::build::CudaTarget;
 use crate::conditions::asks_about_cmake;
@@ -22,12 +23,13 @@ struct Need<'p> {
 
 pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let declarations = context.project.steps_named(&["cmake_minimum_required"]).collect_vec();
+    let considered = newest_tested(context);
     let unmet = needs(context, targets).into_iter().filter_map(|need| {
         let earlier = declarations.iter().filter(|declaration| declaration.id < need.step.id);
         let minimums = earlier.map(|&step| Some((parse_version(&range(step)?.0)?, step)));
         let minimums: Vec<_> = minimums.collect::<Option<_>>()?;
         let &(minimum, declaration) = minimums.iter().rev().max_by_key(|(minimum, _)| *minimum)?;
-        (minimum < need.since && !is_guarded(context, &need)).then_some((declaration, need))
+        (minimum.max(considered) < need.since).then_some((declaration, need))
     });
     // For each declaration, the newest need, and the newest that no configuration can do without.
     let newest_first = unmet.sorted_by_key(|(_, need)| {
@@ -125,15 +127,16 @@ fn of_words<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
     let users = project.steps().iter().filter(|step| {
         project.name(step).starts_with("target_") || project.name(step).ends_with("_options")
     });
+    // The project may make up for a target that an older CMake lacks.
+    let tests = project.steps_named(&["if", "elseif"]).flat_map(|test| &test.items);
+    let tested: FxHashSet<_> = tests.filter_map(Item::text).collect();
     let mut needs = Vec::new();
     for (step, item) in users.flat_map(|step| step.items.iter().map(move |item| (step, item))) {
         let text = item.value.outline();
         let used = MODERN.since.words.iter().filter(|(word, _)| {
             if word.starts_with('$') { text.contains(*word) } else { text == **word }
         });
-        // The project may make up for a target that an older CMake lacks.
-        let is_tested = || project.steps_named(&["if", "elseif"]).any(|test| test.has(&text));
-        for (word, since) in used.filter(|_| !is_tested()) {
+        for (word, since) in used.filter(|_| !tested.contains(&text)) {
             let what = format!("`{}`", word.trim_start_matches("$<"));
             needs.extend(Need::new(context, step, Some(item), what, since));
         }
@@ -141,14 +144,15 @@ fn of_words<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
     needs
 }
 
-/// Whether the project tests for a CMake that is new enough, and so has thought of older ones.
-fn is_guarded(context: &Context, need: &Need) -> bool {
-    let mut tests = context.reads("CMAKE_VERSION").iter().filter(|(step, _)| context.is_test(step));
-    tests.any(|(test, _)| {
-        test.items
-            .iter()
-            .any(|item| item.text().and_then(|text| parse_version(&text)) >= Some(need.since))
-    })
+/// The newest CMake that the project tests for. It has thought of all older ones.
+fn newest_tested(context: &Context) -> Version {
+    let tests = context.reads("CMAKE_VERSION").iter().filter(|(step, _)| context.is_test(step));
+    let words = tests.flat_map(|(test, _)| &test.items).filter_map(Item::text);
+    words
+        .filter(|word| word.contains('.'))
+        .filter_map(|word| parse_version(&word))
+        .max()
+        .unwrap_or_default()
 }
 
 fn finding(context: &Context, declaration: &Step, need: &Need) -> Option<Finding> {

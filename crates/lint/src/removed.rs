@@ -11,7 +11,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use crate::build::{self, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, words};
-use crate::conditions::{assuming, name, symbols};
+use crate::conditions::{asks_about_cmake, assuming, name, symbols};
 use crate::context::{Context, pattern};
 use crate::{Finding, Fix, fix};
 
@@ -146,7 +146,10 @@ impl Removals<'_, '_> {
                     variable.and_then(|name| name.strip_prefix("CUDA_")?.strip_suffix("_LIBRARY"));
                 let when =
                     context.logic.and(step.when, context.logic.and(link.item.when, piece.when));
-                if let (Some(name), Some(place)) = (name, piece.origin) {
+                // FindCUDA fills the variable of the old single library with its parts.
+                if let (Some(name), Some(place)) =
+                    (name.filter(|name| *name != "npp"), piece.origin)
+                {
                     findings.extend(self.library(name, place, when));
                 }
             }
@@ -216,10 +219,11 @@ impl Removals<'_, '_> {
             .finding(rule, place, format!("{what} was removed in CUDA {gone}"))
             .with_help("remove it, or keep it behind a test of the toolkit's version");
         // A test whose answer the model does not have may well be such a guard.
-        let is_unclear = atoms.iter().any(|atom| {
-            matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
-                || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
-        });
+        let is_unclear = asks_about_cmake(logic, when)
+            || atoms.iter().any(|atom| {
+                matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
+                    || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
+            });
         Some(if self.toolkit.is_none() || is_unclear {
             finding.at_most(Severity::Note)
         } else {

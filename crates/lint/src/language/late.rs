@@ -21,9 +21,17 @@ pub(super) fn compilers(context: &Context) -> Vec<Finding> {
     for (name, effect) in settings {
         for &(step, write) in context.writes(name) {
             let Some(enabling) = enabling_before(context, step, write) else { continue };
+            // A macro that chooses and enables may well run twice.
+            let mut before =
+                context.writes(name).iter().filter(|(other, _)| other.id < enabling.id);
+            if before.any(|(_, other)| other.value.outline() == write.value.outline()) {
+                continue;
+            }
+            let effect =
+                if write.destination == Destination::CacheDefault { ignored } else { effect };
             let mut later = context.uses(name).filter(|(user, _)| user.id > step.id);
             // The project may hand the host compiler to nvcc itself.
-            if effect == ignored && later.any(|(user, _)| !context.is_test(user)) {
+            if name.contains("HOST") && later.any(|(user, _)| !context.is_test(user)) {
                 continue;
             }
             let message = format!("`{name}` is set after CUDA is enabled, {effect}");

@@ -61,17 +61,21 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
             } else if inventory::inputs().get(&*name).is_some_and(|input| input.inert) {
                 finding.at_most(Severity::Note)
             } else {
-                finding.with_fix(renamed(&path, &text, span))
+                finding.with_fix(renamed(context, &path, &text, span))
             });
         }
     }
     findings
 }
 
-fn renamed(path: &Path, text: &[u8], span: Span) -> Option<Fix> {
+fn renamed(context: &Context, path: &Path, text: &[u8], span: Span) -> Option<Fix> {
     let name = str::from_utf8(&text[span.range()]).ok()?;
     let is_list = text[span.end..whole_lines(text, span).end].contains(&b';');
     let new = match name {
+        // The language does not look below CUDAToolkit_ROOT for nvcc.
+        "CUDA_TOOLKIT_ROOT_DIR" if !context.enablings.is_empty() => {
+            return as_compiler(path, text, span);
+        }
         "CUDA_TOOLKIT_ROOT_DIR" => "CUDAToolkit_ROOT".to_owned(),
         "CUDA_NVCC_EXECUTABLE" => "CMAKE_CUDA_COMPILER".to_owned(),
         "CUDA_HOST_COMPILER" | "CUDA_SEPARABLE_COMPILATION" => format!("CMAKE_{name}"),
@@ -79,4 +83,15 @@ fn renamed(path: &Path, text: &[u8], span: Span) -> Option<Fix> {
         _ => format!("CMAKE_CUDA_FLAGS{}", name.strip_prefix("CUDA_NVCC_FLAGS")?),
     };
     Some(Fix::changing([Edit { path: path.to_owned(), span, text: new.into() }]))
+}
+
+/// Names the nvcc of a toolkit whose folder is one plain word.
+fn as_compiler(path: &Path, text: &[u8], name: Span) -> Option<Fix> {
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^(?::PATH)?(=|"\s*:\s*")([\w/.${}-]+?)/?([\s"']|$)"#));
+    let rest = String::from_utf8_lossy(&text[name.end..whole_lines(text, name).end]);
+    let (whole, [sign, folder, after]) = VALUE.captures(&rest)?.extract();
+    let span = Span::new(name.start, name.end + whole.len() - after.len());
+    let text = format!("CMAKE_CUDA_COMPILER{sign}{folder}/bin/nvcc").into();
+    Some(Fix::changing([Edit { path: path.to_owned(), span, text }]))
 }
