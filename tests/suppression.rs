@@ -58,6 +58,15 @@ fn unused_comments_are_reported_and_removed_without_a_build() {
 }
 
 #[test]
+fn removing_a_comment_takes_no_other_text_along() {
+    let sandbox = after_head("message(a) # cumigrate: ignore # other-tool: off\n");
+    sandbox.run(FIX).exits(0);
+    assert_eq!(sandbox.read("CMakeLists.txt"), format!("{HEAD}message(a) # other-tool: off\n"));
+
+    after_head("# cumigrate: ignore[wrap-cuda]\rmessage(a)\r").look(FIX).exits(0);
+}
+
+#[test]
 fn a_bad_comment_is_named_and_kept() {
     let cases = [
         ("ignore[legacy-targt]", "did you mean `legacy-target`?"),

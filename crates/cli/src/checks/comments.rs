@@ -6,7 +6,7 @@ use cumigrate_syntax::{Script, Span};
 const MARK: &[u8] = b"cumigrate:";
 
 pub struct Directive {
-    /// From its `#` to the end of the comment.
+    /// From its `#` to the end of the comment, or of its part of the comment.
     pub span: Span,
     /// Where a finding must start to be silenced.
     pub reach: Span,
@@ -62,6 +62,10 @@ impl Directive {
     pub fn with_surroundings(&self, bytes: &[u8]) -> Span {
         let line = whole_lines(bytes, self.span);
         let before = &bytes[line.start..self.span.start];
+        let after = &bytes[self.span.end..line.end];
+        if !is_blank(after) {
+            return Span::new(self.span.start, line.end - after.trim_ascii_start().len());
+        }
         if is_blank(before) {
             return line;
         }
@@ -69,14 +73,20 @@ impl Directive {
     }
 }
 
-/// The directive may follow other text in the comment, after a `#` of its own.
+/// Other text may stand before and after the directive, each part behind a `#` of its own.
 fn read(bytes: &[u8], comment: Span, reach: impl FnOnce() -> Span) -> Option<Directive> {
-    let end = comment.start + bytes[comment.range()].trim_ascii_end().len();
-    let mut hashes = (comment.start..end).filter(|&offset| bytes[offset] == b'#');
-    let (start, text) = hashes.find_map(|start| {
-        let text = bytes[start + 1..end].trim_ascii_start().strip_prefix(MARK)?;
-        Some((start, text.trim_ascii_start().strip_prefix(b"ignore")?))
+    let mut hashes = comment.range().filter(|&offset| bytes[offset] == b'#');
+    let (start, rest) = hashes.find_map(|start| {
+        let rest = bytes[start + 1..comment.end].trim_ascii_start().strip_prefix(MARK)?;
+        Some((start, rest.trim_ascii_start().strip_prefix(b"ignore")?))
     })?;
+    // CMake reads on past a lone carriage return, but to its author that ended the line.
+    if bytes[comment.range()].windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n') {
+        return None;
+    }
+    let length = rest.windows(3).position(|three| three == b" # ").unwrap_or(rest.len());
+    let text = rest[..length].trim_ascii_end();
+    let end = comment.end - rest.len() + text.len();
     let (reach, text) = match text.strip_prefix(b"-file") {
         Some(rest) => (Span::new(0, usize::MAX), rest),
         None => (reach(), text),
