@@ -5,7 +5,14 @@
   description: Finds FindCUDA, and mistakes in first-class CUDA, in CMake projects.
   entry: cumigrate --force-exclude
   language: python
-  files: &files '(^|/)CMakeLists\.txt$|\.cmake(\.in)?$'
+  files: &files |
+    (?x)(^|/)(
+      CMakeLists\.txt | [^/]*\.cmake(\.in)?
+      # What may pass FindCUDA's settings to CMake.
+      | CMake(User)?Presets\.json | CMakeSettings\.json | setup\.py | pyproject\.toml
+      | Jenkinsfile[^/]* | [^/]*([Dd]ocker|[Cc]ontainer)file[^/]*
+      | [^/]*\.(sh|bash|bat|cmd|ps1|ya?ml)
+    )$
   require_serial: true
   minimum_pre_commit_version: 2.9.2
 

@@ -67,6 +67,17 @@ fn a_changed_file_limits_the_findings_but_not_the_fix() {
 }
 
 #[test]
+fn a_changed_build_script_is_checked_with_its_project() {
+    let sandbox = Sandbox::checkout(&[
+        ("CMakeLists.txt", "cmake_minimum_required(VERSION 3.18)\nproject(demo CUDA)\n"),
+        (".github/workflows/ci.yml", "run: cmake -DCUDA_TOOLKIT_ROOT_DIR=/opt/cuda\n"),
+    ]);
+    use_built_program(&sandbox, false);
+    let run = pre_commit(&sandbox, &["run", "cumigrate", "--files", ".github/workflows/ci.yml"]);
+    run.exits(1).says("stale-setting");
+}
+
+#[test]
 fn excluded_and_unrelated_files_pass() {
     let sandbox = Sandbox::checkout(&[
         ("cumigrate.toml", "exclude = ['vendor']"),

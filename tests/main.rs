@@ -7,6 +7,7 @@ mod browser;
 mod configuration;
 mod corpus;
 mod discovery;
+mod fixes;
 mod formats;
 mod hooks;
 #[cfg(unix)]

@@ -97,9 +97,10 @@ impl Analysis {
         !self.entry.ends_with(LISTS_FILE)
     }
 
-    /// Whether the project reaches a file that the user asked about.
+    /// Whether the project reaches, or has a finding in, a file that the user asked about.
     pub fn is_wanted(&self, settings: &Settings) -> bool {
-        self.files.iter().chain([&self.entry]).any(|file| settings.covers(file))
+        let others = self.findings.iter().map(|finding| &finding.path);
+        self.files.iter().chain([&self.entry]).chain(others).any(|file| settings.covers(file))
     }
 
     /// Whether another project's migration of a shared file could break this one.

@@ -187,7 +187,13 @@ impl<'run> Search<'run> {
     }
 
     fn load_loose_scripts(&mut self, mut files: Vec<PathBuf>) {
-        files.retain(|file| !self.reached.contains(file));
+        // A preset or build script is checked with the projects above it.
+        files.retain(|file| {
+            !self.reached.contains(file)
+                && (disk::is_script(file)
+                    || is_template(file)
+                    || !cumigrate_lint::may_hold_settings(file))
+        });
         let (scripts, others): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|file| disk::is_script(file) || is_template(file));
         for file in others {

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use cumigrate_lint::Finding;
 use cumigrate_migrate::{FileChange, Migration, Outcome, Overlay, Revival};
 use cumigrate_model::{Place, Project, Tree};
-use cumigrate_rules::Severity;
+use cumigrate_rules::{Group, Rule, Severity};
 use cumigrate_syntax::Span;
 
 use crate::checks::{self, Checked, SUPPRESSION_RULE, Sources};
@@ -19,23 +19,6 @@ use crate::settings::{ProjectOptions, Settings};
 
 /// Each pass mends at least one finding, so only fixes that undo each other come this far.
 const MOST_PASSES: usize = 200;
-
-/// The rules that a migration answers or reports with. A selection that has none of them asks
-/// for the fixes of other rules alone.
-const MIGRATION_RULES: [&str; 12] = [
-    "find-package-cuda",
-    "legacy-target",
-    "legacy-compile",
-    "legacy-helper",
-    "legacy-input",
-    "legacy-output",
-    "legacy-source-property",
-    "wrap-cuda",
-    "computed-command",
-    "vendored-module",
-    "cannot-migrate",
-    "intended-difference",
-];
 
 /// What the changes of an `Outcome::Migrated` are made of.
 #[derive(Default)]
@@ -140,7 +123,8 @@ impl Job<'_> {
         let mut leftovers = cumigrate_lint::check(self.project);
         leftovers.retain(|finding| finding.severity > Severity::Note);
         let is_selected = self.project.files().iter().take(1).any(|entry| {
-            MIGRATION_RULES.iter().any(|rule| self.settings.selects_in(&entry.path, rule))
+            let mut rules = cumigrate_rules::rules().iter().filter(|rule| is_about_migration(rule));
+            rules.any(|rule| self.settings.selects_in(&entry.path, &rule.name))
         });
         self.options.migrate && is_selected && !leftovers.iter().all(is_set_aside)
     }
@@ -213,4 +197,9 @@ impl Job<'_> {
             safe: finding.fix.as_ref().is_some_and(|fix| fix.is_safe),
         }
     }
+}
+
+/// A selection that has none of these rules asks for the fixes of the others alone.
+fn is_about_migration(rule: &Rule) -> bool {
+    rule.group == Group::Findcuda || matches!(&*rule.name, "cannot-migrate" | "intended-difference")
 }
