@@ -91,9 +91,11 @@ pub(super) fn hand_over_objects(
 /// that `COMMAND_EXPAND_LISTS` would split.
 fn can_expand_objects(facts: &Facts, step: &Step) -> bool {
     let is_generated = |symbol: &Symbol| matches!(symbol, Symbol::Generated(_));
-    let is_safe = |item: &Item| match item.value.symbols().any(is_generated) {
-        true => item.value.only_symbol().is_some(),
-        false => step.has("COMMAND_EXPAND_LISTS") || !item.value.outline().contains(';'),
+    let is_safe = |item: &Item| {
+        if item.value.symbols().any(is_generated) {
+            return item.value.only_symbol().is_some();
+        }
+        step.has("COMMAND_EXPAND_LISTS") || !item.value.outline().contains(';')
     };
     matches!(facts.project.name(step), "add_custom_command" | "add_custom_target")
         && step.has("DEPENDS")
