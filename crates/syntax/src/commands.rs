@@ -6,7 +6,7 @@ use crate::{Argument, ArgumentKind, Command, Script, Span, SyntaxError, Trivia, 
 /// A larger file is not parsed.
 pub const MAX_FILE_BYTES: usize = 16 << 20;
 
-const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
+pub const UTF8_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// The longer marks come first, since UTF-32's little-endian one starts with UTF-16's.
 const FOREIGN_MARKS: [(&[u8], &str); 4] = [
@@ -25,19 +25,13 @@ pub fn read(source: &[u8]) -> Script {
     let mut reader = Reader { source, offset: 0, script: Script::default() };
     if source.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
-        reader.script.errors.push(SyntaxError {
-            span: Span::default(),
-            message: format!("the file is larger than {limit} MiB, which is cumigrate's limit"),
-        });
-        reader.pass_over(TriviaKind::Skipped, source.len());
+        let message = format!("the file is larger than {limit} MiB, which is cumigrate's limit");
+        reader.reject_file(Span::default(), message);
     } else if let Some((mark, encoding)) =
         FOREIGN_MARKS.iter().find(|(mark, _)| source.starts_with(mark))
     {
-        reader.script.errors.push(SyntaxError {
-            span: Span::new(0, mark.len()),
-            message: format!("the file is {encoding}, which CMake cannot read; save it as UTF-8"),
-        });
-        reader.pass_over(TriviaKind::Skipped, source.len());
+        let message = format!("the file is {encoding}, which CMake cannot read; save it as UTF-8");
+        reader.reject_file(Span::new(0, mark.len()), message);
     } else if source.starts_with(UTF8_MARK) {
         reader.pass_over(TriviaKind::ByteOrderMark, UTF8_MARK.len());
     }
@@ -235,6 +229,11 @@ impl Reader<'_> {
         };
         self.script.trivia.push(Trivia { kind, span: token.span });
         true
+    }
+
+    fn reject_file(&mut self, span: Span, message: String) {
+        self.script.errors.push(SyntaxError { span, message });
+        self.pass_over(TriviaKind::Skipped, self.source.len());
     }
 
     fn pass_over(&mut self, kind: TriviaKind, end: usize) {

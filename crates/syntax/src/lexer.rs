@@ -1,7 +1,7 @@
 //! Cuts bytes into tokens at the same places as CMake's own lexer.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till1, take_until, take_while, take_while1};
+use nom::bytes::complete::{tag, take, take_till1, take_until, take_while};
 use nom::character::complete::{char, line_ending, one_of};
 use nom::combinator::{not, opt, recognize, value};
 use nom::multi::{many0_count, many1_count};
@@ -146,7 +146,7 @@ fn legacy_element(input: &[u8]) -> Parsed<'_> {
 }
 
 fn make_variable(input: &[u8]) -> Parsed<'_> {
-    recognize((tag("$("), opt(take_while1(is_word_byte)), char(')'))).parse(input)
+    recognize((tag("$("), take_while(is_word_byte), char(')'))).parse(input)
 }
 
 fn equals_signs(input: &[u8]) -> Parsed<'_> {

@@ -37,7 +37,7 @@ pub struct Script {
     pub commands: Vec<Command>,
     /// The same commands, nested into blocks.
     pub statements: Vec<Statement>,
-    /// Every comment, inside commands or between them, without its line ending.
+    /// Every comment, inside commands or between them, in file order and without line ending.
     pub comments: Vec<Span>,
     /// Everything that is no part of a command's name, parentheses or arguments, in file order.
     pub trivia: Vec<Trivia>,

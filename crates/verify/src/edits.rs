@@ -12,15 +12,7 @@ use crate::files;
 use crate::report::{Lines, Side};
 use crate::request::Sides;
 use crate::scratch::Site;
-
-/// A command of a script.
-#[derive(Clone)]
-pub struct Command {
-    pub first_line: usize,
-    pub last_line: usize,
-    pub name: String,
-    pub arguments: Vec<String>,
-}
+use crate::scripts::{Command, commands};
 
 /// Commands that were replaced by others. Either list may be empty.
 struct Edit {
@@ -36,37 +28,7 @@ struct Traced {
     line: usize,
 }
 
-/// The commands of a script, or none if there is no such file.
-pub fn commands(script: &Path) -> Vec<Command> {
-    let source = fs::read(script).unwrap_or_default();
-    let breaks: Vec<usize> = (0..source.len()).filter(|&at| source[at] == b'\n').collect();
-    let line = |offset| breaks.partition_point(|&at| at < offset) + 1;
-    let commands = cumigrate_syntax::parse(&source).commands.into_iter().map(|command| {
-        let arguments = command.arguments.iter().map(|it| &source[it.content.range()]);
-        Command {
-            first_line: line(command.span.start),
-            last_line: line(command.span.end - 1),
-            arguments: arguments.map(|it| String::from_utf8_lossy(it).into_owned()).collect(),
-            name: command.name,
-        }
-    });
-    commands.collect()
-}
-
 impl Edits {
-    /// Whether FindCUDA's detection of GPUs is among what was replaced.
-    pub fn replace_gpu_detection(&self) -> bool {
-        let detects = |command: &Command| {
-            matches!(
-                command.name.as_str(),
-                "cuda_select_nvcc_arch_flags" | "cuda_detect_installed_gpus"
-            )
-        };
-        self.0.iter().any(|edit| {
-            edit.commands.before.iter().any(detects) && !edit.commands.after.iter().any(detects)
-        })
-    }
-
     pub fn find(sites: &Sides<Site>) -> Self {
         let scripts_of = |site: &Site| -> Vec<PathBuf> {
             let is_script = |path: &PathBuf| {
@@ -85,6 +47,19 @@ impl Edits {
             }
         }
         Self(edits)
+    }
+
+    /// Whether FindCUDA's detection of GPUs is among what was replaced.
+    pub fn replace_gpu_detection(&self) -> bool {
+        let detects = |command: &Command| {
+            matches!(
+                command.name.as_str(),
+                "cuda_select_nvcc_arch_flags" | "cuda_detect_installed_gpus"
+            )
+        };
+        self.0.iter().any(|edit| {
+            edit.commands.before.iter().any(detects) && !edit.commands.after.iter().any(detects)
+        })
     }
 
     /// The edited scripts, relative to their trees.

@@ -18,6 +18,7 @@ mod process;
 mod report;
 mod request;
 mod scratch;
+mod scripts;
 mod session;
 mod testing;
 mod tools;

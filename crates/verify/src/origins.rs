@@ -6,10 +6,10 @@ use std::path::Path;
 use cumigrate_rules::nvcc;
 use itertools::Itertools;
 
-use crate::edits::{self, Command};
 use crate::plan::Plan;
 use crate::report::{Aspect, Difference, Lines, Side};
 use crate::request::{Level, Sides};
+use crate::scripts::{self, Command};
 
 /// More lines than this would hide the ones that matter.
 const MOST_PER_SIDE: usize = 3;
@@ -21,7 +21,7 @@ pub fn attach(differences: &mut [Difference], plans: Sides<&Plan>) {
     }
     let scripts = plans.map(|plan| {
         let scripts = plan.model.scripts.iter().unique();
-        scripts.map(|path| (path.as_path(), edits::commands(path))).collect_vec()
+        scripts.map(|path| (path.as_path(), scripts::commands(path))).collect_vec()
     });
     for difference in differences {
         for (side, value) in [(Side::Before, &difference.before), (Side::After, &difference.after)]

@@ -94,60 +94,77 @@ struct Choice<'a> {
     level: Level,
     /// The number of the comparison whose build folders it takes over.
     reuses: Option<usize>,
-    /// An environment other than the usual one.
-    runner: Option<&'a Runner>,
+    /// The environment in which nvcc is off `PATH`, if that is what it tries.
+    without_nvcc: Option<&'a Runner>,
+}
+
+impl Choice<'_> {
+    fn new(extra: &[String], level: Level) -> Self {
+        Self { extra: extra.to_vec(), level, reuses: None, without_nvcc: None }
+    }
 }
 
 impl<'a> Session<'a> {
     fn run_all(&mut self) -> Result<()> {
-        let request = self.request;
-        let choice = |extra: &[String], level| Choice {
-            extra: extra.to_vec(),
-            level,
-            reuses: None,
-            runner: None,
-        };
-        let old = &self.scratch.sites.before;
-        let mut found = (request.switches)(&old.tree, &old.project);
+        // What each configuration added to the settings, by the number of its comparison.
+        let mut tried = vec![Vec::new()];
+        tried.extend(self.request.configurations.iter().cloned());
+        for extra in &tried {
+            self.run(&Choice::new(extra, self.request.level))?;
+        }
+        self.run_switches(&mut tried)?;
+        match self.first_with_cuda() {
+            Some(number) => self.run_variations(number, &tried[number]),
+            None => Ok(()),
+        }
+    }
+
+    /// Switches each option over. If CUDA is left out so far, the first that brings it in is built.
+    fn run_switches(&mut self, tried: &mut Vec<Vec<String>>) -> Result<()> {
+        let (request, old) = (self.request, &self.scratch.sites.before);
+        let mut switches = (request.switches)(&old.tree, &old.project);
         // What the user has set stays so: it may be what keeps a download away.
-        found.retain(|switch| {
+        switches.retain(|switch| {
             value_of(&request.settings, switch.split('=').next().unwrap_or(switch)).is_none()
         });
-        let mut extras = vec![Vec::new()];
-        extras.extend(request.configurations.iter().cloned());
-        for extra in &extras {
-            self.run(&choice(extra, request.level))?;
+        for switch in &switches {
+            let is_searching = self.first_with_cuda().is_none();
+            let level = if is_searching { request.level } else { Level::Configure };
+            self.run_once(vec![switch.clone()], level, tried)?;
         }
-        let mut switches = found.iter().map(|it| vec![it.clone()]).collect_vec();
-        switches.push(found);
-        let all_together = switches.len() - 1;
-        for (index, extra) in switches.into_iter().enumerate() {
-            // If the default leaves CUDA out, the first switch that brings it in is built.
-            let searching = self.first_with_cuda().is_none();
-            if !extras.contains(&extra) && (searching || index != all_together) {
-                self.run(&choice(
-                    &extra,
-                    if searching { request.level } else { Level::Configure },
-                ))?;
-                extras.push(extra);
-            }
+        if self.first_with_cuda().is_none() {
+            self.run_once(switches, request.level, tried)?;
         }
+        Ok(())
+    }
 
-        let Some(number) = self.first_with_cuda() else {
-            return Ok(());
-        };
+    fn run_once(
+        &mut self,
+        extra: Vec<String>,
+        level: Level,
+        tried: &mut Vec<Vec<String>>,
+    ) -> Result<()> {
+        if !tried.contains(&extra) {
+            self.run(&Choice::new(&extra, level))?;
+            tried.push(extra);
+        }
+        Ok(())
+    }
+
+    /// Compares the commands of an earlier comparison again: for Debug, and with nvcc off `PATH`.
+    fn run_variations(&mut self, number: usize, extra: &[String]) -> Result<()> {
         let base = &self.report.comparisons[number];
         if base.failures.iter().any(|failure| failure.step == Step::Configure) {
             return Ok(());
         }
         if build_type(&base.settings) != Some("Debug") {
-            let debug = [extras[number].as_slice(), &[format!("{BUILD_TYPE}=Debug")]].concat();
-            self.run(&Choice { reuses: Some(number), ..choice(&debug, Level::Configure) })?;
+            let debug = [extra, &[format!("{BUILD_TYPE}=Debug")]].concat();
+            self.run(&Choice { reuses: Some(number), ..Choice::new(&debug, Level::Configure) })?;
         }
         if let Some(runner) = &self.tools.without_nvcc_on_path {
             self.run(&Choice {
-                runner: Some(runner),
-                ..choice(&extras[number], Level::Configure)
+                without_nvcc: Some(runner),
+                ..Choice::new(extra, Level::Configure)
             })?;
         }
         Ok(())
@@ -173,7 +190,7 @@ impl<'a> Session<'a> {
                 },
                 request: self.request,
                 tools: self.tools,
-                runner: choice.runner.unwrap_or(&self.tools.runner),
+                runner: choice.without_nvcc.unwrap_or(&self.tools.runner),
                 number,
             }
         };
@@ -192,7 +209,7 @@ impl<'a> Session<'a> {
         let differences = trial.run()?;
         let (mut comparison, found) = (trial.comparison, trial.findings);
         // Stopping for want of nvcc is fine. Going on without CUDA is not, and shows as differences.
-        if choice.runner.is_some() && comparison.verdict == Verdict::Broken {
+        if choice.without_nvcc.is_some() && comparison.verdict == Verdict::Broken {
             comparison.verdict = Verdict::Unverified;
             let caveat = "the after side needs nvcc on PATH or in CUDACXX, which FindCUDA did not";
             self.report.caveats.push(caveat.to_owned());
@@ -213,11 +230,11 @@ impl<'a> Session<'a> {
         }
         let preset = self.request.preset.iter().map(|name| format!("preset {name}"));
         let kind = build_type(&settings).map(|it| if it.is_empty() { "no build type" } else { it });
-        let extra = choice.extra.iter().filter(|it| build_type(&[(*it).clone()]).is_none());
+        let extra = choice.extra.iter().filter(|it| build_type(std::slice::from_ref(it)).is_none());
         let mut name = preset
             .chain(kind.map(str::to_owned))
             .chain(extra.map(|setting| format!("-D{setting}")))
-            .chain(choice.runner.map(|_| "with nvcc off PATH".to_owned()));
+            .chain(choice.without_nvcc.map(|_| "with nvcc off PATH".to_owned()));
         Comparison {
             name: name.join(" "),
             settings: settings.clone(),

@@ -37,6 +37,14 @@ pub enum Start {
     ConfiguredFolders,
 }
 
+/// One side, as its configure left it.
+struct Configured {
+    run: Run,
+    crutches: Crutches,
+    /// `None` if the configure failed.
+    plan: Option<Plan>,
+}
+
 impl Trial<'_> {
     /// Fills in the comparison, and returns the differences.
     pub fn run(&mut self) -> Result<Vec<Difference>> {
@@ -80,6 +88,7 @@ impl Trial<'_> {
         result
     }
 
+    /// Does the work for each side: at once if that is allowed, and there is more than one job.
     fn both<T: Send>(
         &self,
         step: Step,
@@ -128,15 +137,15 @@ impl Trial<'_> {
                 }
             };
             let plan = run.succeeded().then(|| Plan::read(cmake)).transpose()?;
-            Ok((run, crutches, plan))
+            Ok(Configured { run, crutches, plan })
         };
         let Sides { before, mut after } =
             self.both(Step::Configure, true, |cmake| attempt(cmake, cmake.side == Side::Before))?;
         // Losing FindCUDA to a policy is a fault of the later side, unless the earlier had as well.
-        if before.1.find_cuda {
+        if before.crutches.find_cuda {
             after = self.step(Side::After, Step::Configure, |cmake| attempt(cmake, true))?;
         }
-        let mut accept = |side: Side, (run, crutches, plan): (Run, Crutches, _)| {
+        let mut accept = |side: Side, Configured { run, crutches, plan }| {
             self.note(side, Step::Configure, &run);
             self.findings.caveats.extend(crutches.describe(side));
             plan
@@ -197,7 +206,7 @@ impl Trial<'_> {
     fn build(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
         // A host object can only be reused once the other side has finished it.
         let counts = self.comparison.counts;
-        let reuses = self.cmakes.before.tools.ccache.is_some()
+        let reuses = self.cmakes.before.tools.launcher.is_some()
             && counts.host_commands > counts.nvcc_commands;
         let runs = self.both(Step::Build, !reuses, |cmake| {
             // FindCUDA runs nvcc twice for each source, so its side gets the odd job.
@@ -223,6 +232,7 @@ impl Trial<'_> {
         })
     }
 
+    /// This and the two steps after it leave differences in the findings, for [`Self::run`] to judge.
     fn compare_binaries(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
         let inventories = self.both(Step::Inspect, true, |cmake| {
             Inventory::read(plans.get(cmake.side), cmake.tools)
@@ -233,19 +243,13 @@ impl Trial<'_> {
         }
         let left_out =
             plans.before.nvcc_compiles().next().is_some() && !inventories.before.has_device_code();
-        let (caveat, verdict) = if left_out {
-            (
-                "what was built holds none of the device code; pick a target that does with --target",
-                Verdict::SameCommands,
-            )
+        let caveat = if left_out {
+            "what was built holds none of the device code; pick a target that does with --target"
         } else {
-            (
-                "neither side's binaries hold a kernel, so comparing their device code proves nothing",
-                Verdict::Identical,
-            )
+            "neither side's binaries hold a kernel, so comparing their device code proves nothing"
         };
         self.findings.caveats.push(caveat.to_owned());
-        Ok(verdict)
+        Ok(if left_out { Verdict::SameCommands } else { Verdict::Identical })
     }
 
     fn compare_tests(&mut self) -> Result<Verdict> {

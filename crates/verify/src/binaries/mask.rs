@@ -1,27 +1,22 @@
 //! Masks the two things that vary between equal builds: nvcc's module ids, and paths.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use crate::scratch::Folders;
 
 /// nvcc names what is private to a file after `<hash of its path>_<length>_<file>_<tail>`. The tail
 /// is one of its symbols, or else a hash and perhaps a process id. Lengths around it vary with that.
 pub fn module_ids(text: &str) -> String {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?-u)\d*(_GLOBAL__N_|_INTERNAL|__nv_static|__cudaRegisterLinkedBinary|__fatbinwrap)(?:_\d+_)?_[0-9a-f]{8}_(\d+)_",
-        )
-        .expect("a valid pattern")
-    });
-    static TAIL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)^_[0-9a-f]{8}(?:_\d+)?").expect("a valid pattern"));
+    let id_start = regex!(
+        r"(?-u)\d*(_GLOBAL__N_|_INTERNAL|__nv_static|__cudaRegisterLinkedBinary|__fatbinwrap)(?:_\d+_)?_[0-9a-f]{8}_(\d+)_"
+    );
+    let id_tail = regex!(r"(?-u)^_[0-9a-f]{8}(?:_\d+)?");
 
     let mut masked = String::new();
     let mut rest = text;
-    while let Some(start) = START.captures(rest) {
+    while let Some(start) = id_start.captures(rest) {
         let whole = start.get_match();
         masked += &rest[..whole.start()];
         masked += &start[1];
@@ -29,7 +24,7 @@ pub fn module_ids(text: &str) -> String {
         rest = &rest[whole.end()..];
         if let Some((file, tail)) = start[2].parse().ok().and_then(|it| rest.split_at_checked(it)) {
             masked += file;
-            rest = &tail[TAIL.find(tail).map_or(0, |found| found.end())..];
+            rest = &tail[id_tail.find(tail).map_or(0, |found| found.end())..];
         }
     }
     masked + rest
@@ -37,15 +32,14 @@ pub fn module_ids(text: &str) -> String {
 
 /// A variable's bytes. In a string, such as `__FILE__`, each path is spelled in one way.
 pub fn data(bytes: &[u8], folders: &Folders) -> Vec<u8> {
-    static PATH: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"/[^\s:\x00]+").expect("a valid pattern"));
+    let any_path = regex!(r"/[^\s:\x00]+");
 
     let root = folders.site.root.to_string_lossy();
     match str::from_utf8(bytes) {
         Ok(text) if text.contains('/') => {
             // The scratch folder's own name may hold a space.
             let text = text.replace(root.as_ref(), "/\u{1}");
-            let spelled = PATH.replace_all(&text, |found: &Captures| {
+            let spelled = any_path.replace_all(&text, |found: &Captures| {
                 let path = found[0].replace("/\u{1}", &root);
                 if Path::new(&path).is_file() {
                     folders.label(path.as_ref())

@@ -1,33 +1,26 @@
 //! Splits PTX into its functions and variables.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::{DeviceCode, mask};
 use crate::report::Aspect;
 use crate::scratch::Folders;
 
 pub(super) fn read(text: &str, folders: &Folders, device: &mut DeviceCode) {
-    static TARGET: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m)^\s*\.target sm_(\w+)").expect("a valid pattern"));
-    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\.(?:entry|func)\s*(?:\([^)]*\))?\s*([\w$]+)").expect("a valid pattern")
-    });
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(.*?)([\w$]+)((?:\[\d*\])*)\s*(?:=\s*(.*))?;$").expect("a valid pattern")
-    });
+    let target_pattern = regex!(r"(?m)^\s*\.target sm_(\w+)");
+    let function_pattern = regex!(r"\.(?:entry|func)\s*(?:\([^)]*\))?\s*([\w$]+)");
+    let variable_pattern = regex!(r"^(.*?)([\w$]+)((?:\[\d*\])*)\s*(?:=\s*(.*))?;$");
 
-    let architecture = TARGET.captures(text).map(|it| it[1].to_owned()).unwrap_or_default();
+    let architecture = target_pattern.captures(text).map(|it| it[1].to_owned()).unwrap_or_default();
     let image = format!("compute_{architecture} PTX");
     device.images.insert(image.clone());
 
     for item in items(&mask::module_ids(text)) {
-        if let Some(function) = FUNCTION.captures(&item) {
+        if let Some(function) = function_pattern.captures(&item) {
             if item.ends_with('}') {
                 device.add(Aspect::DeviceCode, &image, &function[1], &item);
             }
-        } else if let Some(variable) = VARIABLE.captures(&item) {
+        } else if let Some(variable) = variable_pattern.captures(&item) {
             let (kind, name) = (&variable[1], &variable[2]);
             let value = variable.get(4).map_or("", |value| value.as_str());
             let bytes = bytes(value).filter(|_| kind.contains(".b8"));

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::files;
 
@@ -36,9 +35,7 @@ pub struct Compilers(HashMap<String, String>);
 
 impl Compilers {
     pub fn read(build: &Path) -> Self {
-        static SET: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?m)^\s*set\((\w+) "([^"\n]*)"\)"#).expect("a valid pattern")
-        });
+        let set_pattern = regex!(r#"(?m)^\s*set\((\w+) "([^"\n]*)"\)"#);
         let entries = |folder: &Path| {
             let entries = fs::read_dir(folder).into_iter().flatten().flatten();
             entries.map(|entry| entry.path())
@@ -48,7 +45,7 @@ impl Compilers {
         for folder in entries(&build.join("CMakeFiles")).filter(is_version) {
             for file in entries(&folder).filter(|it| files::name(it).ends_with("Compiler.cmake")) {
                 let text = files::read_text(&file).unwrap_or_default();
-                let sets = SET.captures_iter(&text);
+                let sets = set_pattern.captures_iter(&text);
                 variables.extend(sets.map(|set| (set[1].to_owned(), set[2].to_owned())));
             }
         }
@@ -61,7 +58,7 @@ impl Compilers {
     }
 
     /// Whether this is the compiler or link driver of any language.
-    pub fn includes(&self, program: &str) -> bool {
+    pub fn is_driver(&self, program: &str) -> bool {
         !program.is_empty()
             && self.0.iter().any(|(name, value)| {
                 value == program

@@ -1,9 +1,7 @@
 //! Picks out of a log why a step failed.
 
-use std::sync::LazyLock;
-
 use itertools::Itertools;
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::process::{Ending, Run};
 use crate::report::{Failure, Side, Step};
@@ -13,15 +11,14 @@ use crate::scratch::Folders;
 const TAIL_LINES: usize = 6;
 
 /// An error of a compiler, linker or shell. The group is its message without its place.
-static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
+fn error_pattern() -> &'static Regex {
+    regex!(
         r"(?x)
         (?: \berror | \bfatal ) (?: \ \#[\w-]+ )? \ * : \ + (.+)
         | ( undefined\ reference\ to .+ | multiple\ definition\ of\ \S+ | cannot\ find\ -l\S+ )
-        | ( \S+:\ (?:command\ )?not\ found$ | No\ rule\ to\ make\ target\ \S+ )",
+        | ( \S+:\ (?:command\ )?not\ found$ | No\ rule\ to\ make\ target\ \S+ )"
     )
-    .expect("a valid pattern")
-});
+}
 
 pub fn failure(side: Side, step: Step, run: &Run, folders: &Folders) -> Failure {
     let output = folders.neutral(&run.output).replace("<source>/", "");
@@ -55,7 +52,7 @@ fn cmake_errors(output: &str) -> Vec<String> {
 fn compiler_errors(output: &str) -> Vec<String> {
     // This one only repeats that the linker failed.
     let lines = output.lines().filter(|line| !line.contains("ld returned"));
-    let errors = lines.filter(|line| ERROR.is_match(line));
+    let errors = lines.filter(|line| error_pattern().is_match(line));
     errors.map(|line| line.trim().to_owned()).unique().collect()
 }
 
@@ -68,7 +65,7 @@ pub fn same_cause(before: &Failure, after: &Failure) -> bool {
 }
 
 fn causes(failure: &Failure) -> Vec<&str> {
-    let errors = failure.errors.iter().filter_map(|line| ERROR.captures(line));
+    let errors = failure.errors.iter().filter_map(|line| error_pattern().captures(line));
     let messages = errors.filter_map(|error| Some(error.iter().skip(1).flatten().next()?.as_str()));
     // nvcc words this by whether the architecture came from `-arch` or from `-gencode`.
     let is_architecture = |message: &str| {

@@ -8,9 +8,8 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
 use crate::error::{AtPath, Result};
 use crate::files;
@@ -148,9 +147,9 @@ impl Cmake<'_> {
             let file = fs::canonicalize(file).at(file)?;
             define("CMAKE_TOOLCHAIN_FILE", &site.redirect(&file.to_string_lossy()));
         }
-        if let Some(ccache) = &self.tools.ccache {
-            define("CMAKE_C_COMPILER_LAUNCHER", &ccache.to_string_lossy());
-            define("CMAKE_CXX_COMPILER_LAUNCHER", &ccache.to_string_lossy());
+        if let Some(launcher) = &self.tools.launcher {
+            define("CMAKE_C_COMPILER_LAUNCHER", &launcher.to_string_lossy());
+            define("CMAKE_CXX_COMPILER_LAUNCHER", &launcher.to_string_lossy());
         }
         if crutches.policy_minimum {
             define("CMAKE_POLICY_VERSION_MINIMUM", "3.5");
@@ -163,9 +162,9 @@ impl Cmake<'_> {
         for (name, value) in settings.iter().filter_map(|setting| setting.split_once('=')) {
             define(name, &site.redirect(value));
         }
-        let mut libraries = self.tools.toolkit.library_folders.iter();
-        if let Some(stubs) =
-            libraries.find(|folder| crutches.driver_stub && folder.ends_with("stubs"))
+        let libraries = &self.tools.toolkit.library_folders;
+        if crutches.driver_stub
+            && let Some(stubs) = libraries.iter().find(|folder| folder.ends_with("stubs"))
         {
             command.env("CUDA_LIB_PATH", stubs);
         }
@@ -214,15 +213,15 @@ impl Cmake<'_> {
 
 /// Reads Ninja's `[3/20]` or make's `[ 15%]` from the end of a log.
 fn last_progress(log: &Path) -> Option<(u64, u64)> {
-    static STATUS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\n\[ *(\d+)(?:%|/(\d+))\]").expect("a valid pattern"));
+    const TAIL_BYTES: u64 = 4096;
+    let status_pattern = regex!(r"\n\[ *(\d+)(?:%|/(\d+))\]");
 
     let mut file = File::open(log).ok()?;
-    let start = file.metadata().ok()?.len().saturating_sub(4096);
+    let start = file.metadata().ok()?.len().saturating_sub(TAIL_BYTES);
     file.seek(SeekFrom::Start(start)).ok()?;
     let mut tail = Vec::new();
     file.read_to_end(&mut tail).ok()?;
-    let status = STATUS.captures_iter(&tail).last()?;
+    let status = status_pattern.captures_iter(&tail).last()?;
     let number = |group| str::from_utf8(status.get(group)?.as_bytes()).ok()?.parse().ok();
     Some((number(1)?, number(2).unwrap_or(100)))
 }

@@ -6,10 +6,9 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use crate::files;
 
@@ -131,32 +130,32 @@ impl File {
     /// A file that the build has yet to generate reads as empty.
     fn read(path: &Path) -> Self {
         // The last form is a macro that a later `#include NAME` may expand.
-        static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?:^\s*#\s*include(?:_next)?|(__has_include)\s*\(|^\s*#\s*define\s+\w+)\s*([<"])([^<>"]+)[>"]"#)
-                .expect("a valid pattern")
-        });
+        let header_pattern = regex!(
+            r#"(?:^\s*#\s*include(?:_next)?|(__has_include)\s*\(|^\s*#\s*define\s+\w+)\s*([<"])([^<>"]+)[>"]"#
+        );
         let text = files::read_text(path).unwrap_or_default();
         let directives = text.lines().filter(|line| line.trim_ascii_start().starts_with('#'));
         let directives = directives.filter(|line| line.contains(['<', '"']));
-        let includes = directives.flat_map(|line| HEADER.captures_iter(line)).map(|header| {
-            let beside = (&header[2] == "\"").then(|| path.with_file_name("").join(&header[3]));
-            Include {
-                beside: beside.filter(|it| it.is_file()).map(|it| files::real(&it)),
-                lookup: Lookup { name: Rc::from(&header[3]), is_optional: header.get(1).is_some() },
-            }
-        });
+        let includes =
+            directives.flat_map(|line| header_pattern.captures_iter(line)).map(|header| {
+                let beside = (&header[2] == "\"").then(|| path.with_file_name("").join(&header[3]));
+                Include {
+                    beside: beside.filter(|it| it.is_file()).map(|it| files::real(&it)),
+                    lookup: Lookup {
+                        name: Rc::from(&header[3]),
+                        is_optional: header.get(1).is_some(),
+                    },
+                }
+            });
         Self { path: path.to_owned(), includes: includes.collect(), code: OnceCell::new() }
     }
 
     /// The text without comments and string literals.
     pub fn code(&self) -> &str {
-        static PROSE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"#)
-                .expect("a valid pattern")
-        });
+        let prose = regex!(r#"//.*|(?s:/\*.*?\*/)|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'"#);
         self.code.get_or_init(|| {
             let text = files::read_text(&self.path).unwrap_or_default();
-            PROSE.replace_all(&text, " ").into_owned()
+            prose.replace_all(&text, " ").into_owned()
         })
     }
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use cumigrate_rules::commands::COMMANDS;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::{Context, LinkPair, archives};
 use crate::files;
@@ -36,7 +35,8 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
     let mut settings = Sides { before: read(Side::Before), after: read(Side::After) };
     let runtime_matters = compare_runtimes(context, pair, &settings, findings);
     compare_libraries(context, lines, &settings, place, findings);
-    compare_folders(context, &settings, runtime_matters, place, findings);
+    compare_search_folders(&settings, place, findings);
+    compare_run_paths(context, &settings, runtime_matters, place, findings);
 
     let exports = settings.map(|it| it.options.contains_key("-rdynamic"));
     if exports.before && !exports.after && !context.looks_up_symbols() {
@@ -49,11 +49,9 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
 
 /// The objects of a link that no compile of the build makes.
 fn prebuilt_objects(context: &Context, side: Side, link: &Link) -> BTreeSet<String> {
-    let plan = context.plans.get(side);
-    let compiled = plan.compiles.iter().map(|compile| &compile.output);
-    let made: BTreeSet<_> = compiled.chain(plan.device_links.iter().map(|it| &it.output)).collect();
+    let (plan, made) = (context.plans.get(side), context.made_objects.get(side));
     let objects = link.inputs.iter().filter(|input| files::has_extension(input, &["o", "obj"]));
-    objects.filter(|it| !made.contains(it)).map(|it| plan.folders.label(it)).collect()
+    objects.filter(|it| !made.contains(it.as_path())).map(|it| plan.folders.label(it)).collect()
 }
 
 /// With both runtimes on the line, the first one counts. Returns false if an unused one changed.
@@ -76,27 +74,26 @@ fn compare_runtimes(
 }
 
 fn calls_runtime(context: &Context, link: &Link, settings: &LinkSettings) -> bool {
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)\bcuda[A-Z]\w*\s*[(<]").expect("a valid pattern"));
+    let runtime_call = regex!(r"(?-u)\bcuda[A-Z]\w*\s*[(<]");
 
     let plan = context.plans.before;
     let own: Vec<&Link> = archives(plan, &link.inputs).collect();
     // There is no telling what is in these.
-    let foreign_archives = link.inputs.iter().filter(|input| {
+    let has_foreign_archives = link.inputs.iter().any(|input| {
         let stem = files::name(input).trim_start_matches("lib").trim_end_matches(".a");
         files::has_extension(input, &["a"])
-            && !own.iter().any(|archive| archive.output == **input)
+            && !own.iter().any(|archive| archive.output == *input)
             && !RUNTIMES.contains(&stem)
             && !is_companion(stem, &settings.libraries)
     });
     let objects: BTreeSet<&PathBuf> =
         own.iter().flat_map(|it| &it.inputs).chain(&link.inputs).collect();
     let mut compiles = plan.compiles.iter().filter(|compile| objects.contains(&compile.output));
-    foreign_archives.count() > 0
+    has_foreign_archives
         || !prebuilt_objects(context, Side::Before, link).is_empty()
         || compiles.any(|compile| {
             compile.nvcc().is_some()
-                || context.own_files(compile).iter().any(|file| CALL.is_match(file.code()))
+                || context.own_files(compile).iter().any(|file| runtime_call.is_match(file.code()))
         })
 }
 
@@ -142,13 +139,7 @@ fn compare_libraries(
     findings.changed(Aspect::Library, place, Some(orders.before), Some(orders.after));
 }
 
-fn compare_folders(
-    context: &Context,
-    settings: &Sides<LinkSettings>,
-    runtime_matters: bool,
-    place: &Place,
-    findings: &mut Findings,
-) {
+fn compare_search_folders(settings: &Sides<LinkSettings>, place: &Place, findings: &mut Findings) {
     // Without policy CMP0003, CMake adds the folder of each library that it links by path as
     // soon as one is linked by name. What each name finds is compared with the libraries.
     let is_added_by_cmake = |folder: &String| {
@@ -161,7 +152,15 @@ fn compare_folders(
         folders.map(|it| format!("-L{it}")).collect()
     });
     findings.compare_sets(Aspect::LinkOption, place, &searched.before, &searched.after);
+}
 
+fn compare_run_paths(
+    context: &Context,
+    settings: &Sides<LinkSettings>,
+    runtime_matters: bool,
+    place: &Place,
+    findings: &mut Findings,
+) {
     // A program needs the way to the toolkit only if it loads something from there.
     let loads_from_toolkit = settings.before.libraries.iter().any(|library| {
         let file = format!("lib{library}.so");

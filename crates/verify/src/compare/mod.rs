@@ -2,16 +2,18 @@
 
 mod compiles;
 mod custom;
+mod device_files;
 mod device_links;
 mod headers;
 mod includes;
+mod installs_and_tests;
 mod links;
 mod package_macros;
-mod rules;
 pub mod sources;
+mod speller;
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use crate::error::Result;
@@ -23,7 +25,7 @@ use crate::report::{Aspect, Counts, Place};
 use crate::request::Sides;
 use crate::tools::Toolkit;
 
-pub use custom::device_file_copies;
+pub use device_files::device_file_copies;
 use headers::Headers;
 pub use links::is_companion;
 
@@ -33,13 +35,15 @@ struct Context<'a> {
     toolkit: &'a Toolkit,
     runner: &'a Runner,
     headers: Headers,
+    /// The objects that each side's compiles and device links write.
+    made_objects: Sides<HashSet<&'a Path>>,
     symbol_lookups: OnceCell<bool>,
 }
 
 /// The links that make one artifact.
-pub struct LinkPair<'a> {
-    pub links: Sides<&'a Link>,
-    pub place: Place,
+struct LinkPair<'a> {
+    links: Sides<&'a Link>,
+    place: Place,
 }
 
 pub fn commands(
@@ -50,6 +54,7 @@ pub fn commands(
 ) -> Result<Counts> {
     let context = Context {
         headers: Headers::new(plans.before.compilers.include_folders()),
+        made_objects: plans.map(|&plan| plan.made_objects().collect()),
         symbol_lookups: OnceCell::new(),
         plans,
         toolkit,
@@ -62,13 +67,14 @@ pub fn commands(
         links::compare(&context, pair, findings);
     }
     counts.links = pairs.len();
-    custom::compare(&context, findings);
-    rules::compare(plans, findings);
+    custom::compare(plans, findings);
+    device_files::compare(&context, findings);
+    installs_and_tests::compare(plans, findings);
     Ok(counts)
 }
 
 /// Pairs the links by what they write, and reports those that one side lacks.
-pub fn pair_links<'a>(plans: Sides<&'a Plan>, findings: &mut Findings) -> Vec<LinkPair<'a>> {
+fn pair_links<'a>(plans: Sides<&'a Plan>, findings: &mut Findings) -> Vec<LinkPair<'a>> {
     let by_output = plans.map(|&plan| {
         let links = plan.links.iter().map(|link| (plan.folders.label(&link.output), link));
         links.collect::<BTreeMap<_, _>>()

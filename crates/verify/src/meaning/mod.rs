@@ -5,7 +5,7 @@ mod host;
 mod link;
 mod nvcc;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::files;
 
@@ -19,8 +19,7 @@ pub fn compiler_identity(program: &str) -> String {
     let path = if path.is_dir() { path.join("gcc") } else { path.to_owned() };
     let real = files::real(&which::which(&path).unwrap_or(path));
     let name = files::name(&real).replace("clang++", "clang").replace("g++", "gcc");
-    let identity: PathBuf = real.with_file_name(name.replace("c++", "cc"));
-    identity.display().to_string()
+    real.with_file_name(name.replace("c++", "cc")).display().to_string()
 }
 
 fn listed(list: &[String], word: &str) -> bool {
@@ -29,5 +28,5 @@ fn listed(list: &[String], word: &str) -> bool {
 
 #[cfg(test)]
 fn invocation(line: &str) -> crate::plan::Invocation {
-    crate::plan::Invocation { folder: PathBuf::from("/build"), words: shlex::split(line).unwrap() }
+    crate::plan::Invocation { folder: "/build".into(), words: shlex::split(line).unwrap() }
 }

@@ -127,9 +127,10 @@ impl NvccLine {
                 (Takes::None, None) => "",
                 (_, None) => words.next().map_or("", String::as_str),
             };
-            let from_file = (option.long == "--options-file" && depth < DEEPEST_OPTION_FILE)
-                .then(|| self.words_of_files(value));
-            if let Some(Some(words)) = from_file {
+            if option.long == "--options-file"
+                && depth < DEEPEST_OPTION_FILE
+                && let Some(words) = self.words_of_files(value)
+            {
                 self.read(&words, depth + 1);
             } else {
                 let alias = COMMANDS.nvcc.aliases.get(option.long);

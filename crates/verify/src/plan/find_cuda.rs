@@ -1,12 +1,13 @@
 //! FindCUDA hides each nvcc command in a generated script. This runs those scripts with
 //! `execute_process` replaced by a recorder, which yields the exact words and compiles nothing.
 
-use std::fmt::Write;
+use itertools::Itertools;
 
 use super::Invocation;
 use crate::cmake::Cmake;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::scripts::literal;
 
 const RECORDER: &str = include_str!("record_nvcc.cmake");
 const SCRIPT_SEPARATOR: char = '\u{1d}';
@@ -18,6 +19,7 @@ const NO_BUILD_TYPE: &str = "build_configuration=CumigrateNone";
 
 pub struct Recorded {
     pub invocation: Invocation,
+    /// For an empty build type, which FindCUDA takes for Debug: the command without that.
     pub without_debug: Option<Invocation>,
 }
 
@@ -30,10 +32,8 @@ pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
     if scripts.is_empty() {
         return Ok(Vec::new());
     }
-    let has_no_type = |script: &Invocation| {
-        let mut words = script.words.iter();
-        words.any(|word| word == "build_configuration:STRING=")
-    };
+    let has_no_type =
+        |script: &Invocation| script.words.iter().any(|word| word == "build_configuration:STRING=");
     let mut driver = RECORDER.to_owned();
     for script in scripts {
         driver += &call(script, None);
@@ -88,21 +88,17 @@ fn call(script: &Invocation, last_setting: Option<&str>) -> String {
         let pairs = script.words.windows(2);
         pairs.filter(move |pair| pair[0] == option).map(|pair| pair[1].as_str())
     };
-    let mut code = String::from("function(_cumigrate_run)\n");
     let settings = after("-D").chain(last_setting).filter_map(|it| it.split_once('='));
-    for (name, value) in settings.chain([("verbose", "OFF")]) {
+    let sets = settings.chain([("verbose", "OFF")]).map(|(name, value)| {
         let name = name.split(':').next().unwrap_or(name);
-        let _ = writeln!(code, "  set({} {})", literal(name), literal(value));
-    }
-    for file in after("-P") {
+        format!("  set({} {})\n", literal(name), literal(value))
+    });
+    let includes = after("-P").map(|file| {
         let file = files::absolute(&script.folder, file);
-        let _ = writeln!(code, "  include({})", literal(&file.to_string_lossy()));
-    }
-    code + "endfunction()\n_cumigrate_run()\n_cumigrate_end_script()\n"
-}
-
-/// A bracket argument, in which nothing is expanded.
-pub fn literal(text: &str) -> String {
-    let fence = "=".repeat(text.matches('=').count() + 1);
-    format!("[{fence}[\n{text}]{fence}]")
+        format!("  include({})\n", literal(&file.to_string_lossy()))
+    });
+    let body = sets.chain(includes).join("");
+    format!(
+        "function(_cumigrate_run)\n{body}endfunction()\n_cumigrate_run()\n_cumigrate_end_script()\n"
+    )
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use itertools::Itertools;
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::Deserialize;
 
 use super::Invocation;
@@ -47,8 +46,7 @@ pub fn makefiles(build: &Path) -> Result<Vec<Invocation>> {
 
 /// The recipe lines of a makefile that CMake wrote, with its variables filled in.
 fn recipes(makefile: &str) -> Vec<String> {
-    static REFERENCE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\$|\$\((\w+)\)").expect("a valid pattern"));
+    let reference_pattern = regex!(r"\$\$|\$\((\w+)\)");
 
     let mut variables: HashMap<&str, String> = HashMap::new();
     let mut recipes = Vec::new();
@@ -59,7 +57,7 @@ fn recipes(makefile: &str) -> Vec<String> {
                 Some(name) => variables.get(name.as_str()).cloned().unwrap_or_default(),
                 None => "$".to_owned(),
             };
-            REFERENCE.replace_all(text, value).into_owned()
+            reference_pattern.replace_all(text, value).into_owned()
         };
         if let Some(recipe) = line.strip_prefix('\t') {
             if !is_helper {

@@ -5,18 +5,15 @@ mod generators;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::cmake::{Cache, Cmake, Codemodel, Compilers};
 use crate::error::Result;
 use crate::files;
 use crate::meaning::{Format, HostLine, Mode, NvccLine};
 use crate::scratch::Folders;
-use crate::tools::unsupported_generator;
-
-pub use find_cuda::literal;
+use crate::tools::{MAKEFILES, NINJA, unsupported_generator};
 
 /// One side of one configuration, configured.
 pub struct Plan {
@@ -89,8 +86,8 @@ impl Plan {
         let cache = Cache::read(build);
         let generator = cache.get("CMAKE_GENERATOR").unwrap_or_default();
         let invocations = match generator {
-            "Ninja" => generators::ninja(cmake, cache.get("CMAKE_MAKE_PROGRAM"))?,
-            "Unix Makefiles" => generators::makefiles(build)?,
+            NINJA => generators::ninja(cmake, cache.get("CMAKE_MAKE_PROGRAM"))?,
+            MAKEFILES => generators::makefiles(build)?,
             other => return Err(unsupported_generator(other)),
         };
         let mut plan = Self {
@@ -117,18 +114,15 @@ impl Plan {
     }
 
     fn add(&mut self, mut invocation: Invocation) {
-        static HOST_COMPILER: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(^|-)(g?cc|[cg]\+\+|clang(\+\+)?|mpi(cc|cxx|c\+\+))(-[\d.]+)?$")
-                .expect("a valid pattern")
-        });
-        static ARCHIVER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(^|-)ar(-[\d.]+)?$").expect("a valid pattern"));
+        let host_compiler =
+            regex!(r"(^|-)(g?cc|[cg]\+\+|clang(\+\+)?|mpi(cc|cxx|c\+\+))(-[\d.]+)?$");
+        let archiver = regex!(r"(^|-)ar(-[\d.]+)?$");
 
         let name = |word: &str| files::name(Path::new(word)).to_owned();
         let compiler = invocation.words.iter().position(|word| {
             name(word) == "nvcc"
-                || self.compilers.includes(word)
-                || !word.starts_with('-') && HOST_COMPILER.is_match(&name(word))
+                || self.compilers.is_driver(word)
+                || !word.starts_with('-') && host_compiler.is_match(&name(word))
         });
         let has_output = |start: usize| invocation.words[start..].iter().any(|word| word == "-o");
         match compiler {
@@ -144,7 +138,7 @@ impl Plan {
                     self.add_host(invocation);
                 }
             }
-            _ if invocation.words.first().is_some_and(|it| ARCHIVER.is_match(&name(it))) => {
+            _ if invocation.words.first().is_some_and(|it| archiver.is_match(&name(it))) => {
                 self.add_archive(invocation);
             }
             _ => self.others.push(invocation),
@@ -236,11 +230,16 @@ impl Plan {
     }
 
     pub fn is_ninja(&self) -> bool {
-        self.generator == "Ninja"
+        self.generator == NINJA
     }
 
     pub fn nvcc_compiles(&self) -> impl Iterator<Item = &Compile> {
         self.compiles.iter().filter(|compile| compile.nvcc().is_some())
+    }
+
+    pub fn made_objects(&self) -> impl Iterator<Item = &Path> {
+        let compiled = self.compiles.iter().map(|compile| compile.output.as_path());
+        compiled.chain(self.device_links.iter().map(|link| link.output.as_path()))
     }
 
     /// For each file, the links that take it.

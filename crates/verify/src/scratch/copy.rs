@@ -20,8 +20,8 @@ pub fn walk(from: &Path) -> walkdir::IntoIter {
 
 /// Copies the [`entries`] of a file or folder. Links stay as they are.
 pub fn tree(from: &Path, to: &Path, scratch: &Path, runner: &Runner) -> Result<()> {
-    let wanted = walk(from).filter_entry(|entry| is_wanted(entry) && entry.path() != scratch);
-    wanted.into_iter().try_for_each(|found| entry(&found.at(from)?, from, to, runner))
+    let mut wanted = walk(from).filter_entry(|entry| is_wanted(entry) && entry.path() != scratch);
+    wanted.try_for_each(|found| entry(&found.at(from)?, from, to, runner))
 }
 
 /// Copies one entry of the tree at `from` to its place below `to`.

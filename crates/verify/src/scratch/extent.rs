@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use digest_io::IoWrapper;
-use regex::bytes::Regex;
+use path_clean::PathClean;
+use regex::bytes::regex;
 use sha2::{Digest, Sha256};
 use walkdir::DirEntry;
 
-use super::{copy, links};
+use super::{copy, symlinks};
 use crate::error::{AtPath, Result};
 use crate::files;
 
@@ -76,25 +76,23 @@ fn part_for(path: &Path, root: &Path, project: &Path) -> Option<PathBuf> {
 
 /// Hashes one entry, and adds the paths that it points to.
 fn read(entry: &DirEntry, root: &Path, pointed_to: &mut Vec<PathBuf>) -> io::Result<[u8; 32]> {
-    static UPWARD_INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)include[ \t]*["<]((?:\./)?\.\./[^">\n]*)"#).expect("a valid pattern")
-    });
+    let upward_include = regex!(r#"(?-u)include[ \t]*["<]((?:\./)?\.\./[^">\n]*)"#);
     let (path, kind) = (entry.path(), entry.file_type());
     let mut digest = Sha256::new();
     digest.update([u8::from(kind.is_dir()), u8::from(kind.is_symlink())]);
     if kind.is_symlink() {
         let text = fs::read_link(path)?;
         digest.update(text.as_os_str().as_encoded_bytes());
-        let target = links::target(path, &text, root);
+        let target = symlinks::target(path, &text, root);
         if !target.starts_with(root) && target.is_file() {
             digest.update(digest_of(&target)?);
         }
         pointed_to.push(target);
     } else if kind.is_file() && files::is_code(path) {
         let code = fs::read(path)?;
-        for found in UPWARD_INCLUDE.captures_iter(&code) {
+        for found in upward_include.captures_iter(&code) {
             let header = path.with_file_name(&*String::from_utf8_lossy(&found[1]));
-            pointed_to.push(files::absolute(&header, ""));
+            pointed_to.push(header.clean());
         }
         digest.update(code);
     } else if kind.is_file() {

@@ -3,11 +3,12 @@
 mod copy;
 mod extent;
 mod git;
-mod links;
+mod symlinks;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use path_clean::PathClean;
 use tempfile::TempDir;
 
 use crate::error::{AtPath, Error, Result};
@@ -59,7 +60,7 @@ impl Scratch {
             let copy = root.join("source").join(files::name(&originals.after));
             Site {
                 project: files::absolute(&copy, &request.project),
-                tree: files::absolute(&copy, ""),
+                tree: copy.clean(),
                 originals: originals.clone(),
                 root,
             }
@@ -101,7 +102,7 @@ impl Site {
                 git::export(original, revision, &self.tree, scratch, runner)?;
             }
         }
-        let caveats = links::confine(original, self, scratch, runner)?;
+        let caveats = symlinks::confine(original, self, scratch, runner)?;
         if let Tree::Folder { replaced, .. }
         | Tree::Parts { replaced, .. }
         | Tree::Edited(replaced) = tree
@@ -168,11 +169,7 @@ impl Folders {
 
     /// A file's name in reports, which is also its identity across the sides.
     pub fn label(&self, path: &Path) -> String {
-        let path = if path.starts_with(&self.site.root) {
-            files::absolute(path, "")
-        } else {
-            files::real(path)
-        };
+        let path = if path.starts_with(&self.site.root) { path.clean() } else { files::real(path) };
         let label = self.neutral(&path.to_string_lossy());
         match label.strip_prefix("<source>/") {
             Some(relative) => relative.to_owned(),

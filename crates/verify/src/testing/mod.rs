@@ -3,9 +3,9 @@
 mod consumer;
 
 use std::collections::BTreeMap;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
-use regex::Regex;
+use regex::regex;
 
 use crate::cmake::Cmake;
 use crate::error::Result;
@@ -30,11 +30,9 @@ pub fn ctest(cmake: &Cmake) -> Result<std::result::Result<BTreeMap<String, Strin
 }
 
 fn results(output: &str) -> BTreeMap<String, String> {
-    static RESULT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.*(?:\*\*\*|   )(.+?) +[\d.]+ sec$")
-            .expect("a valid pattern")
-    });
-    let results = RESULT.captures_iter(output);
+    let result_pattern =
+        regex!(r"(?m)^ *\d+/\d+ Test +#\d+: (.+?) \.*(?:\*\*\*|   )(.+?) +[\d.]+ sec$");
+    let results = result_pattern.captures_iter(output);
     results.map(|it| (it[1].to_owned(), it[2].trim().to_owned())).collect()
 }
 

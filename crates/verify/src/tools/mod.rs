@@ -20,6 +20,9 @@ use crate::request::{Level, Request, value_of};
 pub use machine::describe_machine;
 pub use toolkit::Toolkit;
 
+pub const NINJA: &str = "Ninja";
+pub const MAKEFILES: &str = "Unix Makefiles";
+
 const GET_TOOLKIT: &str = "install the CUDA toolkit from \
     https://developer.nvidia.com/cuda-downloads, or the packages cuda-nvcc, cuda-cudart-dev and \
     cuda-cuobjdump from conda-forge; no GPU is needed";
@@ -30,7 +33,7 @@ pub struct Tools {
     pub ctest: PathBuf,
     pub cuobjdump: PathBuf,
     /// ccache, or the launcher that the user chose for host compilers.
-    pub ccache: Option<PathBuf>,
+    pub launcher: Option<PathBuf>,
     pub toolkit: Toolkit,
     /// `None` leaves the choice to a preset.
     pub generator: Option<String>,
@@ -89,7 +92,7 @@ impl Tools {
         Ok(Self {
             ctest: files::real(&cmake).with_file_name("ctest"),
             cuobjdump: cuobjdump.unwrap_or_default(),
-            ccache: launcher::choose(request),
+            launcher: launcher::choose(request),
             versions: Versions { cmake: cmake_version, nvcc: toolkit.version()? },
             cmake,
             toolkit,
@@ -118,8 +121,6 @@ fn cmake_version(cmake: &Path, request: &Request, runner: &Runner) -> Result<Str
 }
 
 fn generator(request: &Request) -> Result<Option<String>> {
-    const NINJA: &str = "Ninja";
-    const MAKEFILES: &str = "Unix Makefiles";
     let has = |program| which::which(program).is_ok();
     let (generator, program) = match request.generator.as_deref() {
         None if request.preset.is_some() => return Ok(None),

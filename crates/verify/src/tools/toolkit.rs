@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use regex::Regex;
+use regex::regex;
 
 use crate::error::{AtPath, Error, Result};
 use crate::files;
@@ -76,20 +76,21 @@ impl Toolkit {
 
     /// Empty where nvcc rejects the options; the build then shows why.
     pub fn defaults(&self, options: &[String]) -> Defaults {
-        static DIALECT: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"cudafe\+\+.* --(c\+\+\d+)").expect("a valid pattern"));
-        static IMAGE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"kind=(elf|ptx),sm=(\w+)").expect("a valid pattern"));
+        let dialect_pattern = regex!(r"cudafe\+\+.* --(c\+\+\d+)");
+        let image_pattern = regex!(r"kind=(elf|ptx),sm=(\w+)");
 
         let mut known = self.defaults.lock().unwrap_or_else(PoisonError::into_inner);
         let defaults = known.entry(options.to_vec()).or_insert_with(|| {
             let steps = dry_run(&self.nvcc, options, &self.runner).unwrap_or_default();
-            let images = IMAGE.captures_iter(&steps).map(|image| match &image[1] {
+            let images = image_pattern.captures_iter(&steps).map(|image| match &image[1] {
                 "elf" => format!("sm_{}", &image[2]),
                 _ => format!("compute_{}", &image[2]),
             });
             Defaults {
-                dialect: DIALECT.captures(&steps).map(|it| it[1].to_owned()).unwrap_or_default(),
+                dialect: dialect_pattern
+                    .captures(&steps)
+                    .map(|it| it[1].to_owned())
+                    .unwrap_or_default(),
                 architectures: images.collect(),
             }
         });

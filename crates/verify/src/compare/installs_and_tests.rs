@@ -5,13 +5,13 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::custom::Speller;
-use crate::edits::{self, Command};
+use super::speller::Speller;
 use crate::files;
 use crate::findings::Findings;
 use crate::plan::Plan;
 use crate::report::{Aspect, Place};
 use crate::request::Sides;
+use crate::scripts::{self, Command};
 
 pub(super) fn compare(plans: Sides<&Plan>, findings: &mut Findings) {
     let rules = plans.map(|plan| Rules::read(plan));
@@ -37,7 +37,7 @@ impl Rules {
         };
         for script in files::under(&plan.folders.build).filter(|path| is_wanted(path)) {
             let folder = script.with_file_name("");
-            for command in edits::commands(&script) {
+            for command in scripts::commands(&script) {
                 if command.name == "add_test" {
                     let mut words = command.arguments.iter().map(|it| speller.spell(it, &folder));
                     rules.tests.insert(words.join(" "));

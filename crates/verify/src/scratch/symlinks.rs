@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use path_clean::PathClean;
 use walkdir::DirEntry;
 
 use super::{Site, copy};
@@ -17,7 +18,7 @@ const MOST_ENTRIES: usize = 50_000;
 /// Where a link at `place` with this text leads: by its spelling if that stays in `tree`.
 pub fn target(place: &Path, text: &Path, tree: &Path) -> PathBuf {
     let spelled = place.with_file_name(text);
-    let lexical = files::absolute(&spelled, "");
+    let lexical = spelled.clean();
     if lexical.starts_with(tree) { lexical } else { files::real(&spelled) }
 }
 
@@ -29,6 +30,7 @@ pub fn confine(
     runner: &Runner,
 ) -> Result<Vec<String>> {
     let mut caveats = Vec::new();
+    // Each folder with its copy. The links of an outside folder need confining in their turn.
     let mut copies = vec![(original.to_owned(), site.tree.clone())];
     let mut confined = 0;
     while let Some((from, to)) = copies.get(confined).cloned() {
@@ -68,6 +70,8 @@ pub fn confine(
     Ok(caveats)
 }
 
+/// The entries to copy; `None` past a limit, or if one cannot be read.
+///
 /// Build folders count here, since a link often leads to a dependency that was built.
 fn unless_too_large(folder: &Path, scratch: &Path) -> Option<Vec<DirEntry>> {
     let wanted = |entry: &DirEntry| entry.file_name() != ".git" && entry.path() != scratch;
