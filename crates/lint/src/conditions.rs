@@ -2,13 +2,18 @@
 
 use cumigrate_model::{Atom, Condition, Content, Logic, Symbol};
 
+fn contents(atom: &Atom) -> impl Iterator<Item = &Content> {
+    let operands = match atom {
+        Atom::IsTrue(contents) => std::slice::from_ref(contents),
+        Atom::Test(_, operands) => operands,
+        Atom::Intricate(_) | Atom::Fresh(_) => &[],
+    };
+    operands.iter().flatten()
+}
+
 /// The variables and other unknowns in a question.
 pub(crate) fn symbols(atom: &Atom) -> Vec<&Symbol> {
-    match atom {
-        Atom::IsTrue(contents) => contents.iter().filter_map(Content::symbol).collect(),
-        Atom::Test(_, operands) => operands.iter().flatten().filter_map(Content::symbol).collect(),
-        Atom::Intricate(_) | Atom::Fresh(_) => Vec::new(),
-    }
+    contents(atom).filter_map(Content::symbol).collect()
 }
 
 pub(crate) fn name(symbol: &Symbol) -> Option<&str> {
@@ -62,4 +67,17 @@ pub(crate) fn coincide(logic: &Logic, left: Condition, right: Condition) -> bool
             || logic.implies(right, left)
             || differs_by_options(left, right)
             || differs_by_options(right, left))
+}
+
+/// Whether the model has lost track of how a condition relates to the others.
+pub(crate) fn is_intricate(logic: &Logic, when: Condition) -> bool {
+    logic.atoms(when).iter().any(|atom| matches!(atom, Atom::Intricate(_)))
+}
+
+/// The known text in a question.
+pub(crate) fn texts(atom: &Atom) -> impl Iterator<Item = &str> {
+    contents(atom).filter_map(|content| match content {
+        Content::Text(text) => Some(&**text),
+        _ => None,
+    })
 }

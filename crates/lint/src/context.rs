@@ -4,12 +4,15 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use cumigrate_model::{
-    Condition, Content, FileKind, Logic, Place, Project, Read, Site, Step, StepId, Symbol, Target,
-    Targets, Tree, Value, Write, is_true,
+    Atom, Condition, Content, FileKind, Logic, Place, Project, Read, Site, Step, StepId, Symbol,
+    Target, Targets, Tree, Value, Version, Write, is_true, parse_version,
 };
+use itertools::Itertools;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::conditions::assuming;
+use crate::properties::PropertyIndex;
 use crate::{Finding, fix};
 
 pub(crate) struct Context<'p> {
@@ -17,12 +20,16 @@ pub(crate) struct Context<'p> {
     pub logic: &'p Logic,
     pub tree: &'p dyn Tree,
     pub targets: Targets<'p>,
+    pub properties: PropertyIndex,
     /// The commands that enable the CUDA language, each with the configurations in which it does.
     pub enablings: Vec<(&'p Step, Condition)>,
     /// The commands that give options to all targets of a directory.
     pub directory_options: Vec<&'p Step>,
     pub uses_findcuda: bool,
     static_libraries: FxHashSet<StepId>,
+    policy_settings: Vec<&'p Step>,
+    /// The configurations that each `message(FATAL_ERROR)` turns away.
+    refusals: Vec<Condition>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
     reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
     files: OnceCell<Vec<PathBuf>>,
@@ -32,11 +39,15 @@ impl<'p> Context<'p> {
     pub fn new(project: &'p Project, tree: &'p dyn Tree) -> Self {
         let declarations = project.steps_named(&["project", "enable_language"]);
         let enablings = declarations.map(|step| (step, where_cuda_is_named(project, step)));
+        let errors = project.steps_named(&["message"]).filter(|step| step.has("FATAL_ERROR"));
+        let refusals = errors.map(|step| step.when).filter(|&when| when != Condition::ALWAYS);
+        let targets = Targets::of(project);
         let mut context = Self {
             project,
             logic: &project.logic,
             tree,
-            targets: Targets::of(project),
+            properties: PropertyIndex::of(&targets),
+            targets,
             enablings: enablings.filter(|&(_, when)| when != Condition::NEVER).collect(),
             directory_options: project
                 .steps_named(&["add_compile_options", "add_definitions"])
@@ -47,6 +58,10 @@ impl<'p> Context<'p> {
                 .filter(|step| makes_static_library(project, step))
                 .map(|step| step.id)
                 .collect(),
+            policy_settings: project
+                .steps_named(&["cmake_policy", "cmake_minimum_required"])
+                .collect(),
+            refusals: refusals.unique().collect(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
             files: OnceCell::new(),
@@ -126,6 +141,14 @@ impl<'p> Context<'p> {
         })
     }
 
+    /// Whether the project accepts a configuration that meets `when` and gives these answers.
+    pub fn accepts(&self, when: Condition, answer: impl Fn(&Atom) -> Option<bool>) -> bool {
+        let mut refusals = self.refusals.iter().chain([&Condition::NEVER]);
+        refusals.all(|&refused| {
+            assuming(self.logic, self.logic.unless(when, refused), &answer) != Condition::NEVER
+        })
+    }
+
     pub fn is_test(&self, step: &Step) -> bool {
         matches!(self.project.name(step), "if" | "elseif" | "while")
     }
@@ -144,14 +167,17 @@ impl<'p> Context<'p> {
     }
 
     /// Whether a policy that came with CMake `since` has its new behaviour at a step.
-    pub fn has_policy(&self, policy: &str, since: (u32, u32), step: &Step) -> bool {
-        let settings = self.project.steps_named(&["cmake_policy"]).filter(|setting| {
-            setting.id < step.id
-                && setting.has("SET")
-                && setting.has(policy)
-                && self.project.is_within(step.directory, setting.directory)
+    pub fn has_policy(&self, policy: &str, since: Version, step: &Step) -> bool {
+        let earlier = self.policy_settings.iter().filter(|setting| {
+            setting.id < step.id && self.project.is_within(step.directory, setting.directory)
         });
-        settings.last().map_or(step.policies >= since, |setting| setting.has("NEW"))
+        if let Some(setting) = earlier.clone().rfind(|one| one.has("SET") && one.has(policy)) {
+            return setting.has("NEW");
+        }
+        // The step's policies may have been raised in a branch that does not lead to it.
+        let raising = earlier.filter(|setting| policy_version(setting) >= Some(since));
+        let raised = self.logic.any(raising.map(|setting| setting.when));
+        step.policies >= since && self.logic.implies(step.when, raised)
     }
 
     pub fn bytes(&self, place: Place) -> &'p [u8] {
@@ -174,11 +200,19 @@ impl<'p> Context<'p> {
 
 fn where_cuda_is_named(project: &Project, step: &Step) -> Condition {
     let logic = &project.logic;
-    let languages = step.items_from(usize::from(project.name(step) == "project"));
-    let texts = languages
-        .iter()
+    let description = step.position("DESCRIPTION").map(|at| at + 1);
+    let arguments =
+        step.items.iter().enumerate().skip(usize::from(project.name(step) == "project"));
+    let texts = arguments
+        .filter(|&(at, _)| Some(at) != description)
+        .map(|(_, language)| language)
         .filter_map(|language| language.value.texts(logic.and(step.when, language.when), logic));
     logic.any(texts.flatten().filter(|(_, text)| text == "CUDA").map(|(when, _)| when))
+}
+
+/// The version whose policies a command asks for.
+fn policy_version(step: &Step) -> Option<Version> {
+    parse_version(step.after("VERSION")?.text()?.rsplit("...").next()?)
 }
 
 fn makes_static_library(project: &Project, step: &Step) -> bool {

@@ -16,7 +16,8 @@ pub(crate) fn uses(project: &Project) -> Vec<Finding> {
     let findings = project.legacy_places().into_iter().map(|(place, used)| {
         let finding = match used {
             Use::Command(step) => match step.meaning {
-                Meaning::Load(_) | Meaning::LoadHelpers => load(project, step.site, home_grown),
+                Meaning::Load(_) => load(project, step.site, home_grown),
+                Meaning::LoadHelpers => load_helpers(project, step.site),
                 Meaning::Computed => computed(project, step.site),
                 _ => command(project, step.site, place),
             },
@@ -47,6 +48,12 @@ fn load(project: &Project, site: Site, home_grown: bool) -> Finding {
     };
     Finding::new(rule, project, project.place(site), message)
         .with_help("use enable_language(CUDA) to compile, and find_package(CUDAToolkit) for headers and libraries")
+}
+
+fn load_helpers(project: &Project, site: Site) -> Finding {
+    let message = "this loads a part of the obsolete FindCUDA module";
+    Finding::new("find-package-cuda", project, project.place(site), message)
+        .with_help("use CMAKE_CUDA_ARCHITECTURES, which also takes `native` and `all`")
 }
 
 fn computed(project: &Project, site: Site) -> Finding {

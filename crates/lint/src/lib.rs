@@ -12,6 +12,7 @@ mod minimum;
 mod options;
 mod package;
 pub mod passed;
+mod properties;
 mod removed;
 mod runtime;
 
@@ -24,6 +25,8 @@ use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use context::Context;
+pub use input::bad_input;
+pub use passed::may_hold_settings;
 
 /// One thing to tell the user about one place.
 #[derive(Clone, Debug)]
@@ -95,9 +98,6 @@ impl Finding {
         Self { severity: self.severity.min(severity), ..self }
     }
 }
-
-pub use input::bad_input;
-pub use passed::may_hold_settings;
 
 /// What is left of FindCUDA, with syntax errors and unreadable files, in file order.
 pub fn check(project: &Project) -> Vec<Finding> {

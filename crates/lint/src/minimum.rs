@@ -1,6 +1,6 @@
 //! `minimum-too-low`: CUDA features that the declared minimum CMake lacks.
 
-use cumigrate_model::{Condition, Item, Place, Step, Version, parse_version};
+use cumigrate_model::{Condition, Item, Place, Step, Version, is_true, parse_version};
 use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
@@ -104,6 +104,13 @@ fn of_properties<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
     for (step, item, values) in on_targets.chain(as_variables) {
         let name = item.value.outline();
         let property = name.strip_prefix("CMAKE_").unwrap_or(&name);
+        // An older CMake does what these values ask for.
+        let is_as_before = |value: &Item| {
+            value.text().is_some_and(|text| !is_true(&text) || text.eq_ignore_ascii_case("static"))
+        };
+        if values.iter().take_while(|value| !value.is("CACHE")).all(is_as_before) {
+            continue;
+        }
         if let Some(since) = MODERN.since.properties.get(property) {
             needs.extend(Need::new(context, step, Some(item), format!("`{name}`"), since));
         }

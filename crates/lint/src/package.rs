@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use cumigrate_model::{Condition, Entry, FileId, FileKind, Item, Site, Step, Target, normalize};
+use cumigrate_model::{
+    Condition, Entry, FileId, FileKind, Item, Place, Site, Step, Target, normalize,
+};
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory;
+use cumigrate_syntax::Script;
 use itertools::Itertools;
 
 use crate::context::{Context, contains};
@@ -21,15 +24,11 @@ pub(crate) fn check(context: &Context) -> Vec<Finding> {
     findings
 }
 
-/// The commands of a template that find a package, each with the package's name.
-fn finds<'p>(context: &Context<'p>, file: FileId) -> impl Iterator<Item = (Site, &'p [u8])> {
-    let source = &context.project[file];
-    let commands = source.script.commands.iter().enumerate();
-    commands.filter(|(_, command)| FINDS.contains(&command.name.as_str())).filter_map(
-        move |(command, find)| {
-            Some((Site { file, command }, &source.bytes[find.arguments.first()?.content.range()]))
-        },
-    )
+/// The positions of a script's commands that find a package, each with the package's name.
+fn finds<'s>(script: &'s Script, bytes: &'s [u8]) -> impl Iterator<Item = (usize, &'s [u8])> {
+    let commands = script.commands.iter().enumerate();
+    let finds = commands.filter(|(_, command)| FINDS.contains(&command.name.as_str()));
+    finds.filter_map(|(at, find)| Some((at, &bytes[find.arguments.first()?.content.range()])))
 }
 
 fn loads_findcuda(context: &Context, file: FileId) -> Vec<Finding> {
@@ -40,7 +39,9 @@ fn loads_findcuda(context: &Context, file: FileId) -> Vec<Finding> {
         inventory::outputs().contains_key(word)
             || inventory::commands().contains_key(&word.to_ascii_lowercase())
     });
-    let loads = finds(context, file).filter(|(_, name)| *name == b"CUDA").map(|(site, _)| {
+    let finds = finds(&project[file].script, &project[file].bytes);
+    let loads = finds.filter(|(_, name)| *name == b"CUDA").map(|(command, _)| {
+        let site = Site { file, command };
         let renamed = fix::replace(project, context.argument(site, 0), "CUDAToolkit");
         let message = "the installed package loads FindCUDA for its users";
         context
@@ -73,53 +74,93 @@ fn exported_link<'p>(context: &Context<'p>, target: &Target<'p>) -> Option<Entry
 }
 
 fn missing_dependency(context: &Context) -> Option<Finding> {
-    let project = context.project;
     let link = context.targets.all().find_map(|target| exported_link(context, target))?;
     if may_find_toolkit(context) {
         return None;
     }
+    if let Some(template) = config_template(context) {
+        return in_template(context, template, &link);
+    }
+    in_plain_config(context, &link).or_else(|| without_config(context, &link))
+}
+
+fn not_found(context: &Context, place: Place, link: &Entry) -> Finding {
     let name = link.item.value.outline();
-    let finding = |place| {
-        let message = format!("the exported targets link {name}, but the package does not find it");
-        context.finding("missing-dependency", place, message)
-    };
+    let message = format!("the exported targets link {name}, but the package does not find it");
+    context.finding("missing-dependency", place, message)
+}
+
+fn config_template(context: &Context) -> Option<FileId> {
+    let project = context.project;
     let mut configuring = project.steps_named(&["configure_file", "configure_package_config_file"]);
-    let template = configuring.find_map(|step| {
+    configuring.find_map(|step| {
         step.items.get(1).filter(|output| is_config(&output.value.outline()))?;
         let path = path_of(context, step, step.items.first()?)?;
         project.file_ids().find(|&file| project[file].path == path)
-    });
-    let Some(template) = template else {
-        let mut installs =
-            project.steps_named(&["install"]).filter(|step| step.position("EXPORT") == Some(0));
-        let as_config = installs.find(|step| {
-            let default = || Some(step.after("EXPORT")?.value.outline() + ".cmake");
-            step.after("FILE")
-                .map(|file| file.value.outline())
-                .or_else(default)
-                .is_some_and(|file| is_config(&file))
-        })?;
-        let help = "export to another file, and include that from a config file which calls \
-                    find_dependency(CUDAToolkit)";
-        return Some(finding(project.place(as_config.site)).with_help(help));
-    };
-    let commands = &project[template].script.commands;
-    let loader = commands.iter().position(|command| {
-        command.name == "include" && project[template].bytes[command.span.range()].contains(&b'/')
-    })?;
-    let site = Site { file: template, command: loader };
-    let finding = finding(project.place(site))
+    })
+}
+
+/// The position of the command with which a config file includes its targets.
+fn loader(script: &Script, bytes: &[u8]) -> Option<usize> {
+    let mut commands = script.commands.iter();
+    commands.position(|command| {
+        command.name == "include" && bytes[command.span.range()].contains(&b'/')
+    })
+}
+
+fn in_template(context: &Context, file: FileId, link: &Entry) -> Option<Finding> {
+    let source = &context.project[file];
+    let site = Site { file, command: loader(&source.script, &source.bytes)? };
+    let finding = not_found(context, context.project.place(site), link)
         .with_help("call find_dependency(CUDAToolkit) above this line")
-        .with_fix(find_dependency(context, site, &link));
-    let mut others = finds(context, template).map(|(_, name)| String::from_utf8_lossy(name));
+        .with_fix(find_dependency(context, site, link));
+    Some(beside_other_finds(finding, &source.script, &source.bytes))
+}
+
+/// A config file that is installed as it stands.
+fn in_plain_config(context: &Context, link: &Entry) -> Option<Finding> {
+    let (step, item, path) =
+        installed_scripts(context).find(|(_, item, _)| is_config(&item.value.outline()))?;
+    let bytes = context.tree.read(&path).ok()?;
+    let script = cumigrate_syntax::parse(&bytes);
+    loader(&script, &bytes)?;
+    let finding = not_found(context, context.argument(step.site, item.argument), link).with_help(
+        "call find_dependency(CUDAToolkit) in this file, before it includes the targets",
+    );
+    Some(beside_other_finds(finding, &script, &bytes))
+}
+
+/// The exported targets serve as the config file.
+fn without_config(context: &Context, link: &Entry) -> Option<Finding> {
+    let installs = context.project.steps_named(&["install"]);
+    let install = installs.filter(|step| step.position("EXPORT") == Some(0)).find(|step| {
+        let default = || Some(step.after("EXPORT")?.value.outline() + ".cmake");
+        let file = step.after("FILE").map(|file| file.value.outline()).or_else(default);
+        file.is_some_and(|file| is_config(&file))
+    })?;
+    let help = "export to another file, and include that from a config file which calls \
+                find_dependency(CUDAToolkit)";
+    Some(not_found(context, context.project.place(install.site), link).with_help(help))
+}
+
+fn beside_other_finds(finding: Finding, config: &Script, bytes: &[u8]) -> Finding {
+    let mut others = finds(config, bytes).map(|(_, name)| String::from_utf8_lossy(name));
     if others.all(|name| name == "CUDA" || is_independent(&name)) {
-        return Some(finding);
+        return finding;
     }
-    Some(
-        finding
-            .because("it works only if another dependency finds the toolkit")
-            .at_most(Severity::Note),
-    )
+    finding.because("it works only if another dependency finds the toolkit").at_most(Severity::Note)
+}
+
+/// The scripts of the source tree that `install(FILES)` names.
+fn installed_scripts<'p>(
+    context: &Context<'p>,
+) -> impl Iterator<Item = (&'p Step, &'p Item, PathBuf)> {
+    let installs = context.project.steps_named(&["install"]).filter(|step| step.has("FILES"));
+    let items = installs.flat_map(|step| step.items.iter().map(move |item| (step, item)));
+    let files = items.filter_map(|(step, item)| Some((step, item, path_of(context, step, item)?)));
+    files.filter(|(_, _, path)| {
+        path.extension().is_some_and(|end| end == "cmake") && context.tree.kind(path).is_some()
+    })
 }
 
 fn path_of(context: &Context, step: &Step, item: &Item) -> Option<PathBuf> {
@@ -144,11 +185,7 @@ fn may_find_toolkit(context: &Context) -> bool {
                     .any(|word| word == "CUDAToolkit")
             })
     };
-    let installed = project.steps_named(&["install"]).filter(|step| step.has("FILES"));
-    let mut installed = installed
-        .flat_map(|step| step.items.iter().filter_map(move |item| path_of(context, step, item)))
-        .filter(|path| path.extension().is_some_and(|end| end == "cmake"))
-        .filter(|path| context.tree.kind(path).is_some());
+    let mut installed = installed_scripts(context).map(|(_, _, path)| path);
     templates.any(|file| finds_toolkit(&file.bytes))
         || project.steps().iter().any(|step| names_it(&step))
         || installed.any(|path| context.tree.read(&path).is_ok_and(|bytes| finds_toolkit(&bytes)))

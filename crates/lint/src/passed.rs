@@ -13,7 +13,8 @@ use crate::context::pattern;
 /// The bytes that name each entry which a text passes, as `-DNAME=…` or as a key in JSON.
 pub fn settings_in(text: &[u8]) -> impl Iterator<Item = Span> {
     static SETTING: LazyLock<bytes::Regex> = LazyLock::new(|| {
-        bytes::Regex::new(r#"(?-u)-D ?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#).expect("a valid pattern")
+        bytes::Regex::new(r#"(?-u)-D ?["']?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#)
+            .expect("a valid pattern")
     });
     SETTING.captures_iter(text).filter_map(|found| {
         let name = found.get(1).or(found.get(2))?;

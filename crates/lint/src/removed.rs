@@ -9,19 +9,25 @@ use cumigrate_rules::inventory::Role;
 use cumigrate_rules::toolkits::{self, Release};
 use itertools::Itertools;
 use regex::Regex;
+use rustc_hash::FxHashSet;
 
-use crate::build::{self, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, words};
-use crate::conditions::{asks_about_cmake, assuming, name, symbols};
+use crate::build::{self, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, expressions, words};
+use crate::conditions::{asks_about, asks_about_cmake, name, symbols};
 use crate::context::{Context, pattern};
-use crate::{Finding, Fix, fix};
+use crate::{Finding, Fix, fix, language};
 
 const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
 
-static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)(cuda|nvcc).*ver"));
+static VERSION: LazyLock<Regex> =
+    LazyLock::new(|| pattern("(?i)(cuda|nvcc|ctk).*(version|[_.]ver($|_)|major|minor)"));
 
 struct Removals<'c, 'p> {
     context: &'c Context<'p>,
     toolkit: Option<Release>,
+    /// The words of defaults that come too late to apply.
+    dead_defaults: Vec<Place>,
+    /// The variables that hold the result of a `check_…` command.
+    probes: FxHashSet<String>,
 }
 
 pub(crate) fn check(
@@ -29,28 +35,45 @@ pub(crate) fn check(
     targets: &[CudaTarget],
     toolkit: Option<Release>,
 ) -> Vec<Finding> {
-    let removals = Removals { context, toolkit };
     let (project, logic) = (context.project, context.logic);
+    let defaults = language::dead_defaults(context).map(|(_, write, _)| &write.value);
+    let checks = project.steps().iter().filter(|step| project.name(step).starts_with("check_"));
+    let removals = Removals {
+        context,
+        toolkit,
+        dead_defaults: defaults
+            .flat_map(|value| &value.pieces)
+            .filter_map(|piece| piece.origin)
+            .collect(),
+        probes: checks.filter_map(|step| step.items.last()?.text()).collect(),
+    };
     let mut findings = removals.libraries();
-    for target in targets {
-        findings.extend(removals.listed(&build::property_words(
-            context,
-            target,
-            "CUDA_ARCHITECTURES",
-        )));
-        findings.extend(removals.flags(&target.settings));
-    }
-    // Sources that only a configure knows leave a project without known targets.
-    for &(step, when) in context.enablings.iter().filter(|_| targets.is_empty()) {
-        let at_end = |name| project.variable(name, project[step.directory].end, when).value;
-        findings.extend(removals.listed(&words::of_list(&at_end(ARCHITECTURES), when, logic)));
-        let flags = words::of_command_line(&at_end(FLAGS_VARIABLES[0]), when, logic);
-        findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
+    let lists = targets.iter().map(|of| build::property_words(context, of, "CUDA_ARCHITECTURES"));
+    findings.extend(lists.unique().flat_map(|list| removals.listed(&list)));
+    findings.extend(targets.iter().flat_map(|target| removals.flags(&target.settings)));
+    let may_hide_targets =
+        targets.is_empty() && context.targets.all().any(build::has_unknown_sources);
+    for &(step, when) in &context.enablings {
+        // CMake tries the compiler with what is set when the language is enabled.
+        let end = may_hide_targets.then_some(project[step.directory].end);
+        let start = logic.implies(when, first_enabled(context, step)).then_some(step.moment);
+        for moment in end.into_iter().chain(start) {
+            let value = |name| project.variable(name, moment, when).value;
+            findings.extend(removals.listed(&words::of_list(&value(ARCHITECTURES), when, logic)));
+            let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
+            findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
+        }
     }
     for call in project.steps().iter().filter(|step| step.role().is_some()) {
         findings.extend(removals.flags(&legacy_flags(context, call)));
     }
     findings
+}
+
+/// The configurations in which no earlier command has enabled the language.
+fn first_enabled(context: &Context, step: &Step) -> Condition {
+    let earlier = context.enablings.iter().take_while(|(other, _)| other.id < step.id);
+    context.logic.not(context.logic.any(earlier.map(|&(_, when)| when)))
 }
 
 /// What a command of FindCUDA gives to nvcc.
@@ -68,7 +91,7 @@ fn legacy_flags<'p>(context: &Context, call: &Step) -> Vec<Setting<'p>> {
 }
 
 fn gone_architecture(number: &str) -> Option<Release> {
-    toolkits::architectures().get(&number.parse().ok()?)?.gone
+    toolkits::architectures().get(&number.trim_end_matches(['a', 'f']).parse().ok()?)?.gone
 }
 
 impl Removals<'_, '_> {
@@ -207,11 +230,13 @@ impl Removals<'_, '_> {
         let atoms = logic.atoms(when);
         let is_version = |atom: &&Atom| {
             let mut names = symbols(atom).into_iter().filter_map(name);
-            names.any(|name| VERSION.is_match(name)) || words::tests_version(atom)
+            names.any(|name| VERSION.is_match(name))
+                || expressions::asked(atom).is_some_and(|text| text.contains("VERSION"))
         };
-        let is_guarded = assuming(logic, when, |atom| decide(atom, release)) == Condition::NEVER
-            || atoms.iter().filter(is_version).any(|atom| decide(atom, release).is_none());
-        if release < gone || is_guarded {
+        if release < gone
+            || atoms.iter().filter(is_version).any(|atom| decide(atom, release).is_none())
+            || !self.context.accepts(when, |atom| decide(atom, release))
+        {
             return None;
         }
         let finding = self
@@ -220,11 +245,14 @@ impl Removals<'_, '_> {
             .with_help("remove it, or keep it behind a test of the toolkit's version");
         // A test whose answer the model does not have may well be such a guard.
         let is_unclear = asks_about_cmake(logic, when)
+            || asks_about(logic, when, |name| self.probes.contains(name))
             || atoms.iter().any(|atom| {
                 matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
                     || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
             });
-        Some(if self.toolkit.is_none() || is_unclear {
+        let mut dead = self.dead_defaults.iter();
+        let is_dead = dead.any(|word| word.file == place.file && word.span.contains(place.span));
+        Some(if self.toolkit.is_none() || is_unclear || is_dead {
             finding.at_most(Severity::Note)
         } else {
             finding

@@ -9,8 +9,8 @@ use crate::context::{Context, is_untouched};
 use crate::{Finding, Fix, fix};
 
 const PROPERTY: &str = "CUDA_RUNTIME_LIBRARY";
-const SHARED: &str = "CUDA::cudart";
-const STATIC: &str = "CUDA::cudart_static";
+const SHARED: &str = "cudart";
+const STATIC: &str = "cudart_static";
 
 pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -32,7 +32,7 @@ fn named_runtimes(context: &Context, target: &Target) -> Vec<Word> {
     let linked = build::linked(context, target, is_handed_on);
     let words = linked.into_iter().flat_map(|(owner, when)| {
         let links = owner.links.iter().filter(move |link| {
-            link.item.value.outline().contains(SHARED)
+            link.item.value.outline().contains("cudart")
                 && if owner.is(target) {
                     link.applies_to_owner()
                 } else {
@@ -43,15 +43,21 @@ fn named_runtimes(context: &Context, target: &Target) -> Vec<Word> {
             words::of_arguments([link.item], logic.and(when, link.step.when), logic)
         })
     });
-    words.filter(|word| [SHARED, STATIC].contains(&word.text.as_str())).collect()
+    words.filter(|word| [SHARED, STATIC].contains(&library(word))).collect()
+}
+
+/// The library that a link names, as a target, with `-l` or plainly.
+fn library(link: &Word) -> &str {
+    link.text.trim_start_matches("CUDA::").trim_start_matches("-l")
 }
 
 fn beside_language(context: &Context, of: &CudaTarget, runtime: &Word) -> Option<Finding> {
     let logic = context.logic;
-    let (opposite, matching, other) = match runtime.text.as_str() {
+    let (opposite, matching, other) = match library(runtime) {
         SHARED => ("Static", "Shared", STATIC),
         _ => ("Shared", "Static", SHARED),
     };
+    let other = runtime.text.replace(library(runtime), other);
     let value = build::property(context, of.target, of.definition, PROPERTY)?;
     let finding = |message: String| {
         let finding = context.finding("mixed-runtimes", runtime.place(context)?, message);
@@ -60,8 +66,9 @@ fn beside_language(context: &Context, of: &CudaTarget, runtime: &Word) -> Option
     if is_untouched(&value, "CMAKE_CUDA_RUNTIME_LIBRARY") {
         let has_flag = of.settings.iter().any(|setting| setting.long() == Some("--cudart"));
         let message =
-            format!("{SHARED} is linked beside the static runtime, the language's default");
-        let applies = runtime.text == SHARED && !has_flag && coincide(logic, runtime.when, of.when);
+            format!("{} is linked beside the static runtime, the language's default", runtime.text);
+        let applies =
+            library(runtime) == SHARED && !has_flag && coincide(logic, runtime.when, of.when);
         return finding(message).filter(|_| applies).map(|finding| finding.at_most(Severity::Note));
     }
     // A cache entry's default says nothing about the branch that tests the entry.
@@ -70,15 +77,16 @@ fn beside_language(context: &Context, of: &CudaTarget, runtime: &Word) -> Option
         text.eq_ignore_ascii_case(opposite) && coincide(logic, *when, runtime.when)
     })?;
     let swapped =
-        runtime.spelling(context).map(|place| fix::replace(context.project, place, other));
+        runtime.spelling(context).map(|place| fix::replace(context.project, place, other.as_str()));
     let message = format!("{} is linked, but {PROPERTY} is {opposite}", runtime.text);
     Some(finding(message)?.with_fix(swapped.map(|edit| Fix::changing([edit]))))
 }
 
 fn beside_named(context: &Context, runtime: &Word, named: &[Word]) -> Option<Finding> {
-    let mut others = named.iter().filter(|other| other.text == STATIC && runtime.text == SHARED);
-    others.find(|other| coincide(context.logic, other.when, runtime.when))?;
-    let message = format!("{SHARED} is linked beside {STATIC}");
+    let mut others =
+        named.iter().filter(|other| library(other) == STATIC && library(runtime) == SHARED);
+    let other = others.find(|other| coincide(context.logic, other.when, runtime.when))?;
+    let message = format!("{} is linked beside {}", runtime.text, other.text);
     let finding = context.finding("mixed-runtimes", runtime.place(context)?, message);
     Some(finding.with_help("link only one of them").at_most(Severity::Note))
 }

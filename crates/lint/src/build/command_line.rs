@@ -1,11 +1,12 @@
 //! The options that reach nvcc for one target.
 
-use cumigrate_model::{Condition, Entry, Place, Step, Target, entries};
+use cumigrate_model::{Condition, Entry, Item, Place, Property, Step, Target, entries};
 use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use super::words::{self, Word};
+use crate::conditions::is_intricate;
 use crate::context::Context;
 
 pub(crate) const FLAGS_VARIABLES: [&str; 5] = [
@@ -23,7 +24,7 @@ pub(crate) enum Route<'p> {
     Flags,
     /// Compile options, of which CMake drops repeats.
     Options(&'p Step),
-    /// A `SHELL:` group, or `add_definitions`.
+    /// A `SHELL:` group, `add_definitions`, `COMPILE_FLAGS`, or the options of one source.
     Verbatim(&'p Step),
 }
 
@@ -112,6 +113,9 @@ pub(crate) fn settings<'p>(
         {
             let next = word.only_when(*lacking, logic);
             *lacking = logic.unless(*lacking, word.when);
+            if is_intricate(logic, *lacking) {
+                *lacking = Condition::NEVER;
+            }
             settings.push(Setting { word: option.clone(), next: Some(next), route });
         } else if nvcc::option(&word.text)
             .is_some_and(|option| option.takes != Takes::None && option.value.is_none())
@@ -137,6 +141,7 @@ pub(super) fn of_target<'p>(
         let flags = project.variable(name, project[definition.directory].end, when).value;
         found.extend(settings(context, words::of_command_line(&flags, when, logic), Route::Flags));
     }
+    found.extend(of_property(context, &context.target_property(target, "COMPILE_FLAGS"), when));
     let options = options(context, target, definition);
     for of_command in options.chunk_by(|(one, _), (next, _)| one.step.id == next.step.id) {
         let (Entry { step, .. }, reaches) = of_command[0];
@@ -161,6 +166,38 @@ pub(super) fn of_target<'p>(
     found
 }
 
+pub(super) fn of_source<'p>(
+    context: &Context<'p>,
+    source: &Item,
+    definition: &Step,
+    when: Condition,
+) -> Vec<Setting<'p>> {
+    let of_name = |name| {
+        let mut properties = context.source_property(source, name);
+        properties.retain(|property| property.step.directory == definition.directory);
+        of_property(context, &properties, when)
+    };
+    ["COMPILE_FLAGS", "COMPILE_OPTIONS"].into_iter().flat_map(of_name).collect()
+}
+
+/// What the settings of one property leave in it. CMake drops no repeats from these.
+fn of_property<'p>(
+    context: &Context,
+    properties: &[&Property<'p>],
+    when: Condition,
+) -> Vec<Setting<'p>> {
+    let logic = context.logic;
+    let replaces = |step: &Step| !step.has("APPEND") && !step.has("APPEND_STRING");
+    let first = properties.iter().rposition(|property| replaces(property.step)).unwrap_or(0);
+    let found = properties[first..].iter().flat_map(|property| {
+        let words =
+            words::of_arguments(property.values, logic.and(when, property.step.when), logic);
+        let words = words.iter().flat_map(Word::split).collect();
+        settings(context, words, Route::Verbatim(property.step))
+    });
+    found.collect()
+}
+
 /// The compile options of the directories, the target and what it links.
 fn options<'p>(
     context: &Context<'p>,
@@ -175,7 +212,7 @@ fn options<'p>(
     });
     let mut own = of_directories.flat_map(|step| entries(step, 0)).collect_vec();
     own.extend(target.options.iter().filter(|option| option.applies_to_owner()));
-    for property in context.targets.property(target, "COMPILE_OPTIONS") {
+    for property in context.target_property(target, "COMPILE_OPTIONS") {
         let step = property.step;
         if !step.has("APPEND") {
             own.retain(|option| option.step.id > step.id);

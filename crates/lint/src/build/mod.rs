@@ -1,9 +1,10 @@
 //! The targets that the CUDA language compiles, and what reaches each of them.
 
 mod command_line;
+pub(crate) mod expressions;
 pub(crate) mod words;
 
-use cumigrate_model::{Condition, Entry, Item, Meaning, Property, Step, Target, Value, is_true};
+use cumigrate_model::{Condition, Entry, Meaning, Step, Target, Value, is_true};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -25,19 +26,25 @@ pub(crate) struct CudaTarget<'c, 'p> {
 pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'c, 'p>> {
     let logic = context.logic;
     let enabled = logic.any(context.enablings.iter().map(|&(_, when)| when));
-    let overrides = context.targets.properties.iter().filter(|property| {
-        property.kind == "SOURCE"
-            && (property.name.is("LANGUAGE") || property.name.is("HEADER_FILE_ONLY"))
-    });
-    let overrides = overrides.collect_vec();
     let mut found = Vec::new();
     for target in context.targets.all().filter(|target| target.is_built()) {
         let sources = target.sources.iter().filter(|source| source.applies_to_owner());
-        let compiles = logic.any(sources.map(|source| is_cuda(context, source, &overrides)));
+        let sources = sources.map(|&source| (source, is_cuda(context, &source)));
+        let sources = sources.filter(|&(_, when)| when != Condition::NEVER).collect_vec();
+        let compiles = logic.any(sources.iter().map(|&(_, when)| when));
         for &definition in &target.definitions {
             let when = logic.and(logic.and(definition.when, enabled), compiles);
             if when != Condition::NEVER && definition.meaning == Meaning::Ordinary {
-                let settings = command_line::of_target(context, target, definition, when);
+                let mut settings = command_line::of_target(context, target, definition, when);
+                for &(source, compiled) in &sources {
+                    let when = logic.and(when, compiled);
+                    settings.extend(command_line::of_source(
+                        context,
+                        source.item,
+                        definition,
+                        when,
+                    ));
+                }
                 found.push(CudaTarget { target, definition, when, settings });
             }
         }
@@ -45,21 +52,25 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
     found
 }
 
-fn is_cuda(context: &Context, source: &Entry, overrides: &[&Property]) -> Condition {
+fn is_cuda(context: &Context, source: &Entry) -> Condition {
     let logic = context.logic;
-    let file_name = |item: &Item| item.value.outline().rsplit('/').next().map(str::to_owned);
-    let name = file_name(source.item).unwrap_or_default();
+    let path = source.item.value.outline();
     let mut is_cuda =
-        Condition::constant(name.rsplit_once('.').is_some_and(|(_, end)| end == "cu"));
-    for property in overrides {
-        let mut owners = property.owners.iter().filter_map(file_name);
-        if name != "?" && owners.any(|owner| owner == name) {
-            let compiles =
-                Condition::constant(property.values.iter().any(|value| value.is("CUDA")));
-            is_cuda = logic.choose(property.step.when, compiles, is_cuda);
-        }
+        Condition::constant(path.rsplit_once('.').is_some_and(|(_, end)| end == "cu"));
+    for property in context.source_property(source.item, "LANGUAGE") {
+        let compiles = Condition::constant(property.values.iter().any(|value| value.is("CUDA")));
+        is_cuda = logic.choose(property.step.when, compiles, is_cuda);
+    }
+    for property in context.source_property(source.item, "HEADER_FILE_ONLY") {
+        is_cuda = logic.unless(is_cuda, property.step.when);
     }
     logic.and(is_cuda, logic.and(source.step.when, source.item.when))
+}
+
+/// Whether a target has sources that only a configure knows, and so may have CUDA sources.
+pub(crate) fn has_unknown_sources(target: &Target) -> bool {
+    target.is_built()
+        && target.sources.iter().any(|source| source.item.value.outline().ends_with('?'))
 }
 
 pub(crate) fn name(definition: &Step) -> String {
@@ -78,20 +89,14 @@ pub(crate) fn property(
     name: &str,
 ) -> Option<Value> {
     let logic = context.logic;
+    if context.properties.is_set_on_unknown_targets(name) {
+        return None;
+    }
     let mut value = context.project.value_at(&format!("CMAKE_{name}"), definition);
-    let properties = context.targets.properties.iter();
-    for property in properties.filter(|one| one.kind == "TARGET" && one.name.is(name)) {
-        for owner in property.owners {
-            match context.targets.get(&owner.value) {
-                Some(owner) if owner.is(target) => {
-                    let new = Value::from_items(property.values, logic);
-                    let when = logic.given(property.step.when, definition.when);
-                    value = Value::choose(when, &new, &value, logic);
-                }
-                None if owner.text().is_none() => return None,
-                _ => {}
-            }
-        }
+    for property in context.target_property(target, name) {
+        let new = Value::from_items(property.values, logic);
+        let when = logic.given(property.step.when, definition.when);
+        value = Value::choose(when, &new, &value, logic);
     }
     Some(value)
 }

@@ -2,18 +2,14 @@
 
 use std::rc::Rc;
 
-use cumigrate_model::{Atom, Condition, Content, Item, Logic, Place, Value, is_true};
+use cumigrate_model::{Atom, Condition, Item, Logic, Piece, Place, Symbol, Value, is_true};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
+use super::expressions::opening;
 use crate::context::Context;
 
-/// Generator expressions that nest deeper than this are unknown.
-const DEPTH_LIMIT: usize = 32;
-/// The operator of a question that a generator expression asks.
-const EXPRESSION: &str = "$<>";
-
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Word {
     /// With `?` for what only a configure knows.
     pub text: String,
@@ -78,7 +74,22 @@ impl Word {
     }
 }
 
-/// Each form of each element, with cache entries at their defaults.
+/// The value with cache entries at their defaults, except those that a builder has switched on.
+fn at_defaults(value: &Value, when: Condition, logic: &Logic) -> Value {
+    let is_switched_on = |piece: &Piece| {
+        let Some(Symbol::Cache { default, .. }) = piece.content.symbol() else { return false };
+        let is_on = || logic.atom(Atom::IsTrue(vec![piece.content.clone()]));
+        default.text().is_some_and(|text| !is_true(&text))
+            && logic.implies(logic.and(when, piece.when), is_on())
+    };
+    let pieces = value.pieces.iter().flat_map(|piece| {
+        let alone = Value { pieces: vec![piece.clone()] };
+        if is_switched_on(piece) { alone.pieces } else { alone.with_defaults(logic).pieces }
+    });
+    Value { pieces: pieces.collect() }
+}
+
+/// Each form of each element.
 fn forms(elements: Vec<Item>, when: Condition, logic: &Logic) -> Vec<Word> {
     let of_element = |element: Item| {
         let when = logic.and(when, element.when);
@@ -95,12 +106,12 @@ fn forms(elements: Vec<Item>, when: Condition, logic: &Logic) -> Vec<Word> {
 
 /// The elements of a list.
 pub(crate) fn of_list(value: &Value, when: Condition, logic: &Logic) -> Vec<Word> {
-    forms(value.with_defaults(logic).items(when, logic), when, logic)
+    forms(at_defaults(value, when, logic).items(when, logic), when, logic)
 }
 
 /// The words of a string such as `CMAKE_CUDA_FLAGS`. What stands in quotes is one word.
 pub(crate) fn of_command_line(value: &Value, when: Condition, logic: &Logic) -> Vec<Word> {
-    let words = forms(value.with_defaults(logic).words(when, logic), when, logic);
+    let words = forms(at_defaults(value, when, logic).words(when, logic), when, logic);
     let is_open = |word: &Word| word.text.matches(['"', '\'']).count() % 2 == 1;
     let joined = words.into_iter().coalesce(|word, next| {
         if is_open(&word) {
@@ -143,69 +154,4 @@ pub(crate) fn of_arguments<'i>(
         words.extend(holds.map(|when| Word { text, when, origins: element.origins }));
     }
     words
-}
-
-/// Reads up to the colon of `$<test:…>`. Expressions that compute text give nothing.
-fn opening<'t>(text: &'t str, logic: &Logic) -> (Condition, &'t str) {
-    let head = top_level(text, [':', '>']).next().unwrap_or(text.len());
-    let holds = match &text[..head] {
-        "BUILD_INTERFACE" | "LINK_ONLY" => Condition::ALWAYS,
-        test if test.starts_with("$<") || test == "1" => truth(test, 0, logic),
-        _ => Condition::NEVER,
-    };
-    (holds, text[head..].strip_prefix(':').unwrap_or(&text[head..]))
-}
-
-/// The offsets of these characters outside nested expressions.
-fn top_level<const N: usize>(text: &str, wanted: [char; N]) -> impl Iterator<Item = usize> {
-    let mut depth = 0_usize;
-    text.char_indices().filter_map(move |(at, character)| {
-        let is_wanted = depth == 0 && wanted.contains(&character);
-        match character {
-            '<' => depth += 1,
-            '>' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        is_wanted.then_some(at)
-    })
-}
-
-/// Whether a question is a generator expression that asks for a version.
-pub(crate) fn tests_version(atom: &Atom) -> bool {
-    let Atom::Test(EXPRESSION, operands) = atom else { return false };
-    operands
-        .iter()
-        .flatten()
-        .any(|part| matches!(part, Content::Text(text) if text.contains("VERSION")))
-}
-
-fn truth(expression: &str, depth: usize, logic: &Logic) -> Condition {
-    let unknown =
-        || logic.atom(Atom::Test(EXPRESSION, vec![vec![Content::Text(expression.into())]]));
-    let inner = expression.strip_prefix("$<").and_then(|inner| inner.strip_suffix('>'));
-    let Some((name, list)) = inner.and_then(|inner| inner.split_once(':')) else {
-        return match expression {
-            "0" | "1" => Condition::constant(expression == "1"),
-            _ => unknown(),
-        };
-    };
-    let ends = top_level(list, [',']).chain([list.len()]).collect_vec();
-    let starts = std::iter::once(0).chain(ends.iter().map(|end| end + 1));
-    let operands = starts.zip(&ends).map(|(start, &end)| &list[start..end]).collect_vec();
-    let each = || operands.iter().map(|operand| truth(operand, depth + 1, logic));
-    match name {
-        _ if depth > DEPTH_LIMIT => Condition::NEVER,
-        "NOT" => logic.not(logic.any(each())),
-        "OR" => logic.any(each()),
-        "AND" => each().fold(Condition::ALWAYS, |all, one| logic.and(all, one)),
-        "BOOL" if !list.contains(['?', '$']) => Condition::constant(is_true(list)),
-        "COMPILE_LANGUAGE" => Condition::constant(operands.contains(&"CUDA")),
-        "CUDA_COMPILER_ID" => Condition::constant(operands.contains(&"NVIDIA")),
-        "COMPILE_LANG_AND_ID" => {
-            Condition::constant(operands[0] == "CUDA" && operands.contains(&"NVIDIA"))
-        }
-        // Another spelling of a test for the language, or one that cannot be read.
-        _ if list.contains("COMPILE_LANG") => Condition::NEVER,
-        _ => unknown(),
-    }
 }

@@ -8,12 +8,14 @@ use crate::context::{Context, is_outside};
 use crate::{Finding, Fix, fix};
 
 const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
+const HOST_COMPILER: &str = "CMAKE_CUDA_HOST_COMPILER";
 
 pub(super) fn compilers(context: &Context) -> Vec<Finding> {
     let ignored = "so it has no effect";
+    let replaced = "which has tested and described another compiler";
     let settings = [
-        ("CMAKE_CUDA_COMPILER", "which has tested and described another compiler"),
-        ("CMAKE_CUDA_HOST_COMPILER", ignored),
+        ("CMAKE_CUDA_COMPILER", replaced),
+        (HOST_COMPILER, ignored),
         ("ENV{CUDACXX}", ignored),
         ("ENV{CUDAHOSTCXX}", ignored),
     ];
@@ -24,11 +26,15 @@ pub(super) fn compilers(context: &Context) -> Vec<Finding> {
             // A macro that chooses and enables may well run twice.
             let mut before =
                 context.writes(name).iter().filter(|(other, _)| other.id < enabling.id);
-            if before.any(|(_, other)| other.value.outline() == write.value.outline()) {
+            if before.clone().any(|(_, other)| other.value.outline() == write.value.outline()) {
                 continue;
             }
-            let effect =
-                if write.destination == Destination::CacheDefault { ignored } else { effect };
+            // Once CMake passes a host compiler to nvcc, it passes the variable's last value.
+            let effect = match write.destination {
+                Destination::CacheDefault => ignored,
+                _ if name == HOST_COMPILER && before.next().is_some() => replaced,
+                _ => effect,
+            };
             let mut later = context.uses(name).filter(|(user, _)| user.id > step.id);
             // The project may hand the host compiler to nvcc itself.
             if name.contains("HOST") && later.any(|(user, _)| !context.is_test(user)) {
@@ -42,20 +48,30 @@ pub(super) fn compilers(context: &Context) -> Vec<Finding> {
 }
 
 pub(super) fn architectures(context: &Context) -> Vec<Finding> {
-    let writes = context.writes(ARCHITECTURES).iter().chain(context.writes("ENV{CUDAARCHS}"));
-    let findings = writes.filter_map(|&(step, write)| {
-        let enabling = enabling_before(context, step, write)?;
-        let is_default = *write.name != *ARCHITECTURES
-            || write.destination == Destination::CacheDefault
-            || only_runs_if_unset(context, step, enabling);
+    let findings = dead_defaults(context).filter_map(|(step, write, enabling)| {
         let mut earlier = context.writes(ARCHITECTURES).iter().filter(|(other, _)| {
             other.id < step.id && context.logic.implies(step.when, other.when)
         });
         let message = "this default never applies: enabling CUDA has set the architectures";
-        (is_default && earlier.next().is_none() && has_default_architectures(context, step))
-            .then(|| late(context, "late-architectures", (step, write), enabling, message.into()))
+        let finding =
+            || late(context, "late-architectures", (step, write), enabling, message.into());
+        earlier.next().is_none().then(finding)
     });
     findings.collect()
+}
+
+/// The defaults for the architectures that come too late, each with the command that enabled CUDA.
+pub(crate) fn dead_defaults<'p>(
+    context: &Context<'p>,
+) -> impl Iterator<Item = (&'p Step, &'p Write, &'p Step)> {
+    let writes = context.writes(ARCHITECTURES).iter().chain(context.writes("ENV{CUDAARCHS}"));
+    writes.filter_map(|&(step, write)| {
+        let enabling = enabling_before(context, step, write)?;
+        let is_default = *write.name != *ARCHITECTURES
+            || write.destination == Destination::CacheDefault
+            || only_runs_if_unset(context, step, enabling);
+        (is_default && has_default_architectures(context, step)).then_some((step, write, enabling))
+    })
 }
 
 /// Whether a test below `enabling` keeps the step from running once the architectures are set.
@@ -63,7 +79,9 @@ fn only_runs_if_unset(context: &Context, step: &Step, enabling: &Step) -> bool {
     let once_set = assuming(context.logic, step.when, |atom| {
         symbols(atom).iter().any(|symbol| is_outside(symbol, ARCHITECTURES)).then_some(())?;
         match atom {
-            Atom::IsTrue(_) | Atom::Test("DEFINED", _) => Some(true),
+            Atom::IsTrue(_) => Some(true),
+            // With two operands it is `DEFINED ${name}`, which asks about another variable.
+            Atom::Test("DEFINED", operands) if operands.len() == 1 => Some(true),
             Atom::Test("STREQUAL", sides) if sides.iter().any(Vec::is_empty) => Some(false),
             _ => None,
         }

@@ -5,6 +5,8 @@ mod scope;
 
 use cumigrate_model::Step;
 
+pub(crate) use late::dead_defaults;
+
 use crate::Finding;
 use crate::build::CudaTarget;
 use crate::context::Context;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use crate::build::{self, CudaTarget};
 use crate::conditions::coincide;
 use crate::context::Context;
+use crate::leftovers::is_independent;
 use crate::{Finding, Fix, fix};
 
 pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
@@ -72,7 +73,8 @@ fn library_in_need<'t, 'c, 'p>(
     let may_have_runtime = links.any(|link| {
         let name = link.item.value.outline();
         let is_own = context.targets.get(&link.item.value).is_some_and(Target::is_built);
-        let is_foreign = name.contains("::") && !name.starts_with("CUDA::") && !is_own;
+        let package = name.split_once("::").map(|(package, _)| package).filter(|_| !is_own);
+        let is_foreign = package.is_some_and(|name| name != "CUDA" && !is_independent(name));
         name.contains("cudart") || name.contains('?') && !is_own || is_foreign
     });
     linked.iter().skip(1).find_map(|&(library, when)| {

@@ -1,10 +1,11 @@
 //! FindCUDA's names where the module no longer gives them a meaning.
 
+mod inputs;
 mod loaders;
+mod outputs;
 mod policy;
 mod scripts;
 mod spelling;
-mod variables;
 
 use cumigrate_model::{Meaning, Place, Step};
 use cumigrate_rules::inventory;
@@ -24,8 +25,8 @@ pub(crate) fn check(context: &Context) -> Vec<Finding> {
         let calls = context.own_steps().filter(|step| step.role().is_some());
         findings.extend(calls.filter_map(|call| unloaded_command(context, &loaders, call)));
     } else if context.is_whole() {
-        findings.extend(variables::unread_inputs(context, &loaders));
-        findings.extend(variables::unset_outputs(context, &loaders));
+        findings.extend(inputs::check(context, &loaders));
+        findings.extend(outputs::check(context, &loaders));
         findings.extend(scripts::check(context, &loaders));
     }
     findings

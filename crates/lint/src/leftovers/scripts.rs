@@ -12,7 +12,7 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::Loaders;
-use super::variables::modern_input;
+use super::inputs::modern_input;
 use crate::context::{Context, pattern};
 use crate::passed::{ci_files, may_hold_settings, settings_in};
 use crate::{Edit, Finding, Fix};
@@ -40,12 +40,7 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
         for span in settings_in(&text) {
             let name = String::from_utf8_lossy(&text[span.range()]);
             let Some(modern) = modern_input(&name) else { continue };
-            let line = &text[whole_lines(&text, span).range()];
-            // Outside JSON, such a key is more likely to name an environment variable.
-            let is_stray_key =
-                text[span.end] == b'"' && path.extension().is_none_or(|end| end != "json");
-            if line.trim_ascii_start().starts_with(b"#")
-                || is_stray_key
+            if !is_passed(&path, &text, span)
                 || context.uses(&name).next().is_some()
                 || loaders.is_known_elsewhere(&name)
             {
@@ -68,6 +63,17 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
     findings
 }
 
+/// Whether a name is given to CMake, and not in a comment or the key of an environment variable.
+fn is_passed(path: &Path, text: &[u8], name: Span) -> bool {
+    static COMMENT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^[\s\u{feff}]*(#|::|//|@?rem\s)"));
+    let before = String::from_utf8_lossy(&text[..name.start]);
+    let is_key = text[name.end] == b'"';
+    let is_cache_key = path.extension().is_some_and(|end| end == "json")
+        && before.rfind("\"cacheVariables\"") > before.rfind("\"environment");
+    !COMMENT.is_match(before.rsplit('\n').next().unwrap_or_default()) && (!is_key || is_cache_key)
+}
+
 fn renamed(context: &Context, path: &Path, text: &[u8], span: Span) -> Option<Fix> {
     let name = str::from_utf8(&text[span.range()]).ok()?;
     let is_list = text[span.end..whole_lines(text, span).end].contains(&b';');
@@ -88,7 +94,7 @@ fn renamed(context: &Context, path: &Path, text: &[u8], span: Span) -> Option<Fi
 /// Names the nvcc of a toolkit whose folder is one plain word.
 fn as_compiler(path: &Path, text: &[u8], name: Span) -> Option<Fix> {
     static VALUE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^(?::PATH)?(=|"\s*:\s*")([\w/.${}-]+?)/?([\s"']|$)"#));
+        LazyLock::new(|| pattern(r#"^(?::PATH)?(="?|"\s*:\s*")([\w/.${}-]+?)/?([\s"']|$)"#));
     let rest = String::from_utf8_lossy(&text[name.end..whole_lines(text, name).end]);
     let (whole, [sign, folder, after]) = VALUE.captures(&rest)?.extract();
     let span = Span::new(name.start, name.end + whole.len() - after.len());

@@ -87,7 +87,7 @@ pub(super) fn several_for_ptx(context: &Context, of: &CudaTarget) -> Option<Find
     };
     let message = format!("this output holds one architecture, but the target has {message}");
     let site = fix::site_at(context.project, switch.place(context)?)?;
-    let is_inherited = context.targets.property(of.target, PROPERTY).next().is_none();
+    let is_inherited = context.target_property(of.target, PROPERTY).is_empty();
     Some(
         context
             .finding("ptx-architectures", context.project.place(site), message)

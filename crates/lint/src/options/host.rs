@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
-use cumigrate_model::{Place, Step};
+use cumigrate_model::{Atom, Place, Step};
 use cumigrate_rules::modern::MODERN;
 use regex::Regex;
 
-use crate::build::{CudaTarget, Route, Setting};
-use crate::conditions::{asks_about, coincide};
+use crate::build::{CudaTarget, Route, Setting, expressions};
+use crate::conditions::{self, asks_about, coincide};
 use crate::context::{Context, pattern};
 use crate::{Finding, Fix, fix};
 
@@ -18,13 +18,15 @@ static HOST_OPTION: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.host_opti
 pub(super) fn check(context: &Context, of: &CudaTarget) -> Vec<Finding> {
     let forwards_slashes =
         of.settings.iter().any(|setting| setting.word.text.ends_with("-forward-slash-prefix-opts"));
-    let rejected = of.settings.iter().filter(|setting| {
-        is_rejected(setting)
-            && !(forwards_slashes && setting.word.text.starts_with('/'))
+    let rejected = of.settings.iter().enumerate().filter(|&(at, setting)| {
+        let is_msvcs = setting.word.text.starts_with('/');
+        is_rejected(setting, of.settings.get(at + 1))
+            && !(is_msvcs && forwards_slashes)
             && !may_be_for_clang(context, setting)
             && coincide(context.logic, setting.when(), of.when)
+            && context.accepts(setting.when(), |atom| with_msvc(atom).filter(|_| is_msvcs))
     });
-    let findings = rejected.filter_map(|setting| {
+    let findings = rejected.filter_map(|(_, setting)| {
         let text = &setting.word.text;
         let help = match setting.route {
             Route::Flags => format!("write `-Xcompiler={text}`"),
@@ -37,13 +39,26 @@ pub(super) fn check(context: &Context, of: &CudaTarget) -> Vec<Finding> {
     findings.collect()
 }
 
-fn is_rejected(setting: &Setting) -> bool {
+/// The answer to a test of the C or C++ compiler on Windows, where nvcc works only with MSVC.
+fn with_msvc(atom: &Atom) -> Option<bool> {
+    let mut names = conditions::symbols(atom).into_iter().filter_map(conditions::name);
+    let is_about_host = |name: &str| ["C_COMPILER_ID", "CXX_COMPILER_ID"].contains(&name);
+    let expression =
+        expressions::asked(atom).and_then(|text| text.strip_prefix("$<")?.split_once(':'));
+    let asks = expression.is_some_and(|(name, _)| is_about_host(name))
+        || names.any(|name| is_about_host(name.trim_start_matches("CMAKE_")));
+    asks.then(|| conditions::texts(atom).any(|text| text.contains("MSVC")))
+}
+
+fn is_rejected(setting: &Setting, following: Option<&Setting>) -> bool {
     let is_unlisted = |known: &[String], value: &str| {
         !value.contains(['?', '"']) && !known.iter().any(|known| known == value)
     };
     match (setting.long(), setting.value()) {
-        // It takes the next word for its value.
-        (Some("--Werror"), None) => true,
+        // It takes the next word for its value, whichever command gave that.
+        (Some("--Werror"), None) => {
+            following.is_none_or(|next| !MODERN.warning_kinds.contains(&next.word.text))
+        }
         (Some("--Werror"), Some(kinds)) => {
             kinds.split(',').any(|kind| is_unlisted(&MODERN.warning_kinds, kind))
         }

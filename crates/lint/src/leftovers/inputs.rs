@@ -1,12 +1,12 @@
-//! `unread-input` and `unset-output`: FindCUDA's variables in a project that does not load it.
+//! `unread-input`: FindCUDA's settings in a project that does not load it.
 
-use cumigrate_model::{Destination, Place, Read, ReadForm, Step, Write, is_true};
-use cumigrate_rules::inventory::{self, Module, Output};
+use cumigrate_model::{Destination, Meaning, Place, Step, Write, is_true};
+use cumigrate_rules::inventory::{self, Module};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use super::{Loaders, scripts};
-use crate::context::{Context, is_untouched};
+use super::Loaders;
+use crate::context::Context;
 use crate::{Finding, Fix, fix};
 
 /// The modern form of a variable that FindCUDA reads.
@@ -16,13 +16,17 @@ pub(super) fn modern_input(name: &str) -> Option<&'static str> {
     input.map(|input| input.modern.as_str()).or_else(|| Some(&steering()?.modern))
 }
 
-pub(super) fn unread_inputs(context: &Context, loaders: &Loaders) -> Vec<Finding> {
+pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
     let names = inventory::inputs().keys().chain(inventory::outputs().keys());
     let mut findings = Vec::new();
     for name in names.filter(|name| !loaders.may_run() && !name.starts_with("ENV{")) {
         let writes = context.writes(name).iter().filter(|(step, write)| {
             let is_for_parent = write.destination == Destination::ParentScope
-                && step.directory == context.project.top();
+                && step.directory == context.project.top()
+                && context
+                    .project
+                    .ancestry(step)
+                    .all(|outer| outer.meaning != Meaning::OwnFunction);
             !write.value.is_empty() && !is_for_parent
         });
         let writes = writes.collect_vec();
@@ -46,11 +50,14 @@ fn modernised(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
     let (project, site) = (context.project, step.site);
     let name = write.spelled.map(|_| &*write.name)?;
     let renamed = |new: &str| fix::replace(project, context.name_of(step, write), new);
-    let is_on = write.value.text().map(|text| is_true(&text));
+    let truth = |write: &Write| write.value.text().map(|text| is_true(&text));
+    let is_on = truth(write);
     let is_plain = project.name(step) == "set" && write.destination == Destination::Scope;
     let is_alone =
         ["set", "option"].contains(&project.name(step)) && context.reads(name).is_empty();
     let is_inert = inventory::inputs().get(name).is_some_and(|input| input.inert);
+    // Among other values, the default switches something back.
+    let is_uniform = context.writes(name).iter().all(|(_, other)| truth(other) == is_on);
     let removal = || is_alone.then(|| Fix::safe([fix::remove_command(project, site)]));
     match (name, is_on) {
         _ if is_inert => removal(),
@@ -66,7 +73,7 @@ fn modernised(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
             | "CUDA_64_BIT_DEVICE_CODE"
             | "CUDA_HOST_COMPILATION_CPP",
             Some(true),
-        ) => removal(),
+        ) if is_uniform => removal(),
         // Only a fixed name can be moved above the language afterwards.
         ("CUDA_HOST_COMPILER", None)
             if context.enablings.iter().any(|(first, _)| first.id < step.id) =>
@@ -76,11 +83,11 @@ fn modernised(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
         ("CUDA_SEPARABLE_COMPILATION" | "CUDA_HOST_COMPILER", _) => {
             Some(Fix::changing([renamed(&format!("CMAKE_{name}"))]))
         }
-        ("CUDA_USE_STATIC_CUDA_RUNTIME", Some(false)) if is_plain => {
+        ("CUDA_USE_STATIC_CUDA_RUNTIME", Some(is_static)) if is_plain && step.reads.is_empty() => {
             let value = fix::replace(
                 project,
                 context.argument(site, step.items.get(1)?.argument),
-                "Shared",
+                if is_static { "Static" } else { "Shared" },
             );
             Some(Fix::changing([renamed("CMAKE_CUDA_RUNTIME_LIBRARY"), value]))
         }
@@ -106,7 +113,8 @@ fn as_cuda_flags(context: &Context, step: &Step, config: &str, write: &Write) ->
     let inside =
         Span::new(command.arguments.first()?.span.start, command.arguments.last()?.span.end);
     // Another variable may hold a list, and quotes were parsed twice.
-    if text.contains(['$', '"', '\\'])
+    if text.is_empty()
+        || text.contains(['$', '"', '\\'])
         || project[site.file].script.comments.iter().any(|comment| inside.contains(*comment))
     {
         return None;
@@ -120,88 +128,4 @@ fn as_cuda_flags(context: &Context, step: &Step, config: &str, write: &Write) ->
             format!("APPEND CMAKE_CUDA_FLAGS{config} \" {text}\""),
         ),
     ]))
-}
-
-pub(super) fn unset_outputs(context: &Context, loaders: &Loaders) -> Vec<Finding> {
-    let finds = context.toolkit_finds().collect_vec();
-    let mut findings = Vec::new();
-    for (name, output) in inventory::outputs() {
-        let reads = context.reads(name).iter().filter(|(step, read)| {
-            let may_be_set =
-                if output.cached { loaders.may_run() } else { loaders.may_run_before(step) };
-            matches!(read.form, ReadForm::Reference | ReadForm::Bare)
-                && is_untouched(&read.value, name)
-                && !may_be_set
-                && !is_hint(context, step, output)
-        });
-        let reads = reads.collect_vec();
-        // FindCUDAToolkit keeps its libraries in cache entries of the same names.
-        let is_toolkits = !finds.is_empty()
-            && output
-                .libraries
-                .iter()
-                .flatten()
-                .any(|library| *name == format!("CUDA_{library}_LIBRARY"));
-        if reads.is_empty()
-            || output.module == Module::HomeGrown
-            || output.own_lookup
-            || is_toolkits
-            || is_projects_own(context, name, output)
-            || loaders.is_known_elsewhere(name)
-            || scripts::passes(context, name)
-        {
-            continue;
-        }
-        findings.extend(reads.into_iter().map(|&(step, read)| {
-            let has_toolkit = finds.iter().any(|find| {
-                find.id < step.id
-                    && context.logic.implies(step.when, find.when)
-                    && context.project.is_within(step.directory, find.directory)
-            });
-            let finding = context
-                .finding(
-                    "unset-output",
-                    read.place,
-                    format!("`{name}` is empty, since nothing loads FindCUDA"),
-                )
-                .with_help(format!("find CUDAToolkit, and use {}", output.modern));
-            finding
-                .with_fix(has_toolkit.then(|| from_toolkit(context, step, read, output)).flatten())
-        }));
-    }
-    findings
-}
-
-/// A search may well take a hint from a variable that only some builders set, and a command that
-/// reads the modern variable too is ready for either.
-fn is_hint(context: &Context, step: &Step, output: &Output) -> bool {
-    let name = context.project.name(step);
-    name.starts_with("find_")
-        || name == "mark_as_advanced"
-        || step.reads.iter().any(|read| output.variable.as_deref() == Some(&read.name))
-}
-
-/// Whether the project sets the variable somewhere, or asks whether its builder has.
-fn is_projects_own(context: &Context, name: &str, output: &Output) -> bool {
-    let mut tests = context.reads(name).iter().filter(|(step, _)| context.is_test(step));
-    let builds_on_it =
-        |(step, _): &(&Step, &Write)| step.reads.iter().any(|read| *read.name == *name);
-    let is_result = name == "CUDA_FOUND" || name.starts_with("CUDA_VERSION");
-    context.writes(name).iter().any(|write| {
-        !builds_on_it(write) || output.libraries.is_some() || output.variable.is_some()
-    }) || tests.any(|(test, _)| test.has("DEFINED") || !is_result)
-}
-
-fn from_toolkit(context: &Context, step: &Step, read: &Read, output: &Output) -> Option<Fix> {
-    let project = context.project;
-    let edit = match (&output.variable, output.libraries.as_deref()) {
-        (Some(variable), _) => {
-            fix::replace(project, Place { span: read.spelled?, ..read.place }, variable.as_str())
-        }
-        (_, Some([library])) if project.name(step).ends_with("link_libraries") => {
-            fix::replace(project, read.place, format!("CUDA::{library}"))
-        }
-        _ => return None,
-    };
-    Some(Fix::changing([edit]))
 }

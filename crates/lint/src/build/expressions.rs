@@ -1,0 +1,76 @@
+//! Generator expressions, as they are evaluated when nvcc compiles a source.
+
+use cumigrate_model::{Atom, Condition, Content, Logic, is_true};
+use itertools::Itertools;
+
+use crate::conditions::texts;
+
+/// Expressions that nest deeper than this cannot be read.
+const DEPTH_LIMIT: usize = 32;
+/// The operator of a question that a generator expression asks.
+const EXPRESSION: &str = "$<>";
+
+/// Reads up to the colon of `$<test:…>`, and gives the rest. Expressions that compute text, and
+/// tests that cannot be read, give nothing.
+pub(super) fn opening<'t>(text: &'t str, logic: &Logic) -> (Condition, &'t str) {
+    let head = top_level(text, [':', '>']).next().unwrap_or(text.len());
+    let holds = match &text[..head] {
+        "BUILD_INTERFACE" | "LINK_ONLY" => Some(Condition::ALWAYS),
+        test if test.starts_with("$<") || test == "1" => truth(test, 0, logic),
+        _ => None,
+    };
+    (holds.unwrap_or(Condition::NEVER), text[head..].strip_prefix(':').unwrap_or(&text[head..]))
+}
+
+/// The offsets of these characters outside nested expressions.
+fn top_level<const N: usize>(text: &str, wanted: [char; N]) -> impl Iterator<Item = usize> {
+    let mut depth = 0_usize;
+    text.char_indices().filter_map(move |(at, character)| {
+        let is_wanted = depth == 0 && wanted.contains(&character);
+        match character {
+            '<' => depth += 1,
+            '>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        is_wanted.then_some(at)
+    })
+}
+
+/// The expression, if a question is one.
+pub(crate) fn asked(atom: &Atom) -> Option<&str> {
+    matches!(atom, Atom::Test(EXPRESSION, _)).then(|| texts(atom).next())?
+}
+
+/// `None` for a test that may tell nvcc's commands from others in a way that is not understood.
+fn truth(expression: &str, depth: usize, logic: &Logic) -> Option<Condition> {
+    let unknown =
+        || logic.atom(Atom::Test(EXPRESSION, vec![vec![Content::Text(expression.into())]]));
+    let inner = expression.strip_prefix("$<").and_then(|inner| inner.strip_suffix('>'));
+    let Some((name, list)) = inner.and_then(|inner| inner.split_once(':')) else {
+        return Some(match expression {
+            "0" | "1" => Condition::constant(expression == "1"),
+            _ => unknown(),
+        });
+    };
+    let ends = top_level(list, [',']).chain([list.len()]).collect_vec();
+    let starts = std::iter::once(0).chain(ends.iter().map(|end| end + 1));
+    let operands = starts.zip(&ends).map(|(start, &end)| &list[start..end]).collect_vec();
+    let each = || operands.iter().map(|operand| truth(operand, depth + 1, logic));
+    let any = || each().fold_options(Condition::NEVER, |all, one| logic.or(all, one));
+    Some(match name {
+        _ if depth > DEPTH_LIMIT => return None,
+        "NOT" => logic.not(any()?),
+        "OR" => any()?,
+        "AND" => each().fold_options(Condition::ALWAYS, |all, one| logic.and(all, one))?,
+        "BOOL" if !list.contains(['?', '$']) => Condition::constant(is_true(list)),
+        "COMPILE_LANGUAGE" => Condition::constant(operands.contains(&"CUDA")),
+        "CUDA_COMPILER_ID" => Condition::constant(operands.contains(&"NVIDIA")),
+        "COMPILE_LANG_AND_ID" => {
+            Condition::constant(operands[0] == "CUDA" && operands.contains(&"NVIDIA"))
+        }
+        _ if list.contains("COMPILE_LANG") || expression.contains("TARGET_PROPERTY") => {
+            return None;
+        }
+        _ => unknown(),
+    })
+}
