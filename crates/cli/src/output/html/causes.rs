@@ -72,8 +72,9 @@ pub fn blockers(project: &ProjectRecord) -> Vec<Described> {
 
 fn rules(project: &ProjectRecord) -> Vec<Described> {
     let names = project.findings.iter().map(|finding| &finding.rule).unique();
-    // The blockers say more than this one does.
-    let names = names.filter(|name| *name != "cannot-migrate");
+    // The blockers say more than the first, and nearly every migration has the second.
+    let names =
+        names.filter(|name| !["cannot-migrate", "intended-difference"].contains(&name.as_str()));
     let summary = |name| cumigrate_rules::rule(name).map(|rule| rule.summary.clone());
     names.map(|name| (format!("`{name}`"), summary(name))).collect()
 }

@@ -27,12 +27,12 @@ pub fn of(project: &ProjectRecord) -> Markup {
                 }
             }
         }
-        @if let Some(text) = &project.diff { h3 { "Diff" } (diff(text)) }
         @if let Some(evidence) = &evidence {
             h3 { "Evidence" } (evidence.show())
         } @else if project.diff.is_some() {
             h3 { "Evidence" } p.quiet { "None: this change was not verified." }
         }
+        @if let Some(text) = &project.diff { h3 { "Diff" } (diff(text)) }
         @if let Some(summary) = &project.summary {
             details { summary { "Summary for a pull request, in Markdown" } pre.text { (summary) } }
         }

@@ -106,8 +106,8 @@ fn chart(run: &RunRecord) -> Markup {
             div.tiles {
                 @for (name, class, meaning, number) in shares {
                     button.tile.(class) type="button" data-filter="status" value=(class) {
-                        span { strong { (number) } " " span.quiet { (percent(number)) } }
-                        span.name { (name) }
+                        span.share { strong { (number) } " " span.quiet { (percent(number)) } }
+                        span.name.label { (name) }
                         span.quiet { (meaning) }
                     }
                 }
@@ -156,6 +156,7 @@ fn table(run: &RunRecord, causes: &Causes) -> Markup {
             div.toolbar {
                 h2 { "Projects" }
                 span.quiet #matches role="status" {}
+                span #chosen {}
                 button #clear type="button" hidden { "Clear filters" }
                 input #search type="search" placeholder="Filter by path, verdict or blocker"
                     aria-label="Filter projects";
@@ -183,9 +184,16 @@ fn row(project: &ProjectRecord, causes: &Causes) -> Markup {
     let blockers = causes::blockers(project);
     html! {
         tr data-status=(class) data-cause=(causes.ids_of(project).join(" ")) {
-            td.project { button type="button" aria-expanded="false" { (project.path) } }
+            td.project {
+                button type="button" aria-expanded="false" {
+                    span { @for part in project.path.split_inclusive('/') { (part) wbr; } }
+                }
+            }
             td data-key=(rank) { span.badge.(class) { (project.status.name()) } }
-            td { (project.verdict.as_deref().unwrap_or_default()) }
+            @match &project.verdict {
+                Some(verdict) => td { (verdict) },
+                None => td.quiet { @if project.diff.is_some() { "not verified" } },
+            }
             td.findings data-key=(project.findings.len()) {
                 @if !project.findings.is_empty() { (project.findings.len()) }
             }

@@ -34,6 +34,8 @@ const projects = [...body.rows].map((row) => {
     details: /** @type {Node | null} */ (null),
   };
 });
+// Rows that are equal in another column stay in this order.
+projects.sort((a, b) => collator.compare(a.keys[0], b.keys[0]));
 
 // The view lives in the address, so that it can be reloaded and sent to a colleague.
 let view = new URLSearchParams(location.hash.slice(1));
@@ -69,6 +71,8 @@ function render() {
   for (const filter of filters) {
     filter.ariaPressed = String(view.get(filter.dataset.filter ?? "") === filter.value);
   }
+  const chosen = filters.find((filter) => filter.ariaPressed === "true");
+  one("#chosen").textContent = chosen?.querySelector(".label")?.textContent ?? "";
   search.value = view.get("search") ?? "";
   one("#matches").textContent = `${found.length} of ${projects.length}`;
   one("#clear").hidden = !["status", "cause", "search"].some((name) => view.has(name));
@@ -135,3 +139,4 @@ addEventListener("hashchange", () => {
   render();
 });
 render();
+body.classList.add("paged");
