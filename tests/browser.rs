@@ -66,8 +66,7 @@ fn text_from_projects_stays_text() {
 #[test]
 fn five_thousand_projects_can_be_filtered_sorted_and_opened() {
     let sandbox = monorepo();
-    let mut report: Value =
-        serde_json::from_str(&sandbox.run(&["--diff", "--format=json"]).stdout()).unwrap();
+    let mut report = sandbox.run(&["--diff", "--format=json"]).json();
     let evidence = json!({
         "verdict": "differs", "configurations": [], "intended": [], "notes": [], "unreached": [],
         "differences": [{ "aspect": "macro", "before": "FAST", "places": [], "origins": [] }],
@@ -90,14 +89,14 @@ fn five_thousand_projects_can_be_filtered_sorted_and_opened() {
         click("#clear");
         seen.all = texts("#matches");
         click("#more");
-        seen.more = shown().length;
+        seen.more = all("td.project").filter((cell) => cell.checkVisibility()).length;
         click("[data-sort=project]");
         seen.last = shown()[0];
         type("TEAM7/ refused");
         seen.typed = shown().length;
         click("#clear");
         click(".tile.refused");
-        seen.refused = [texts("#matches")[0], location.hash.includes("status=refused")];
+        seen.refused = [...texts("#matches, #chosen"), location.hash.includes("status=refused")];
         all(".cause")[1].click();
         click("td.project button");
         seen.opened = [shown(), texts(".details h3"), texts(".details code").includes("FAST")];
@@ -109,8 +108,8 @@ fn five_thousand_projects_can_be_filtered_sorted_and_opened() {
         "more": 500,
         "last": "team49/p4999",
         "typed": 10,
-        "refused": ["500 of 5000", true],
-        "opened": [["team43/p4321"], ["Findings", "Diff", "Evidence"], true],
+        "refused": ["500 of 5000", "refused", true],
+        "opened": [["team43/p4321"], ["Findings", "Evidence", "Diff"], true],
     });
     assert_eq!(browse(&page, "status=refused", steps), expected);
 }

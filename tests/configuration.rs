@@ -50,7 +50,7 @@ fn excludes_hold_for_named_paths_and_nested_files() {
     sandbox.write("vendor/x/cumigrate.toml", "not even TOML");
     assert_eq!(sandbox.run(&[CONCISE]).exits(1).reported_files(), ["CMakeLists.txt"]);
     sandbox.look(&["--fix", "--verify=none", "vendor/x/CMakeLists.txt"]).exits(0);
-    sandbox.run_in("vendor/x", &[]).exits(0);
+    sandbox.run_in("vendor/x", &[]).exits(0).says("cumigrate.toml excludes it");
 }
 
 #[test]

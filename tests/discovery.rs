@@ -1,8 +1,6 @@
 //! Which project a path points to, and which files are reported.
 
-use crate::support::{LEGACY, Sandbox};
-
-const CONCISE: &str = "--format=concise";
+use crate::support::{CONCISE, FIX, LEGACY, Sandbox};
 
 const NESTED: &[(&str, &str)] = &[
     (
@@ -26,7 +24,7 @@ fn findings_are_limited_to_the_paths_given() {
 #[test]
 fn a_fix_covers_the_whole_project() {
     for sandbox in [Sandbox::new(NESTED), Sandbox::checkout(NESTED)] {
-        sandbox.run_in("gpu", &["--fix", "--verify=none"]).exits(0);
+        sandbox.run_in("gpu", FIX).exits(0);
         sandbox.run(&[]).exits(0).says("1 project:");
     }
 }
@@ -45,7 +43,7 @@ fn a_folder_added_from_beside_is_no_project() {
     let top = NESTED[0].1.replace("(gpu)", "(../gpu gpu)");
     let sandbox = Sandbox::checkout(&[("app/CMakeLists.txt", &top), NESTED[1]]);
     sandbox.run(&[]).exits(1).says("1 project:");
-    sandbox.run(&["--fix", "--verify=none"]).exits(0);
+    sandbox.run(FIX).exits(0);
     sandbox.run(&[]).exits(0);
 }
 
@@ -53,7 +51,7 @@ fn a_folder_added_from_beside_is_no_project() {
 fn the_search_ends_at_the_top_of_the_repository() {
     let sandbox = Sandbox::new(&[NESTED[0], ("gpu/CMakeLists.txt", LEGACY)]);
     sandbox.git("gpu", &["init", "--quiet"]);
-    sandbox.run_in("gpu", &["--fix", "--verify=none"]).exits(0);
+    sandbox.run_in("gpu", FIX).exits(0);
     assert_eq!(sandbox.run(&[CONCISE]).reported_files(), ["CMakeLists.txt"]);
 }
 

@@ -1,7 +1,5 @@
 //! The fixes of rules under `--fix` and `--diff`.
 
-use serde_json::Value;
-
 use crate::support::{CONCISE, FIX, LEGACY, Sandbox};
 
 const UNSAFE: &[&str] = &["--fix", "--verify=none", "--unsafe-fixes"];
@@ -81,7 +79,7 @@ fn fixes_apply_on_top_of_a_migration() {
     ]);
     sandbox.write("CMakeLists.txt", LEGACY.replace("demo.cu)", "demo.cu) # cumigrate: ignore"));
     let report = sandbox.run(&[UNSAFE, &["--format=json"]].concat());
-    let report: Value = serde_json::from_slice(&report.exits(0).0.stdout).unwrap();
+    let report = report.exits(0).json();
     assert_eq!(report["projects"][0]["fixed"][0]["rule"], "unused-suppression");
     assert!(sandbox.read("CMakeLists.txt").contains("\nadd_executable(demo demo.cu)\n"));
     sandbox.look(UNSAFE).exits(0);

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::{env, fs};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::{LEGACY, Run, Sandbox, checkout_file};
 
@@ -12,10 +12,6 @@ const FIXABLE: &str = "project(demo)\nmessage(é) # cumigrate: ignore[wrap-cuda]
 
 fn two_projects() -> Sandbox {
     Sandbox::checkout(&[("old, 50%/CMakeLists.txt", LEGACY), ("new/CMakeLists.txt", FIXABLE)])
-}
-
-fn document(run: &Run) -> Value {
-    serde_json::from_slice(&run.0.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", run.all()))
 }
 
 #[track_caller]
@@ -40,7 +36,7 @@ fn json_is_all_of_stdout_also_with_diff_and_fix() {
     for (arguments, code, status) in
         [(&["--diff"][..], 1, "pending"), (&["--fix", "--verify=none"], 0, "fixed")]
     {
-        let report = document(sandbox.run(&[arguments, &["--format=json"]].concat()).exits(code));
+        let report = sandbox.run(&[arguments, &["--format=json"]].concat()).exits(code).json();
         assert_eq!(report["exit_code"], code);
         assert_eq!(report["projects"][0]["fixed"][0]["rule"], "unused-suppression");
         assert_eq!(report["projects"][1]["status"], status);
@@ -51,9 +47,9 @@ fn json_is_all_of_stdout_also_with_diff_and_fix() {
 #[test]
 fn errors_are_in_the_document() {
     let sandbox = Sandbox::new(&[]);
-    let report = document(sandbox.run(&["--format=json", "gone"]).exits(2));
+    let report = sandbox.run(&["--format=json", "gone"]).exits(2).json();
     assert!(report["errors"][0].as_str().unwrap().starts_with("cannot read gone"));
-    let log = document(sandbox.run(&["--format=sarif", "gone"]).exits(2));
+    let log = sandbox.run(&["--format=sarif", "gone"]).exits(2).json();
     assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
 }
 
@@ -65,7 +61,7 @@ fn sarif_passes_its_schema_and_carries_fixes() {
     let schema = env::var("SARIF_SCHEMA").expect("scripts/test sets SARIF_SCHEMA");
     check_schema(&sandbox, &schema, "log.json").exits(0);
 
-    let results = &document(&run)["runs"][0]["results"];
+    let results = &run.json()["runs"][0]["results"];
     assert_eq!(
         results[0]["fixes"][0]["artifactChanges"][0]["replacements"],
         json!([{
@@ -91,7 +87,7 @@ fn github_gets_one_escaped_line_each_with_paths_from_the_top() {
 fn gitlab_fingerprints_are_distinct_and_survive_moved_lines() {
     let script = format!("{LEGACY}cuda_add_executable(other other.cu)\n");
     let [first, moved] = [script.clone(), format!("\n{script}")].map(|script| {
-        document(&Sandbox::new(&[("CMakeLists.txt", &script)]).run(&["--format=gitlab"]))
+        Sandbox::new(&[("CMakeLists.txt", &script)]).run(&["--format=gitlab"]).json()
     });
     assert_eq!(
         moved[2]["location"],
@@ -119,7 +115,7 @@ fn statistics_count_by_rule() {
         sandbox.run(&["--statistics"]).exits(1).stdout(),
         "2  find-package-cuda\n1  legacy-target\n1  unused-suppression  1 with --fix\n"
     );
-    let counts = document(sandbox.run(&["--statistics", "--format=json", "--exit-zero"]).exits(0));
+    let counts = sandbox.run(&["--statistics", "--format=json", "--exit-zero"]).exits(0).json();
     assert_eq!(counts["statistics"][0]["count"], 2);
 }
 

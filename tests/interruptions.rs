@@ -5,9 +5,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use crate::support::{Files, Run, Sandbox, files_below};
+use crate::support::{FIX, Files, Run, Sandbox, files_below};
 
-const FIX: &[&str] = &["--fix", "--verify=none"];
 const PROJECTS: [&str; 2] = ["a", "b"];
 const JOURNAL: &str = ".cumigrate-journal";
 

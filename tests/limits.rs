@@ -1,8 +1,6 @@
 //! Input far past real use ends in a refusal that names the limit, and stops no other project.
 
-use crate::support::{LEGACY, Sandbox};
-
-const CONCISE: &str = "--format=concise";
+use crate::support::{CONCISE, FIX, LEGACY, Sandbox};
 
 fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(line).collect()
@@ -45,7 +43,7 @@ fn cycles_and_endless_loops_end() {
         ("a.cmake", "include(b.cmake)\nfunction(f)\nf()\nf()\nendfunction()\nf()\n"),
         ("b.cmake", "include(a.cmake)\nwhile(TRUE)\nlist(APPEND x y)\nendwhile()\n"),
     ]);
-    sandbox.run(&["--fix", "--verify=none"]).exits(0).says("Migrated this project");
+    sandbox.run(FIX).exits(0).says("Migrated this project");
 }
 
 #[test]
@@ -54,6 +52,6 @@ fn hundreds_of_independent_ifs_are_all_migrated() {
         numbered(300, |n| format!("if(W{n})\nlist(APPEND CUDA_NVCC_FLAGS -DF{n})\nendif()\n"));
     let script = LEGACY.replace("cuda_add", &format!("{options}cuda_add"));
     let sandbox = Sandbox::new(&[("CMakeLists.txt", &script)]);
-    sandbox.run(&["--fix", "--verify=none"]).exits(0);
+    sandbox.run(FIX).exits(0);
     assert_eq!(sandbox.read("CMakeLists.txt").matches("-DF").count(), 300);
 }

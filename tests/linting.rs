@@ -1,8 +1,6 @@
 //! How findings are shown and chosen, and what bad input gets.
 
-use crate::support::{LEGACY, Sandbox};
-
-const CONCISE: &str = "--format=concise";
+use crate::support::{CONCISE, LEGACY, Sandbox};
 
 #[test]
 fn the_full_format_shows_the_line_and_the_modern_form() {
@@ -29,8 +27,9 @@ fn lines_and_columns_count_characters() {
 
 #[test]
 fn a_script_cannot_steer_the_terminal() {
-    let run = Sandbox::new(&[("CMakeLists.txt", "find_package(CUDA) # \x1b[2J\n")]).run(&[]);
-    assert!(!run.exits(1).says("[2J").all().contains('\x1b'));
+    let run =
+        Sandbox::new(&[("CMakeLists.txt", "find_package(CUDA) # \x1b[2J \u{9b}2J\n")]).run(&[]);
+    assert!(!run.exits(1).says("[2J").all().contains(['\x1b', '\u{9b}']));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod support;
 
 #[cfg(unix)]
 mod browser;
+mod compatibility;
 mod configuration;
 mod corpus;
 mod discovery;

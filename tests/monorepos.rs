@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{LEGACY, Run, Sandbox};
+use crate::support::{FIX, LEGACY, Run, Sandbox, stored_sample};
 
 const PLAIN: &str = "cmake_minimum_required(VERSION 3.18)\nproject(plain CXX)\n";
 const GPU_MODULE: &str = "\
@@ -13,10 +13,6 @@ macro(add_gpu_program name)
   cuda_add_executable(${name} ${name}.cu)
 endmacro()
 ";
-
-fn json(run: &Run) -> Value {
-    serde_json::from_str(&run.stdout()).unwrap_or_else(|_| panic!("{}", run.all()))
-}
 
 fn paths(report: &Value) -> Vec<&str> {
     let projects = report["projects"].as_array().unwrap();
@@ -76,7 +72,7 @@ fn a_project_that_only_reaches_cuda_is_migrated_with_the_file_it_reaches() {
             ("user/CMakeLists.txt", &format!("{PLAIN}{way}\nadd_gpu_program(a)\n")),
         ]);
         for path in [".", "named"] {
-            let report = json(&sandbox.run(&["--diff", "--format=json", path]));
+            let report = sandbox.run(&["--diff", "--format=json", path]).json();
             assert!(paths(&report).contains(&"user"), "{way} from {path}: {report:#}");
         }
     }
@@ -117,16 +113,16 @@ fn merged_shards_give_the_report_of_one_whole_run() {
 #[test]
 fn shards_that_fix_one_tree_in_turn_give_the_same_as_one_run() {
     let (sharded, whole) = (monorepo(), monorepo());
-    let files = run_shards(&sharded, &["--fix", "--verify=none"], 4);
+    let files = run_shards(&sharded, FIX, 4);
     let expected = whole.run(&["--fix", "--verify=none", "--format=json"]);
     expected.exits(1).says("18 projects: 15 fixed, 1 refused, 2 without CUDA.");
-    assert_eq!(json(&merge(&sharded, &files)), json(&expected));
+    assert_eq!(merge(&sharded, &files).json(), expected.json());
 }
 
 #[test]
 fn a_project_stays_in_its_shard_when_others_go() {
     let sandbox = monorepo();
-    let shard = || json(&sandbox.run(&["--format=json", "--shard=2/3"]));
+    let shard = || sandbox.run(&["--format=json", "--shard=2/3"]).json();
     let before = shard();
     fs::remove_dir_all(sandbox.path(paths(&before)[0])).unwrap();
     assert_eq!(paths(&shard()), paths(&before)[1..]);
@@ -139,12 +135,16 @@ fn merge_names_what_is_missing_or_does_not_belong() {
     sandbox.write("2.json", &sandbox.read("2.json")[..100]);
     let partial = sandbox.run(&["merge", "1.json", "2.json", "3.json"]);
     partial.exits(2).says("cannot read the report 2.json").says("shard 2/3 is missing");
-    assert!(!paths(&json(&partial)).is_empty());
+    assert!(!paths(&partial.json()).is_empty());
+
+    sandbox.write("rejected.json", stored_sample("report-1.json").replace("1/1", "1/2"));
+    sandbox.run(&["merge", "rejected.json"]).exits(2).says("shard 2/2 is missing");
 
     sandbox.run(&["merge", "1.json", "1.json"]).exits(2).says("both shard 1/3");
     run_shards(&sandbox, &["--diff"], 2);
     sandbox.run(&["merge", "1.json", "3.json"]).exits(2).says("not of one run");
     sandbox.run(&["--shard=4/3"]).exits(2).says("expected K/N");
+    sandbox.run(&["merge", "1.json", "--format=full"]).exits(2).says("json, sarif");
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn each_project_gets_a_patch_that_applies_on_its_own() {
     let (patched, fixed, out) = (monorepo(), monorepo(), Sandbox::new(&[]));
     let patches = format!("--patches={}", out.path("review").display());
     assert_eq!(patched.look(&["--diff", &patches]).exits(1).stdout(), "");
-    fixed.run(&["--fix", "--verify=none"]).exits(1);
+    fixed.run(FIX).exits(1);
 
     let files = out.files();
     let patches = files.iter().filter(|(path, _)| path.extension().unwrap() == "patch");
@@ -161,4 +161,15 @@ fn each_project_gets_a_patch_that_applies_on_its_own() {
     assert_eq!(patched.files(), fixed.files());
     assert!(out.read("review/apps--p3.patch").starts_with("--- a/apps/p3/CMakeLists.txt\n"));
     assert!(out.read("review/apps--p3.md").contains("FindCUDA"));
+}
+
+#[test]
+fn an_earlier_patch_goes_if_its_project_no_longer_passes() {
+    let sandbox = Sandbox::checkout(&[("a/CMakeLists.txt", LEGACY), ("b/CMakeLists.txt", LEGACY)]);
+    sandbox.run(&[FIX, &["--patches=review"]].concat()).exits(0).says("its patch in review");
+    sandbox.write("b/CMakeLists.txt", format!("{LEGACY}if(\n"));
+    sandbox.run(&[FIX, &["--patches=review"]].concat()).exits(1);
+    let left = ["a.patch", "a.md", "b.patch", "b.md"]
+        .map(|name| sandbox.path("review").join(name).exists());
+    assert_eq!(left, [true, true, false, false]);
 }

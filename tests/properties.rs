@@ -7,7 +7,7 @@ use cumigrate_model::{MemoryTree, Project};
 use fastrand::Rng;
 use itertools::Itertools;
 
-use crate::support::Sandbox;
+use crate::support::{Run, Sandbox};
 
 const SEEDS: u64 = 300;
 
@@ -175,7 +175,7 @@ fn skipping_projects_loses_none_that_uses_findcuda() {
         }
         let users = |paths: &[String]| {
             let run = sandbox.command(".", &["--format=json", "modules"]).args(paths).output();
-            let report: serde_json::Value = serde_json::from_slice(&run.unwrap().stdout).unwrap();
+            let report = Run(run.unwrap()).json();
             let projects = report["projects"].as_array().unwrap().iter();
             let users = projects.filter(|project| project["status"] != "clean");
             users.map(|project| project["path"].clone()).collect_vec()

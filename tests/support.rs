@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
 
@@ -17,7 +18,13 @@ cuda_add_executable(demo demo.cu)
 ";
 
 pub const CONCISE: &str = "--format=concise";
+pub const CONFIGURE: &str = "--verify=configure";
 pub const FIX: &[&str] = &["--fix", "--verify=none"];
+
+/// A sample of a format that a release has written or read. Samples are never changed.
+pub fn stored_sample(name: &str) -> String {
+    fs::read_to_string(checkout_file("tests/stored").join(name)).unwrap()
+}
 
 /// A file of cumigrate's own sources.
 pub fn checkout_file(name: &str) -> PathBuf {
@@ -138,6 +145,12 @@ impl Run {
 
     pub fn all(&self) -> String {
         self.stdout() + &self.stderr()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        let document = serde_json::from_slice(&self.0.stdout);
+        document.unwrap_or_else(|error| panic!("{error}:\n{}", self.all()))
     }
 
     #[track_caller]

@@ -155,12 +155,16 @@ fn writing_part_of_a_baseline_keeps_the_rest() {
 #[test]
 fn a_bad_baseline_is_an_error_and_nothing_is_written() {
     let sandbox = with_baseline();
-    for (text, cause) in
-        [("<<<<<<< HEAD", "line 1 column 1"), (r#"{"version": 2}"#, "version is 2")]
-    {
+    for (text, cause) in [
+        ("<<<<<<< HEAD", "line 1 column 1"),
+        (r#"{"version": 2}"#, "version is 2"),
+        ("{\"version\": 1\n}", "`files` at line 2"),
+    ] {
         sandbox.write("known.json", text);
         for arguments in [&[][..], FIX, &["--write-baseline"]] {
-            sandbox.look(arguments).exits(2).says("baseline known.json").says(cause);
+            let run = sandbox.look(arguments);
+            run.exits(2).says("baseline known.json").says(cause);
+            assert!(!run.all().contains("findings"), "{}", run.all());
         }
     }
     sandbox.run(&["--baseline=gone.json"]).exits(2).says("cannot read the baseline gone.json");

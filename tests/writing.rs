@@ -1,8 +1,6 @@
 //! `--diff` and `--fix`: the same bytes either way, and all of a project or none.
 
-use crate::support::{LEGACY, Run, Sandbox};
-
-const FIX: &[&str] = &["--fix", "--verify=none"];
+use crate::support::{FIX, LEGACY, Run, Sandbox};
 
 #[test]
 fn git_applies_the_diff_to_what_fix_writes() {
@@ -125,6 +123,27 @@ fn without_git_only_the_named_folder_is_written() {
     sandbox.run(&[]).exits(0);
 }
 
+#[test]
+fn a_project_that_needs_a_script_outside_its_checkout_edited_is_refused() {
+    for way in ["include(../outer/CMakeLists.txt)", "add_subdirectory(../outer outer)"] {
+        let sandbox = Sandbox::new(&[
+            ("app/CMakeLists.txt", &format!("{LEGACY}{way}\n")),
+            ("outer/CMakeLists.txt", "cuda_add_library(outer outer.cu)\n"),
+        ]);
+        sandbox.git("app", &["init", "--quiet"]);
+        sandbox.look(&[FIX, &["app"]].concat()).exits(1).says("it lies outside");
+    }
+}
+
+#[test]
+fn nothing_in_gits_own_folder_is_edited() {
+    let sandbox = Sandbox::checkout(&[
+        ("CMakeLists.txt", &format!("{LEGACY}include(.git/more.cmake)\n")),
+        (".git/more.cmake", "cuda_add_library(more more.cu)\n"),
+    ]);
+    sandbox.look(FIX).exits(1).says("git's own folder");
+}
+
 #[cfg(unix)]
 mod unix {
     use std::fs::{self, Permissions};
@@ -146,6 +165,39 @@ mod unix {
         assert!(link.is_symlink());
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o754);
         assert_eq!(sandbox.files().len(), 1);
+    }
+
+    #[test]
+    fn what_a_project_reaches_through_a_link_is_no_project_of_its_own() {
+        let top = LEGACY.replace("find_package(CUDA REQUIRED)", "include(Gpu.cmake)");
+        let sandbox = Sandbox::checkout(&[
+            ("CMakeLists.txt", &format!("{top}add_subdirectory(part)\n")),
+            ("shared/Gpu.cmake", "find_package(CUDA REQUIRED)\n"),
+            ("real/CMakeLists.txt", "cuda_add_library(part part.cu)\n"),
+        ]);
+        symlink("shared/Gpu.cmake", sandbox.path("Gpu.cmake")).unwrap();
+        symlink("real", sandbox.path("part")).unwrap();
+        sandbox.run(&["real/CMakeLists.txt"]).exits(1).says("legacy-target").says("1 project:");
+        sandbox.run(FIX).exits(0).says("wrote 3 files");
+        sandbox.run(&[]).exits(0);
+    }
+
+    #[test]
+    fn a_baseline_keeps_its_mode_and_its_link_unless_that_leads_out() {
+        let sandbox = Sandbox::checkout(&[("CMakeLists.txt", LEGACY)]);
+        let (file, link) = (sandbox.path("known.json"), sandbox.path("cumigrate-baseline.json"));
+        sandbox.run(&["--write-baseline", "--baseline=known.json"]).exits(0);
+        fs::set_permissions(&file, Permissions::from_mode(0o660)).unwrap();
+        symlink("known.json", &link).unwrap();
+        sandbox.run(&["--write-baseline"]).exits(0);
+        assert!(link.is_symlink());
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o660);
+
+        let outside = Sandbox::new(&[]);
+        symlink(outside.path("."), sandbox.path("out")).unwrap();
+        sandbox.write("cumigrate.toml", "baseline = 'out/known.json'");
+        sandbox.run(&["--write-baseline"]).exits(2).says("a link leads it out");
+        assert!(outside.files().is_empty());
     }
 
     #[test]

@@ -1,9 +1,7 @@
 //! What is compared, and under which options.
 
 use super::{HOST_ONLY, NEW, OLD, Pair, cmake_is_at_least};
-use crate::support::{Run, Sandbox};
-
-const CONFIGURE: &str = "--verify=configure";
+use crate::support::{CONFIGURE, Run, Sandbox};
 
 /// The sides differ only where `EXTRA` is on.
 fn with_a_branch() -> Pair {

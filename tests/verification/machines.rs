@@ -10,9 +10,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use super::{HOST_ONLY, NEW, OLD, Pair};
-use crate::support::Run;
-
-const CONFIGURE: &str = "--verify=configure";
+use crate::support::{CONFIGURE, Run};
 
 fn path_folders() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap()).collect()

@@ -2,11 +2,9 @@
 
 use std::os::unix::fs::symlink;
 
-use serde_json::Value;
+use crate::compatibility::assert_has_fields_of;
+use crate::support::{CONFIGURE, Run, Sandbox, stored_sample};
 
-use crate::support::{Run, Sandbox};
-
-const CONFIGURE: &str = "--verify=configure";
 const KEPT: &str = "an earlier run gave this verdict";
 
 /// Uses the toolkit without nvcc, which makes it quick to configure.
@@ -44,7 +42,7 @@ fn each_project_has_its_own_options_and_fate_and_is_verified_once() {
     sandbox.write("plain/main.cpp", "int main() { return 0; }\n");
     sandbox.write("unrelated/notes.txt", "");
     let second = run(&sandbox, &["--fix", CONFIGURE, "--format=json"]);
-    let report: Value = serde_json::from_str(&second.exits(4).stdout()).unwrap();
+    let report = second.exits(4).json();
     let fates = report["projects"].as_array().unwrap().iter().map(|project| {
         (project["status"].as_str().unwrap(), project["verification"].to_string().contains(KEPT))
     });
@@ -62,6 +60,31 @@ fn a_verdict_is_not_taken_for_other_options_or_tools() {
     };
     assert!(!is_kept(&[], "") && is_kept(&["--jobs=1"], ""));
     assert!(!is_kept(&["-DA=1"], "") && !is_kept(&[], "-s") && !is_kept(&["--no-cache"], ""));
+}
+
+#[test]
+fn a_cache_inside_the_project_is_no_part_of_the_key() {
+    let sandbox = repository(&[(".", "")]);
+    let arguments = ["--diff", CONFIGURE, "--cache-dir=cache"];
+    run(&sandbox, &arguments).exits(1);
+    run(&sandbox, &arguments).exits(1).says(KEPT);
+}
+
+#[test]
+fn a_kept_verdict_of_version_1_gives_its_evidence() {
+    let sandbox = repository(&[("app", "")]);
+    let arguments = ["--diff", CONFIGURE, "--cache-dir=cache", "--format=json"];
+    run(&sandbox, &arguments).exits(1);
+    let mut files = sandbox.files().into_keys();
+    let kept = files.find(|path| path.extension().is_some_and(|it| it == "json")).unwrap();
+
+    sandbox.write(&kept, stored_sample("verdict-1.json"));
+    let report = run(&sandbox, &arguments).exits(3).says(KEPT).json();
+    let sample: serde_json::Value = stored_sample("report-1.json").parse().unwrap();
+    assert_has_fields_of(&report["projects"][0], &sample["projects"][1]);
+
+    sandbox.write(&kept, "{");
+    run(&sandbox, &arguments).exits(1);
 }
 
 #[test]

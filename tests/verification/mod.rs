@@ -93,8 +93,7 @@ impl Pair {
     }
 
     fn report(&self, options: &[&str]) -> Value {
-        let run = self.verify(&[options, &["--format=json"]].concat());
-        serde_json::from_str(&run.stdout()).unwrap_or_else(|_| panic!("{}", run.all()))
+        self.verify(&[options, &["--format=json"]].concat()).json()
     }
 
     /// What is left in the folder for scratch files.

@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::{HOST_ONLY, NEW, OLD, Pair};
-
-const CONFIGURE: &str = "--verify=configure";
+use crate::support::CONFIGURE;
 
 #[test]
 fn commands_are_compared_where_the_code_no_longer_compiles() {

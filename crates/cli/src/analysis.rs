@@ -7,19 +7,22 @@ use cumigrate_lint::Finding;
 use cumigrate_migrate::{Migration, Outcome};
 use cumigrate_model::Project;
 use cumigrate_rules::Severity;
+use itertools::Itertools;
 
 use crate::checks;
 use crate::disk::{LISTS_FILE, Repository};
 use crate::fixes::{self, Fixes};
 use crate::footprint::Footprint;
+use crate::paths;
 use crate::settings::{Mode, Settings};
+use crate::sharing::real_path;
 use crate::verification::Level;
 
 pub struct Analysis {
     /// The top `CMakeLists.txt`, or a script that no project reaches.
     pub entry: PathBuf,
     pub repository: Repository,
-    /// Every script and template that the project reaches.
+    /// Every script and template that the project reaches, and where links among them lead.
     pub files: Vec<PathBuf>,
     /// Whether the entry calls `project()`, and so is meant to be configured on its own.
     pub stands_alone: bool,
@@ -64,7 +67,11 @@ impl Analysis {
                 _ => Footprint::default(),
             },
             repository,
-            files: files.iter().map(|file| file.path.clone()).collect(),
+            files: files
+                .iter()
+                .flat_map(|file| [file.path.clone(), real_path(&file.path)])
+                .dedup()
+                .collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),
             uses_findcuda: !project.legacy_uses().is_empty(),
             sources,
@@ -91,6 +98,12 @@ impl Analysis {
         } else {
             settings.show(self.folder())
         }
+    }
+
+    /// The same in the reports for programs.
+    pub fn path(&self, settings: &Settings) -> String {
+        let place = if self.is_loose_script() { &self.entry } else { self.folder() };
+        paths::relative(place, &settings.working_folder)
     }
 
     pub fn is_loose_script(&self) -> bool {

@@ -96,7 +96,7 @@ pub struct Args {
     #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<String>,
 
-    /// For hooks: skip a PATH that a search would skip, such as one in a submodule or build folder
+    /// For hooks: skip a PATH that lies in a submodule, a build folder or a fetched dependency
     #[arg(long)]
     pub force_exclude: bool,
 
@@ -167,10 +167,11 @@ pub enum Command {
     Verify(Box<VerifyArgs>),
     /// Join the JSON reports of all shards into that of one run, in any format for programs
     Merge {
+        /// What each shard printed with --format json
         #[arg(value_name = "REPORT", required = true)]
         reports: Vec<PathBuf>,
-        /// How to print the report; not full or concise
-        #[arg(long, default_value = "json")]
+        /// How to print the report
+        #[arg(long, default_value = "json", value_parser = format_for_programs())]
         format: Format,
     },
 }
@@ -198,6 +199,13 @@ impl Format {
     pub fn is_for_people(self) -> bool {
         matches!(self, Self::Full | Self::Concise)
     }
+}
+
+/// A report does not hold the source lines that the others show.
+fn format_for_programs() -> impl TypedValueParser<Value = Format> {
+    let formats = Format::value_variants().iter().filter(|format| !format.is_for_people());
+    PossibleValuesParser::new(formats.filter_map(Format::to_possible_value))
+        .try_map(|name| Format::from_str(&name, false))
 }
 
 fn rule_name() -> impl TypedValueParser<Value = &'static Rule> {

@@ -17,20 +17,15 @@ pub const CMAKES_FOLDER: &str = "CMakeFiles";
 pub struct Repository {
     /// Nothing outside this folder is written.
     pub top: PathBuf,
-    is_checkout: bool,
 }
 
 impl Repository {
     /// The git checkout that holds `folder`. Without one, the highest of `folder` and `named`
     /// that holds it stands in.
     pub fn around(folder: &Path, named: &[PathBuf]) -> Self {
-        let checkout = checkout_around(folder);
         let highest_named =
             || folder.ancestors().filter(|above| named.iter().any(|path| path == above)).last();
-        Self {
-            top: checkout.or_else(highest_named).unwrap_or(folder).to_owned(),
-            is_checkout: checkout.is_some(),
-        }
+        Self { top: checkout_around(folder).or_else(highest_named).unwrap_or(folder).to_owned() }
     }
 
     /// The same for a path that may be a file.
@@ -38,10 +33,10 @@ impl Repository {
         Self::around(path.parent().filter(|_| !path.is_dir()).unwrap_or(path), named)
     }
 
-    /// A stand-in's top is a guess. Scripts beyond it stay visible, so that a project which
-    /// includes one is refused, not half migrated.
+    /// Scripts beyond the top stay visible, so that a project which needs one edited is refused,
+    /// not half migrated.
     fn shows(&self, path: &Path) -> bool {
-        path.starts_with(&self.top) || (!self.is_checkout && is_script(path))
+        path.starts_with(&self.top) || is_script(path)
     }
 }
 

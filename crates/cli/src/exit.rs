@@ -1,4 +1,4 @@
-//! Exit codes. A run ends with the highest that applies; the verifier adds 3 and 4.
+//! Exit codes. A run ends with the highest that applies.
 
 use cumigrate_lint::Finding;
 use cumigrate_rules::Severity;
@@ -8,6 +8,11 @@ pub const CLEAN: u8 = 0;
 pub const FINDINGS: u8 = 1;
 /// A usage or I/O error.
 pub const ERROR: u8 = 2;
+/// Verification ended with `differs` or `broken`.
+pub const REJECTED: u8 = 3;
+pub const UNVERIFIED: u8 = 4;
+/// What a shell reports for a program that Ctrl-C ended.
+pub const INTERRUPTED: u8 = 130;
 
 pub fn for_finding(finding: &Finding) -> u8 {
     match finding.severity {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{LISTS_FILE, checkout_around};
+use crate::disk::{LISTS_FILE, checkout_around, is_build_folder};
 use crate::memo::Memo;
 
 /// Where `FetchContent` and package managers put what they download.
@@ -20,17 +20,16 @@ impl ForeignFolders {
     /// What the folder is, if it is the top of a foreign one.
     pub fn kind(&self, folder: &Path) -> Option<&'static str> {
         self.kinds.get(folder, || {
-            let holds = |name| folder.join(name).exists();
             if DEPENDENCY_FOLDERS.iter().any(|name| folder.ends_with(name)) {
                 Some("a folder of fetched dependencies")
-            } else if folder.ends_with("CMakeFiles")
-                || (holds("CMakeCache.txt") && !holds(LISTS_FILE))
-            {
+            } else if folder.ends_with(".git") {
+                Some("git's own folder")
+            } else if is_build_folder(folder) {
                 Some("a build folder")
             } else if self.is_submodule(folder) {
                 Some("a git submodule")
             } else {
-                (holds(".git") && lies_in_checked_out_project(folder))
+                (folder.join(".git").exists() && lies_in_checked_out_project(folder))
                     .then_some("another repository")
             }
         })

@@ -51,9 +51,9 @@ fn sum_up(projects: &[Analysis], run: &RunRecord, settings: &Settings) {
     if run.without_cuda > 0 {
         say(&format!("Skipped {} without CUDA.", count(run.without_cuda, "project")));
     }
-    let is_empty = run.exit_code == exit::CLEAN && run.without_cuda == 0 && run.shard.is_none();
+    let is_empty = run.exit_code == exit::CLEAN && run.without_cuda == 0;
     let checked = match (projects.len() - scripts, scripts) {
-        (0, 0) if is_empty => return say("Found no CMake project."),
+        (0, 0) if is_empty => return say(&settings.why_no_project()),
         (0, 0) => return,
         (projects, 0) => count(projects, "project"),
         (0, scripts) => count(scripts, "script"),
@@ -68,7 +68,12 @@ fn sum_up(projects: &[Analysis], run: &RunRecord, settings: &Settings) {
         .filter(|&severity| with(severity) > 0)
         .map(|severity| count(with(severity), severity.name()))
         .join(", ");
-    let totals = if totals.is_empty() { "no findings" } else { &totals };
+    let totals = match totals.as_str() {
+        // A settings file or baseline that cannot be read hides findings.
+        "" if run.exit_code == exit::ERROR => return,
+        "" => "no findings",
+        some => some,
+    };
     say(&format!("Checked {checked}: {totals}."));
 
     let wants_migration = |project: &Analysis| {

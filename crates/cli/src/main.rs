@@ -24,6 +24,7 @@ mod selection;
 mod settings;
 mod shards;
 mod sharing;
+mod stored;
 mod summary;
 mod terminal;
 mod verification;

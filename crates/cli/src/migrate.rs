@@ -7,7 +7,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use codespan_reporting::term::termcolor::{Color, ColorSpec};
+use codespan_reporting::term::termcolor::Color;
 use cumigrate_migrate::{FileChange, Outcome};
 use cumigrate_rules::Severity;
 use itertools::Itertools;
@@ -21,7 +21,7 @@ use crate::patch::{self, FileDiff};
 use crate::report::Report;
 use crate::settings::{Mode, Settings};
 use crate::sharing::{self, Batch, Obstacle};
-use crate::terminal::{Stream, count, paint, printable, say};
+use crate::terminal::{self, Stream, count, labelled, say};
 use crate::verification::{self, Task, Verdicts};
 use crate::write::Writer;
 use crate::{exit, paths, review, shards, summary};
@@ -54,10 +54,14 @@ pub fn run(settings: &Settings) -> Result<u8> {
 
     if batches.iter().all(|batch| batch.changes().is_empty()) {
         if run.report.status() == exit::CLEAN && !settings.paths.is_empty() {
-            let is_empty =
-                batches.is_empty() && found.without_cuda == 0 && settings.args.bulk.shard.is_none();
-            say(if is_empty { "Found no CMake project." } else { "Nothing to migrate." });
+            if batches.is_empty() && found.without_cuda == 0 {
+                say(&settings.why_no_project());
+            } else {
+                say("Nothing to migrate.");
+            }
         }
+    } else if let Some(folder) = &settings.args.bulk.patches {
+        say(&format!("Each project that passed has its patch in {}.", folder.display()));
     } else if settings.mode == Mode::Diff && run.patch_base != settings.working_folder {
         say(&format!("Apply the diff in {}.", run.patch_base.display()));
     }
@@ -107,6 +111,13 @@ impl<'run> Run<'run> {
     /// Takes the batch as far as it goes without a build, and returns what is left to verify.
     fn begin(&mut self, batch: &Batch<'run>) -> Result<Tasks<'run>> {
         let settings = self.settings;
+        if let Some(folder) = &settings.args.bulk.patches {
+            let at_issue =
+                batch.projects.iter().filter(|it| !matches!(it.outcome, Outcome::NothingToDo));
+            at_issue
+                .map(|it| it.path(settings))
+                .try_for_each(|path| review::remove(folder, &path))?;
+        }
         let mut is_refused = !batch.obstacles.is_empty();
         for project in &batch.projects {
             match &project.outcome {
@@ -171,6 +182,9 @@ impl<'run> Run<'run> {
     }
 
     fn verify(&mut self, batches: Vec<(&'run Batch, Tasks<'run>)>) -> Result<()> {
+        if batches.is_empty() {
+            return Ok(());
+        }
         let (mut waiting, mut owners, mut all_tasks) = (Vec::new(), Vec::new(), Vec::new());
         for (number, (batch, tasks)) in batches.into_iter().enumerate() {
             waiting.push(Waiting { batch, verdicts_left: tasks.len(), failure: None });
@@ -180,8 +194,8 @@ impl<'run> Run<'run> {
             }
         }
         let args = &self.settings.args;
-        let verdicts =
-            Verdicts::in_cache(args.bulk.cache_dir.clone()).filter(|_| !args.bulk.no_cache);
+        let verdicts = (!args.bulk.no_cache).then(|| Verdicts::open(args.bulk.cache_dir.clone()));
+        let verdicts = verdicts.and_then(|opened| opened.inspect_err(terminal::warn).ok());
         verification::check_all(&all_tasks, args.build.jobs, verdicts.as_ref(), |index, outcome| {
             let (number, project) = owners[index];
             let Waiting { batch, verdicts_left, failure } = &mut waiting[number];
@@ -326,16 +340,9 @@ impl<'run> Run<'run> {
             self.report.project(project).findings.push(obstacle.as_finding(self.settings));
         }
         let Obstacle { file, reason, help } = obstacle;
-        Stream::Error.print(|out| {
-            paint(
-                out,
-                ColorSpec::new().set_fg(Some(Color::Red)).set_bold(true),
-                b"error[cannot-migrate]",
-            )?;
-            let text =
-                format!(": cannot edit {}: {reason}\n  = help: {help}\n", self.settings.show(file));
-            Ok(writeln!(out, "{}", printable(&text))?)
-        })
+        let text =
+            format!("cannot edit {}: {reason}\n  = help: {help}\n", self.settings.show(file));
+        Stream::Error.print(|out| Ok(labelled(out, "error[cannot-migrate]", Color::Red, &text)?))
     }
 
     fn names(&self, batch: &Batch) -> String {

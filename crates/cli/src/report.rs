@@ -13,11 +13,11 @@ use crate::analysis::Analysis;
 use crate::args::Format;
 use crate::checks::Sources;
 use crate::discovery::Discovery;
+use crate::exit;
 use crate::output::record::{FORMAT_VERSION, FixedRecord, ProjectRecord, RunRecord, Status};
 use crate::output::{self, Listings};
 use crate::settings::{Mode, Settings};
 use crate::terminal::{self, Stream, printable};
-use crate::{exit, paths};
 
 pub struct Report<'run> {
     settings: &'run Settings,
@@ -51,9 +51,7 @@ impl<'run> Report<'run> {
 
     /// The project's entry, which is `clean` until something else is said of it.
     pub fn project(&mut self, project: &Analysis) -> &mut ProjectRecord {
-        let place = if project.is_loose_script() { &project.entry } else { project.folder() };
-        let entry = self.projects.entry(paths::relative(place, &self.settings.working_folder));
-        entry.or_insert_with_key(|path| ProjectRecord {
+        self.projects.entry(project.path(self.settings)).or_insert_with_key(|path| ProjectRecord {
             path: path.clone(),
             baselined: project.baselined,
             ..Default::default()
@@ -163,7 +161,7 @@ impl<'run> Report<'run> {
         };
         run.sort();
         let baselined = run.projects.iter().map(|project| project.baselined).sum();
-        if baselined > 0 {
+        if baselined > 0 && self.settings.errors().is_empty() {
             let known = terminal::count(baselined, "known finding");
             terminal::say(&format!(
                 "The baseline sets {known} aside; --no-baseline takes them in."

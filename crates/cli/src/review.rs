@@ -1,7 +1,7 @@
 //! `--patches`: one patch and one summary for each project, to be reviewed on its own.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -13,15 +13,25 @@ const LONGEST_NAME: usize = 120;
 
 /// Projects that share an edited file get one patch, under the name of the first.
 pub fn write(folder: &Path, projects: &[ProjectRecord], patch: &[u8]) -> Result<()> {
-    let name = file_name(projects.first().map_or(".", |project| &project.path));
+    let path = projects.first().map_or(".", |project| &project.path);
     let summary = projects.iter().filter_map(|project| project.summary.as_ref()).join("\n");
-    for (ending, contents) in [("patch", patch), ("md", summary.as_bytes())] {
-        let file = folder.join(format!("{name}.{ending}"));
+    for (file, contents) in iter::zip(files(folder, path), [patch, summary.as_bytes()]) {
         fs::create_dir_all(folder)
             .and_then(|()| fs::write(&file, contents))
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     Ok(())
+}
+
+/// An earlier run's patch must not pass for that of a project which fails in this one.
+pub fn remove(folder: &Path, path: &str) -> Result<()> {
+    files(folder, path).iter().filter(|file| file.is_symlink() || file.exists()).try_for_each(
+        |file| fs::remove_file(file).with_context(|| format!("cannot remove {}", file.display())),
+    )
+}
+
+fn files(folder: &Path, path: &str) -> [PathBuf; 2] {
+    ["patch", "md"].map(|ending| folder.join(format!("{}.{ending}", file_name(path))))
 }
 
 /// `apps--solver` for `apps/solver`. A name that another path could get too ends in a hash.

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use cumigrate_lint::Finding;
 use cumigrate_rules::Rule;
 
+use crate::disk::LISTS_FILE;
 use crate::settings::Settings;
+use crate::sharing::real_path;
 
 /// The paths that the user named, arranged for searching: a hook names thousands.
 pub struct Named {
@@ -60,14 +62,25 @@ impl Settings {
         self.exclusion(file).is_some()
     }
 
-    /// Whether the file is, or lies below, a path that the user named.
-    pub fn names(&self, file: &Path) -> bool {
-        self.named.one_holds(file)
+    /// Whether the user asked about this file, by this name or by the one that git tracks.
+    pub fn covers(&self, file: &Path) -> bool {
+        let by_real_name = || {
+            let real = real_path(file);
+            self.named.one_holds(&real) && !self.excludes(&real)
+        };
+        (self.named.one_holds(file) || by_real_name()) && !self.excludes(file)
     }
 
-    /// Whether the user asked about this file.
-    pub fn covers(&self, file: &Path) -> bool {
-        self.names(file) && !self.excludes(file)
+    /// What to tell the user when the run has no project.
+    pub fn why_no_project(&self) -> String {
+        let excluded = self.paths.iter().find_map(|path| {
+            let file = if path.is_dir() { path.join(LISTS_FILE) } else { path.clone() };
+            Some(format!("Skipped {}: {}.", self.show(path), self.exclusion(&file)?))
+        });
+        excluded.unwrap_or_else(|| match self.args.bulk.shard {
+            Some(shard) => format!("Shard {shard} has no project."),
+            None => "Found no CMake project.".to_owned(),
+        })
     }
 
     /// Whether the finding's rule is on in its file.

@@ -1,9 +1,9 @@
 //! `--shard K/N` and `cumigrate merge`: one run, split over machines and put together again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
-use std::{fmt, fs};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cumigrate_rules::Severity;
@@ -17,7 +17,7 @@ use crate::discovery::Discovery;
 use crate::output::record::{FORMAT_VERSION, RunRecord, Status};
 use crate::settings::Settings;
 use crate::terminal::{self, say};
-use crate::{exit, output, paths, sharing};
+use crate::{exit, output, paths, sharing, stored};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -102,7 +102,9 @@ fn readers_of_files_at_issue(projects: &[Analysis]) -> BTreeMap<PathBuf, BTreeSe
     }
     for (index, project) in projects.iter().enumerate() {
         for file in &project.files {
-            readers.entry(sharing::real_path(file)).and_modify(|set| set.extend([index]));
+            if let Some(readers) = readers.get_mut(file) {
+                readers.insert(index);
+            }
         }
     }
     readers
@@ -110,11 +112,11 @@ fn readers_of_files_at_issue(projects: &[Analysis]) -> BTreeMap<PathBuf, BTreeSe
 
 /// Runs `cumigrate merge`. A missing shard is an error, but what the others found is still printed.
 pub fn merge(files: &[PathBuf], format: Format) -> Result<u8> {
-    ensure!(!format.is_for_people(), "`merge` cannot show source lines; choose json or html");
     let mut problems = Vec::new();
     let mut parts = Vec::new();
     for file in files {
-        match read(file).with_context(|| format!("cannot read the report {}", file.display())) {
+        let part = stored::read::<RunRecord>(file, FORMAT_VERSION);
+        match part.with_context(|| format!("cannot read the report {}", file.display())) {
             Ok(part) => parts.push((file, part)),
             Err(error) => problems.push(error),
         }
@@ -142,7 +144,8 @@ pub fn merge(files: &[PathBuf], format: Format) -> Result<u8> {
     run.shard = None;
     for problem in &problems {
         run.errors.push(format!("{problem:#}"));
-        run.exit_code = run.exit_code.max(terminal::error(problem));
+        // Not the highest code: a script takes 3 and 4 for results, and must see that some are lost.
+        run.exit_code = terminal::error(problem);
     }
     // A shard that starts after another has written finds those projects clean, and no longer tied.
     run.projects.sort_by_key(|project| project.status == Status::Clean);
@@ -151,19 +154,6 @@ pub fn merge(files: &[PathBuf], format: Format) -> Result<u8> {
     output::print(&run, format)?;
     say(&run.totals());
     Ok(run.exit_code)
-}
-
-fn read(file: &Path) -> Result<RunRecord> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    // PowerShell's `>` writes a byte-order mark.
-    let bytes = fs::read(file)?;
-    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let Versioned { version } = serde_json::from_str(&text)?;
-    ensure!(version == FORMAT_VERSION, "it has version {version}, not {FORMAT_VERSION}");
-    Ok(serde_json::from_str(&text)?)
 }
 
 /// A run without shards is its own only one.

@@ -112,14 +112,15 @@ pub fn groups<'a>(
     groups
 }
 
-/// `a and b`; of many, the first few and how many more.
+/// `a, b and c`; of many, the first few and how many more.
 pub fn list(mut names: Vec<String>) -> String {
     const MOST_NAMES: usize = 4;
     if names.len() > MOST_NAMES + 1 {
         let rest = names.split_off(MOST_NAMES).len();
         names.push(format!("{rest} more"));
     }
-    names.join(" and ")
+    let last = names.pop().unwrap_or_default();
+    if names.is_empty() { last } else { format!("{} and {last}", names.join(", ")) }
 }
 
 /// For each file that a migration edits, the projects whose fate depends on it. One that has no
@@ -135,8 +136,8 @@ fn readers_of_edited_files(projects: &[Analysis]) -> BTreeMap<&Path, BTreeSet<us
         projects.iter().flat_map(|it| &it.fixes.files).map(|file| real_path(file)).collect();
     for (index, project) in projects.iter().enumerate() {
         if project.minds_migration() || !fixed.is_empty() {
-            for file in project.files.iter().map(|file| real_path(file)) {
-                let minds = project.minds_migration() || fixed.contains(&file);
+            for file in &project.files {
+                let minds = project.minds_migration() || fixed.contains(file);
                 if let Some(readers) = readers.get_mut(file.as_path()).filter(|_| minds) {
                     readers.insert(index);
                 }

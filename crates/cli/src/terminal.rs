@@ -57,11 +57,23 @@ pub fn say(text: &str) {
 
 /// Reports an error, and returns the exit code for it.
 pub fn error(error: &anyhow::Error) -> u8 {
-    let _ = Stream::Error.print(|out| {
-        paint(out, ColorSpec::new().set_fg(Some(Color::Red)).set_bold(true), b"error")?;
-        Ok(writeln!(out, ": {}", printable(&format!("{error:#}")))?)
-    });
+    complain("error", Color::Red, error);
     exit::ERROR
+}
+
+/// Reports a failure that costs the run none of its results.
+pub fn warn(error: &anyhow::Error) {
+    complain("warning", Color::Yellow, error);
+}
+
+fn complain(label: &str, color: Color, error: &anyhow::Error) {
+    let _ = Stream::Error.print(|out| Ok(labelled(out, label, color, &format!("{error:#}"))?));
+}
+
+/// A line such as `error: text`.
+pub fn labelled(out: &mut Buffer, label: &str, color: Color, text: &str) -> io::Result<()> {
+    paint(out, ColorSpec::new().set_fg(Some(color)).set_bold(true), label.as_bytes())?;
+    writeln!(out, ": {}", printable(text))
 }
 
 pub fn paint(out: &mut impl WriteColor, style: &ColorSpec, text: &[u8]) -> io::Result<()> {
@@ -73,10 +85,13 @@ pub fn paint(out: &mut impl WriteColor, style: &ColorSpec, text: &[u8]) -> io::R
 /// Blanks the control characters by which a project's text could steer the terminal. Every
 /// offset stays as it was.
 pub fn printable(text: &str) -> String {
-    text.replace(
-        |character: char| character.is_ascii_control() && !matches!(character, '\n' | '\t'),
-        " ",
-    )
+    let blank = |character: char| match character {
+        '\n' | '\t' => character,
+        _ if character.is_ascii_control() => ' ',
+        _ if character.is_control() => '\u{a0}',
+        _ => character,
+    };
+    text.chars().map(blank).collect()
 }
 
 /// `1 file`, `2 files`.

@@ -3,12 +3,11 @@
 //! An entry holds a finding's text and no line number, so that it survives edits around it.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, iter};
+use std::{io, iter};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use cumigrate_lint::Finding;
 use cumigrate_model::normalize;
 use cumigrate_syntax::Span;
@@ -17,11 +16,12 @@ use serde::{Deserialize, Serialize};
 
 use super::Sources;
 use crate::analysis::Analysis;
-use crate::disk::LISTS_FILE;
+use crate::disk::{LISTS_FILE, Repository};
 use crate::output::squeezed;
 use crate::settings::Settings;
+use crate::sharing::real_path;
 use crate::terminal::{count, say};
-use crate::{exit, paths};
+use crate::{exit, paths, stored};
 
 const DEFAULT_NAME: &str = "cumigrate-baseline.json";
 const FORMAT_VERSION: u32 = 1;
@@ -54,27 +54,16 @@ impl Entry {
 
 impl Baseline {
     fn read(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path)?;
-        let document: serde_json::Value =
-            serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)?;
-        if document["version"] != FORMAT_VERSION {
-            bail!(
-                "its version is {}, and this cumigrate reads {FORMAT_VERSION}",
-                document["version"]
-            );
-        }
-        Ok(serde_json::from_value(document)?)
+        stored::read(path, FORMAT_VERSION)
     }
 
+    /// A link to it stays a link.
     fn write(&self, path: &Path) -> Result<()> {
-        let mut builder = tempfile::Builder::new();
-        let file = builder
-            .prefix(".cumigrate-")
-            .make_in(folder_of(path), |path| fs::File::create_new(path));
-        let mut file = file?;
-        writeln!(file, "{}", serde_json::to_string_pretty(self)?)?;
-        file.persist(path)?;
-        Ok(())
+        let top = real_path(&Repository::around(folder_of(path), &[]).top);
+        let in_real_folder = real_path(folder_of(path)).join(path.file_name().unwrap_or_default());
+        let real = real_path(&in_real_folder);
+        ensure!(real.starts_with(&top), "a link leads it out of {}", top.display());
+        stored::write(&real, self)
     }
 }
 

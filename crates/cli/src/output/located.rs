@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use cumigrate_model::normalize;
-use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use super::record::{FindingRecord, RunRecord};
@@ -43,7 +42,7 @@ pub fn locate<'run>(run: &'run RunRecord, checkout: &Checkout) -> Vec<Located<'r
         let key = format!("{path}\0{}\0{}", finding.rule, finding.code);
         let nth = *repeats.entry(key.clone()).and_modify(|nth| *nth += 1).or_default();
         let digest = Sha256::digest(format!("{key}\0{nth}"));
-        let fingerprint = format!("{:02x}", digest[..16].iter().format(""));
+        let fingerprint = hex::encode(&digest[..16]);
         Located { finding, path, fingerprint }
     });
     located.collect()

@@ -5,10 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, anyhow};
 
+use crate::exit;
 use crate::terminal::say;
-
-/// What a shell reports for a program that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
 
 static VERIFICATIONS: AtomicUsize = AtomicUsize::new(0);
 
@@ -19,7 +17,7 @@ static FLAG: LazyLock<Result<Arc<AtomicBool>, ctrlc::Error>> = LazyLock::new(|| 
     ctrlc::set_handler(move || {
         raised.store(true, Ordering::SeqCst);
         if VERIFICATIONS.load(Ordering::SeqCst) == 0 {
-            exit();
+            leave();
         }
     })?;
     Ok(flag)
@@ -47,12 +45,12 @@ impl Guard {
 impl Drop for Guard {
     fn drop(&mut self) {
         if VERIFICATIONS.fetch_sub(1, Ordering::SeqCst) == 1 && self.is_raised() {
-            exit();
+            leave();
         }
     }
 }
 
-fn exit() -> ! {
+fn leave() -> ! {
     say("Interrupted.");
-    std::process::exit(INTERRUPTED)
+    std::process::exit(exit::INTERRUPTED.into())
 }

@@ -9,7 +9,12 @@ use cumigrate_verify::{Report, Verdict};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::stored;
+
 const FORMAT_VERSION: u32 = 1;
+/// With the tag, a cache inside a project is no part of its copy, and so none of a verdict's key.
+const MARKS: [(&str, &str); 2] =
+    [("CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n"), (".gitignore", "*\n")];
 
 /// Another build of cumigrate may judge otherwise, whatever its version says.
 static PROGRAM: LazyLock<Option<[u8; 32]>> =
@@ -30,9 +35,17 @@ pub struct Slot(PathBuf);
 
 impl Verdicts {
     /// Below the named folder, or else the user's folder for caches.
-    pub fn in_cache(named: Option<PathBuf>) -> Option<Self> {
-        let cache = named.or_else(|| Some(dirs::cache_dir()?.join("cumigrate")))?;
-        Some(Self { folder: cache.join("verdicts") })
+    pub fn open(named: Option<PathBuf>) -> Result<Self> {
+        let cache = named.or_else(|| Some(dirs::cache_dir()?.join("cumigrate")));
+        let folder = cache.context("there is no folder for caches; pass --cache-dir")?;
+        let folder = folder.join("verdicts");
+        let prepare = || {
+            fs::create_dir_all(&folder)?;
+            let mut missing = MARKS.iter().filter(|(name, _)| !folder.join(name).exists());
+            missing.try_for_each(|(name, text)| fs::write(folder.join(name), text))
+        };
+        prepare().with_context(|| format!("cannot keep verdicts in {}", folder.display()))?;
+        Ok(Self { folder })
     }
 
     pub fn slot<'a>(&self, inputs: impl IntoIterator<Item = &'a [u8]>) -> Option<Slot> {
@@ -47,8 +60,7 @@ impl Verdicts {
 impl Slot {
     /// A damaged file counts as none.
     pub fn read(&self) -> Option<Report> {
-        let stored: Stored<Report> = serde_json::from_slice(&fs::read(&self.0).ok()?).ok()?;
-        (stored.version == FORMAT_VERSION).then_some(stored.report)
+        stored::read(&self.0, FORMAT_VERSION).ok().map(|stored: Stored<Report>| stored.report)
     }
 
     /// Leaves out a verdict that rests on a failure: a missing library or a full disk may be
@@ -60,17 +72,10 @@ impl Slot {
             Verdict::SameCommands => !has_failures,
             Verdict::Builds | Verdict::Broken | Verdict::Unverified => false,
         };
-        let folder = self.0.parent().unwrap_or(&self.0);
-        let write = || {
-            fs::create_dir_all(folder)?;
-            let file = tempfile::NamedTempFile::new_in(folder)?;
-            fs::write(&file, serde_json::to_vec(&Stored { version: FORMAT_VERSION, report })?)?;
-            file.persist(&self.0)?;
-            anyhow::Ok(())
-        };
         if !is_lasting {
             return Ok(());
         }
-        write().with_context(|| format!("cannot keep the verdict in {}", folder.display()))
+        stored::write(&self.0, &Stored { version: FORMAT_VERSION, report })
+            .with_context(|| format!("cannot keep the verdict in {}", self.0.display()))
     }
 }

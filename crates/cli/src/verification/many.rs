@@ -19,9 +19,6 @@ pub fn check_all(
     verdicts: Option<&Verdicts>,
     mut done: impl FnMut(usize, Result<Vec<Outcome>>),
 ) -> Result<()> {
-    if tasks.is_empty() {
-        return Ok(());
-    }
     let guard = interrupt::Guard::new()?;
     let jobs = jobs.unwrap_or_else(super::cores);
     let mut report = |index, outcomes: Result<Vec<Outcome>>| {

@@ -13,7 +13,7 @@ use super::kept::{Slot, Verdicts};
 use super::{BuildArgs, Outcome, Subject, compare, log_folder, revival, switches};
 use crate::fixes::Stage;
 use crate::footprint::Footprint;
-use crate::terminal::say;
+use crate::terminal;
 
 pub const KEPT: &str = "an earlier run gave this verdict for the same files, options and tools; \
                     --no-cache verifies again";
@@ -151,7 +151,7 @@ impl Task<'_> {
         if let Some(slot) = slot.filter(|_| survey().is_ok_and(|now| now == extent))
             && let Err(error) = slot.keep(&outcome.report)
         {
-            say(&format!("warning: {error:#}"));
+            terminal::warn(&error);
         }
         Ok((outcome, extent.is_whole()))
     }

@@ -14,7 +14,6 @@ mod switches;
 mod text;
 mod trees;
 
-use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,6 +25,7 @@ use cumigrate_verify::{
 use tempfile::TempDir;
 
 use crate::exit;
+use crate::output::write_json;
 use crate::terminal::Stream;
 use args::ReportFormat;
 pub use args::{BuildArgs, Configuration, Level, VerifyArgs};
@@ -34,8 +34,6 @@ pub use many::check_all;
 pub use migration::Task;
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
-const REJECTED: u8 = 3;
-const UNVERIFIED: u8 = 4;
 const PATCH_FILE: &str = "migration.patch";
 
 /// What to compare.
@@ -64,8 +62,8 @@ impl Outcome {
             Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
             Verdict::Differs if self.may_differ => exit::CLEAN,
             Verdict::Unverified if self.revives => exit::CLEAN,
-            Verdict::Differs | Verdict::Broken => REJECTED,
-            Verdict::Unverified => UNVERIFIED,
+            Verdict::Differs | Verdict::Broken => exit::REJECTED,
+            Verdict::Unverified => exit::UNVERIFIED,
         }
     }
 
@@ -122,7 +120,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
         ReportFormat::Full => text::write(out, &outcome.report, logs),
-        ReportFormat::Json => Ok(writeln!(out, "{:#}", outcome.json())?),
+        ReportFormat::Json => write_json(out, &outcome.json()),
     })?;
     Ok(outcome.exit_code())
 }

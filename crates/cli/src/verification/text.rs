@@ -4,24 +4,20 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use codespan_reporting::term::termcolor::{Buffer, Color, ColorSpec};
+use codespan_reporting::term::termcolor::{Buffer, Color};
 use cumigrate_verify::{Comparison, Difference, Failure, Level, Lines, Report, Step, Verdict};
 use itertools::Itertools;
 
-use crate::terminal::{count, paint, printable};
+use crate::terminal::{count, labelled, printable};
 
 const MOST_DIFFERENCES: usize = 40;
 const MOST_ITEMS: usize = 4;
 
 pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<()> {
     let line = |out: &mut Buffer, text: &str| writeln!(out, "{}", printable(text));
-    let heading = |out: &mut Buffer, label: &str, color, text: &str| {
-        paint(out, ColorSpec::new().set_fg(Some(color)).set_bold(true), label.as_bytes())?;
-        line(out, &format!(": {text}"))
-    };
 
     for difference in report.differences.iter().take(MOST_DIFFERENCES) {
-        heading(out, "difference", Color::Red, &change(difference))?;
+        labelled(out, "difference", Color::Red, &change(difference))?;
         details(difference, report).iter().try_for_each(|it| line(out, &format!("  {it}")))?;
     }
     if report.differences.len() > MOST_DIFFERENCES {
@@ -31,19 +27,19 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
     let failures = (report.comparisons.iter())
         .flat_map(|comparison| comparison.failures.iter().map(move |it| (it, comparison)));
     for (failure, comparison) in failures.unique_by(|(it, _)| (it.side.name(), &it.errors)) {
-        heading(out, "failure", Color::Yellow, &failure_heading(failure, comparison))?;
+        labelled(out, "failure", Color::Yellow, &failure_heading(failure, comparison))?;
         for error in failure.errors.iter().take(MOST_ITEMS) {
             line(out, &format!("  {error}"))?;
         }
     }
     for intended in &report.intended {
-        heading(out, "intended", Color::Cyan, intended.description())?;
+        labelled(out, "intended", Color::Cyan, intended.description())?;
     }
     for caveat in &report.caveats {
-        heading(out, "note", Color::Cyan, caveat)?;
+        labelled(out, "note", Color::Cyan, caveat)?;
     }
     if let Some(unreached) = unreached(report) {
-        heading(out, "note", Color::Cyan, &unreached)?;
+        labelled(out, "note", Color::Cyan, &unreached)?;
     }
 
     let color = match report.verdict {
@@ -51,7 +47,7 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
         Verdict::Unverified => Color::Yellow,
         Verdict::Differs | Verdict::Broken => Color::Red,
     };
-    heading(out, "verdict", color, report.verdict.name())?;
+    labelled(out, "verdict", color, report.verdict.name())?;
     let obstacle = report.obstacle.iter().cloned();
     let summaries = report.comparisons.iter().map(summary);
     let logs = logs.map(|folder| format!("logs: {}", folder.display()));

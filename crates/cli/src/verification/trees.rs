@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use cumigrate_verify::{Sides, Tree};
 
 use super::VerifyArgs;
+use crate::disk::checkout_around;
 
 /// The two trees, and the project's folder within them.
 ///
@@ -23,7 +24,7 @@ pub fn resolve(args: &VerifyArgs) -> Result<(Sides<Tree>, PathBuf)> {
     };
 
     let here = dunce::canonicalize(".").context("cannot find the current folder")?;
-    let Some(top) = here.ancestors().find(|above| above.join(".git").exists()) else {
+    let Some(top) = checkout_around(&here) else {
         bail!(
             "`{revision}` is not a folder, and there is no git repository here to have it as a revision"
         );
