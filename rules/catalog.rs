@@ -58,6 +58,7 @@ pub struct Rule {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Catalog {
     rule: Vec<Rule>,
 }

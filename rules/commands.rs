@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Commands {
     pub nvcc: Nvcc,
     pub host: Host,
@@ -14,7 +15,7 @@ pub struct Commands {
 
 /// Options go by their long names.
 #[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Nvcc {
     pub plumbing: Vec<String>,
     pub device_link: Vec<String>,
@@ -25,7 +26,7 @@ pub struct Nvcc {
 
 /// The options of GCC and the compilers that follow it.
 #[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Host {
     pub take_a_word: Vec<String>,
     pub plumbing: Vec<String>,
@@ -37,7 +38,7 @@ pub struct Host {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Libraries {
     pub symbol_lookups: Vec<String>,
     pub of_the_cxx_driver: Vec<String>,

@@ -22,6 +22,7 @@ impl Gpu {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Table {
     names: Vec<(String, String)>,
 }

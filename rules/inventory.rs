@@ -105,6 +105,7 @@ pub struct Output {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Inventory {
     commands: BTreeMap<String, Command>,
     inputs: BTreeMap<String, Input>,

@@ -1,4 +1,4 @@
-//! The names, prose and lookup tables of cumigrate. Logic lives elsewhere.
+//! The names, prose and lookup tables of cumigrate, and the look-ups in them.
 
 mod catalog;
 pub mod commands;

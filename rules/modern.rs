@@ -16,6 +16,7 @@ pub struct Modern {
     pub ci_entry: String,
     pub cmake_module: String,
     pub fetches_sources: String,
+    pub toolkit_version: String,
     pub since: Since,
 }
 

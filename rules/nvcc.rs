@@ -17,12 +17,14 @@ pub enum Takes {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Entry {
     short: String,
     takes: Takes,
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Table {
     options: HashMap<String, Entry>,
 }

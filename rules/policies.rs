@@ -35,6 +35,7 @@ pub struct Policy {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Table {
     policies: Vec<Policy>,
 }

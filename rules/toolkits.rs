@@ -70,6 +70,7 @@ pub struct RemovedFlag {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Table {
     architectures: BTreeMap<u32, Architecture>,
     libraries: BTreeMap<String, RemovedLibrary>,

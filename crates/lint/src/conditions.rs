@@ -39,6 +39,18 @@ pub(crate) fn asks_about_cmake(logic: &Logic, when: Condition) -> bool {
         || logic.atoms(when).iter().any(|atom| matches!(atom, Atom::Test("POLICY", _)))
 }
 
+/// Whether a condition holds only with an older CMake.
+pub(crate) fn is_for_older_cmake(logic: &Logic, when: Condition) -> bool {
+    let with_newest = |atom: &Atom| match atom {
+        Atom::Test("POLICY", _) => Some(true),
+        Atom::Test(operator, _) if asks_about_cmake(logic, logic.atom(atom.clone())) => {
+            Some(operator.ends_with("GREATER"))
+        }
+        _ => None,
+    };
+    assuming(logic, when, with_newest) == Condition::NEVER
+}
+
 /// `when` in the configurations that give some questions a known answer.
 pub(crate) fn assuming(
     logic: &Logic,
@@ -67,11 +79,6 @@ pub(crate) fn coincide(logic: &Logic, left: Condition, right: Condition) -> bool
             || logic.implies(right, left)
             || differs_by_options(left, right)
             || differs_by_options(right, left))
-}
-
-/// Whether the model has lost track of how a condition relates to the others.
-pub(crate) fn is_intricate(logic: &Logic, when: Condition) -> bool {
-    logic.atoms(when).iter().any(|atom| matches!(atom, Atom::Intricate(_)))
 }
 
 /// The known text in a question.

@@ -37,8 +37,6 @@ pub(crate) struct Context<'p> {
 
 impl<'p> Context<'p> {
     pub fn new(project: &'p Project, tree: &'p dyn Tree) -> Self {
-        let declarations = project.steps_named(&["project", "enable_language"]);
-        let enablings = declarations.map(|step| (step, where_cuda_is_named(project, step)));
         let errors = project.steps_named(&["message"]).filter(|step| step.has("FATAL_ERROR"));
         let refusals = errors.map(|step| step.when).filter(|&when| when != Condition::ALWAYS);
         let targets = Targets::of(project);
@@ -48,7 +46,7 @@ impl<'p> Context<'p> {
             tree,
             properties: PropertyIndex::of(&targets),
             targets,
-            enablings: enablings.filter(|&(_, when)| when != Condition::NEVER).collect(),
+            enablings: enablings(project).collect(),
             directory_options: project
                 .steps_named(&["add_compile_options", "add_definitions"])
                 .collect(),
@@ -196,6 +194,12 @@ impl<'p> Context<'p> {
     pub fn finding(&self, rule: &str, place: Place, message: impl Into<String>) -> Finding {
         Finding::new(rule, self.project, place, message)
     }
+}
+
+pub(crate) fn enablings(project: &Project) -> impl Iterator<Item = (&Step, Condition)> {
+    let declarations = project.steps_named(&["project", "enable_language"]);
+    let enablings = declarations.map(|step| (step, where_cuda_is_named(project, step)));
+    enablings.filter(|&(_, when)| when != Condition::NEVER)
 }
 
 fn where_cuda_is_named(project: &Project, step: &Step) -> Condition {

@@ -115,12 +115,15 @@ pub fn check_all(project: &Project, tree: &dyn Tree, toolkit: Option<Release>) -
         .files()
         .iter()
         .any(|file| file.bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda")));
-    // A picture with gaps would show mistakes that are not there.
-    let has_gaps = project.limit_passed.is_some() || !bad_input(project).is_empty();
-    if mentions_cuda && !has_gaps {
-        findings.extend(mistakes(&Context::new(project, tree), toolkit));
-        findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
+    if !mentions_cuda || !bad_input(project).is_empty() {
+        return findings;
     }
+    // A picture with gaps would show mistakes that are not there.
+    match project.limit_passed {
+        Some(_) => findings.extend(input::unchecked(project)),
+        None => findings.extend(mistakes(&Context::new(project, tree), toolkit)),
+    }
+    findings.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
     findings
 }
 

@@ -6,7 +6,6 @@ use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use super::words::{self, Word};
-use crate::conditions::is_intricate;
 use crate::context::Context;
 
 pub(crate) const FLAGS_VARIABLES: [&str; 5] = [
@@ -113,9 +112,6 @@ pub(crate) fn settings<'p>(
         {
             let next = word.only_when(*lacking, logic);
             *lacking = logic.unless(*lacking, word.when);
-            if is_intricate(logic, *lacking) {
-                *lacking = Condition::NEVER;
-            }
             settings.push(Setting { word: option.clone(), next: Some(next), route });
         } else if nvcc::option(&word.text)
             .is_some_and(|option| option.takes != Takes::None && option.value.is_none())

@@ -10,9 +10,46 @@ const DEPTH_LIMIT: usize = 32;
 /// The operator of a question that a generator expression asks.
 const EXPRESSION: &str = "$<>";
 
-/// Reads up to the colon of `$<test:…>`, and gives the rest. Expressions that compute text, and
-/// tests that cannot be read, give nothing.
-pub(super) fn opening<'t>(text: &'t str, logic: &Logic) -> (Condition, &'t str) {
+/// The expressions that have begun in a list and not ended. A variable within one spreads it over
+/// several elements, and which of them holds the end may differ by configuration.
+#[derive(Default)]
+pub(super) struct OpenExpressions(Vec<Open>);
+
+struct Open {
+    test: Condition,
+    /// The configurations in which it is still open.
+    when: Condition,
+}
+
+impl OpenExpressions {
+    /// Reads the text after a `$<`, and gives what follows the test.
+    pub fn begin<'t>(&mut self, text: &'t str, when: Condition, logic: &Logic) -> &'t str {
+        let (test, body) = opening(text, logic);
+        self.0.push(Open { test, when });
+        body
+    }
+
+    /// Reads a `>`, and says whether it ended anything.
+    pub fn end(&mut self, when: Condition, logic: &Logic) -> bool {
+        let mut unused = when;
+        for open in self.0.iter_mut().rev() {
+            (open.when, unused) =
+                (logic.unless(open.when, unused), logic.unless(unused, open.when));
+        }
+        self.0.retain(|open| open.when != Condition::NEVER);
+        unused != when
+    }
+
+    /// Where text that stands under `when` passes the tests around it.
+    pub fn passed(&self, when: Condition, logic: &Logic) -> Condition {
+        let around = self.0.iter().filter(|open| logic.overlap(open.when, when));
+        around.fold(when, |all, open| logic.and(all, open.test))
+    }
+}
+
+/// Reads up to the colon of `$<test:…>`. Expressions that compute text, and tests that cannot be
+/// read, give nothing.
+fn opening<'t>(text: &'t str, logic: &Logic) -> (Condition, &'t str) {
     let head = top_level(text, [':', '>']).next().unwrap_or(text.len());
     let holds = match &text[..head] {
         "BUILD_INTERFACE" | "LINK_ONLY" => Some(Condition::ALWAYS),

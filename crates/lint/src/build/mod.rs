@@ -13,6 +13,8 @@ pub(crate) use words::Word;
 
 use crate::context::Context;
 
+pub(crate) const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
+
 /// One visit to a command that makes a target with CUDA sources.
 pub(crate) struct CudaTarget<'c, 'p> {
     pub target: &'c Target<'p>,
@@ -25,7 +27,7 @@ pub(crate) struct CudaTarget<'c, 'p> {
 
 pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'c, 'p>> {
     let logic = context.logic;
-    let enabled = logic.any(context.enablings.iter().map(|&(_, when)| when));
+    let enabled = enabled(context);
     let mut found = Vec::new();
     for target in context.targets.all().filter(|target| target.is_built()) {
         let sources = target.sources.iter().filter(|source| source.applies_to_owner());
@@ -67,10 +69,23 @@ fn is_cuda(context: &Context, source: &Entry) -> Condition {
     logic.and(is_cuda, logic.and(source.step.when, source.item.when))
 }
 
-/// Whether a target has sources that only a configure knows, and so may have CUDA sources.
-pub(crate) fn has_unknown_sources(target: &Target) -> bool {
-    target.is_built()
-        && target.sources.iter().any(|source| source.item.value.outline().ends_with('?'))
+/// If no target is known to have CUDA sources, those that may: their sources only a configure
+/// knows. Each comes as the command that makes it, with the configurations that have the language.
+pub(crate) fn possible_targets<'p>(
+    context: &Context<'p>,
+    known: &[CudaTarget],
+) -> Vec<(&'p Step, Condition)> {
+    let is_unknown = |source: &Entry| source.item.value.outline().ends_with('?');
+    let targets = context.targets.all().filter(|target| {
+        known.is_empty() && target.is_built() && target.sources.iter().any(is_unknown)
+    });
+    let (definitions, enabled) = (targets.flat_map(|target| &target.definitions), enabled(context));
+    let possible = definitions.map(|&step| (step, context.logic.and(step.when, enabled)));
+    possible.filter(|&(_, when)| when != Condition::NEVER).collect()
+}
+
+fn enabled(context: &Context) -> Condition {
+    context.logic.any(context.enablings.iter().map(|&(_, when)| when))
 }
 
 pub(crate) fn name(definition: &Step) -> String {

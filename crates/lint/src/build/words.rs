@@ -6,7 +6,7 @@ use cumigrate_model::{Atom, Condition, Item, Logic, Piece, Place, Symbol, Value,
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use super::expressions::opening;
+use super::expressions::OpenExpressions;
 use crate::context::Context;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -130,23 +130,20 @@ pub(crate) fn of_arguments<'i>(
     logic: &Logic,
 ) -> Vec<Word> {
     let elements = of_list(&Value::from_items(items, logic), when, logic);
-    // An expression may stay open over several elements. These are the tests of the open ones.
-    let mut open: Vec<Condition> = Vec::new();
+    let mut open = OpenExpressions::default();
     let mut words = Vec::new();
     for element in elements {
         let (mut rest, mut text, mut holds) = (element.text.as_str(), String::new(), None);
         while let Some(next) = rest.chars().next() {
             if let Some(inner) = rest.strip_prefix("$<") {
-                let (test, body) = opening(inner, logic);
-                open.push(test);
-                rest = body;
+                rest = open.begin(inner, element.when, logic);
                 continue;
             }
-            if next != '>' || open.pop().is_none() {
-                let tests = open.iter().fold(element.when, |all, &test| logic.and(all, test));
-                if tests != Condition::NEVER {
+            if next != '>' || !open.end(element.when, logic) {
+                let when = open.passed(element.when, logic);
+                if when != Condition::NEVER {
                     text.push(next);
-                    holds.get_or_insert(tests);
+                    holds.get_or_insert(when);
                 }
             }
             rest = &rest[next.len_utf8()..];

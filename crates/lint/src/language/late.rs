@@ -3,11 +3,11 @@
 use cumigrate_model::{Atom, Condition, Destination, Step, Write};
 
 use super::has_default_architectures;
+use crate::build::ARCHITECTURES;
 use crate::conditions::{assuming, coincide, symbols};
 use crate::context::{Context, is_outside};
 use crate::{Finding, Fix, fix};
 
-const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
 const HOST_COMPILER: &str = "CMAKE_CUDA_HOST_COMPILER";
 
 pub(super) fn compilers(context: &Context) -> Vec<Finding> {
@@ -102,7 +102,8 @@ fn enabling_before<'p>(context: &Context<'p>, step: &Step, write: &Write) -> Opt
     // Enabling it again changes nothing, but a subproject may also be configured on its own.
     let may_come_first = |&(next, next_when): &(&Step, Condition)| {
         let both = logic.and(step.when, next_when);
-        next.directory != first.directory || !logic.implies(both, when)
+        let is_subprojects = next.directory != first.directory && step.directory != first.directory;
+        is_subprojects || !logic.implies(both, when)
     };
     (!keeps_value && !later.iter().any(may_come_first)).then_some(first)
 }

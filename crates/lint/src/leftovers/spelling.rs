@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use cumigrate_model::{Place, ReadForm};
+use cumigrate_model::{Place, Read, ReadForm, Step, Write};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use regex::Regex;
@@ -11,49 +11,47 @@ use crate::context::{Context, is_untouched, pattern};
 use crate::{Finding, Fix, fix};
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
-    let outputs =
-        inventory::outputs().iter().filter(|(_, output)| output.module != Module::HomeGrown);
-    let inputs = inventory::inputs().iter().filter(|(_, input)| input.module != Module::HomeGrown);
-    let (outputs, inputs) = (outputs.map(|(name, _)| name), inputs.map(|(name, _)| name));
     let mut findings = Vec::new();
     for step in context.own_steps() {
-        for read in step.reads.iter().filter(|read| read.form == ReadForm::Reference) {
-            let name = &*read.name;
-            if is_candidate(name)
-                && is_untouched(&read.value, name)
-                && context.writes(name).is_empty()
-                && !context.reads(name).iter().any(|(step, _)| context.is_test(step))
-                && let Some(meant) = closest(name, outputs.clone().chain(inputs.clone()))
-            {
-                let spelled = read.spelled.map(|span| Place { span, ..read.place });
-                findings.push(finding(
-                    context,
-                    read.place,
-                    spelled,
-                    format!("nothing sets `{name}`"),
-                    meant,
-                ));
-            }
-        }
-        for write in &step.writes {
-            let name = &*write.name;
-            if is_candidate(name)
-                && context.uses(name).next().is_none()
-                && let Some(meant) = closest(name, inputs.clone())
-            {
-                let place = context.name_of(step, write);
-                let spelled = write.spelled.map(|_| place);
-                findings.push(finding(
-                    context,
-                    place,
-                    spelled,
-                    format!("nothing reads `{name}`"),
-                    meant,
-                ));
-            }
-        }
+        findings.extend(step.reads.iter().filter_map(|read| never_set(context, read)));
+        findings.extend(step.writes.iter().filter_map(|write| never_read(context, step, write)));
     }
     findings
+}
+
+fn inputs() -> impl Iterator<Item = &'static String> {
+    let inputs = inventory::inputs().iter();
+    inputs.filter(|(_, input)| input.module != Module::HomeGrown).map(|(name, _)| name)
+}
+
+fn outputs() -> impl Iterator<Item = &'static String> {
+    let outputs = inventory::outputs().iter();
+    outputs.filter(|(_, output)| output.module != Module::HomeGrown).map(|(name, _)| name)
+}
+
+fn never_set(context: &Context, read: &Read) -> Option<Finding> {
+    let name = &*read.name;
+    if read.form != ReadForm::Reference
+        || !is_candidate(name)
+        || !is_untouched(&read.value, name)
+        || !context.writes(name).is_empty()
+        || context.reads(name).iter().any(|(step, _)| context.is_test(step))
+    {
+        return None;
+    }
+    let meant = closest(name, outputs().chain(inputs()))?;
+    let spelled = read.spelled.map(|span| Place { span, ..read.place });
+    Some(finding(context, read.place, spelled, &format!("nothing sets `{name}`"), meant))
+}
+
+fn never_read(context: &Context, step: &Step, write: &Write) -> Option<Finding> {
+    let name = &*write.name;
+    if !is_candidate(name) || context.uses(name).next().is_some() {
+        return None;
+    }
+    let (meant, place) = (closest(name, inputs())?, context.name_of(step, write));
+    let spelled = write.spelled.map(|_| place);
+    Some(finding(context, place, spelled, &format!("nothing reads `{name}`"), meant))
 }
 
 fn is_candidate(name: &str) -> bool {
@@ -84,12 +82,12 @@ fn finding(
     context: &Context,
     place: Place,
     spelled: Option<Place>,
-    fault: String,
+    fault: &str,
     meant: &str,
 ) -> Finding {
     let renamed = spelled.map(|place| Fix::changing([fix::replace(context.project, place, meant)]));
     context
-        .finding("misspelt-name", place, fault + &format!("; FindCUDA has `{meant}`"))
+        .finding("misspelt-name", place, format!("{fault}; FindCUDA has `{meant}`"))
         .with_help("correct it, which changes the build, or remove it")
         .with_fix(renamed)
 }

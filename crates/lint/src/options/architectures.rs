@@ -6,14 +6,13 @@ use cumigrate_model::{Condition, Site, is_true};
 use cumigrate_rules::Severity;
 use itertools::Itertools;
 
-use crate::build::{self, CudaTarget, Word};
+use crate::build::{self, ARCHITECTURES, CudaTarget, Word};
 use crate::conditions::{asks_about, asks_about_cmake, coincide};
 use crate::context::{Context, is_outside};
 use crate::language::has_default_architectures;
 use crate::{Finding, Fix, fix};
 
 const PROPERTY: &str = "CUDA_ARCHITECTURES";
-const VARIABLE: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 /// One finding for each command, which often holds many such flags and reaches many targets.
 pub(super) fn beside_cmakes(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
@@ -33,7 +32,8 @@ fn flags_beside_cmakes(context: &Context, of: &CudaTarget) -> Vec<(Site, Finding
     // Some flags stand in for the property where it is missing or too new.
     let is_fallback = |when| {
         when != Condition::ALWAYS
-            && (asks_about(logic, when, |name| name == VARIABLE) || asks_about_cmake(logic, when))
+            && (asks_about(logic, when, |name| name == ARCHITECTURES)
+                || asks_about_cmake(logic, when))
     };
     let flags = of.settings.iter().filter(|setting| {
         setting.is_architecture() && !is_fallback(logic.given(setting.when(), of.when))
@@ -45,7 +45,7 @@ fn flags_beside_cmakes(context: &Context, of: &CudaTarget) -> Vec<(Site, Finding
     let listed = build::property_words(context, of, PROPERTY);
     let chosen = build::is_on(context, of, PROPERTY);
     let value = build::property(context, of.target, of.definition, PROPERTY).unwrap_or_default();
-    let is_default = value.only_symbol().is_some_and(|symbol| is_outside(symbol, VARIABLE))
+    let is_default = value.only_symbol().is_some_and(|symbol| is_outside(symbol, ARCHITECTURES))
         && has_default_architectures(context, of.definition);
     let findings = flags.into_iter().filter_map(|flag| {
         let others = match is_default {

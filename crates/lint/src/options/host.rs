@@ -27,7 +27,7 @@ pub(super) fn check(context: &Context, of: &CudaTarget) -> Vec<Finding> {
             && context.accepts(setting.when(), |atom| with_msvc(atom).filter(|_| is_msvcs))
     });
     let findings = rejected.filter_map(|(_, setting)| {
-        let text = &setting.word.text;
+        let text = setting.word.text.replace('?', "…");
         let help = match setting.route {
             Route::Flags => format!("write `-Xcompiler={text}`"),
             _ => format!("keep it from nvcc: `{NOT_FOR_CUDA}{text}>`"),

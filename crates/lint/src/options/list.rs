@@ -5,13 +5,15 @@ use cumigrate_rules::Severity;
 use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
 
-use crate::build::{CudaTarget, FLAGS_VARIABLES};
+use crate::build::{self, CudaTarget, FLAGS_VARIABLES};
 use crate::conditions::coincide;
 use crate::context::{Context, is_outside};
 use crate::{Finding, Fix, fix};
 
 pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let project = context.project;
+    let mut users = build::possible_targets(context, targets);
+    users.extend(targets.iter().map(|target| (target.definition, target.when)));
     let mut findings = Vec::new();
     for name in FLAGS_VARIABLES {
         for &(step, write) in context.writes(name) {
@@ -19,9 +21,9 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
             let old = later_elements(&old).map(|at| old.pieces[at].origin).collect_vec();
             let new = later_elements(&write.value).map(|at| &write.value.pieces[at]);
             let new = new.filter(|piece| !old.contains(&piece.origin)).collect_vec();
-            let at_ends = targets.iter().filter(|_| !new.is_empty()).filter_map(|target| {
-                let end = project[target.definition.directory].end;
-                let when = context.logic.and(target.when, step.when);
+            let at_ends = users.iter().filter(|_| !new.is_empty()).filter_map(|&(user, when)| {
+                let end = project[user.directory].end;
+                let when = context.logic.and(when, step.when);
                 let value = project.variable(name, end, when).value.with_defaults(context.logic);
                 is_always_a_list(context, name, &value, &new)
             });

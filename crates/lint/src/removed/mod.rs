@@ -1,33 +1,25 @@
 //! Architectures, libraries and flags that a release of the toolkit no longer has.
 
-use std::cmp::Ordering;
-use std::sync::LazyLock;
+mod guards;
 
-use cumigrate_model::{Atom, Condition, Content, Entry, Place, Step, Symbol, Value};
+use cumigrate_model::{Condition, Entry, Place, Step, Symbol, Value};
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory::Role;
 use cumigrate_rules::toolkits::{self, Release};
 use itertools::Itertools;
-use regex::Regex;
-use rustc_hash::FxHashSet;
 
-use crate::build::{self, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, expressions, words};
-use crate::conditions::{asks_about, asks_about_cmake, name, symbols};
-use crate::context::{Context, pattern};
+use guards::{Guard, Guards};
+
+use crate::build::{self, ARCHITECTURES, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, words};
+use crate::context::Context;
 use crate::{Finding, Fix, fix, language};
-
-const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
-
-static VERSION: LazyLock<Regex> =
-    LazyLock::new(|| pattern("(?i)(cuda|nvcc|ctk).*(version|[_.]ver($|_)|major|minor)"));
 
 struct Removals<'c, 'p> {
     context: &'c Context<'p>,
     toolkit: Option<Release>,
     /// The words of defaults that come too late to apply.
     dead_defaults: Vec<Place>,
-    /// The variables that hold the result of a `check_…` command.
-    probes: FxHashSet<String>,
+    guards: Guards<'c, 'p>,
 }
 
 pub(crate) fn check(
@@ -37,7 +29,6 @@ pub(crate) fn check(
 ) -> Vec<Finding> {
     let (project, logic) = (context.project, context.logic);
     let defaults = language::dead_defaults(context).map(|(_, write, _)| &write.value);
-    let checks = project.steps().iter().filter(|step| project.name(step).starts_with("check_"));
     let removals = Removals {
         context,
         toolkit,
@@ -45,24 +36,23 @@ pub(crate) fn check(
             .flat_map(|value| &value.pieces)
             .filter_map(|piece| piece.origin)
             .collect(),
-        probes: checks.filter_map(|step| step.items.last()?.text()).collect(),
+        guards: Guards::new(context),
     };
     let mut findings = removals.libraries();
     let lists = targets.iter().map(|of| build::property_words(context, of, "CUDA_ARCHITECTURES"));
     findings.extend(lists.unique().flat_map(|list| removals.listed(&list)));
     findings.extend(targets.iter().flat_map(|target| removals.flags(&target.settings)));
-    let may_hide_targets =
-        targets.is_empty() && context.targets.all().any(build::has_unknown_sources);
-    for &(step, when) in &context.enablings {
-        // CMake tries the compiler with what is set when the language is enabled.
-        let end = may_hide_targets.then_some(project[step.directory].end);
-        let start = logic.implies(when, first_enabled(context, step)).then_some(step.moment);
-        for moment in end.into_iter().chain(start) {
-            let value = |name| project.variable(name, moment, when).value;
-            findings.extend(removals.listed(&words::of_list(&value(ARCHITECTURES), when, logic)));
-            let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
-            findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
-        }
+    let possible = build::possible_targets(context, targets).into_iter();
+    let ends = possible.map(|(definition, when)| (project[definition.directory].end, when));
+    // CMake tries the compiler with what is set when the language is first enabled.
+    let enablings = context.enablings.iter();
+    let firsts =
+        enablings.filter(|(step, when)| logic.implies(*when, first_enabled(context, step)));
+    for (moment, when) in ends.chain(firsts.map(|&(step, when)| (step.moment, when))) {
+        let value = |name| project.variable(name, moment, when).value;
+        findings.extend(removals.listed(&words::of_list(&value(ARCHITECTURES), when, logic)));
+        let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
+        findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
     }
     for call in project.steps().iter().filter(|step| step.role().is_some()) {
         findings.extend(removals.flags(&legacy_flags(context, call)));
@@ -225,63 +215,16 @@ impl Removals<'_, '_> {
         gone: Release,
         when: Condition,
     ) -> Option<Finding> {
-        let logic = self.context.logic;
         let release = self.toolkit.unwrap_or(gone);
-        let atoms = logic.atoms(when);
-        let is_version = |atom: &&Atom| {
-            let mut names = symbols(atom).into_iter().filter_map(name);
-            names.any(|name| VERSION.is_match(name))
-                || expressions::asked(atom).is_some_and(|text| text.contains("VERSION"))
-        };
-        if release < gone
-            || atoms.iter().filter(is_version).any(|atom| decide(atom, release).is_none())
-            || !self.context.accepts(when, |atom| decide(atom, release))
-        {
-            return None;
-        }
+        let guard = (release >= gone).then(|| self.guards.of(when, release));
+        let guard = guard.filter(|&guard| guard != Guard::Certain)?;
         let finding = self
             .context
             .finding(rule, place, format!("{what} was removed in CUDA {gone}"))
             .with_help("remove it, or keep it behind a test of the toolkit's version");
-        // A test whose answer the model does not have may well be such a guard.
-        let is_unclear = asks_about_cmake(logic, when)
-            || asks_about(logic, when, |name| self.probes.contains(name))
-            || atoms.iter().any(|atom| {
-                matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
-                    || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
-            });
         let mut dead = self.dead_defaults.iter();
         let is_dead = dead.any(|word| word.file == place.file && word.span.contains(place.span));
-        Some(if self.toolkit.is_none() || is_unclear || is_dead {
-            finding.at_most(Severity::Note)
-        } else {
-            finding
-        })
-    }
-}
-
-/// The answer that a release gives to a comparison of its version with a number.
-fn decide(atom: &Atom, Release(major, minor): Release) -> Option<bool> {
-    let Atom::Test(operator, sides) = atom else { return None };
-    let ([variable], [Content::Text(number)]) =
-        (sides.first()?.as_slice(), sides.get(1)?.as_slice())
-    else {
-        return None;
-    };
-    let version = match name(variable.symbol()?)? {
-        "CUDA_VERSION_MAJOR" | "CUDAToolkit_VERSION_MAJOR" => [major, 0, 0],
-        "CUDA_VERSION_MINOR" | "CUDAToolkit_VERSION_MINOR" => [minor, 0, 0],
-        "CUDA_VERSION" | "CUDA_VERSION_STRING" => [major, minor, 0],
-        // These end in a build number, which is never zero.
-        "CUDAToolkit_VERSION" | "CMAKE_CUDA_COMPILER_VERSION" => [major, minor, 1],
-        _ => return None,
-    };
-    let parts: Vec<u32> = number.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-    let order = version.into_iter().cmp(parts.into_iter().chain([0, 0]).take(3));
-    match operator.trim_start_matches("VERSION_") {
-        "LESS" => Some(order == Ordering::Less),
-        "GREATER" => Some(order == Ordering::Greater),
-        "EQUAL" => Some(order == Ordering::Equal),
-        _ => None,
+        let stops_build = self.toolkit.is_some() && guard == Guard::Absent && !is_dead;
+        Some(if stops_build { finding } else { finding.at_most(Severity::Note) })
     }
 }

@@ -1,0 +1,90 @@
+//! Whether the tests around some code keep it from a release of the toolkit.
+
+use std::cmp::Ordering;
+use std::sync::LazyLock;
+
+use cumigrate_model::{Atom, Condition, Content, Symbol};
+use cumigrate_rules::modern::MODERN;
+use cumigrate_rules::toolkits::Release;
+use regex::Regex;
+use rustc_hash::FxHashSet;
+
+use crate::build::expressions;
+use crate::conditions::{asks_about, is_for_older_cmake, name, symbols};
+use crate::context::{Context, pattern};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Guard {
+    Certain,
+    /// A test whose answer the model does not have may well be one.
+    Possible,
+    Absent,
+}
+
+pub(super) struct Guards<'c, 'p> {
+    context: &'c Context<'p>,
+    /// The variables that hold the result of a `check_…` command.
+    probes: FxHashSet<String>,
+}
+
+impl<'c, 'p> Guards<'c, 'p> {
+    pub fn new(context: &'c Context<'p>) -> Self {
+        let project = context.project;
+        let checks = project.steps().iter().filter(|step| project.name(step).starts_with("check_"));
+        Self { context, probes: checks.filter_map(|step| step.items.last()?.text()).collect() }
+    }
+
+    pub fn of(&self, when: Condition, release: Release) -> Guard {
+        let logic = self.context.logic;
+        let atoms = logic.atoms(when);
+        if atoms.iter().any(|atom| tests_version(atom) && decide(atom, release).is_none())
+            || !self.context.accepts(when, |atom| decide(atom, release))
+        {
+            Guard::Certain
+        } else if atoms.iter().any(is_opaque)
+            || is_for_older_cmake(logic, when)
+            || asks_about(logic, when, |name| self.probes.contains(name))
+        {
+            Guard::Possible
+        } else {
+            Guard::Absent
+        }
+    }
+}
+
+fn tests_version(atom: &Atom) -> bool {
+    static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.toolkit_version));
+    symbols(atom).into_iter().filter_map(name).any(|name| VERSION.is_match(name))
+        || expressions::asked(atom).is_some_and(|text| text.contains("VERSION"))
+}
+
+fn is_opaque(atom: &Atom) -> bool {
+    matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
+        || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
+}
+
+/// The answer that a release gives to a comparison of its version with a number.
+fn decide(atom: &Atom, Release(major, minor): Release) -> Option<bool> {
+    let Atom::Test(operator, sides) = atom else { return None };
+    let ([variable], [Content::Text(number)]) =
+        (sides.first()?.as_slice(), sides.get(1)?.as_slice())
+    else {
+        return None;
+    };
+    let version = match name(variable.symbol()?)? {
+        "CUDA_VERSION_MAJOR" | "CUDAToolkit_VERSION_MAJOR" => [major, 0, 0],
+        "CUDA_VERSION_MINOR" | "CUDAToolkit_VERSION_MINOR" => [minor, 0, 0],
+        "CUDA_VERSION" | "CUDA_VERSION_STRING" => [major, minor, 0],
+        // These end in a build number, which is never zero.
+        "CUDAToolkit_VERSION" | "CMAKE_CUDA_COMPILER_VERSION" => [major, minor, 1],
+        _ => return None,
+    };
+    let parts: Vec<u32> = number.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
+    let order = version.into_iter().cmp(parts.into_iter().chain([0, 0]).take(3));
+    match operator.trim_start_matches("VERSION_") {
+        "LESS" => Some(order == Ordering::Less),
+        "GREATER" => Some(order == Ordering::Greater),
+        "EQUAL" => Some(order == Ordering::Equal),
+        _ => None,
+    }
+}
