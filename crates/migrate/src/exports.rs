@@ -5,7 +5,6 @@ use itertools::Itertools;
 
 use crate::edit::{Rank, guarded};
 use crate::facts::Facts;
-use crate::language::is_essential;
 use crate::plan::{Plan, ToolkitNeed};
 
 /// The templates of package configuration files, each with the command that loads the targets.
@@ -61,7 +60,7 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     let always = facts
         .project
         .loads()
-        .any(|load| is_essential(facts, load) && load.when == cumigrate_model::Condition::ALWAYS);
+        .any(|load| facts.is_essential(load) && load.when == cumigrate_model::Condition::ALWAYS);
     let finds_it = |site: &Site| {
         let finds =
             ["CUDA", "CUDAToolkit"].map(|name| crate::templates::finds(facts, site.file, name));

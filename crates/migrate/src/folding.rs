@@ -1,7 +1,8 @@
 //! Lines that many targets need alike become one function.
 
-use cumigrate_model::{ReadForm, Site};
+use cumigrate_model::ReadForm;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::edit::{Lines, Rank};
 use crate::facts::{CallSite, Facts, pattern};
@@ -23,16 +24,16 @@ pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
         bodies.push((site, body.collect_vec()));
         plan.target(site.site).name = name;
     }
-    let mut folded: Vec<Site> = Vec::new();
+    let mut folded = FxHashSet::default();
     let mut functions = 0;
-    for body in bodies.iter().map(|(_, body)| body).unique() {
-        let alike = bodies.iter().filter(|(site, own)| own == body && can_fold(facts, site, body));
-        let alike = alike.map(|(site, _)| *site).collect_vec();
+    let foldable = bodies.iter().filter(|(site, body)| can_fold(facts, site, body));
+    let by_body = foldable.map(|(site, body)| (body, *site)).into_group_map();
+    for (body, alike) in by_body.into_iter().sorted_by_key(|(_, sites)| sites[0].calls[0].step.id) {
         let steps = alike.iter().flat_map(|site| site.steps()).collect_vec();
         let pays = alike.len() * body.len() >= alike.len() + body.len() + 3 + WORTHWHILE;
         let is_shared =
             |anchor: &&_| steps.iter().all(|step| facts.home(step) == facts.home(anchor));
-        let Some(anchor) = facts.anchor(&steps).filter(|_| pays).filter(is_shared) else {
+        let Some(anchor) = pays.then(|| facts.anchor(&steps)).flatten().filter(is_shared) else {
             continue;
         };
         functions += 1;
@@ -47,7 +48,7 @@ pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
         for site in alike {
             let call = format!("{name}({})", plan.target(site.site).name);
             plan.editor.insert_after(site.site, Rank::Settings, vec![call]);
-            folded.push(site.site);
+            folded.insert(site.site);
         }
     }
     for (site, _) in bodies.iter().filter(|(site, _)| !folded.contains(&site.site)) {

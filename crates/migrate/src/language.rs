@@ -1,11 +1,11 @@
 //! Where and how the CUDA language is enabled.
 
-use cumigrate_model::{Condition, Item, Meaning, Step, Symbol};
+use cumigrate_model::{Condition, Step};
 use cumigrate_rules::inventory;
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
-use crate::facts::{CallSite, Facts};
+use crate::facts::Facts;
 use crate::flags::selection::may_detect_gpus;
 use crate::host_compiler::{self, HOST_COMPILER};
 use crate::plan::{Plan, Planned};
@@ -32,31 +32,6 @@ pub(crate) struct Point<'p> {
 
 pub(crate) struct Enabling<'p> {
     pub points: Vec<Point<'p>>,
-}
-
-/// Whether a failed find ends the configure, or leaves a project that cannot be built.
-pub(crate) fn is_required(facts: &Facts, load: &Step) -> bool {
-    let project = facts.project;
-    if matches!(load.meaning, Meaning::Load(load) if load.required) {
-        return true;
-    }
-    let is_toolkit = |item: &Item| {
-        item.when == Condition::ALWAYS
-            && matches!(item.value.only_symbol(), Some(Symbol::Toolkit { .. }))
-    };
-    let links =
-        facts.targets.all().flat_map(|target| &target.links).filter(|link| is_toolkit(link.item));
-    let uses = facts.sites.iter().flat_map(CallSite::steps).chain(links.map(|link| link.step));
-    let is_asked = facts.reads("CUDA_FOUND").iter().any(|(step, _)| step.id > load.id);
-    !is_asked && project.logic.implies(load.when, facts.any_of(&uses.collect_vec()))
-}
-
-/// Whether the configure cannot go on without CUDA, be it by `REQUIRED` or by a check of its own.
-pub(crate) fn is_essential(facts: &Facts, load: &Step) -> bool {
-    let missing = facts.logic.unless(load.when, facts.project.toolkit_found());
-    let mut errors = facts.project.steps_named(&["message"]).filter(|step| step.has("FATAL_ERROR"));
-    is_required(facts, load)
-        || errors.any(|error| error.id > load.id && facts.logic.implies(missing, error.when))
 }
 
 /// Whether the project, or its instructions, say where the toolkit is.
@@ -131,13 +106,8 @@ impl<'p> Enabling<'p> {
 
     /// Whether the step's directory knows the language, and so links its runtime unasked.
     pub fn covers(&self, facts: &Facts, step: &Step) -> bool {
-        self.points.iter().map(|point| point.step).chain(facts.modern.iter().copied()).any(
-            |enabler| {
-                step.directory == enabler.directory
-                    || enabler.id < step.id
-                        && facts.project.is_within(step.directory, enabler.directory)
-            },
-        )
+        let points = self.points.iter().map(|point| point.step);
+        points.chain(facts.modern.iter().copied()).any(|enabler| facts.reaches(enabler, step))
     }
 }
 
@@ -160,7 +130,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         .filter(|load| facts.home(load) == home && load.id < calls[0].id)
         .collect_vec();
     let (required, optional): (Vec<&Step>, Vec<&Step>) =
-        loads.iter().partition(|load| is_required(facts, load));
+        loads.iter().partition(|load| facts.is_required(load));
     let required = facts.any_of(&required);
     let is_optional = !optional.is_empty() && !facts.logic.implies(facts.any_of(calls), required);
     let follows_toolkit = is_optional || is_steered(facts);
@@ -186,7 +156,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
 /// A macro's body is at file scope too, and enabling the language again does no harm.
 fn point_in_macro<'p>(facts: &Facts<'p>, step: &'p Step) -> Option<Point<'p>> {
     let follows_toolkit =
-        is_steered(facts) || !facts.project.loads().all(|load| is_required(facts, load));
+        is_steered(facts) || !facts.project.loads().all(|load| facts.is_required(load));
     facts.project.visits(step.site).all(|visit| facts.is_at_file_scope(visit)).then_some(Point {
         way: Way::Before,
         step,
@@ -221,6 +191,7 @@ impl<'p> Search<'_, 'p> {
                 declaration.items_from(1).iter().any(|item| item.value.symbols().next().is_some());
             self.facts.logic.implies(declaration.when, self.required)
                 && declaration.id < self.calls[0].id
+                && !declaration.items.is_empty()
                 && self.facts.is_plain_statement(declaration)
                 // As another's subdirectory, a project may skip its project().
                 && declaration.parent == self.facts.project[declaration.directory].added_by

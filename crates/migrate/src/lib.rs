@@ -170,7 +170,7 @@ fn migrate(
     flags::rewrite(&spread, &mut plan)?;
     openmp::keep_to_host_languages(facts, &mut plan);
     leaks::guard_options(facts, &mut plan)?;
-    includes::keep_nvcc_folders(&spread, &mut plan)?;
+    includes::keep_nvcc_folders(facts, &mut plan)?;
     includes::keep_toolkit_headers(&spread, &runtime, &mut plan);
     linking::rewrite(&spread, &runtime, &mut plan)?;
     targets::rewrite(facts, &mut plan)?;

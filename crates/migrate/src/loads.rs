@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
-use crate::language::{self, Enabling, TOOLKIT_ROOT, Way, is_essential, is_required};
+use crate::language::{self, Enabling, TOOLKIT_ROOT, Way};
 use crate::minimum::Minimum;
 use crate::overview::FOR_BUILDERS;
 use crate::plan::{Plan, Planned};
@@ -97,7 +97,7 @@ fn replacement<'p>(
         };
         let checks_cmake = lines.is_empty() && !facts.project.visits(load.site).all(is_checked);
         lines.extend(find_toolkit(facts, plan, load, minimum, checks_cmake));
-        let found = (!is_required(facts, load)).then_some("CUDAToolkit_FOUND");
+        let found = (!facts.is_required(load)).then_some("CUDAToolkit_FOUND");
         lines.extend(guarded(found, after_find.into_iter().chain(definitions).flatten().collect()));
     }
     lines
@@ -148,7 +148,7 @@ fn replace(facts: &Facts, plan: &mut Plan, load: &Step, lines: Lines) -> Planned
 
 /// Finds the toolkit once more, where no load makes its targets and variables visible.
 fn add_find(facts: &Facts, plan: &mut Plan, site: Site, definitions: Lines) {
-    let required = facts.project.loads().filter(|load| is_required(facts, load)).collect_vec();
+    let required = facts.project.loads().filter(|load| facts.is_required(load)).collect_vec();
     let is_certain = facts
         .project
         .visits(site)
@@ -231,7 +231,7 @@ fn request(facts: &Facts, plan: &Plan, load: &Step) -> Vec<String> {
     let positions = (1..facts.project[load.site].arguments.len()).filter(|_| is_find);
     let mut words =
         positions.map(|position| plan.editor.argument(load.site, position)).collect_vec();
-    if is_required(facts, load) && !load.has("REQUIRED") && facts.compiling().next().is_some() {
+    if facts.is_required(load) && !load.has("REQUIRED") && facts.compiling().next().is_some() {
         words.push("REQUIRED".to_owned());
     }
     words
@@ -251,7 +251,7 @@ fn find_toolkit(
         std::iter::once("CUDAToolkit".to_owned()).chain(request(facts, plan, load)).join(" ");
     let mut lines = vec![format!("{command}({arguments})")];
     let steered = language::is_steered(facts);
-    if (steered || !is_essential(facts, load)) && minimum.policies_at(load) < (3, 12) {
+    if (steered || !facts.is_essential(load)) && minimum.policies_at(load) < (3, 12) {
         lines.insert(0, "cmake_policy(SET CMP0074 NEW) # Honour CUDAToolkit_ROOT.".to_owned());
         if facts.project.steps_named(&["find_package"]).any(|later| facts.is_seen_from(load, later))
         {
@@ -268,7 +268,7 @@ fn find_toolkit(
         lines.splice(0..0, guarded(Some(TOOLKIT_ROOT), bridge));
     }
     match minimum.too_old(load).filter(|_| checks_cmake) {
-        Some(_) if is_essential(facts, load) => [minimum.demand(load), lines].concat(),
+        Some(_) if facts.is_essential(load) => [minimum.demand(load), lines].concat(),
         Some(version) => {
             let warning =
                 format!("message(WARNING \"CUDA is not used: it needs CMake {version} or newer\")");

@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
 use crate::facts::Facts;
-use crate::language::is_essential;
 use crate::plan::{Plan, Planned};
 use crate::policies;
 
@@ -60,7 +59,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
                 .added_by
                 .map_or(Condition::ALWAYS, |added| facts.project[added].when);
             let own = facts.project.loads().filter(|load| {
-                is_essential(facts, load)
+                facts.is_essential(load)
                     && [facts.home(load), facts.project.top()].contains(&step.directory)
             });
             let always_loads = facts.logic.implies(entered, facts.any_of(&own.collect_vec()));

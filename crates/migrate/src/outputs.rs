@@ -281,7 +281,7 @@ fn in_place(
         let is_only_use = facts.reads(name).iter().all(|(step, other)| {
             other.place == read.place || facts.project.name(step) == "message"
         });
-        let is_found = facts.project.loads().all(|load| crate::language::is_essential(facts, load));
+        let is_found = facts.project.loads().all(|load| facts.is_essential(load));
         let is_in_script = reading.place.file == reading.step.site.file
             && (is_reference || is_tested && !after.is_empty());
         return (is_only_use && is_certain && is_found && is_in_script)

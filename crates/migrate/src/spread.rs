@@ -1,8 +1,9 @@
 //! Chooses between one statement for many targets and one for each.
 
-use cumigrate_model::Step;
+use cumigrate_model::{DirectoryId, Step};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::facts::{CallSite, Facts};
 use crate::language::Enabling;
@@ -20,6 +21,9 @@ impl<'p> Group<'_, 'p> {
         self.sites.iter().flat_map(|site| site.steps())
     }
 }
+
+/// The calls below one subdirectory, or those beside all subdirectories.
+type Branch<'f, 'p> = (Option<DirectoryId>, Vec<&'f CallSite<'p>>);
 
 pub(crate) struct Spread<'f, 'p> {
     pub facts: &'f Facts<'p>,
@@ -50,31 +54,65 @@ impl<'f, 'p> Spread<'f, 'p> {
             return vec![Group { spot: Spot::Directory(anchor), sites }];
         }
         let steps = sites.iter().flat_map(|site| site.steps()).collect_vec();
-        let around = |step: &Step| {
-            std::iter::successors(Some(step.directory), |&id| project[id].parent).collect_vec()
-        };
-        let Some(common) = steps.first().and_then(|first| {
-            around(first)
-                .into_iter()
-                .find(|&outer| steps.iter().all(|step| project.is_within(step.directory, outer)))
-        }) else {
+        let around = |step: &Step| project.directories_around(step.directory);
+        let holds_all =
+            |&outer: &_| steps.iter().all(|step| project.is_within(step.directory, outer));
+        let Some(common) = steps.first().and_then(|first| around(first).find(holds_all)) else {
             return Vec::new();
         };
-        let branch =
-            |step: &Step| around(step).into_iter().find(|&id| project[id].parent == Some(common));
+        let branch = |step: &Step| around(step).find(|&id| project[id].parent == Some(common));
         let by_branch = sites
             .into_iter()
             .into_group_map_by(|site| site.agreed(|call| branch(call.step)).flatten());
-        let groups = by_branch.into_iter().sorted_by_key(|(branch, _)| *branch).flat_map(
-            |(branch, sites)| match branch {
-                Some(_) => self.split(sites, watched, agree),
-                None => sites
-                    .into_iter()
-                    .map(|site| Group { spot: Spot::Target(site.site), sites: vec![site] })
-                    .collect(),
-            },
-        );
-        groups.collect()
+        let mut branches = by_branch.into_iter().sorted_by_key(|(branch, _)| *branch).collect_vec();
+        let shared = self.take_last_alike(&mut branches, watched, agree);
+        let groups = branches.into_iter().flat_map(|(branch, sites)| match branch {
+            Some(_) => self.split(sites, watched, agree),
+            None => sites
+                .into_iter()
+                .map(|site| Group { spot: Spot::Target(site.site), sites: vec![site] })
+                .collect(),
+        });
+        groups.chain(shared).collect()
+    }
+
+    /// A directory's setting skips the subdirectories added above it, so those that follow the
+    /// last odd one can still share one.
+    fn take_last_alike(
+        &self,
+        branches: &mut Vec<Branch<'f, 'p>>,
+        watched: &[&str],
+        agree: &dyn Fn(&[&CallSite<'p>]) -> bool,
+    ) -> Option<Group<'f, 'p>> {
+        let facts = self.facts;
+        let (last, sites) = branches.last()?;
+        let (sample, added) = (sites[0], &facts.project[facts.project[(*last)?].added_by?]);
+        let is_alike = |site: &&'f CallSite<'p>| {
+            agree(&[site, sample])
+                && site.steps().all(|step| facts.home(step) == facts.home(added))
+                && self.is_unchanged(watched, added, site)
+        };
+        let is_odd =
+            |(branch, sites): &Branch<'f, 'p>| branch.is_none() || !sites.iter().all(is_alike);
+        let first = branches.iter().rposition(is_odd).map_or(0, |odd| odd + 1);
+        if branches.len() - first < 2 {
+            return None;
+        }
+        let sites = branches[first..].iter().flat_map(|(_, sites)| sites.clone()).collect_vec();
+        let anchor = self.anchor(&sites, watched)?;
+        branches.truncate(first);
+        Some(Group { spot: Spot::Directory(anchor), sites })
+    }
+
+    /// Whether a call sees the `watched` variables as a statement above it does.
+    fn is_unchanged(&self, watched: &[&str], statement: &Step, site: &CallSite) -> bool {
+        let project = self.facts.project;
+        watched.iter().all(|name| {
+            site.steps().all(|step| {
+                project.variable(name, statement.moment, step.when).value
+                    == project.value_at(name, step)
+            })
+        })
     }
 
     /// The statement before which a directory's setting reaches these calls and no others.
@@ -83,23 +121,18 @@ impl<'f, 'p> Spread<'f, 'p> {
         let steps = sites.iter().flat_map(|site| site.steps()).collect_vec();
         let anchor = facts.anchor(&steps)?;
         let is_reached = |step: &Step| {
-            facts.project.is_within(step.directory, anchor.directory)
-                && (step.directory == anchor.directory || step.id > anchor.id)
-                && facts.logic.overlap(step.when, anchor.when)
+            facts.reaches(anchor, step) && facts.logic.overlap(step.when, anchor.when)
         };
+        let own: FxHashSet<_> = sites.iter().map(|site| site.site).collect();
         let mut others =
-            facts.compiling().filter(|other| sites.iter().all(|site| site.site != other.site));
-        let is_unchanged = |(name, step): (&&str, &&Step)| {
-            facts.project.variable(name, anchor.moment, step.when).value
-                == facts.project.value_at(name, step)
-        };
+            facts.compiling_below(anchor.directory).filter(|it| !own.contains(&it.site));
         // The sources of WRAP_CUDA have no target of their own to carry a setting.
         let has_no_choice = sites.iter().any(|site| site.role == Role::WrapCuda);
         let fits = !facts.is_mixed()
             && !self.enabling.comes_after(facts, anchor)
             && !others.any(|other| other.steps().any(is_reached))
             && steps.iter().all(|step| facts.home(step) == facts.home(anchor))
-            && itertools::iproduct!(watched, &steps).all(is_unchanged);
+            && sites.iter().all(|site| self.is_unchanged(watched, anchor, site));
         (fits || has_no_choice).then_some(anchor)
     }
 }

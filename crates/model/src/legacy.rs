@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use cumigrate_rules::inventory::{self, Module};
+use rustc_hash::FxHashSet;
 
 use crate::project::Project;
 use crate::targets::Targets;
@@ -42,18 +43,16 @@ impl Project {
         let is_input = |name: &str| {
             inventory::inputs().get(name).is_some_and(|input| input.module.covers(module))
         };
-        let is_read = |name: &str| {
-            let mut readers = self
-                .steps()
-                .iter()
-                .filter(|step| step.writes.iter().all(|write| *write.name != *name));
-            readers.any(|step| step.reads.iter().any(|read| *read.name == *name))
-        };
+        let is_rewritten =
+            |step: &Step, read: &Read| step.writes.iter().any(|it| it.name == read.name);
+        let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
+        for step in self.steps() {
+            read.extend(step.reads.iter().filter(|it| !is_rewritten(step, it)).map(|it| &*it.name));
+            written.extend(step.writes.iter().map(|write| &*write.name));
+        }
         let is_for_own_build_type =
-            |name: &str| name.starts_with("CUDA_NVCC_FLAGS_") && !is_read(name);
-        let is_written = |name: &str| {
-            self.steps().iter().flat_map(|step| &step.writes).any(|write| *write.name == *name)
-        };
+            |name: &str| name.starts_with("CUDA_NVCC_FLAGS_") && !read.contains(name);
+        let is_written = |name: &str| written.contains(name);
         let output = |name: &str| {
             inventory::outputs().get(name).filter(|output| output.module.covers(module))
         };

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Command;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::condition::{Atom, Condition, Logic};
 use crate::trace::{
@@ -24,6 +25,8 @@ pub struct Project {
     pub(crate) directories: Vec<Directory>,
     pub(crate) steps: Vec<Step>,
     pub(crate) visits: BTreeMap<Site, Vec<StepId>>,
+    pub(crate) by_name: FxHashMap<String, Vec<StepId>>,
+    pub(crate) loads: Vec<StepId>,
     pub(crate) variables: Variables,
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,
@@ -62,13 +65,18 @@ impl Project {
 
     /// The steps that run one of CMake's commands with one of these names.
     pub fn steps_named<'p>(&'p self, names: &[&str]) -> impl Iterator<Item = &'p Step> {
-        let named = move |step: &&Step| names.contains(&self.name(step));
-        self.steps.iter().filter(|step| step.meaning == Meaning::Ordinary).filter(named)
+        let ids = names.iter().filter_map(|name| self.by_name.get(*name)).kmerge();
+        ids.map(|&id| &self[id]).filter(|step| step.meaning == Meaning::Ordinary)
     }
 
     /// The steps that load FindCUDA.
     pub fn loads(&self) -> impl Iterator<Item = &Step> {
-        self.steps.iter().filter(|step| matches!(step.meaning, Meaning::Load(_)))
+        self.loads.iter().map(|&id| &self[id])
+    }
+
+    /// Whether the walk got into the folder, file or body that a step names.
+    pub fn is_entered(&self, step: &Step) -> bool {
+        self.steps.get(step.id.0 + 1).is_some_and(|next| next.parent == Some(step.id))
     }
 
     pub fn visits(&self, site: Site) -> impl Iterator<Item = &Step> {
@@ -90,7 +98,12 @@ impl Project {
 
     /// Whether `inner` is `outer` or was added from it, directly or not.
     pub fn is_within(&self, inner: DirectoryId, outer: DirectoryId) -> bool {
-        std::iter::successors(Some(inner), |&id| self[id].parent).any(|id| id == outer)
+        self.directories_around(inner).any(|id| id == outer)
+    }
+
+    /// The directory, then each that it was added from, innermost first.
+    pub fn directories_around(&self, inner: DirectoryId) -> impl Iterator<Item = DirectoryId> {
+        std::iter::successors(Some(inner), |&id| self[id].parent)
     }
 
     /// What `${name}` gives at a moment, in the configurations of `context`.

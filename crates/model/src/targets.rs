@@ -54,6 +54,8 @@ pub struct Target<'p> {
     pub exports: Vec<&'p Step>,
     /// The keys of the targets that link it directly.
     linked_by: Vec<String>,
+    /// Its positions in [`Targets::properties`].
+    properties: Vec<usize>,
 }
 
 pub struct Targets<'p> {
@@ -107,6 +109,12 @@ impl<'p> Targets<'p> {
         let links = links.map(|(key, link)| (key, targets.key_of(&link.item.value))).collect_vec();
         for (consumer, linked) in links {
             targets.by_name.entry(linked).and_modify(|linked| linked.linked_by.push(consumer));
+        }
+        for (position, property) in targets.properties.iter().enumerate() {
+            let owners = property.owners.iter().filter(|_| property.kind == "TARGET");
+            for key in owners.map(|owner| targets.key_of(&owner.value)).unique().collect_vec() {
+                targets.by_name.entry(key).and_modify(|owner| owner.properties.push(position));
+            }
         }
         targets
     }
@@ -288,10 +296,14 @@ impl<'p> Targets<'p> {
         target: &'t Target<'p>,
         name: &'t str,
     ) -> impl Iterator<Item = &'t Property<'p>> {
-        self.properties.iter().filter(move |property| {
-            let owns = |owner: &Item| self.get(&owner.value).is_some_and(|owner| owner.is(target));
-            property.kind == "TARGET" && property.name.is(name) && property.owners.iter().any(owns)
-        })
+        self.properties_of(target).filter(move |property| property.name.is(name))
+    }
+
+    pub fn properties_of<'t>(
+        &'t self,
+        target: &'t Target<'p>,
+    ) -> impl Iterator<Item = &'t Property<'p>> {
+        target.properties.iter().map(|&position| &self.properties[position])
     }
 }
 

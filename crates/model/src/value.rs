@@ -99,7 +99,12 @@ impl Item {
     }
 
     pub fn is(&self, text: &str) -> bool {
-        self.text().as_deref() == Some(text)
+        match self.value.pieces.as_slice() {
+            [Piece { content: Content::Text(only), when: Condition::ALWAYS, .. }] => {
+                **only == *text
+            }
+            _ => self.text().as_deref() == Some(text),
+        }
     }
 }
 
@@ -407,7 +412,9 @@ pub fn is_true(text: &str) -> bool {
 
 /// Whether an outline, in which `?` is any text, can be this name.
 pub(crate) fn fits(outline: &str, name: &str) -> bool {
-    let pattern = format!("^{}$", regex::escape(outline).replace("\\?", ".*"));
-    name.starts_with(outline.split('?').next().unwrap_or_default())
-        && regex::Regex::new(&pattern).is_ok_and(|pattern| pattern.is_match(name))
+    let mut parts = outline.split('?');
+    let Some(rest) = name.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    let rest = parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1));
+    rest.is_some_and(|rest| rest.ends_with(last))
 }

@@ -99,10 +99,10 @@ impl Editor<'_> {
     fn edits(&self, file: FileId) -> Edits {
         let source = &self.project[file];
         let style = Style::of(source);
-        let inner = self.replacements.iter().filter(|(place, _)| place.file == file);
+        let inner = self.replacements_in(file);
         let mut edits: Edits = inner.map(|(place, text)| (place.span, text.clone())).collect();
         let mut removed_lines = Vec::new();
-        for (&site, edit) in self.commands.iter().filter(|(site, _)| site.file == file) {
+        for (&site, edit) in self.commands_in(file) {
             let command = &self.project[site];
             let style = style.replacing(command, &source.bytes);
             let margin = indentation(&source.bytes, command.span.start);

@@ -117,8 +117,17 @@ impl<'p> Editor<'p> {
     }
 
     pub fn touches(&self, file: FileId) -> bool {
-        self.commands.keys().any(|site| site.file == file)
-            || self.replacements.keys().any(|place| place.file == file)
+        self.commands_in(file).next().is_some() || self.replacements_in(file).next().is_some()
+    }
+
+    fn commands_in(&self, file: FileId) -> impl Iterator<Item = (&Site, &CommandEdit)> {
+        let rest = self.commands.range(Site { file, command: 0 }..);
+        rest.take_while(move |(site, _)| site.file == file)
+    }
+
+    fn replacements_in(&self, file: FileId) -> impl Iterator<Item = (&Place, &String)> {
+        let rest = self.replacements.range(Place { file, span: Span::default() }..);
+        rest.take_while(move |(place, _)| place.file == file)
     }
 
     /// The source text with the replacements so far.
@@ -152,12 +161,9 @@ impl<'p> Editor<'p> {
 
     pub fn comments_in(&self, site: Site) -> impl Iterator<Item = Span> + use<'p> {
         let command = self.project[site].span;
-        self.project[site.file]
-            .script
-            .comments
-            .iter()
-            .copied()
-            .filter(move |comment| command.contains(*comment))
+        let comments = &self.project[site.file].script.comments;
+        let rest = &comments[comments.partition_point(|comment| comment.start < command.start)..];
+        rest.iter().copied().take_while(move |comment| command.contains(*comment))
     }
 
     /// The comments inside a command that its new lines do not carry.

@@ -8,12 +8,19 @@ use cumigrate_syntax::{Command, Statement};
 const RAW_BYTES: u32 = 0x10_FF00;
 
 pub(crate) fn decode(bytes: &[u8]) -> String {
-    let chunks = bytes.utf8_chunks().flat_map(|chunk| {
-        let raw =
-            chunk.invalid().iter().filter_map(|&byte| char::from_u32(RAW_BYTES + u32::from(byte)));
-        chunk.valid().chars().chain(raw)
-    });
-    chunks.collect()
+    let raw = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            if u32::from(character) < RAW_BYTES {
+                text.push(character);
+            } else {
+                text.extend(character.encode_utf8(&mut [0; 4]).as_bytes().iter().filter_map(raw));
+            }
+        }
+        text.extend(chunk.invalid().iter().filter_map(raw));
+    }
+    text
 }
 
 pub(super) fn encode(text: &str) -> Vec<u8> {
@@ -89,6 +96,7 @@ impl Style {
 
     /// The lines at the depth of `margin`, joined by line endings, without the first margin.
     pub fn render(&self, lines: &[String], margin: &str) -> String {
+        let indent = if margin.starts_with('\t') { "\t" } else { &self.indent };
         let mut depth = 0_usize;
         let mut text = String::new();
         for (index, line) in lines.iter().enumerate() {
@@ -98,7 +106,7 @@ impl Style {
             if is_block && (name.starts_with("end") || name.starts_with("else")) {
                 depth = depth.saturating_sub(1);
             }
-            let inset = self.indent.repeat(depth);
+            let inset = indent.repeat(depth);
             if index > 0 {
                 text += self.newline;
                 if !line.is_empty() {
@@ -120,7 +128,7 @@ impl Style {
                 None if line.is_empty() => String::new(),
                 None => format!("{inset}{line}"),
             };
-            let continuation = format!("{}{margin}{inset}{}", self.newline, self.indent);
+            let continuation = format!("{}{margin}{inset}{indent}", self.newline);
             text += &code.replace("\r\n", "\n").replace('\n', &continuation);
             if is_block && !name.starts_with("end") {
                 depth += 1;

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use cumigrate_model::{Condition, Item, Site, Step, Symbol, Target, Value};
+use cumigrate_model::{Condition, Item, Property, Site, Step, Symbol, Target, Value};
 use cumigrate_rules::inventory::{Role, SOURCE_FORMAT_PROPERTY};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::Facts;
 
@@ -82,6 +83,7 @@ fn first_source(role: Role) -> usize {
 
 pub(super) fn sites<'p>(facts: &Facts<'p>) -> Vec<CallSite<'p>> {
     let mut sites: Vec<CallSite> = Vec::new();
+    let mut positions = FxHashMap::default();
     for step in facts.project.steps() {
         let compiles = |role: &Role| {
             role.makes_target() || role.result_position().is_some() || *role == Role::WrapCuda
@@ -90,10 +92,11 @@ pub(super) fn sites<'p>(facts: &Facts<'p>) -> Vec<CallSite<'p>> {
             continue;
         };
         let call = sort_arguments(facts, step, role);
-        match sites.iter_mut().find(|known| known.site == step.site) {
-            Some(known) => known.calls.push(call),
-            None => sites.push(CallSite { site: step.site, role, calls: vec![call] }),
-        }
+        let position = *positions.entry(step.site).or_insert_with(|| {
+            sites.push(CallSite { site: step.site, role, calls: Vec::new() });
+            sites.len() - 1
+        });
+        sites[position].calls.push(call);
     }
     sites
 }
@@ -164,36 +167,32 @@ impl<'p> Facts<'p> {
         )
     }
 
+    /// The properties that any directory sets on a source.
+    pub fn properties_of(&self, step: &Step, source: &Item) -> impl Iterator<Item = &Property<'p>> {
+        let positions = self.index.source_properties.get(&self.path_of(step, source));
+        positions.into_iter().flatten().map(|&position| &self.targets.properties[position])
+    }
+
     pub fn source_property(&self, step: &Step, source: &Item, name: &str) -> bool {
-        self.targets.properties.iter().any(|property| {
-            property.kind == "SOURCE"
-                && property.step.directory == step.directory
+        self.properties_of(step, source).any(|property| {
+            property.step.directory == step.directory
                 && property.name.is(name)
                 && (name != SOURCE_FORMAT_PROPERTY || property.step.id < step.id)
-                && property
-                    .values
-                    .iter()
-                    .any(|value| cumigrate_model::is_true(&value.value.outline()))
-                && property
-                    .owners
-                    .iter()
-                    .any(|owner| self.path_of(step, owner) == self.path_of(step, source))
+                && property.values.iter().any(|it| cumigrate_model::is_true(&it.value.outline()))
         })
     }
 
     /// The target that a `cuda_add_library` or `cuda_add_executable` makes.
     pub fn target_of(&self, call: &Call) -> Option<&Target<'p>> {
         call.step.role().filter(|role| role.makes_target())?;
-        self.targets.get(&call.step.items.first()?.value)
+        let target = self.targets.get(&call.step.items.first()?.value);
+        target.filter(|target| !target.definitions.is_empty())
     }
 
     /// The targets that list the files which a call generates.
     pub fn users_of(&self, call: &Call) -> Vec<&Target<'p>> {
-        let generated = Symbol::Generated(call.step.id);
-        let lists = |target: &&Target| {
-            target.sources.iter().any(|source| source.item.value.symbols().contains(&generated))
-        };
-        self.targets.all().filter(lists).collect()
+        let names = self.index.users.get(&call.step.id).into_iter().flatten();
+        names.filter_map(|name| self.targets.get(name)).collect()
     }
 
     /// The targets whose own settings will apply to a call's CUDA sources.

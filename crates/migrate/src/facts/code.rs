@@ -1,6 +1,8 @@
 //! Questions about a project's files other than its CMake scripts.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -28,6 +30,7 @@ pub(crate) struct Code<'p> {
     tree: &'p dyn Tree,
     top: &'p Path,
     files: OnceCell<Vec<PathBuf>>,
+    by_name: OnceCell<HashMap<OsString, Vec<PathBuf>>>,
     passed: OnceCell<FxHashSet<String>>,
     scripts_above: OnceCell<String>,
     included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
@@ -42,6 +45,7 @@ impl<'p> Code<'p> {
             tree,
             top,
             files: OnceCell::new(),
+            by_name: OnceCell::new(),
             passed: OnceCell::new(),
             scripts_above: OnceCell::new(),
             included: RefCell::default(),
@@ -134,18 +138,22 @@ impl<'p> Code<'p> {
             bytes_pattern(r#"(?m-u)^(?:\xEF\xBB\xBF)?\s*#\s*include\b\s*(?:["<]([^">\n]*))?"#)
         });
         let text = self.tree.read(file).ok()?;
+        let by_name = self.by_name.get_or_init(|| {
+            let files = self.files().iter().cloned();
+            files.into_group_map_by(|path| path.file_name().unwrap_or_default().to_owned())
+        });
         let mut headers = Vec::new();
         for found in INCLUDE.captures_iter(&text) {
             let name = String::from_utf8_lossy(found.get(1)?.as_bytes());
             let tail = name.rsplit("./").next().unwrap_or_default();
             let spellings = [tail.to_owned(), format!("{tail}.in"), format!("{tail}.cmake")];
             let known = headers.len();
-            headers.extend(
-                self.files()
-                    .iter()
-                    .filter(|path| spellings.iter().any(|tail| path.ends_with(tail)))
-                    .cloned(),
-            );
+            for tail in &spellings {
+                let namesakes = Path::new(tail).file_name().and_then(|name| by_name.get(name));
+                headers.extend(
+                    namesakes.into_iter().flatten().filter(|it| it.ends_with(tail)).cloned(),
+                );
+            }
             let is_own = headers.len() > known;
             if pattern(&CONVENTIONS.toolkit_header).is_match(&name)
                 && !(is_own && name.contains('/'))

@@ -9,11 +9,7 @@ use super::{Code, Facts, pattern};
 impl<'p> Facts<'p> {
     /// The steps that receive what was read at a place, however far it travelled.
     pub fn sinks(&self, place: Place) -> impl Iterator<Item = &'p Step> {
-        self.project.steps().iter().filter(move |step| {
-            step.reads
-                .iter()
-                .any(|read| read.value.pieces.iter().any(|piece| piece.origin == Some(place)))
-        })
+        self.index.sinks.get(&place).into_iter().flatten().copied()
     }
 
     /// Whether a step runs a command of a package or a module that cannot be seen.

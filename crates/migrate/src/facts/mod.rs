@@ -3,6 +3,8 @@
 mod calls;
 mod code;
 mod flow;
+mod index;
+mod loads;
 mod native;
 mod scope;
 
@@ -10,8 +12,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cumigrate_model::{
-    Condition, Destination, FileKind, Logic, Project, Read, ReadForm, Step, Symbol, Targets, Tree,
-    Value, Write,
+    Condition, Destination, DirectoryId, FileKind, Logic, Project, Read, ReadForm, Step, Symbol,
+    Targets, Tree, Value, Write,
 };
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
@@ -40,6 +42,7 @@ pub(crate) struct Facts<'p> {
     pub has_unseen_parent: bool,
     /// The build types that have flags, in upper case.
     pub configs: Vec<String>,
+    index: index::Index<'p>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
     reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
 }
@@ -66,10 +69,12 @@ impl<'p> Facts<'p> {
                         .is_some_and(|texts| texts.iter().any(|(_, text)| text == "CUDA"))
             })
         };
+        let targets = Targets::of(project);
         let mut facts = Self {
             project,
             logic: &project.logic,
-            targets: Targets::of(project),
+            index: index::Index::new(project, &targets),
+            targets,
             module,
             code: Code::new(tree, &project[project.top()].source),
             sites: Vec::new(),
@@ -92,6 +97,7 @@ impl<'p> Facts<'p> {
         }
         facts.configs = facts.find_configs();
         facts.sites = calls::sites(&facts);
+        facts.index.add_sites(project, &facts.sites);
         if !facts.modern.is_empty() {
             facts.native = facts.find_native();
         }
@@ -153,6 +159,17 @@ impl<'p> Facts<'p> {
         declarations.peek().is_none() || declarations.any(|step| step.has("C") || !step.has("CXX"))
     }
 
+    /// The written call that a step is a visit to.
+    pub fn site_of(&self, step: &Step) -> Option<&CallSite<'p>> {
+        self.index.sites.get(&step.site).map(|&position| &self.sites[position])
+    }
+
+    /// The calls that run nvcc in or below a directory.
+    pub fn compiling_below(&self, directory: DirectoryId) -> impl Iterator<Item = &CallSite<'p>> {
+        let positions = self.index.sites_below.get(&directory).into_iter().flatten();
+        positions.map(|&position| &self.sites[position]).filter(|site| site.compiles())
+    }
+
     /// The calls that run nvcc.
     pub fn compiling(&self) -> impl Iterator<Item = &CallSite<'p>> {
         self.sites.iter().filter(|site| site.compiles())
@@ -194,8 +211,17 @@ impl<'p> Facts<'p> {
         let Symbol::Outside(name) = symbol else {
             return false;
         };
+        let known = self.index.unset.borrow().get(&**name).copied();
+        known.unwrap_or_else(|| {
+            let is_unset = self.has_no_outside_value(name);
+            self.index.unset.borrow_mut().insert(name.to_string(), is_unset);
+            is_unset
+        })
+    }
+
+    fn has_no_outside_value(&self, name: &str) -> bool {
         if name.starts_with("CUDA_NVCC_FLAGS")
-            || inventory::inputs().get(&**name).is_some_and(|input| input.default.is_none())
+            || inventory::inputs().get(name).is_some_and(|input| input.default.is_none())
         {
             return !self.is_handed_in(name);
         }
@@ -203,7 +229,7 @@ impl<'p> Facts<'p> {
             read.form == ReadForm::Bare && self.project.name(step).ends_with("if")
         };
         !name.starts_with("CMAKE_")
-            && !inventory::inputs().contains_key(&**name)
+            && !inventory::inputs().contains_key(name)
             && !self.writes(name).is_empty()
             && !self.reads(name).iter().any(tested)
     }
@@ -267,12 +293,7 @@ impl<'p> Facts<'p> {
 
     /// A name that no script of the project uses.
     pub fn unused_name(&self, wish: &str) -> String {
-        let is_used = |name: &String| {
-            let word = regex::bytes::Regex::new(&format!(r"(?-u)\b{}\b", regex::escape(name)));
-            let scripts =
-                self.project.files().iter().filter(|file| file.kind != FileKind::Vendored);
-            word.is_ok_and(|word| scripts.into_iter().any(|file| word.is_match(&file.bytes)))
-        };
+        let is_used = |name: &String| self.index.words(self.project).contains(name.as_bytes());
         let prefix = if wish.starts_with(char::is_uppercase) { "GPU" } else { "gpu" };
         let numbered = (2..).map(|number| format!("{wish}_{number}"));
         let mut names = [wish.to_owned(), format!("{prefix}_{wish}")].into_iter().chain(numbered);

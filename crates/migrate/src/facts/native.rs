@@ -4,7 +4,6 @@ use cumigrate_model::{Condition, Entry, Step, Target};
 use itertools::Itertools;
 
 use super::Facts;
-use crate::includes::reaches;
 
 /// A command that makes such a target, or adds a folder that cannot be seen.
 #[derive(Clone, Copy)]
@@ -28,7 +27,7 @@ impl<'p> Facts<'p> {
         });
         let is_unseen = |added: &&Step| {
             self.modern.iter().any(|modern| self.is_seen_from(modern, added))
-                && self.project.steps().iter().all(|inner| inner.parent != Some(added.id))
+                && !self.project.is_entered(added)
         };
         let adding = self.project.steps_named(&["add_subdirectory", "fetchcontent_makeavailable"]);
         let unseen = adding
@@ -39,20 +38,17 @@ impl<'p> Facts<'p> {
 
     fn goes_to_language(&self, source: &Entry) -> Condition {
         let Entry { step, item, .. } = *source;
-        let is_marked = self.targets.properties.iter().any(|property| {
-            property.name.is("LANGUAGE")
-                && property.values.iter().any(|language| language.is("CUDA"))
-                && property
-                    .owners
-                    .iter()
-                    .any(|it| self.path_of(property.step, it) == self.path_of(step, item))
+        let is_marked = self.properties_of(step, item).any(|property| {
+            property.name.is("LANGUAGE") && property.values.iter().any(|it| it.is("CUDA"))
         });
         let is_hidden =
             step.role().is_some() || self.source_property(step, item, "HEADER_FILE_ONLY");
-        let when = match () {
-            () if is_hidden => Condition::NEVER,
-            () if is_marked || self.is_unknown_source(&item.value) => item.when,
-            () => self.has_extension(step, item, &["cu"]),
+        let when = if is_hidden {
+            Condition::NEVER
+        } else if is_marked || self.is_unknown_source(&item.value) {
+            item.when
+        } else {
+            self.has_extension(step, item, &["cu"])
         };
         self.logic.and(step.when, when)
     }
@@ -69,7 +65,7 @@ impl<'p> Facts<'p> {
     /// Those of the language's targets that a directory's setting at this step reaches.
     pub fn native_reached(&self, step: &Step) -> impl Iterator<Item = Native<'p>> {
         self.native.iter().copied().filter(move |native| {
-            reaches(self, step, native.step) && self.logic.overlap(step.when, native.when)
+            self.reaches(step, native.step) && self.logic.overlap(step.when, native.when)
         })
     }
 

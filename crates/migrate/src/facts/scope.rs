@@ -37,7 +37,7 @@ impl<'p> Facts<'p> {
     /// Whether a step runs at most once, with its directory's own variables.
     pub fn is_plain_statement(&self, step: &'p Step) -> bool {
         self.project[step.site.file].kind == FileKind::Script
-            && self.project.visits(step.site).count() == 1
+            && self.project.visits(step.site).nth(1).is_none()
             && self.enclosing_scope(step).is_none()
             && !self.is_in_loop(step)
     }
@@ -64,6 +64,12 @@ impl<'p> Facts<'p> {
             && self.enclosing_scope(earlier).is_none_or(same_call)
     }
 
+    /// Whether a directory-wide setting made at `step` reaches what `other` makes.
+    pub fn reaches(&self, step: &Step, other: &Step) -> bool {
+        other.directory == step.directory
+            || other.id > step.id && self.project.is_within(other.directory, step.directory)
+    }
+
     /// Whether `earlier` has run, and is in scope, whenever `later` runs.
     pub fn dominates(&self, earlier: &'p Step, later: &'p Step) -> bool {
         self.is_seen_from(earlier, later) && self.logic.implies(later.when, earlier.when)
@@ -71,6 +77,11 @@ impl<'p> Facts<'p> {
 
     /// Whether the project is written to be added to others, whose targets then link its libraries.
     pub fn may_be_subdirectory(&self) -> bool {
+        self.has_unseen_parent
+            || *self.index.may_be_subdirectory.get_or_init(|| self.asks_for_parent())
+    }
+
+    fn asks_for_parent(&self) -> bool {
         let project = self.project;
         let asks =
             ["PROJECT_IS_TOP_LEVEL", "PROJECT_NAME", "CMAKE_PROJECT_NAME", "CMAKE_SOURCE_DIR"];
@@ -80,8 +91,7 @@ impl<'p> Facts<'p> {
                 && !step.has("EXISTS")
                 && step.reads.iter().all(|read| !read.name.contains("BINARY"))
         };
-        self.has_unseen_parent
-            || asks.iter().flat_map(|name| self.reads(name)).any(is_test)
+        asks.iter().flat_map(|name| self.reads(name)).any(is_test)
             || project.steps_named(&["get_directory_property"]).any(|it| it.has("PARENT_DIRECTORY"))
     }
 
@@ -98,25 +108,14 @@ impl<'p> Facts<'p> {
             .any(|outer| matches!(self.project.name(outer), "function" | "macro"))
     }
 
-    /// The first command of that name in a directory.
-    pub fn first_in(&self, directory: DirectoryId, command: &str) -> Option<&'p Step> {
-        self.project
-            .steps()
-            .iter()
-            .find(|step| step.directory == directory && self.project.name(step) == command)
+    /// The first `project` or `cmake_minimum_required` in a directory.
+    pub fn first_in(&self, directory: DirectoryId, command: &'static str) -> Option<&'p Step> {
+        self.index.declarations.get(&(directory, command)).copied()
     }
 
     /// The nearest directory around a step that can be configured alone, FindCUDA included.
     pub fn home(&self, step: &Step) -> DirectoryId {
-        let mut around = std::iter::successors(Some(step.directory), |&directory| {
-            self.project[directory].parent
-        });
-        let stands_alone = |&directory: &DirectoryId| {
-            self.project.loads().any(|load| self.project.is_within(load.directory, directory))
-                && ["project", "cmake_minimum_required"]
-                    .iter()
-                    .all(|command| self.first_in(directory, command).is_some())
-        };
-        around.find(stands_alone).unwrap_or(self.project.top())
+        let mut around = self.project.directories_around(step.directory);
+        around.find(|directory| self.index.homes.contains(directory)).unwrap_or(self.project.top())
     }
 }

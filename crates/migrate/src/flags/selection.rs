@@ -204,7 +204,8 @@ fn define_function(facts: &Facts, plan: &mut Plan) -> Planned {
         step.role() == Some(Role::SelectArchitectures) && wish(facts, step.site) == Wish::Computed
     };
     let calls = facts.project.steps().iter().filter(is_computed);
-    for (_, calls) in calls.into_group_map_by(|step| facts.home(step)) {
+    let by_home = calls.into_group_map_by(|step| facts.home(step));
+    for (_, calls) in by_home.into_iter().sorted_by_key(|(home, _)| *home) {
         let Some(anchor) = facts.anchor(&calls) else {
             let help = "select the architectures at file scope";
             return facts.refuse(

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::{Guard, command_line_as_options, has_host_code, wrap};
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
-use crate::includes::reaches;
 use crate::plan::{Plan, Planned};
 
 impl Guard<'_, '_> {
@@ -120,7 +119,7 @@ impl Guard<'_, '_> {
                     .iter()
                     .copied()
                     .filter(|made| {
-                        reaches(facts, visit, made) && facts.logic.overlap(made.when, visit.when)
+                        facts.reaches(visit, made) && facts.logic.overlap(made.when, visit.when)
                     })
                     .collect_vec()
             };
@@ -151,7 +150,7 @@ impl Guard<'_, '_> {
         let adds_later = facts
             .project
             .steps_named(&["add_subdirectory"])
-            .any(|added| added.id > step.id && reaches(facts, step, added));
+            .any(|added| added.id > step.id && facts.reaches(step, added));
         if has_later || adds_later || facts.project.visits(step.site).count() > 1 {
             lines.push(format!("add_compile_options({option})"));
         }

@@ -15,7 +15,6 @@ use itertools::Itertools;
 
 use crate::edit::{Rank, decode, guarded};
 use crate::facts::{Code, Facts, pattern};
-use crate::includes::reaches;
 use crate::plan::{Plan, Planned};
 use properties::keep_from_cuda_sources;
 
@@ -65,7 +64,7 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
         Guard { facts, host: host_languages(facts), arguments: BTreeMap::new(), shared };
     let calls = facts.compile_calls().collect_vec();
     let applies = |step: &Step, call: &Step| {
-        reaches(facts, step, call) && facts.logic.overlap(step.when, call.when)
+        facts.reaches(step, call) && facts.logic.overlap(step.when, call.when)
     };
     let owners = calls.iter().flat_map(|call| facts.owners_of(call)).collect_vec();
     let made = calls
@@ -126,9 +125,8 @@ fn host_languages(facts: &Facts) -> String {
             .iter()
             .any(|name| item.value.outline().starts_with(name))
     });
-    let always = project
-        .loads()
-        .any(|load| load.when == Condition::ALWAYS && crate::language::is_essential(facts, load));
+    let always =
+        project.loads().any(|load| load.when == Condition::ALWAYS && facts.is_essential(load));
 
     // A list of languages needs CMake 3.15, which a build without CUDA may not have.
     match (has_others, facts.enables_c()) {

@@ -148,8 +148,9 @@ impl<'p> Reviver<'_, 'p> {
                 .filter(|span| span.start < content.end && content.start < span.end)
                 .map(|span| Span::new(span.start.max(content.start), span.end.min(content.end)));
             let runs = inside.coalesce(|a, b| {
-                let touch = bytes[a.end..b.start].iter().all(|byte| is_gap(&byte));
-                if touch { Ok(Span::new(a.start, b.end)) } else { Err((a, b)) }
+                let between = bytes.get(a.end..b.start).unwrap_or_default();
+                let touch = between.iter().all(|byte| is_gap(&byte));
+                if touch { Ok(Span::new(a.start, a.end.max(b.end))) } else { Err((a, b)) }
             });
             for run in runs {
                 let before =

@@ -58,6 +58,9 @@ impl Walker<'_> {
         }
         let module = file.map_or(Some(Module::Stock), |file| module_of(&file.script, &file.bytes));
         let required = self.project[step].has("REQUIRED");
+        if !matches!(self.project[step].meaning, Meaning::Load(_)) {
+            self.project.loads.push(step);
+        }
         self.project.steps[step.0].meaning = Meaning::Load(Load { module, vendored, required });
         // A home-grown module's own lines say which options it gives nvcc.
         if let Some(file) = vendored.filter(|_| module != Some(Module::Stock)) {
@@ -135,7 +138,10 @@ impl Walker<'_> {
 
     /// The part of FindCUDA that picks architectures can be included alone.
     pub(super) fn load_architecture_helpers(&mut self, step: StepId) {
-        self.project.steps[step.0].meaning = Meaning::LoadHelpers;
+        let meaning = &mut self.project.steps[step.0].meaning;
+        if !matches!(meaning, Meaning::Load(_)) {
+            *meaning = Meaning::LoadHelpers;
+        }
     }
 
     pub(super) fn legacy_command(&mut self, step: StepId, role: Role) {

@@ -1,9 +1,9 @@
 //! `list`, `string` and `separate_arguments`.
 
 use itertools::Itertools;
-use regex::Regex;
 
 use super::Walker;
+use super::patterns::cmake_regex;
 use crate::condition::Condition;
 use crate::trace::{Destination, StepId};
 use crate::value::{Item, Value};
@@ -73,7 +73,7 @@ impl Walker<'_> {
         let filter = match rest {
             [mode, _, pattern] if operation == "FILTER" => pattern
                 .text()
-                .and_then(|pattern| Regex::new(&pattern).ok())
+                .and_then(|pattern| cmake_regex(&pattern))
                 .map(|regex| (regex, mode.is("INCLUDE"))),
             _ => None,
         };
@@ -208,12 +208,7 @@ impl Walker<'_> {
                             (0..10).fold(texts[1].replace('$', "$$"), |template, group| {
                                 template.replace(&format!("\\{group}"), &format!("${{{group}}}"))
                             });
-                        Some(
-                            Regex::new(&texts[0])
-                                .ok()?
-                                .replace_all(&texts[2], template)
-                                .into_owned(),
-                        )
+                        Some(cmake_regex(&texts[0])?.replace_all(&texts[2], template).into_owned())
                     },
                 );
                 self.capture_groups(step);

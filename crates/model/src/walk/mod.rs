@@ -11,6 +11,7 @@ mod files;
 mod findcuda;
 mod lists;
 mod paths;
+mod patterns;
 mod test;
 
 use std::cell::Cell;
@@ -272,6 +273,11 @@ impl<'w> Walker<'w> {
         self.project.variables.size += step.arguments.iter().map(Value::size).sum::<usize>();
         self.project.steps.push(step);
         self.project.visits.entry(site).or_default().push(id);
+        let name = &self.at.script.commands[command].name;
+        match self.project.by_name.get_mut(name) {
+            Some(named) => named.push(id),
+            None => drop(self.project.by_name.insert(name.clone(), vec![id])),
+        }
         id
     }
 

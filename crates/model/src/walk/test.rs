@@ -262,7 +262,7 @@ fn decide(operator: &str, left: &str, right: &str) -> Option<bool> {
         parts.chain(std::iter::repeat(0)).take(4).collect()
     };
     let (relation, order) = match operator {
-        "MATCHES" => return Some(regex::Regex::new(right).ok()?.is_match(left)),
+        "MATCHES" => return Some(super::patterns::cmake_regex(right)?.is_match(left)),
         "IN_LIST" => return Some(right.split(';').any(|element| element == left)),
         _ if operator.starts_with("STR") => (&operator[3..], left.cmp(right)),
         _ if operator.starts_with("VERSION_") => {

@@ -1,0 +1,36 @@
+//! How much a project depends on finding CUDA.
+
+use cumigrate_model::{Condition, Item, Meaning, Step, Symbol};
+use itertools::Itertools;
+
+use super::{CallSite, Facts};
+
+impl Facts<'_> {
+    /// Whether a failed find ends the configure, or leaves a project that cannot be built.
+    pub fn is_required(&self, load: &Step) -> bool {
+        if matches!(load.meaning, Meaning::Load(load) if load.required) {
+            return true;
+        }
+        let is_asked = self.reads("CUDA_FOUND").last().is_some_and(|(step, _)| step.id > load.id);
+        !is_asked && self.logic.implies(load.when, *self.index.used.get_or_init(|| self.used()))
+    }
+
+    /// Where something is compiled or linked that takes the toolkit.
+    fn used(&self) -> Condition {
+        let is_toolkit = |item: &Item| {
+            item.when == Condition::ALWAYS
+                && matches!(item.value.only_symbol(), Some(Symbol::Toolkit { .. }))
+        };
+        let links = self.targets.all().flat_map(|target| &target.links);
+        let links = links.filter(|link| is_toolkit(link.item)).map(|link| link.step);
+        self.any_of(&self.sites.iter().flat_map(CallSite::steps).chain(links).collect_vec())
+    }
+
+    /// Whether the configure cannot go on without CUDA, be it by `REQUIRED` or by a check of its own.
+    pub fn is_essential(&self, load: &Step) -> bool {
+        let missing = self.logic.unless(load.when, self.project.toolkit_found());
+        let mut errors = self.project.steps_named(&["message"]).filter(|it| it.has("FATAL_ERROR"));
+        self.is_required(load)
+            || errors.any(|error| error.id > load.id && self.logic.implies(missing, error.when))
+    }
+}

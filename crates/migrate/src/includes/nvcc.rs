@@ -1,0 +1,93 @@
+//! The folders of `cuda_include_directories`, which only nvcc searched.
+
+use cumigrate_model::Step;
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+
+use super::{HEADERS, is_extended};
+use crate::facts::Facts;
+use crate::plan::{Plan, Planned, Spot, for_nvcc};
+
+const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
+
+/// A call of `cuda_include_directories`, with the positions of the folders that had an effect.
+type Folders<'p> = (&'p Step, Vec<usize>);
+
+/// Puts the folders first on nvcc's path, for the calls after them.
+pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
+    check(facts)?;
+    let sees_it = |step: &Step, call: &Step| {
+        let writers = facts.project.variable(NVCC_ONLY, call.moment, call.when).writers;
+        let is_seen = writers.iter().any(|&(writer, _)| writer == step.id);
+        is_seen == (facts.reaches(step, call) && facts.logic.overlap(step.when, call.when))
+    };
+    match remove_calls(facts, plan).as_slice() {
+        [] => {}
+        [(step, folders)]
+            if !facts.is_mixed() && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
+        {
+            let mut folders =
+                folders.iter().map(|&at| plan.editor.argument_for_quotes(step.site, at));
+            let line =
+                format!("include_directories(BEFORE {})", for_nvcc(None, &folders.join(";")));
+            plan.editor.replace_command(step.site, vec![line]);
+        }
+        calls => collect_in_variable(facts, calls, plan),
+    }
+    Ok(())
+}
+
+fn check(facts: &Facts) -> Planned {
+    let mut generating = facts.compiling().filter(|site| !site.role.makes_target());
+    if let Some(site) = generating.find(|site| site.steps().any(|step| is_extended(facts, step))) {
+        let message = format!("this took extra folders from `{HEADERS}`");
+        return facts.refuse(site.site, message, "pass them to cuda_include_directories()");
+    }
+    if let Some((step, _)) = facts.writes(NVCC_ONLY).first() {
+        let message = "the project edits a private variable of FindCUDA";
+        return facts.refuse(step.site, message, "call cuda_include_directories() instead");
+    }
+    Ok(())
+}
+
+/// Returns those that something has to stand for.
+fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Vec<Folders<'p>> {
+    let steps = facts.project.steps().iter();
+    let steps = steps.filter(|step| step.role() == Some(Role::IncludeDirectories));
+    let mut effective = Vec::new();
+    for step in steps.unique_by(|step| step.site) {
+        // nvcc ran in a folder of the build tree, where a relative path found nothing.
+        let is_relative = |position: &usize| {
+            step.arguments[*position].text().is_some_and(|path| {
+                std::path::Path::new(&path).is_relative() && !path.starts_with('$')
+            })
+        };
+        let (relative, absolute): (Vec<usize>, Vec<usize>) =
+            (0..step.arguments.len()).partition(is_relative);
+        if !relative.is_empty() {
+            let message = "relative folders in cuda_include_directories() never reached nvcc, and are dropped";
+            plan.note(facts, step.site, message);
+        }
+        plan.editor.remove_command(step.site);
+        if !absolute.is_empty() && facts.compiling().next().is_some() {
+            effective.push((step, absolute));
+        }
+    }
+    effective
+}
+
+fn collect_in_variable(facts: &Facts, calls: &[Folders], plan: &mut Plan) {
+    let name = facts.unused_name("NVCC_INCLUDE_DIRS");
+    for (step, folders) in calls {
+        let folders = folders.iter().map(|&at| plan.editor.argument(step.site, at)).join(" ");
+        plan.editor.replace_command(step.site, vec![format!("list(APPEND {name} {folders})")]);
+    }
+    let folders = for_nvcc(None, &format!("${{{name}}}"));
+    for site in facts.compiling() {
+        if site.steps().any(|step| !facts.value_at(NVCC_ONLY, step).is_empty()) {
+            let target = &plan.target(site.site).name;
+            let line = format!("target_include_directories({target} BEFORE PRIVATE {folders})");
+            plan.add(Spot::Target(site.site), vec![line]);
+        }
+    }
+}
