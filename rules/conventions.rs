@@ -13,6 +13,7 @@ pub struct Conventions {
     pub command_line: String,
     pub definitions: String,
     pub own_command: String,
+    pub makes_target: Vec<String>,
     pub reads_packages: String,
     pub runs_findcuda: String,
     pub sets_nvcc_flags: String,

@@ -48,6 +48,17 @@ fn a_folder_added_from_beside_is_no_project() {
 }
 
 #[test]
+fn a_named_module_points_to_a_project_beside_it() {
+    let top = "cmake_minimum_required(VERSION 3.18)\nproject(app CXX)\ninclude(../cmake/Gpu.cmake)\n\
+               cuda_add_library(gpu gpu.cu)\n";
+    let module = ("cmake/Gpu.cmake", "find_package(CUDA REQUIRED)\n");
+    let sandbox = Sandbox::checkout(&[("app/CMakeLists.txt", top), module]);
+    assert_eq!(sandbox.run(&[CONCISE, module.0]).exits(1).reported_files(), [module.0]);
+    sandbox.run(&["--fix", "--verify=none", module.0]).exits(0);
+    sandbox.run(&[]).exits(0);
+}
+
+#[test]
 fn the_search_ends_at_the_top_of_the_repository() {
     let sandbox = Sandbox::new(&[NESTED[0], ("gpu/CMakeLists.txt", LEGACY)]);
     sandbox.git("gpu", &["init", "--quiet"]);

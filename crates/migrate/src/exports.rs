@@ -1,15 +1,27 @@
 //! Keeps exported targets usable by projects that are not migrated with them.
 
-use cumigrate_model::{FileId, FileKind, Site, Step, Target};
+use cumigrate_model::{DirectoryId, FileId, FileKind, Site, Step, StepId, Target};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::edit::{Rank, guarded};
 use crate::facts::Facts;
 use crate::plan::{Plan, ToolkitNeed};
 
-/// The templates of package configuration files, each with the command that loads the targets.
-fn package_configs(facts: &Facts) -> Vec<Site> {
+/// The `project()` that a step belongs to.
+fn project_of(facts: &Facts, step: &Step) -> Option<DirectoryId> {
+    let mut around = facts.project.directories_around(step.directory);
+    around.find(|&directory| facts.first_in(directory, "project").is_some())
+}
+
+/// The templates of the package configuration files that may load a target, each with the command
+/// that does. A bundled library's own package does not.
+fn package_configs(facts: &Facts, target: &Target) -> Vec<Site> {
     let project = facts.project;
+    let is_around = |&(_, maker): &(FileId, StepId)| {
+        let top = project_of(facts, &project[maker]).unwrap_or(project.top());
+        target.exports.iter().any(|export| project.is_within(export.directory, top))
+    };
     let loader = |file: FileId| {
         let source = &project[file];
         let is_config = source.kind == FileKind::Template
@@ -20,14 +32,15 @@ fn package_configs(facts: &Facts) -> Vec<Site> {
         });
         found.map(|(command, _)| Site { file, command })
     };
-    project.file_ids().filter_map(loader).collect()
+    let files = project.templates.iter().filter(|it| is_around(it)).map(|&(file, _)| file);
+    files.unique().filter_map(loader).collect()
 }
 
 /// An exported target records `CUDA::` targets by name, so its package has to find them.
 pub(crate) fn can_export_names(facts: &Facts, target: &Target) -> bool {
     let is_program =
         target.definitions.iter().all(|step| facts.project.name(step).ends_with("executable"));
-    target.exports.is_empty() || is_program || !package_configs(facts).is_empty()
+    target.exports.is_empty() || is_program || !package_configs(facts, target).is_empty()
 }
 
 pub(crate) fn can_name_toolkit_targets(facts: &Facts, link: &Step) -> bool {
@@ -38,15 +51,14 @@ pub(crate) fn can_name_toolkit_targets(facts: &Facts, link: &Step) -> bool {
 }
 
 pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+    let names_targets = |need: &&ToolkitNeed| {
+        need.definition.is_empty() || need.definition.concat().contains("CUDA::")
+    };
+    let naming: FxHashSet<_> =
+        plan.toolkit_needs.iter().filter(names_targets).map(|need| need.step.id).collect();
     let names_toolkit = |target: &&Target| {
-        let mut steps =
-            target.links.iter().map(|link| link.step).chain(target.definitions.iter().copied());
-        let names_targets = |need: &&ToolkitNeed| {
-            need.definition.is_empty() || need.definition.concat().contains("CUDA::")
-        };
-        steps.any(|step| {
-            plan.toolkit_needs.iter().filter(names_targets).any(|need| need.step.id == step.id)
-        })
+        let links = target.links.iter().map(|link| link.step);
+        links.chain(target.definitions.iter().copied()).any(|step| naming.contains(&step.id))
     };
     let exported = facts
         .targets
@@ -66,7 +78,8 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
             ["CUDA", "CUDAToolkit"].map(|name| crate::templates::finds(facts, site.file, name));
         finds.iter().any(|finds| !finds.is_empty())
     };
-    for site in package_configs(facts).into_iter().filter(|site| !finds_it(site)) {
+    let configs = exported.iter().flat_map(|target| package_configs(facts, target)).unique();
+    for site in configs.filter(|site| !finds_it(site)) {
         let find = [
             "include(CMakeFindDependencyMacro)".to_owned(),
             "find_dependency(CUDAToolkit)".to_owned(),
@@ -79,15 +92,9 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
             find[usize::from(has_macro)..].to_vec(),
         );
         plan.editor.insert_before(site, Rank::Toolkit, lines);
-        let configuring =
-            facts.project.steps_named(&["configure_file", "configure_package_config_file"]);
-        for step in configuring.filter(|step| {
-            !always
-                && step.items.first().is_some_and(|input| {
-                    facts.path_of(step, input) == facts.project[site.file].path
-                })
-        }) {
-            plan.need_toolkit(step);
+        let makers = facts.project.templates.iter().filter(|&&(file, _)| file == site.file);
+        for &(_, maker) in makers.filter(|_| !always) {
+            plan.need_toolkit(&facts.project[maker]);
         }
         plan.note(
             facts,

@@ -1,10 +1,14 @@
 //! Code that no pass edits, and whose meaning the migration would change all the same.
 
-use cumigrate_model::{Condition, FileKind, Meaning, ReadForm, Step, Symbol, Value};
+use cumigrate_model::{
+    Condition, FileKind, Item, Meaning, Property, ReadForm, Step, Symbol, Value, is_true,
+};
 use cumigrate_rules::conventions::CONVENTIONS;
-use cumigrate_rules::inventory;
+use cumigrate_rules::inventory::{self, Role};
+use itertools::Itertools;
 
 use crate::facts::{Facts, pattern};
+use crate::inputs::SEPARABLE;
 use crate::plan::Planned;
 
 pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
@@ -23,6 +27,9 @@ pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
             check_packages(facts),
             check_split_targets(facts),
             check_harvests(facts),
+            check_gpu_lists(facts),
+            check_source_languages(facts),
+            check_link_time_optimisation(facts),
             check_included_templates(facts),
         ])
         .collect()
@@ -30,7 +37,15 @@ pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
 
 fn check_shared_load(facts: &Facts, step: &Step) -> Planned {
     let is_load = |visit: &Step| matches!(visit.meaning, Meaning::Load(_));
-    if is_load(step) && !facts.project.visits(step.site).all(is_load) {
+    let is_shared = is_load(step) && !facts.project.visits(step.site).all(is_load);
+    let may_name_cuda = |name: &Item| {
+        let names = name.value.with_defaults(facts.logic).texts(step.when, facts.logic);
+        names.into_iter().flatten().any(|(_, name)| name == "CUDA")
+    };
+    let is_chosen = step.meaning == Meaning::Ordinary
+        && facts.project.name(step) == "find_package"
+        && step.items.first().is_some_and(|name| name.text().is_none() && may_name_cuda(name));
+    if is_shared || is_chosen {
         let help = "give CUDA a find_package() of its own";
         return facts.refuse(step.site, "this finds CUDA and other packages too", help);
     }
@@ -51,19 +66,10 @@ fn check_unfollowed_names(facts: &Facts, step: &Step) -> Planned {
     }
     let takes_names = matches!(
         command,
-        "if" | "elseif"
-            | "add_dependencies"
-            | "add_feature_info"
-            | "get_directory_property"
-            | "get_property"
+        "if" | "elseif" | "add_dependencies" | "get_directory_property" | "get_property"
     ) || command == "set_property" && step.has("CACHE");
     let is_foreign = facts.is_foreign(step);
-    for word in step
-        .items
-        .iter()
-        .filter(|_| takes_names || is_foreign)
-        .filter_map(cumigrate_model::Item::text)
-    {
+    for word in step.items.iter().filter(|_| takes_names || is_foreign).filter_map(Item::text) {
         let is_result = inventory::outputs()
             .get(&word)
             .is_some_and(|output| output.module.covers(facts.module) && !output.own_lookup);
@@ -126,7 +132,7 @@ fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
     let sets = |name: &str| {
         let value = step.after(name).or(step.after(&format!("CMAKE_{name}")));
         facts.project.name(step).starts_with("set")
-            && value.is_some_and(|value| cumigrate_model::is_true(&value.value.outline()))
+            && value.is_some_and(|value| is_true(&value.value.outline()))
     };
     if let Some(name) =
         ["UNITY_BUILD", "COMPILE_WARNING_AS_ERROR"].into_iter().find(|name| sets(name))
@@ -146,7 +152,8 @@ fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
         Some(read)
             if facts.modern.is_empty()
                 && facts.project.name(step).ends_with("if")
-                && !asks_itself() =>
+                && !asks_itself()
+                && !is_gpu_selection(facts, step) =>
         {
             let message =
                 format!("this tests `{}`, which was never set and now will be", read.name);
@@ -154,6 +161,84 @@ fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
         }
         _ => Ok(()),
     }
+}
+
+/// A copy of CMake's `select_compute_arch.cmake` gives the same with the language as without.
+fn is_gpu_selection(facts: &Facts, step: &Step) -> bool {
+    facts.project.steps_named(&["function"]).any(|definition| {
+        definition.site.file == step.site.file
+            && definition
+                .word(0)
+                .is_some_and(|it| it.eq_ignore_ascii_case("cuda_detect_installed_gpus"))
+    })
+}
+
+fn check_gpu_lists(facts: &Facts) -> Planned {
+    let lists = ["CUDA_COMMON_GPU_ARCHITECTURES", "CUDA_KNOWN_GPU_ARCHITECTURES"];
+    let mut edits = lists.iter().flat_map(|name| facts.writes(name)).map(|(step, _)| *step);
+    let is_obeyed = |edit: &&Step| {
+        let mut selections =
+            facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
+        selections.any(|selection| edit.id < selection.id)
+    };
+    edits.find(is_obeyed).map_or(Ok(()), |edit| {
+        let message = "this changes what FindCUDA's selection of GPUs gives";
+        facts.refuse(edit.site, message, "pass the list to cuda_select_nvcc_arch_flags() instead")
+    })
+}
+
+/// FindCUDA gave a `.cu` file to nvcc whatever its `LANGUAGE` said.
+fn check_source_languages(facts: &Facts) -> Planned {
+    for call in facts.compile_calls() {
+        let compiled =
+            call.sources.iter().filter(|it| facts.goes_to_nvcc(call.step, it) != Condition::NEVER);
+        let mut properties = compiled.flat_map(|source| facts.properties_of(call.step, source));
+        let is_other_language = |property: &&Property| {
+            property.name.is("LANGUAGE")
+                && property.values.iter().any(|language| language.is("CXX") || language.is("C"))
+                && property.step.directory == call.step.directory
+                && facts.logic.overlap(property.step.when, call.step.when)
+        };
+        if let Some(property) = properties.find(is_other_language) {
+            let message = "this would take a file away from nvcc, which compiles it here too";
+            let help =
+                "set it in the branch without CUDA, or move one target to a directory of its own";
+            return facts.refuse(property.step.site, message, help);
+        }
+    }
+    Ok(())
+}
+
+/// CMake has one switch for the host's and the device's link-time optimisation.
+fn check_link_time_optimisation(facts: &Facts) -> Planned {
+    const NAME: &str = "INTERPROCEDURAL_OPTIMIZATION";
+    let variables = facts.written_names().filter(|name| name.starts_with(&format!("CMAKE_{NAME}")));
+    let writes = variables.flat_map(|name| facts.writes(name));
+    let writes = writes.filter(|(_, write)| is_true(&write.value.outline())).map(|(step, _)| *step);
+    let writes = writes.collect_vec();
+    for call in facts.compile_calls() {
+        let properties =
+            facts.target_of(call).into_iter().flat_map(|it| facts.targets.properties_of(it));
+        let properties = properties.filter(|property| {
+            property.name.value.outline().starts_with(NAME)
+                && property.values.iter().any(|value| is_true(&value.value.outline()))
+        });
+        let seen = writes.iter().copied().filter(|write| facts.is_seen_from(write, call.step));
+        let mut settings = seen.chain(properties.map(|property| property.step));
+        let is_separable = |setting: &&Step| {
+            let is_on = facts.switch(SEPARABLE.name, SEPARABLE.default, call.step);
+            facts.logic.overlap(facts.logic.and(is_on, call.step.when), setting.when)
+        };
+        if let Some(setting) = settings.find(is_separable) {
+            let message = "this would newly optimise relocatable device code at link time";
+            return facts.refuse(
+                setting.site,
+                message,
+                "turn it off, migrate, and turn it on again",
+            );
+        }
+    }
+    Ok(())
 }
 
 fn check_packages(facts: &Facts) -> Planned {

@@ -1,6 +1,6 @@
 //! The host compiler, which the CUDA language has to know before it is enabled.
 
-use cumigrate_model::Step;
+use cumigrate_model::{Read, Step};
 
 use crate::edit::{Lines, guarded};
 use crate::facts::Facts;
@@ -30,13 +30,19 @@ pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Pla
         }
     }
     if !keeps_name(facts) && facts.compiling().next().is_some() {
+        if facts.reads("CMAKE_CUDA_HOST_COMPILER").iter().any(|(it, _)| it.has(HOST_COMPILER)) {
+            crate::inputs::stop_hiding(facts, plan, HOST_COMPILER);
+        }
         crate::inputs::rename(facts, plan, HOST_COMPILER, "CMAKE_CUDA_HOST_COMPILER")?;
     }
     Ok(())
 }
 
 fn keeps_name(facts: &Facts) -> bool {
-    facts.is_builders(HOST_COMPILER) || facts.real_reads(HOST_COMPILER).next().is_some()
+    let is_used = |(step, read): (&Step, &Read)| {
+        facts.project.name(step) != "message" || read.writers.is_empty()
+    };
+    facts.is_builders(HOST_COMPILER) || facts.real_reads(HOST_COMPILER).any(is_used)
 }
 
 /// Whether the project says which host compiler nvcc is to use.

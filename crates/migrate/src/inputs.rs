@@ -1,6 +1,6 @@
 //! Removes or renames the variables with which a project steered FindCUDA.
 
-use cumigrate_model::{Condition, Destination, Read, Step, Symbol};
+use cumigrate_model::{Condition, Destination, Read, Step, Symbol, Write};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory;
 use cumigrate_syntax::Span;
@@ -87,6 +87,11 @@ pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
             );
         }
     }
+    stop_hiding(facts, plan, name);
+}
+
+/// Takes a cache entry that is gone out of `mark_as_advanced`.
+pub(crate) fn stop_hiding(facts: &Facts, plan: &mut Plan, name: &str) {
     for (step, read) in
         facts.reads(name).iter().filter(|(step, _)| facts.project.name(step) == "mark_as_advanced")
     {
@@ -142,7 +147,11 @@ impl Switch {
         }
         let writes = facts.writes(self.name).iter().map(|(step, _)| *step).collect_vec();
         let anchor = facts.anchor(&writes.iter().copied().chain(readers).collect_vec());
-        match anchor.filter(|_| !facts.is_builders(self.name)) {
+        // A plain default would hide a cache entry.
+        let is_cached = |(_, write): &(_, &Write)| write.destination == Destination::CacheForced;
+        let may_default =
+            !facts.is_builders(self.name) && !facts.writes(self.name).iter().any(is_cached);
+        match anchor.filter(|_| may_default) {
             Some(anchor) if writes.iter().any(|write| write.id == anchor.id) => {}
             Some(anchor) => plan.editor.insert_before(
                 anchor.site,

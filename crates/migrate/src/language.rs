@@ -1,7 +1,7 @@
 //! Where and how the CUDA language is enabled.
 
 use cumigrate_model::{Condition, Step};
-use cumigrate_rules::inventory;
+use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
@@ -11,6 +11,7 @@ use crate::host_compiler::{self, HOST_COMPILER};
 use crate::plan::{Plan, Planned};
 
 pub(crate) const TOOLKIT_ROOT: &str = "CUDA_TOOLKIT_ROOT_DIR";
+pub(crate) const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Way {
@@ -41,17 +42,35 @@ pub(crate) fn is_steered(facts: &Facts) -> bool {
         || !facts.writes("ENV{CUDA_BIN_PATH}").is_empty()
 }
 
+/// The steps by which a project computes its flags from `CMAKE_CUDA_ARCHITECTURES`, if the language
+/// can be enabled after them all. Builders then keep passing that name.
+pub(crate) fn own_architecture_steps<'p>(facts: &Facts<'p>) -> Vec<&'p Step> {
+    let reads = facts.reads(ARCHITECTURES).iter().map(|(step, _)| *step);
+    let steps =
+        reads.chain(facts.writes(ARCHITECTURES).iter().map(|(step, _)| *step)).collect_vec();
+    let is_used = facts.real_reads(ARCHITECTURES).any(|(step, _)| !step.has("DEFINED"));
+    if !is_used || !facts.modern.is_empty() {
+        return Vec::new();
+    }
+    let needing = needing_language(facts).collect_vec();
+    let comes_last = |anchor: &Step| {
+        steps.iter().all(|step| step.id < anchor.id)
+            && needing.iter().all(|call| facts.home(call) == facts.home(anchor))
+    };
+    if facts.anchor(&needing).is_some_and(comes_last) { steps } else { Vec::new() }
+}
+
+fn needing_language<'p>(facts: &Facts<'p>) -> impl Iterator<Item = &'p Step> {
+    let detecting = facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
+    let detecting = detecting.filter(|step| may_detect_gpus(facts, step));
+    facts.compile_calls().map(|call| call.step).chain(detecting).sorted_by_key(|step| step.id)
+}
+
 impl<'p> Enabling<'p> {
     pub fn choose(facts: &Facts<'p>, plan: &Plan) -> Planned<Self> {
         let mut enabling = Self { points: Vec::new() };
-        let detecting = facts.project.steps().iter().filter(|step| may_detect_gpus(facts, step));
-        let calls = facts
-            .compile_calls()
-            .map(|call| call.step)
-            .chain(detecting)
-            .sorted_by_key(|step| step.id);
-        let needing =
-            calls.filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
+        let needing = needing_language(facts)
+            .filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
         for (_, steps) in needing
             .into_group_map_by(|step| facts.home(step))
             .into_iter()
@@ -144,7 +163,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
     let (in_project, at_load) = (in_project.map(point(Way::Project)), load.map(point(Way::AtLoad)));
     let later = || search.later_statement(follows_toolkit).map(point(Way::Before));
-    if host_compiler::is_chosen(facts) {
+    if host_compiler::is_chosen(facts) || !own_architecture_steps(facts).is_empty() {
         later()
     } else if follows_toolkit {
         later().or(at_load)
@@ -179,6 +198,7 @@ impl<'p> Search<'_, 'p> {
                     && facts.logic.implies(self.once_loaded(call), load.when)
             };
             facts.is_plain_statement(load)
+                && facts.guard_of(load).is_none()
                 && self.declaration.is_none_or(|declaration| declaration.id < load.id)
                 && self.calls.iter().all(precedes)
         })
@@ -213,11 +233,12 @@ impl<'p> Search<'_, 'p> {
         let (facts, logic, first) = (self.facts, self.facts.logic, self.calls[0].id);
         let found = logic.and(facts.project.toolkit_found(), facts.any_of(&self.loads));
         let certain = logic.any([facts.any_of(self.calls), self.required, found]);
+        let mut choices = own_architecture_steps(facts);
+        choices.extend(facts.writes(HOST_COMPILER).iter().map(|(step, _)| *step));
         let is_late_enough = |anchor: &&'p Step| {
-            let mut choices = facts.writes(HOST_COMPILER).iter();
             let seen = self.loads.iter().filter(|load| facts.is_seen_from(load, anchor));
             logic.implies(anchor.when, certain)
-                && !choices.any(|(write, _)| (anchor.id..first).contains(&write.id))
+                && !choices.iter().any(|choice| (anchor.id..first).contains(&choice.id))
                 && (!follows_toolkit
                     || logic
                         .implies(self.once_loaded(anchor), logic.any(seen.map(|load| load.when))))
@@ -237,6 +258,10 @@ impl Point<'_> {
         let mut lines = host_compiler::choice(facts);
         if self.follows_toolkit {
             lines.push("set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH \"CUDA compiler\")".to_owned());
+        }
+        if !own_architecture_steps(facts).is_empty() {
+            lines.push("# The architectures are among nvcc's flags by now.".to_owned());
+            lines.push(format!("set({ARCHITECTURES} OFF)"));
         }
         lines.extend(default_architectures_policy(plan, policies_are_new));
         lines.push("enable_language(CUDA)".to_owned());

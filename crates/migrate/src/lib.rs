@@ -8,6 +8,7 @@ mod exports;
 mod facts;
 mod flags;
 mod folding;
+mod globs;
 mod hazards;
 mod host_compiler;
 mod includes;
@@ -178,6 +179,7 @@ fn migrate(
     folding::append_settings(facts, &mut plan);
     sources::rewrite_format_properties(facts, &mut plan)?;
     sources::keep_listed_files_inert(&spread, &mut plan)?;
+    globs::skip_compiler_test(facts, &mut plan);
     targets::remove_helpers(facts, &mut plan);
     inputs::retire_obsolete(facts, &mut plan)?;
     inputs::keep_read_defaults(facts, &mut plan);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Condition, Load, Meaning, Site, Step};
+use cumigrate_model::{Condition, Load, Meaning, Read, Site, Step};
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
@@ -28,10 +28,18 @@ pub(crate) fn rewrite<'p>(
     plan.finds_toolkit = !finds.is_empty() || enabling.points.iter().any(|it| it.follows_toolkit);
     for load in facts.project.loads().unique_by(|load| load.site) {
         let definitions = finds.remove(&load.site);
-        if enabling.at_load(load).is_none() && definitions.as_ref().is_some_and(Vec::is_empty) {
-            rename_guard(facts, plan, load);
+        let only_finds = definitions.as_ref().is_some_and(Vec::is_empty);
+        let mut lines = replacement(facts, enabling, &minimum, plan, load, definitions);
+        match facts.guard_of(load) {
+            // A parent's find no longer does what these lines do.
+            Some((guard, _)) if !only_finds && holds_only(facts, guard, load) => {
+                plan.editor.insert_before(guard.site, Rank::Toolkit, std::mem::take(&mut lines));
+            }
+            Some((guard, Read { spelled: Some(name), .. })) if only_finds => {
+                plan.editor.replace(guard.site.file, *name, "CUDAToolkit_FOUND");
+            }
+            _ => {}
         }
-        let lines = replacement(facts, enabling, &minimum, plan, load, definitions);
         replace(facts, plan, load, lines)?;
     }
     for (site, definitions) in finds {
@@ -98,22 +106,20 @@ fn replacement<'p>(
         let checks_cmake = lines.is_empty() && !facts.project.visits(load.site).all(is_checked);
         lines.extend(find_toolkit(facts, plan, load, minimum, checks_cmake));
         let found = (!facts.is_required(load)).then_some("CUDAToolkit_FOUND");
-        lines.extend(guarded(found, after_find.into_iter().chain(definitions).flatten().collect()));
+        let mut definitions = definitions.unwrap_or_default();
+        lines.extend(definitions.extract_if(.., |line| line.starts_with("set(CUDA_FOUND ")));
+        lines.extend(guarded(found, after_find.into_iter().flatten().chain(definitions).collect()));
     }
     lines
 }
 
-/// `if(NOT CUDA_FOUND)` around a find that only finds the toolkit now asks for that.
-fn rename_guard(facts: &Facts, plan: &mut Plan, load: &Step) {
-    let guards = facts
-        .reads("CUDA_FOUND")
-        .iter()
-        .filter(|(step, read)| Some(step.id) == load.parent && read.writers.is_empty());
-    for (step, read) in guards {
-        if let Some(span) = read.spelled {
-            plan.editor.replace(step.site.file, span, "CUDAToolkit_FOUND");
-        }
-    }
+/// Whether the load is all of an `if(NOT CUDA_FOUND)` block.
+fn holds_only(facts: &Facts, guard: &Step, load: &Step) -> bool {
+    let commands = &facts.project[guard.site.file].script.commands;
+    guard.arguments.len() == 2
+        && load.site.command == guard.site.command + 1
+        && commands.get(load.site.command + 1).is_some_and(|next| next.name == "endif")
+        && facts.first_in(facts.project.top(), "project").is_none_or(|it| it.id < load.id)
 }
 
 fn replace(facts: &Facts, plan: &mut Plan, load: &Step, lines: Lines) -> Planned {

@@ -1,9 +1,12 @@
 //! What rules a migration out before any of it is planned.
 
+use std::path::{Path, PathBuf};
+
 use cumigrate_lint::Finding;
-use cumigrate_model::{FileKind, Meaning, Project, Tree, Use};
+use cumigrate_model::{FileKind, Meaning, Project, Step, Symbol, Tree, Use};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::facts::{Code, Facts};
 use crate::plan::Planned;
@@ -126,7 +129,7 @@ fn check_calls<'f>(facts: &'f Facts) -> impl Iterator<Item = Planned> + 'f {
 /// Without a load of its own, a project has a parent or a package that cumigrate cannot see.
 fn check_open(facts: &Facts) -> Planned {
     let project = facts.project;
-    let needs_module = |step: &&cumigrate_model::Step| {
+    let needs_module = |step: &&Step| {
         step.role()
             .is_some_and(|role| !matches!(role, Role::SelectArchitectures | Role::DetectGpus))
             || step.meaning == Meaning::Computed
@@ -156,18 +159,26 @@ fn check_open(facts: &Facts) -> Planned {
 /// A path that only a configure knows may lead to scripts that rely on the module.
 fn check_unseen_scripts(facts: &Facts, tree: &dyn Tree) -> Planned {
     let project = facts.project;
-    let Some(&unresolved) = project.unresolved.first() else {
+    let unresolved = project.unresolved.iter().map(|&step| &project[step]);
+    let unresolved = unresolved.filter(|step| !leads_outside(facts, step)).collect_vec();
+    if unresolved.is_empty() {
         return Ok(());
-    };
-    let is_script = |path: &&std::path::PathBuf| {
+    }
+    let is_script = |path: &&PathBuf| {
         path.ends_with("CMakeLists.txt") || path.extension().is_some_and(|end| end == "cmake")
     };
-    let unseen = facts
-        .code
-        .files()
-        .iter()
-        .filter(is_script)
-        .filter(|path| project.files().iter().all(|file| file.path != **path));
+    let is_part_of_module = |path: &Path| {
+        let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+        folder.to_string_lossy().starts_with("FindCUDA")
+    };
+    let seen: FxHashSet<_> = project.files().iter().map(|file| &file.path).collect();
+    let scripts = facts.code.files().iter().filter(is_script);
+    let unseen = scripts.filter(|it| !seen.contains(it) && !is_part_of_module(it)).collect_vec();
+    // One script that it may lead to can lead to any other.
+    let may_lead_there = |step: &&Step| unseen.iter().any(|path| may_name(facts, step, path));
+    let Some(unresolved) = unresolved.into_iter().find(may_lead_there) else {
+        return Ok(());
+    };
     for path in unseen {
         let alone = Project::load(tree, path);
         let names = alone.steps().iter().flat_map(|step| {
@@ -188,10 +199,50 @@ fn check_unseen_scripts(facts: &Facts, tree: &dyn Tree) -> Planned {
                 "this path is only known at configure time, and may lead to {shown}, which \
                  relies on FindCUDA"
             );
-            return facts.refuse(project[unresolved].site, message, "spell the path out");
+            return facts.refuse(unresolved.site, message, "spell the path out");
         }
     }
     Ok(())
+}
+
+/// Whether a path starts at what another package, or a download, brought.
+fn leads_outside(facts: &Facts, step: &Step) -> bool {
+    let project = facts.project;
+    let start = step.items.first().and_then(|path| path.value.pieces.first()?.content.symbol());
+    let Some(Symbol::Outside(variable)) = start else { return false };
+    let variable = variable.to_ascii_uppercase();
+    let brings_it = |source: &Step| {
+        let package = source.word(0).unwrap_or_default().to_ascii_uppercase();
+        !source.has("SOURCE_DIR")
+            && variable
+                .strip_prefix("USE_")
+                .unwrap_or(&variable)
+                .starts_with(&format!("{package}_"))
+    };
+    variable == "CMAKE_ROOT"
+        || project.steps_named(&["find_package", "fetchcontent_declare"]).any(brings_it)
+}
+
+/// Whether a script's path ends as the known end of a step's path does.
+fn may_name(facts: &Facts, step: &Step, script: &Path) -> bool {
+    let path = step
+        .items
+        .first()
+        .filter(|path| path.value.forms(step.when, facts.logic).is_some_and(|it| it.len() == 1));
+    let outline = path.map(|path| path.value.outline()).unwrap_or_default();
+    let end = outline
+        .rsplit(['?', '/'])
+        .next()
+        .filter(|end| !end.starts_with("..") && *end != ".")
+        .unwrap_or_default();
+    let ends_so = |path: &Path| path.to_string_lossy().ends_with(end);
+    match facts.project.name(step) {
+        "include" => ends_so(script) || ends_so(&script.with_extension("")),
+        "add_subdirectory" => {
+            script.ends_with("CMakeLists.txt") && script.parent().is_some_and(ends_so)
+        }
+        _ => script.ends_with("CMakeLists.txt"),
+    }
 }
 
 /// A subproject keeps reading the old names, provided that it can see who passes them.

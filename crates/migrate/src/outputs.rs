@@ -61,9 +61,12 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
             read: visits[0].1,
             visits,
         });
-        let readings = readings
-            .filter(|reading| !is_before_the_find(facts, reading) || !output.steers)
-            .collect_vec();
+        let readings = readings.filter(|it| !is_before_the_find(facts, it) || !output.steers);
+        let (hidings, readings): (Vec<_>, Vec<_>) =
+            readings.partition(|reading| facts.project.name(reading.step) == "mark_as_advanced");
+        if !hidings.is_empty() && facts.writes(name).is_empty() {
+            crate::inputs::stop_hiding(facts, plan, name);
+        }
         let is_own_too = !output.steers && !facts.writes(name).is_empty();
         let direct = readings
             .iter()
@@ -243,8 +246,10 @@ fn in_place(
             "CUDA_LIBRARIES" => runtime.target()?.to_owned(),
             _ => libraries.iter().map(|library| format!("CUDA::{library}")).join(";"),
         };
+        // The driver's target also exists where only its stub does.
         if is_tested
             && !is_reference
+            && name != "CUDA_CUDA_LIBRARY"
             && neighbours(facts, reading)
                 .iter()
                 .all(|word| ["", "NOT", "AND", "OR", "(", ")"].contains(&word.as_str()))

@@ -104,11 +104,16 @@ fn settings(facts: &Facts, enabling: &Enabling) -> Vec<BuilderSetting> {
                 "-DCMAKE_CUDA_HOST_COMPILER=CXX",
             ),
             setting(
-                "-DCUDA_NVCC_FLAGS=FLAGS".to_owned(),
+                "-DCUDA_NVCC_FLAGS=\"A;B\"".to_owned(),
                 kept("CUDA_NVCC_FLAGS"),
-                "-DCMAKE_CUDA_FLAGS=FLAGS",
+                "-DCMAKE_CUDA_FLAGS=\"A B\"",
             ),
-            setting("CXXFLAGS=FLAG, for .cu files".to_owned(), false, "CUDAFLAGS=-Xcompiler=FLAG"),
+            setting("CXXFLAGS=A".to_owned(), false, "CXXFLAGS=A CUDAFLAGS=-Xcompiler=A"),
+            setting(
+                "-DCMAKE_CXX_FLAGS=A".to_owned(),
+                facts.code.passes("CMAKE_CXX_FLAGS"),
+                "-DCMAKE_CXX_FLAGS=A -DCMAKE_CUDA_FLAGS=-Xcompiler=A",
+            ),
         ]);
     }
     settings

@@ -5,6 +5,7 @@ use std::ops::Index;
 use std::path::Path;
 use std::sync::Arc;
 
+use cumigrate_rules::inventory::{self, Role};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Command;
 use itertools::Itertools;
@@ -31,6 +32,8 @@ pub struct Project {
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,
     pub subprojects: Vec<Subproject>,
+    /// Each template, with a step that configures or installs it.
+    pub templates: Vec<(FileId, StepId)>,
     /// Where the walk gave up, and which limit it passed.
     pub limit_passed: Option<(Place, &'static str)>,
 }
@@ -67,6 +70,13 @@ impl Project {
     pub fn steps_named<'p>(&'p self, names: &[&str]) -> impl Iterator<Item = &'p Step> {
         let ids = names.iter().filter_map(|name| self.by_name.get(*name)).kmerge();
         ids.map(|&id| &self[id]).filter(|step| step.meaning == Meaning::Ordinary)
+    }
+
+    /// The steps that run one of FindCUDA's commands with one of these roles.
+    pub fn steps_with<'p>(&'p self, roles: &[Role]) -> impl Iterator<Item = &'p Step> {
+        let commands = inventory::commands().iter().filter(|(_, it)| roles.contains(&it.role));
+        let ids = commands.filter_map(|(name, _)| self.by_name.get(name)).kmerge();
+        ids.map(|&id| &self[id]).filter(|step| step.role().is_some())
     }
 
     /// The steps that load FindCUDA.

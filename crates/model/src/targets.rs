@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -75,6 +76,10 @@ pub fn target_key(name: &Value) -> String {
     name.pieces.iter().map(|piece| part(&piece.content)).collect()
 }
 
+fn is_wrapper(command: &str) -> bool {
+    command.contains("_add_") && CONVENTIONS.makes_target.iter().any(|name| name == command)
+}
+
 /// The arguments from `position` on, each with its scope keyword.
 pub fn entries(step: &Step, position: usize) -> impl Iterator<Item = Entry<'_>> {
     let mut scope = None;
@@ -97,6 +102,7 @@ impl<'p> Targets<'p> {
             let name = match step.meaning {
                 Meaning::Legacy(Role::Library) => "add_library",
                 Meaning::Legacy(Role::Executable) => "add_executable",
+                Meaning::Ordinary if is_wrapper(project.name(step)) => "add_library",
                 Meaning::Ordinary => project.name(step),
                 _ => continue,
             };

@@ -33,7 +33,7 @@ pub struct Discovery {
 
 pub fn discover(settings: &Settings) -> Discovery {
     let mut search = Search::new(settings);
-    search.load();
+    search.load_named();
     search.finish()
 }
 
@@ -41,7 +41,7 @@ pub fn discover(settings: &Settings) -> Discovery {
 /// is something to migrate, the rest of its repository is sifted for those that can.
 pub fn discover_with_neighbours(settings: &Settings) -> Discovery {
     let mut search = Search::new(settings);
-    search.load();
+    search.load_named();
     let pending = search.found.projects.iter().filter(|project| {
         project.migration().is_some() && project.is_wanted(settings) && settings.root.is_none()
     });
@@ -130,6 +130,27 @@ impl<'run> Search<'run> {
             is_new |= self.candidates.insert(script.to_owned()) && !self.reached.contains(script);
         }
         is_new
+    }
+
+    /// A named module that no project above it reaches may serve projects beside it.
+    fn load_named(&mut self) {
+        self.load();
+        let is_stray = |file: &&PathBuf| {
+            disk::is_script(file)
+                && !self.reached.contains(*file)
+                && self.repository(file).read(file).is_ok_and(|bytes| mentions_cuda(&bytes))
+        };
+        let named = self.settings.paths.iter().filter(|_| self.settings.root.is_none());
+        let strays = named.filter(is_stray).collect_vec();
+        let known = self.candidates.len();
+        for top in strays.iter().filter_map(|file| disk::checkout_around(file)).unique() {
+            let sieve = Sieve::scan(top);
+            let (readers, _) = sieve.sift(|script| strays.contains(&&script.path));
+            self.candidates.extend(readers.into_iter().map(Path::to_owned));
+        }
+        if self.candidates.len() > known {
+            self.load();
+        }
     }
 
     fn load(&mut self) {

@@ -67,7 +67,9 @@ impl Editor<'_> {
                     .map(|clause| clause.head)
                     .chain((kept == 0).then_some(*end))
                 {
-                    self.remove_command(site(command));
+                    if !self.is_replaced(site(command)) {
+                        self.remove_command(site(command));
+                    }
                 }
                 kept == 0 && self.commands[&opener].leaves_nothing()
             }
@@ -123,7 +125,7 @@ impl Editor<'_> {
                     let remark = rest.trim_ascii_end();
                     let behind = lines.end - rest.len() + remark.len();
                     edits.push(
-                        match heir(&text, &command.name)
+                        match remarked_line_end(&text, &command.name)
                             .filter(|_| remark.starts_with(b"#") && !remark.starts_with(b"#["))
                         {
                             Some(at) => {
@@ -230,15 +232,21 @@ impl CommandEdit {
 }
 
 /// In the lines that replace a command, the end of the one that a comment behind it is about.
-fn heir(text: &str, command: &str) -> Option<usize> {
+fn remarked_line_end(text: &str, command: &str) -> Option<usize> {
+    let is_find = command.starts_with("find_");
     let mut start = 0;
-    text.split_inclusive('\n').find_map(|line| {
+    for line in text.split_inclusive('\n') {
+        let code = line.trim().to_ascii_lowercase();
+        let is_whole = code.ends_with(')') && code.matches('"').count() % 2 == 0;
+        if is_whole && if is_find { code.starts_with(command) } else { code.contains("_flags") } {
+            return Some(start + line.trim_end().len());
+        }
+        if !is_find {
+            break;
+        }
         start += line.len();
-        let is_heir = line.trim_start().to_ascii_lowercase().starts_with(command)
-            && line.trim_end().ends_with(')');
-        (is_heir && command.starts_with("find_"))
-            .then(|| start - line.len() + line.trim_end().len())
-    })
+    }
+    None
 }
 
 /// Puts blank lines around a new function. Says whether one is still needed above and below.

@@ -113,7 +113,8 @@ impl Style {
                     text += margin;
                 }
             }
-            let commented = rest.split_once(") # ").filter(|_| name == "cmake_policy");
+            let has_remark = matches!(name, "cmake_policy" | "list") && !rest.ends_with(')');
+            let commented = rest.split_once(") # ").filter(|_| has_remark);
             let parts = commented.map(|(code, comment)| (code, format!(" # {comment}")));
             let parts = parts.or_else(|| Some((rest.strip_suffix(')')?, String::new())));
             let code = match parts.filter(|_| !name.is_empty()) {

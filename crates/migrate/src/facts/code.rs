@@ -11,7 +11,7 @@ use cumigrate_model::Tree;
 use cumigrate_rules::commands::COMMANDS;
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
-use regex::bytes::Regex;
+use regex::bytes::{Regex, regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pattern;
@@ -24,6 +24,24 @@ const INSTRUCTIONS: [&str; 11] =
 
 fn bytes_pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
+}
+
+fn passed_by_command(text: &[u8]) -> Vec<String> {
+    let macros = regex!(r#"(?-u)-D(CMAKE_CXX_FLAGS)(?::\w+)?=(?:"[^"\n]*|'[^'\n]*)?-D\w"#);
+    let host = macros.captures(text).map(|found| found.extract::<1>().1[0]);
+    let names = passed::settings_in(text).map(|name| &text[name.range()]).chain(host);
+    names.map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+}
+
+fn set_by_toolchain(script: &[u8]) -> Vec<String> {
+    if !regex!(r"(?im-u)^\s*set\s*\(\s*CMAKE_SYSTEM_NAME\s").is_match(script) {
+        return Vec::new();
+    }
+    let settings = regex!(r"(?m-u)^\s*(?i:set|list)\s*\(\s*(?:APPEND\s+)?(CUDA_\w+)");
+    settings
+        .captures_iter(script)
+        .map(|found| String::from_utf8_lossy(&found[1]).into_owned())
+        .collect()
 }
 
 pub(crate) struct Code<'p> {
@@ -86,17 +104,16 @@ impl<'p> Code<'p> {
         self.mentions(&bytes_pattern(&format!(r"(?-u)\b({lookups})\b")))
     }
 
-    /// Whether the project's presets, scripts or instructions pass a `CUDA_` cache entry.
+    /// Whether the project's presets, scripts, instructions or toolchain files pass a `CUDA_` cache
+    /// entry, or macros in `CMAKE_CXX_FLAGS`.
     pub fn passes(&self, name: &str) -> bool {
         let passed = self.passed.get_or_init(|| {
             let hidden = passed::ci_files(self.tree, self.top);
             let hidden = hidden.iter().filter_map(|path| self.tree.read(path).ok());
             let texts = self.contents(|end| end.is_empty() || INSTRUCTIONS.contains(&end));
-            let names = texts.chain(hidden).flat_map(|text| {
-                let names = passed::settings_in(&text).map(|name| &text[name.range()]);
-                names.map(|name| String::from_utf8_lossy(name).into_owned()).collect::<Vec<_>>()
-            });
-            names.collect()
+            let on_command_lines = texts.chain(hidden).flat_map(|text| passed_by_command(&text));
+            let modules = self.contents(|end| end == "cmake");
+            on_command_lines.chain(modules.flat_map(|text| set_by_toolchain(&text))).collect()
         });
         passed.contains(name)
     }

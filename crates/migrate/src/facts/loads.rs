@@ -1,11 +1,11 @@
 //! How much a project depends on finding CUDA.
 
-use cumigrate_model::{Condition, Item, Meaning, Step, Symbol};
+use cumigrate_model::{Condition, Item, Meaning, Read, Step, Symbol};
 use itertools::Itertools;
 
 use super::{CallSite, Facts};
 
-impl Facts<'_> {
+impl<'p> Facts<'p> {
     /// Whether a failed find ends the configure, or leaves a project that cannot be built.
     pub fn is_required(&self, load: &Step) -> bool {
         if matches!(load.meaning, Meaning::Load(load) if load.required) {
@@ -13,6 +13,13 @@ impl Facts<'_> {
         }
         let is_asked = self.reads("CUDA_FOUND").last().is_some_and(|(step, _)| step.id > load.id);
         !is_asked && self.logic.implies(load.when, *self.index.used.get_or_init(|| self.used()))
+    }
+
+    /// The read in an `if(NOT CUDA_FOUND)` around a load, by which a parent's find stood for it.
+    pub fn guard_of(&self, load: &Step) -> Option<(&'p Step, &'p Read)> {
+        let test = &self.project[load.parent?];
+        let is_guard = |read: &&Read| &*read.name == "CUDA_FOUND" && read.writers.is_empty();
+        Some((test, test.reads.iter().find(is_guard)?)).filter(|_| self.project.name(test) == "if")
     }
 
     /// Where something is compiled or linked that takes the toolkit.

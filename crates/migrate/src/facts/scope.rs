@@ -34,6 +34,11 @@ impl<'p> Facts<'p> {
         self.enclosing(step).any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
     }
 
+    /// Whether a step lies in a loop, or in a macro that someone may call once more.
+    pub fn may_repeat(&self, step: &'p Step) -> bool {
+        self.is_in_loop(step) || self.enclosing(step).any(|it| it.meaning == Meaning::OwnMacro)
+    }
+
     /// Whether a step runs at most once, with its directory's own variables.
     pub fn is_plain_statement(&self, step: &'p Step) -> bool {
         self.project[step.site.file].kind == FileKind::Script

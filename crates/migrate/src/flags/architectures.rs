@@ -12,6 +12,7 @@ use super::writes::{SimpleWrite, simple_writes};
 use super::{GENERAL, evaluated, flags_of, is_opaque, selection};
 use crate::edit::Lines;
 use crate::facts::{Call, Facts, Format, pattern};
+use crate::language::{ARCHITECTURES, own_architecture_steps};
 use crate::plan::{Plan, Spot};
 use crate::spread::Spread;
 
@@ -32,7 +33,7 @@ pub(super) struct Extraction {
     pub selections: BTreeSet<Site>,
     properties: Vec<(Site, String)>,
     /// The starts of the words that went.
-    taken: Vec<(Site, usize)>,
+    taken: BTreeSet<(Site, usize)>,
     /// Writes that append to a list which may not exist yet.
     uncertain: Vec<Site>,
 }
@@ -101,7 +102,9 @@ pub(super) fn extract<'p>(
     options: &[Options],
 ) -> Option<Extraction> {
     let facts = spread.facts;
-    if !facts.compile_calls().all(|call| has_equivalent(facts, call)) {
+    if !own_architecture_steps(facts).is_empty()
+        || !facts.compile_calls().all(|call| has_equivalent(facts, call))
+    {
         return None;
     }
     let mut extractor = Extractor {
@@ -119,6 +122,7 @@ pub(super) fn extract<'p>(
         {
             return None;
         }
+        let mut lists = Vec::new();
         for write in writes? {
             let list = extractor.take(write.site, &write.flags)?;
             // Set before the language is enabled, an architecture that nvcc lacks stops the configure.
@@ -139,7 +143,7 @@ pub(super) fn extract<'p>(
                 (write.appends || present == Some(false)).then_some(())?;
                 continue;
             }
-            let repeats = write.steps.iter().any(|step| facts.is_in_loop(step));
+            let repeats = write.steps.iter().any(|step| facts.may_repeat(step));
             let starts = !write.appends || present == Some(false) && !repeats;
             // Configured alone, a subproject would append to CMake's default.
             let inherits = |step: &&'p Step| {
@@ -155,12 +159,9 @@ pub(super) fn extract<'p>(
             if !starts && present != Some(true) {
                 extractor.found.uncertain.push(write.site);
             }
-            let verb = if starts { "set(" } else { "list(APPEND " };
-            extractor
-                .found
-                .mirrors
-                .insert(write.site, vec![format!("{verb}CMAKE_{PROPERTY} {})", list.join(" "))]);
+            lists.push(List { write, starts, entries: list });
         }
+        extractor.found.mirrors = extractor.lines(ARCHITECTURES, &lists);
     }
     for options in options {
         let steps = options.site.steps().collect_vec();
@@ -197,6 +198,14 @@ pub(super) fn extract<'p>(
         }
     }
     extractor.finish()
+}
+
+/// The architectures that one write gives.
+struct List<'w, 'p> {
+    write: &'w SimpleWrite<'p>,
+    /// Whether it begins the variable, and does not add to it.
+    starts: bool,
+    entries: Vec<String>,
 }
 
 struct Extractor<'f, 'p> {
@@ -239,7 +248,7 @@ impl Extractor<'_, '_> {
             } else {
                 continue;
             }
-            self.found.taken.push((site, flag.words[0].start));
+            self.found.taken.insert((site, flag.words[0].start));
         }
         Some(merge(&list))
     }
@@ -266,17 +275,44 @@ impl Extractor<'_, '_> {
             self.found.selections.extend(writers().map(|step| step.site));
             return writers().all(|step| selection::has_equivalent(facts, step.site)).then_some(());
         }
-        for write in simple_writes(facts, &self.plan.editor, &name)? {
-            let list = self.take(write.site, &write.flags)?;
-            write.flags.iter().all(|flag| self.found.has_taken(write.site, flag)).then_some(())?;
-            if !list.is_empty() {
-                let verb = if write.appends { "list(APPEND " } else { "set(" };
-                self.found
-                    .helpers
-                    .insert(write.site, vec![format!("{verb}{name} {})", list.join(" "))]);
+        let writes = simple_writes(facts, &self.plan.editor, &name)?;
+        let mut lists = Vec::new();
+        for write in &writes {
+            let entries = self.take(write.site, &write.flags)?;
+            if !write.flags.iter().all(|flag| self.found.has_taken(write.site, flag)) {
+                return None;
+            }
+            if !entries.is_empty() {
+                lists.push(List { write, starts: !write.appends, entries });
             }
         }
+        let lines = self.lines(&name, &lists);
+        self.found.helpers.extend(lines);
         Some(())
+    }
+
+    /// Whether a write holds only architectures, and directly follows another.
+    fn continues(&self, write: &SimpleWrite, previous: &SimpleWrite) -> bool {
+        let (project, site) = (self.facts.project, write.site);
+        let gap = project[previous.site].span.end..project[site].span.start;
+        write.appends
+            && site == Site { command: previous.site.command + 1, ..previous.site }
+            && project[site.file].bytes[gap].trim_ascii().is_empty()
+            && !self.plan.editor.has_comment(site)
+            && self.plan.editor.comments_in(site).next().is_none()
+            && write.flags.iter().all(|flag| self.found.has_taken(site, flag))
+    }
+
+    /// The lines for each write. Those that continue another add to its list.
+    fn lines(&self, name: &str, lists: &[List]) -> BTreeMap<Site, Lines> {
+        let runs = lists.chunk_by(|previous, next| self.continues(next.write, previous.write));
+        let lines = runs.flat_map(|run| {
+            let entries = merge(&run.iter().flat_map(|list| list.entries.clone()).collect_vec());
+            let verb = if run[0].starts { "set(" } else { "list(APPEND " };
+            let first = (run[0].write.site, vec![format!("{verb}{name} {})", entries.join(" "))]);
+            run[1..].iter().map(|list| (list.write.site, Lines::new())).chain([first])
+        });
+        lines.collect()
     }
 
     fn finish(self) -> Option<Extraction> {
@@ -318,6 +354,9 @@ pub(super) fn apply<'p>(
     plan: &mut Plan<'p>,
 ) {
     let facts = spread.facts;
+    if !own_architecture_steps(facts).is_empty() {
+        return;
+    }
     let Some(extraction) = extraction else {
         let may_name_some = facts.compile_calls().any(|call| {
             super::all_flags(facts, call)

@@ -14,10 +14,15 @@ use crate::plan::{Plan, Planned, Spot, for_nvcc};
 use crate::separation::test_for;
 use crate::spread::{Group, Spread};
 
+/// Whether the configuration decides if host flags are handed on, and so if CMake's defaults stay.
+pub(super) fn may_keep_defaults(facts: &Facts) -> bool {
+    let mut objects = facts.compiling().filter(|site| site.format() == Format::Object);
+    objects.any(|site| PROPAGATE.state(facts, site.steps()).is_none())
+}
+
 /// The build types whose `CMAKE_CUDA_FLAGS_<CONFIG>` will be overwritten.
 pub(super) fn replaced_configs<'f>(facts: &'f Facts) -> Vec<&'f str> {
-    let objects = || facts.compiling().filter(|site| site.format() == Format::Object);
-    let may_be_off = objects().any(|site| PROPAGATE.state(facts, site.steps()).is_none());
+    let may_be_off = may_keep_defaults(facts);
     let is_replaced = |config: &&str| {
         let appends = |site: &CallSite| {
             matches!(

@@ -32,7 +32,7 @@ pub(super) fn variable(config: Option<&str>) -> String {
 }
 
 fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
-    if facts.has_unseen_parent && name == CXX_FLAGS {
+    if name == CXX_FLAGS && (facts.has_unseen_parent || facts.code.passes(name)) {
         return HostFlags::Computed;
     }
     let is_default = |symbol: &Symbol| matches!(symbol, Symbol::Outside(own) if **own == *name);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{Condition, Item, Place, Step, Value, target_key};
+use cumigrate_model::{Condition, Item, Place, ReadForm, Step, Value, target_key};
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
@@ -193,9 +193,9 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         keep_module_options(spread, plan)?;
     }
     host::forward(spread, plan)?;
-    let has_rival_level = crate::facts::STANDARD_CONFIGS[1..]
-        .iter()
-        .any(|config| !build_types::replaced_configs(facts).contains(config));
+    let overwritten = build_types::replaced_configs(facts);
+    let has_rival_level = build_types::may_keep_defaults(facts)
+        || crate::facts::STANDARD_CONFIGS[1..].iter().any(|config| !overwritten.contains(config));
     let variables = names.into_iter().map(|(name, config)| Variable {
         writes: writes::simple_writes(facts, &plan.editor, &name),
         name,
@@ -217,11 +217,17 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
     let replaced = if build_types::early_blanking_spot(spread).is_some() {
         Vec::new()
     } else {
-        build_types::replaced_configs(facts)
+        overwritten.clone()
     };
     let mut host_levels = overridden_host_levels(facts);
+    // One computed name cannot stand for CMake's variables and the project's own.
+    let is_computed = |variable: &Variable| {
+        let mut reads = facts.reads(&variable.name).iter();
+        variable.config.is_some() && reads.any(|(_, read)| read.form == ReadForm::Uncertain)
+    };
+    let has_computed_names = variables.iter().any(is_computed);
     let may_be_global = host_levels.is_empty();
-    host_levels.retain(|config| !build_types::replaced_configs(facts).contains(config));
+    host_levels.retain(|config| !overwritten.contains(config));
     yield_to_host_level(spread, &host_levels, plan);
     let mut general_is_global = true;
     let mut own = Vec::new();
@@ -233,6 +239,7 @@ pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         let may_be_global = may_be_global
             && variable.config.as_deref().is_none_or(|config| {
                 general_is_global
+                    && !has_computed_names
                     && !replaced.contains(&config)
                     && !is_overridden(facts, config, has_rival_level)
             });

@@ -90,7 +90,7 @@ fn detected_or_common(detected: String, common: String) -> Lines {
         format!("if({NATIVE} MATCHES \"^[0-9]\")"),
         detected,
         "else()".to_owned(),
-        "message(STATUS \"No GPU detected, which takes CMake 3.24; building for common ones\")"
+        "message(STATUS \"Found no GPU, or CMake is older than 3.24: building for common GPUs\")"
             .to_owned(),
         common,
         "endif()".to_owned(),

@@ -94,6 +94,11 @@ fn is_level<W>(flag: &Flag<W>) -> bool {
     flag.is("--optimize")
 }
 
+/// Whether what CMake puts behind `CMAKE_CUDA_FLAGS` would undo a flag.
+fn must_come_last<W>(flag: &Flag<W>) -> bool {
+    flag.is("--std") || flag.is("--undefine-macro") && flag.value.as_deref() == Some("NDEBUG")
+}
+
 impl<'p> Variable<'p> {
     pub fn is_used(&self, facts: &Facts) -> bool {
         !facts.writes(&self.name).is_empty()
@@ -154,7 +159,7 @@ impl<'p> Variable<'p> {
             };
             !shape.may_be_list
                 && !shape.has_specials
-                && !flag.is("--std")
+                && !must_come_last(flag)
                 && (!flag.is_reference() || !hidden.into_iter().any(is_overridden))
                 && (!is_level(flag)
                     || write.steps.iter().all(|step| facts.enclosing_scope(step).is_none()))
@@ -297,9 +302,8 @@ impl<'p> Variable<'p> {
 
         let level = levels.last().and_then(|flag| flag.value.as_ref());
         if let Some(level) = level {
-            lines.push(
-                "# As a compile option, this overrides the build type's own level.".to_owned(),
-            );
+            lines
+                .push("# In CMAKE_CUDA_FLAGS, the build type's -O would override this.".to_owned());
             lines.push(format!("add_compile_options({})", for_nvcc(None, &format!("-O{level}"))));
         }
         lines

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::{HEADERS, is_extended};
 use crate::edit::Rank;
 use crate::exports::can_export_names;
-use crate::facts::Facts;
+use crate::facts::{CallSite, Facts};
 use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
 use crate::plan::Plan;
 use crate::spread::Spread;
@@ -24,11 +24,12 @@ pub(crate) fn keep_toolkit_headers<'p>(
     plan: &mut Plan<'p>,
 ) {
     let facts = spread.facts;
-    let including = facts.project.steps_named(&["include_directories"]).filter(names_headers);
+    let including =
+        facts.project.steps_named(&["include_directories"]).filter(|it| names_headers(it));
     let mut including = including.into_group_map_by(|step| step.directory);
     let needers = needers_below(facts);
     let sites = facts.sites.iter().filter(|site| site.role.makes_target());
-    let calls = sites.flat_map(|site| site.steps()).filter(|call| facts.sees_results(call));
+    let calls = sites.flat_map(CallSite::steps).filter(|call| facts.sees_results(call));
     let mut settled = FxHashSet::default();
     for call in calls.sorted_by_key(|call| call.id) {
         let include = |folders: &str| vec![format!("include_directories(${{{folders}}})")];
@@ -67,14 +68,15 @@ pub(crate) fn keep_toolkit_headers<'p>(
     }
 }
 
-fn names_headers(step: &&Step) -> bool {
+fn names_headers(step: &Step) -> bool {
     let mut results = step.items.iter().filter_map(|item| item.value.only_symbol()?.toolkit_name());
     results.any(|name| name.contains("INCLUDE"))
 }
 
 fn needers_below<'f, 'p>(facts: &'f Facts<'p>) -> HashMap<DirectoryId, Vec<Needer<'f, 'p>>> {
     let project = facts.project;
-    let by_target = project.steps_named(&["target_include_directories"]).filter(names_headers);
+    let by_target =
+        project.steps_named(&["target_include_directories"]).filter(|it| names_headers(it));
     let served: FxHashSet<_> = by_target
         .filter_map(|step| {
             let made = facts.targets.get(&step.items[0].value)?.definitions.first()?;

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::properties::remove_property;
 use crate::facts::Facts;
+use crate::language::{ARCHITECTURES, own_architecture_steps};
 use crate::plan::{Plan, Planned};
 
 /// Where the language builds nothing yet, they are removed.
@@ -37,7 +38,8 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
         };
         let (step, _) = facts.writes(name)[0];
         let seeing = facts.compiling().filter(|site| site.steps().any(is_seen)).collect_vec();
-        if seeing.is_empty() || !facts.modern.is_empty() && name.contains("COMPILER") {
+        let is_kept = name == ARCHITECTURES && !own_architecture_steps(facts).is_empty();
+        if is_kept || seeing.is_empty() || !facts.modern.is_empty() && name.contains("COMPILER") {
             continue;
         }
         if facts.is_mixed() {

@@ -24,18 +24,16 @@ fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Cond
 fn link_driver_matters(facts: &Facts, runtime: &Runtime, target: &Target, flags: &str) -> bool {
     let is_shared_library =
         |symbol: &Symbol| symbol.toolkit_name().is_some_and(|name| name != "CUDA_LIBRARIES");
-    let mut links = facts.targets.link_closure(target).into_iter().flat_map(|linked| &linked.links);
+    let closure = facts.targets.link_closure(target);
+    let mut links = closure.iter().flat_map(|linked| &linked.links);
     !matches!(runtime, Runtime::Static)
         || facts.written_names().any(|name| {
             name.starts_with(flags) || name.starts_with("CMAKE_INTERPROCEDURAL_OPTIMIZATION")
         })
         || facts.targets.property(target, "INTERPROCEDURAL_OPTIMIZATION").next().is_some()
         || crate::host_compiler::is_chosen(facts)
-        || facts
-            .project
-            .steps()
-            .iter()
-            .any(|step| matches!(step.role(), Some(Role::LinkCublas | Role::LinkCufft)))
+        || facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]).next().is_some()
+        || closure.iter().flat_map(|linked| &linked.definitions).any(|made| made.has("IMPORTED"))
         || facts.project.steps_named(&["link_directories", "link_libraries"]).next().is_some()
         || links.any(|link| {
             link.item.value.symbols().any(is_shared_library)

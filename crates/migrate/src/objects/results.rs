@@ -76,7 +76,9 @@ pub(super) fn hand_over_objects(
         if !name.contains('$') {
             depend_on(step, &name, plan);
         }
-        if !step.has("COMMAND_EXPAND_LISTS") {
+        // `add_custom_target(name ALL DEPENDS …)` has no command, and rejects the keyword.
+        let has_command = step.has("COMMAND") || step.position("DEPENDS") > Some(2);
+        if has_command && !step.has("COMMAND_EXPAND_LISTS") {
             plan.editor.append_to_argument(
                 step.site,
                 step.arguments.len() - 1,
@@ -138,13 +140,7 @@ pub(super) fn hand_over_files(
         return Ok(hand_over(facts, site, plan, variable, &objects));
     }
     let extension = site.format().extension();
-    let prefix = match site.role {
-        Role::WrapSources => plan.editor.argument_for_quotes(site.site, 0),
-        _ => counted_prefix(facts, site).unwrap_or_else(|| {
-            plan.note(facts, site.site, format!("the .{extension} files are now named after their library, not after a count of calls"));
-            name.clone()
-        }),
-    };
+    let (counting, prefix) = old_prefix(facts, site, plan);
     let mut folder = "${CMAKE_CURRENT_BINARY_DIR}".to_owned();
     if has_folder {
         let own = facts.unused_name(&format!("{}_OUTPUT_DIR", extension.to_ascii_uppercase()));
@@ -158,64 +154,87 @@ pub(super) fn hand_over_files(
         crate::inputs::rename(facts, plan, OUTPUT_FOLDER, &own)?;
         folder = format!("${{{own}}}");
     }
+    let path = |file: &str| format!("{folder}/{prefix}_generated_{file}.{extension}");
     let copy_to = |from: &str, to: &str| {
         format!(
-            "add_custom_command(OUTPUT ${{{to}}}\nCOMMAND ${{CMAKE_COMMAND}} -E copy {from} ${{{to}}}\nDEPENDS {name} {objects}\nVERBATIM)"
+            "add_custom_command(OUTPUT ${{{to}}}\n\
+             COMMAND ${{CMAKE_COMMAND}} -E copy {from} ${{{to}}}\n\
+             DEPENDS {name} {objects}\nVERBATIM)"
         )
     };
-    if let Some(file) = sources
-        .first()
-        .filter(|source| is_single && !source.contains(['$', '"']))
-        .and_then(|source| source.rsplit('/').next())
-    {
-        return Ok(vec![
-            format!("set({variable} {folder}/{prefix}_generated_{file}.{extension})"),
-            copy_to(&objects, variable),
-        ]);
-    }
     let [source, file, copy] =
         ["source", "source_name", "copied_file"].map(|wish| facts.unused_name(wish));
-    let mut lines =
-        vec![format!("set({variable})"), format!("foreach({source} {})", sources.join(" "))];
-    let mut compiled = objects.clone();
-    if !is_single {
-        lines.push(format!("get_filename_component({file} ${{{source}}} NAME_WLE)"));
-        compiled = format!("\"$<FILTER:{objects},INCLUDE,/${{{file}}}(.cu)?.{extension}$>\"");
-    }
-    let suffix = if is_single {
-        lines.push(format!("get_filename_component({file} ${{{source}}} NAME)"));
-        ""
-    } else {
-        ".cu"
+    let lines = match sources {
+        [known] if is_single && !known.contains(['$', '"']) => {
+            let known = known.rsplit('/').next().unwrap_or_default();
+            vec![format!("set({variable} {})", path(known)), copy_to(&objects, variable)]
+        }
+        _ if is_single => vec![
+            format!("get_filename_component({file} {} NAME)", sources.join(" ")),
+            format!("set({variable} {})", path(&format!("${{{file}}}"))),
+            copy_to(&objects, variable),
+        ],
+        _ => vec![
+            format!("set({variable})"),
+            format!("foreach({source} {})", sources.join(" ")),
+            format!("get_filename_component({file} ${{{source}}} NAME_WLE)"),
+            format!("set({copy} {})", path(&format!("${{{file}}}.cu"))),
+            copy_to(
+                &format!("\"$<FILTER:{objects},INCLUDE,/${{{file}}}(.cu)?.{extension}$>\""),
+                &copy,
+            ),
+            format!("list(APPEND {variable} ${{{copy}}})"),
+            "endforeach()".to_owned(),
+        ],
     };
-    lines.extend([
-        format!("set({copy} {folder}/{prefix}_generated_${{{file}}}{suffix}.{extension})"),
-        copy_to(&compiled, &copy),
-        format!("list(APPEND {variable} ${{{copy}}})"),
-        "endforeach()".to_owned(),
-    ]);
-    Ok(lines)
+    Ok([counting, lines].concat())
 }
 
-/// The start of the old file names, which counts the `cuda_compile*` calls in the directory.
-fn counted_prefix(facts: &Facts, site: &CallSite) -> Option<String> {
-    let count = site.agreed(|call| {
-        let counted = |other: &&Step| {
-            other.directory == call.step.directory
-                && other.id <= call.step.id
-                && facts.logic.overlap(other.when, call.step.when)
+/// The start of the old file names, and the lines that compute it.
+fn old_prefix(facts: &Facts, site: &CallSite, plan: &mut Plan) -> (Lines, String) {
+    if site.role == Role::WrapSources {
+        return (Lines::new(), plan.editor.argument_for_quotes(site.site, 0));
+    }
+    let extension = site.format().extension();
+    if let Some(count) = site.agreed(|call| known_count(facts, call.step)).flatten() {
+        return (Lines::new(), format!("cuda_compile_{extension}_{count}"));
+    }
+    if site.steps().all(|call| counted(facts, call).all(|other| other.site == site.site)) {
+        let count = facts.unused_name(&format!("{extension}_count"));
+        let property = count.to_ascii_uppercase();
+        let lines = vec![
+            format!("# The .{extension} files are numbered by call, within each directory."),
+            format!("get_directory_property({count} {property})"),
+            format!("math(EXPR {count} \"${{{count}}} + 1\")"),
+            format!("set_directory_properties(PROPERTIES {property} ${{{count}}})"),
+        ];
+        return (lines, format!("cuda_compile_{extension}_${{{count}}}"));
+    }
+    let message = format!(
+        "the .{extension} files are now named after their library, not after a count of calls"
+    );
+    plan.note(facts, site.site, message);
+    (Lines::new(), plan.target(site.site).name.clone())
+}
+
+/// The `cuda_compile*` calls that FindCUDA counted in a directory, up to this one.
+fn counted<'p>(facts: &Facts<'p>, call: &Step) -> impl Iterator<Item = &'p Step> {
+    let sites = generating(facts).filter(|site| site.role != Role::WrapSources);
+    sites.flat_map(CallSite::steps).filter(move |other| {
+        other.directory == call.directory
+            && other.id <= call.id
+            && facts.logic.overlap(other.when, call.when)
+    })
+}
+
+fn known_count(facts: &Facts, call: &Step) -> Option<usize> {
+    let runs_once = |other: &Step| {
+        let is_repeated = |outer: &Step| {
+            outer.directory == other.directory
+                && matches!(facts.project.name(outer), "foreach" | "while" | "function" | "macro")
         };
-        let earlier = generating(facts)
-            .filter(|site| site.role != Role::WrapSources)
-            .flat_map(CallSite::steps)
-            .filter(counted)
-            .collect_vec();
-        earlier
-            .iter()
-            .all(|other| {
-                facts.logic.implies(call.step.when, other.when) && facts.is_plain_statement(other)
-            })
-            .then_some(earlier.len())
-    });
-    Some(format!("cuda_compile_{}_{}", site.format().extension(), count??))
+        facts.logic.implies(call.when, other.when)
+            && !facts.project.ancestry(other).any(is_repeated)
+    };
+    counted(facts, call).map(|other| runs_once(other).then_some(1)).sum()
 }

@@ -42,7 +42,9 @@ impl Reviver<'_, '_> {
         for site in self.commands().into_iter().map(|step| step.site) {
             let written = self.matches(site, &ARCHITECTURE_FLAG).into_iter();
             let gone = written.filter(|(_, text)| self.names_retired(text));
-            retired.extend(gone.map(|(span, text)| Retired { site, span, text, instead: None }));
+            for (span, text) in gone {
+                retired.push(Retired { site, span, instead: self.living_codes(&text), text });
+            }
         }
         for call in self.facts.compile_calls() {
             self.keep_some(call, &mut retired);
@@ -60,12 +62,26 @@ impl Reviver<'_, '_> {
         numbers(flag).into_iter().any(|number| self.is_gone(number))
     }
 
+    /// Flags for the machine code that a flag made from a retired source for a living GPU.
+    fn living_codes(&self, flag: &str) -> Option<String> {
+        let oldest = self.oldest();
+        let living = numbers(flag).into_iter().filter(|&number| !self.is_gone(number));
+        let codes = living.map(|number| format!("sm_{number}")).collect_vec();
+        let ptx = embeds_ptx(flag).then(|| format!("compute_{oldest}"));
+        let mut flags =
+            codes.iter().chain(&ptx).map(|it| format!("-gencode=arch=compute_{oldest},code={it}"));
+        (!codes.is_empty()).then(|| flags.join(" "))
+    }
+
     /// Replaces a flag without which a call would have no architecture, or lose its last PTX.
     fn keep_some(&self, call: &Call, retired: &mut [Retired]) {
         let (logic, oldest) = (self.facts.logic, self.oldest());
         let (gone, living): (Vec<_>, Vec<_>) = architecture_flags(self.facts, call)
             .into_iter()
             .partition(|flag| self.names_retired(&flag.text));
+        let (halved, gone): (Vec<_>, Vec<_>) =
+            gone.into_iter().partition(|flag| self.living_codes(&flag.text).is_some());
+        let living = living.into_iter().chain(halved).collect_vec();
         let mut has_any = logic.any(living.iter().map(|flag| flag.when));
         let mut has_ptx =
             logic.any(living.iter().filter(|flag| embeds_ptx(&flag.text)).map(|flag| flag.when));

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use cumigrate_model::{Meaning, Read, ReadForm, Site, Step};
 use cumigrate_rules::gpus;
 use cumigrate_rules::inventory::Role;
+use cumigrate_syntax::Span;
 use itertools::Itertools;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
@@ -21,30 +22,67 @@ impl<'p> Reviver<'_, 'p> {
         let lists = self.commands().into_iter().filter(|step| feeding.contains(&step.site));
         let lists = lists.collect_vec();
         for step in &lists {
-            let first = if step.has("INSERT") { 3 } else { 1 };
-            let start = self.facts.project[step.site].arguments.get(first).map(|it| it.span.start);
-            let mut words = self.matches(step.site, &WORD);
-            words.retain(|(span, _)| start.is_some_and(|start| start <= span.start));
+            let words = self.words(step);
             let changed =
                 words.iter().filter_map(|(span, word)| Some((span, word, self.living(word)?)));
             let changed = changed.collect_vec();
-            let is_extended = |other: &&Step| other.has("APPEND") && other.word(1) == step.word(0);
-            let mut needs_one = changed.len() == words.len()
-                && changed.iter().all(|(.., living)| living.is_empty())
-                && self.facts.project.name(step) != "list"
-                && !lists.iter().any(is_extended);
-            for (span, word, living) in changed.into_iter().rev() {
-                let instead = if std::mem::take(&mut needs_one) {
+            let is_emptied = changed.len() == words.len()
+                && changed.iter().all(|(.., living)| living.is_empty());
+            let mut needs_one = is_emptied && !self.has_others(step, &lists)
+                || self.loses_last_ptx(step, &words, &lists);
+            if is_emptied && !needs_one && !changed.is_empty() && is_call(step) {
+                self.editor.remove_command(step.site);
+            }
+            for (span, word, mut living) in changed.into_iter().rev() {
+                if living.is_empty() && std::mem::take(&mut needs_one) {
                     self.revival.gained.extend(Self::spellings(self.oldest()));
-                    respelled(word, self.oldest())
-                } else {
-                    living.join(";")
-                };
+                    living.push(respelled(word, self.oldest(), is_call(step)));
+                }
                 let gone = Self::named(word).into_iter().filter(|&number| self.is_gone(number));
                 self.revival.lost.extend(gone.flat_map(Self::spellings).collect_vec());
+                let instead = living.join(";");
                 self.alter(step.site, *span, Some(instead.as_str()).filter(|it| !it.is_empty()));
             }
         }
+    }
+
+    /// The written words that a command adds to a list.
+    fn words(&self, step: &Step) -> Vec<(Span, String)> {
+        let first = if step.has("INSERT") {
+            3
+        } else {
+            usize::from(!is_call(step) || step.items.len() > 1)
+        };
+        let start = self.facts.project[step.site].arguments.get(first).map(|it| it.span.start);
+        let mut words = self.matches(step.site, &WORD);
+        words.retain(|(span, _)| start.is_some_and(|start| start <= span.start));
+        words
+    }
+
+    /// Whether the list that a command adds to gets architectures from elsewhere too.
+    fn has_others(&self, step: &Step, lists: &[&Step]) -> bool {
+        let project = self.facts.project;
+        let adds = |other: &&Step| {
+            if !is_call(step) {
+                return other.has("APPEND") && other.word(1) == step.word(0);
+            }
+            let is_living = |(_, word): &(Span, String)| self.living(word).is_none();
+            project.name(other) == project.name(step)
+                && step.items.len() == 1
+                && (other.id > step.id || self.words(other).iter().any(is_living))
+        };
+        project.name(step) == "list" || lists.iter().any(adds)
+    }
+
+    /// Without PTX, nothing would run on newer GPUs.
+    fn loses_last_ptx(&self, step: &Step, words: &[(Span, String)], lists: &[&Step]) -> bool {
+        let keeps_ptx = |(_, word): &(Span, String)| {
+            let gpus = gpus::select(word).unwrap_or_default();
+            gpus.iter().any(|gpu| gpu.is_ptx && !self.is_gone(gpu.number))
+        };
+        let others = lists.iter().filter(|other| self.facts.logic.overlap(other.when, step.when));
+        words.iter().any(|(_, word)| word.ends_with("+PTX") && self.living(word).is_some())
+            && !others.flat_map(|other| self.words(other)).any(|word| keeps_ptx(&word))
     }
 
     /// The architectures that a word such as `35`, `sm_35`, `3.5+PTX` or `Kepler` stands for.
@@ -110,8 +148,15 @@ impl<'p> Reviver<'_, 'p> {
     }
 }
 
-/// Another architecture, in the notation of `word`.
-fn respelled(word: &str, number: u32) -> String {
+fn is_call(step: &Step) -> bool {
+    matches!(step.meaning, Meaning::OwnMacro | Meaning::OwnFunction)
+}
+
+/// Another architecture, in the notation of `word`. A project's own code may not know `+PTX`.
+fn respelled(word: &str, number: u32, is_own: bool) -> String {
+    if is_own && word.contains('.') && !word.ends_with("+PTX") {
+        return gpus::dotted(number);
+    }
     if word.contains('.') || word.starts_with(char::is_uppercase) {
         return format!("{}+PTX", gpus::dotted(number));
     }

@@ -181,10 +181,14 @@ impl Walker<'_> {
         self.assign(step, target, Destination::CacheDefault, Some(&default));
         self.when = outer;
         // The conditions of a dependent option are `if` expressions in a string.
-        if let Some(conditions) = items.get(3) {
-            for word in conditions.value.words(outer, self.logic()).iter().filter_map(Item::text) {
-                self.read_word_of(step, conditions.argument, &word);
-            }
+        self.read_conditions(step, 3);
+    }
+
+    /// Reads the variables that an argument tests, as `if` would.
+    fn read_conditions(&mut self, step: StepId, position: usize) {
+        let Some(conditions) = self.project[step].items.get(position).cloned() else { return };
+        for word in conditions.value.words(self.when, self.logic()).iter().filter_map(Item::text) {
+            self.read_word_of(step, conditions.argument, &word);
         }
     }
 
@@ -222,6 +226,7 @@ impl Walker<'_> {
             "try_compile" => ([vec![0], keyed("_VARIABLE")].concat(), Destination::Scope),
             "try_run" => ([vec![0, 1], keyed("_VARIABLE")].concat(), Destination::Scope),
             "cmake_path" => (vec![last], Destination::Scope),
+            "add_feature_info" => return self.read_conditions(step, 1),
             "mark_as_advanced" => return self.read_all_bare(step, 0),
             "find_package_handle_standard_args" => return self.read_all_bare(step, 1),
             _ if command.starts_with("get_") => (vec![0], Destination::Scope),

@@ -117,7 +117,8 @@ impl Walker<'_> {
         let (site, policies) = (head.site, head.policies);
         let name = self.project.name(&self.project[call]);
         let callers = self.project.ancestry(&self.project[call]);
-        if callers.filter(|caller| self.project.name(caller) == name).count() > RECURSION_LIMIT {
+        let limit = if self.skims { 1 } else { RECURSION_LIMIT };
+        if callers.filter(|caller| self.project.name(caller) == name).count() > limit {
             return when;
         }
         let names: Vec<String> =

@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use cumigrate_syntax::{Script, Span};
+use cumigrate_syntax::Script;
 use regex::bytes::Regex;
 
 use super::Walker;
 use crate::condition::Condition;
-use crate::trace::{
-    Directory, DirectoryId, FileId, FileKind, Place, ReadForm, SourceFile, StepId, Subproject,
-};
+use crate::trace::{Directory, DirectoryId, FileId, FileKind, SourceFile, StepId, Subproject};
 use crate::tree::EntryKind;
 use crate::value::{Item, Symbol, Value};
 
@@ -34,6 +32,9 @@ impl Walker<'_> {
 
     pub(super) fn open(&mut self, path: &Path, kind: FileKind) -> FileId {
         if let Some(&known) = self.file_ids.get(path) {
+            if (self.project[known].kind, kind) == (FileKind::Template, FileKind::Script) {
+                self.project.files[known.0].kind = kind;
+            }
             return known;
         }
         let (bytes, read_error) = match self.tree.read(path) {
@@ -227,7 +228,7 @@ impl Walker<'_> {
                 r"(?im-u)^[^#\n]*(cuda|nvcc|add_definitions|compile_options|CMAKE_CXX_FLAGS)";
             Regex::new(pattern).expect("a valid pattern")
         });
-        self.skims_find_modules && {
+        self.skims && {
             let file = self.open(module, FileKind::Script);
             !CONCERNS_NVCC.is_match(&self.project[file].bytes)
         }
@@ -273,37 +274,6 @@ impl Walker<'_> {
             }
             self.declare_entry(&flags, &value, None);
         }
-    }
-
-    /// Records the variables that a template reads.
-    pub(super) fn configure_file(&mut self, step: StepId) {
-        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)@(\w+)@|\$\{(\w+)\}|#[ \t]*cmakedefine(?:01)?[ \t]+(\w+)")
-                .expect("a valid pattern")
-        });
-        let visit = &self.project[step];
-        let Some(path) = visit.word(0).map(|input| self.absolute(&input)) else {
-            return;
-        };
-        if visit.has("COPYONLY") || self.tree.kind(&path) != Some(EntryKind::File) {
-            return;
-        }
-        let at_only = visit.has("@ONLY") || self.project.name(visit) != "configure_file";
-        let file = self.open(&path, FileKind::Template);
-        let span = |found: regex::bytes::Match| Span::new(found.start(), found.end());
-        let reads = REFERENCE.captures_iter(&self.project[file].bytes).filter_map(|found| {
-            let referenced = found.get(1).or(found.get(2).filter(|_| !at_only));
-            let name = referenced.or(found.get(3))?;
-            // The name after `#cmakedefine` is also the macro's, so it cannot be respelled.
-            let (form, place) = match referenced {
-                Some(_) => (ReadForm::Reference, span(found.get(0)?)),
-                None => (ReadForm::Bare, span(name)),
-            };
-            let name = String::from_utf8_lossy(name.as_bytes());
-            Some(self.read(&name, form, Place { file, span: place }, referenced.map(span)))
-        });
-        let reads: Vec<_> = reads.collect();
-        self.project.steps[step.0].reads.extend(reads);
     }
 
     pub(super) fn subproject(&mut self, step: StepId, command: &str) {

@@ -12,6 +12,7 @@ mod findcuda;
 mod lists;
 mod paths;
 mod patterns;
+mod templates;
 mod test;
 
 use std::cell::Cell;
@@ -49,10 +50,10 @@ pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
     walk_dead_code_too(tree, entry, true)
 }
 
-fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims_find_modules: bool) -> Project {
+fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims: bool) -> Project {
     let mut opened = FxHashSet::default();
     for pass in 1.. {
-        let mut walker = Walker { skims_find_modules, ..Walker::new(tree, &opened) };
+        let mut walker = Walker { skims, ..Walker::new(tree, &opened) };
         walker.enter(entry);
         let project = walker.project;
         let known = opened.len();
@@ -66,8 +67,7 @@ fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims_find_modules: bool) -
 
 pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Project {
     let opened = FxHashSet::default();
-    let mut walker =
-        Walker { toolkit: Some(toolkit), skims_find_modules: true, ..Walker::new(tree, &opened) };
+    let mut walker = Walker { toolkit: Some(toolkit), skims: true, ..Walker::new(tree, &opened) };
     walker.enter(entry);
     walker.project
 }
@@ -145,9 +145,9 @@ struct Walker<'w> {
     tested: FxHashSet<Arc<str>>,
     /// The release that a load finds, if that is given.
     toolkit: Option<Release>,
-    /// Whether the project's find modules for other packages count as unseen, as CMake's own do.
-    /// Those for BLAS and the like can be too intricate to follow.
-    skims_find_modules: bool,
+    /// Whether to follow no recursion, nor the project's find modules for other packages. Those
+    /// for BLAS and the like can be too intricate.
+    skims: bool,
 }
 
 impl<'w> Walker<'w> {
@@ -179,7 +179,7 @@ impl<'w> Walker<'w> {
             packages: Vec::new(),
             tested: FxHashSet::default(),
             toolkit: None,
-            skims_find_modules: false,
+            skims: false,
         }
     }
 
@@ -309,6 +309,7 @@ impl<'w> Walker<'w> {
                 self.project.unresolved.push(step);
             }
             "configure_file" | "configure_package_config_file" => self.configure_file(step),
+            "install" => self.install(step),
             "file" | "aux_source_directory" => self.file(step, name),
             "get_filename_component" => self.filename_component(step),
             "try_compile" | "externalproject_add" => self.subproject(step, name),

@@ -203,6 +203,8 @@ impl Cmake<'_> {
         // With these, ccache takes the two sides' paths for the same.
         command.env("CCACHE_BASEDIR", &self.folders.site.root);
         command.env("CCACHE_NOHASHDIR", "1");
+        // sccache's direct mode would put the scratch folder's path into the key.
+        command.env("SCCACHE_DIRECT", "false");
         self.runner.watch(&mut command, self.log("build"), |log| {
             if let Some((done, total)) = last_progress(log) {
                 advanced(done, total);
