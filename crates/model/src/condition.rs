@@ -119,15 +119,28 @@ impl Logic {
     }
 
     pub fn implies(&self, premise: Condition, conclusion: Condition) -> bool {
-        self.unless(premise, conclusion) == Condition::NEVER
+        !self.are_independent(premise, conclusion)
+            && self.unless(premise, conclusion) == Condition::NEVER
     }
 
     pub fn overlap(&self, left: Condition, right: Condition) -> bool {
-        self.and(left, right) != Condition::NEVER
+        self.are_independent(left, right) || self.and(left, right) != Condition::NEVER
+    }
+
+    /// Whether these are two different questions, which spares making a node for each such pair.
+    fn are_independent(&self, left: Condition, right: Condition) -> bool {
+        let diagram = self.0.borrow();
+        let [left, right] = [left, right].map(|it| it.0 as usize);
+        diagram.weights[left] == 1
+            && diagram.weights[right] == 1
+            && diagram.nodes[left].level != diagram.nodes[right].level
     }
 
     /// `condition` as seen by code that runs under `context`: a constant wherever that decides it.
     pub fn given(&self, condition: Condition, context: Condition) -> Condition {
+        if self.are_independent(condition, context) {
+            return condition;
+        }
         match self.and(condition, context) {
             Condition::NEVER => Condition::NEVER,
             both if both == context => Condition::ALWAYS,

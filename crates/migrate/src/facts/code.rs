@@ -51,6 +51,7 @@ pub(crate) struct Code<'p> {
     by_name: OnceCell<HashMap<OsString, Vec<PathBuf>>>,
     passed: OnceCell<FxHashSet<String>>,
     scripts_above: OnceCell<String>,
+    looks_up_symbols: OnceCell<bool>,
     included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
 }
 
@@ -66,6 +67,7 @@ impl<'p> Code<'p> {
             by_name: OnceCell::new(),
             passed: OnceCell::new(),
             scripts_above: OnceCell::new(),
+            looks_up_symbols: OnceCell::new(),
             included: RefCell::default(),
         }
     }
@@ -100,8 +102,10 @@ impl<'p> Code<'p> {
 
     /// Whether a program may need its own symbols at run time.
     pub fn looks_up_symbols(&self) -> bool {
-        let lookups = COMMANDS.libraries.symbol_lookups.iter().join("|");
-        self.mentions(&bytes_pattern(&format!(r"(?-u)\b({lookups})\b")))
+        *self.looks_up_symbols.get_or_init(|| {
+            let lookups = COMMANDS.libraries.symbol_lookups.iter().join("|");
+            self.mentions(&bytes_pattern(&format!(r"(?-u)\b({lookups})\b")))
+        })
     }
 
     /// Whether the project's presets, scripts, instructions or toolchain files pass a `CUDA_` cache

@@ -366,7 +366,8 @@ pub(crate) fn host_compiler(facts: &Facts) -> Option<String> {
         let is_written = last.value.pieces.iter().all(|piece| piece.origin.is_some());
         flag.value.filter(|_| is_written && last.text().is_some())
     };
-    facts.compile_calls().map(named).all_equal_value().ok()?
+    let mut names = facts.compile_calls().map(named);
+    names.next()?.filter(|first| names.all(|name| name.as_ref() == Some(first)))
 }
 
 /// Lines that turn flags, split by spaces and semicolons alike, into text for `SHELL:`.

@@ -1,6 +1,6 @@
 //! Settings of the CUDA language that did nothing under FindCUDA, and must not wake up.
 
-use cumigrate_model::{Property, Step};
+use cumigrate_model::Step;
 use itertools::Itertools;
 
 use super::properties::remove_property;
@@ -65,20 +65,8 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
         }
     }
     for owner in calls.iter().filter_map(|call| facts.target_of(call)) {
-        let owns = |property: &&Property| {
-            property.kind == "TARGET"
-                && property
-                    .owners
-                    .iter()
-                    .any(|name| facts.targets.get(&name.value).is_some_and(|named| named.is(owner)))
-        };
-        for property in facts
-            .targets
-            .properties
-            .iter()
-            .filter(owns)
-            .filter(|property| wakes(&property.name.value.outline()))
-        {
+        let properties = facts.targets.properties_of(owner);
+        for property in properties.filter(|property| wakes(&property.name.value.outline())) {
             if !calls.iter().any(|call| {
                 facts.target_of(call).is_some_and(|it| it.is(owner))
                     && facts.logic.overlap(call.step.when, property.step.when)

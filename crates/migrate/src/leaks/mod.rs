@@ -110,9 +110,7 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
     for owner in &owners {
         guard.target(owner, plan)?;
     }
-    for property in facts.targets.properties.iter().filter(|property| property.kind == "SOURCE") {
-        keep_from_cuda_sources(facts, property, plan)?;
-    }
+    keep_from_cuda_sources(facts, plan)?;
     guard.apply(plan);
     Ok(())
 }

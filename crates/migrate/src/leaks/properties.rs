@@ -1,6 +1,10 @@
 //! Properties of source files, which FindCUDA never gave to nvcc.
 
-use cumigrate_model::{Condition, Item, Property};
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use cumigrate_model::{Condition, Item, Property, Step};
+use itertools::Itertools;
 
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
@@ -22,22 +26,26 @@ pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Pla
     }
 }
 
-pub(super) fn keep_from_cuda_sources(
-    facts: &Facts,
-    property: &Property,
-    plan: &mut Plan,
-) -> Planned {
+/// The calls that hand each file to nvcc.
+type Compiled<'p> = HashMap<PathBuf, Vec<&'p Step>>;
+
+pub(super) fn keep_from_cuda_sources(facts: &Facts, plan: &mut Plan) -> Planned {
+    let compiled = facts.compile_calls().flat_map(|call| {
+        let sources = call.sources.iter();
+        let sources = sources.filter(|it| facts.goes_to_nvcc(call.step, it) != Condition::NEVER);
+        sources.map(|source| (facts.path_of(call.step, source), call.step))
+    });
+    let compiled = compiled.into_group_map();
+    let mut properties = facts.targets.properties.iter().filter(|it| it.kind == "SOURCE");
+    properties.try_for_each(|property| keep_from(facts, &compiled, property, plan))
+}
+
+fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut Plan) -> Planned {
     let step = property.step;
     let is_cuda = |owner: &Item| {
-        let mut nearby = facts.compile_calls().filter(|call| {
-            call.step.directory == step.directory && facts.logic.overlap(call.step.when, step.when)
-        });
-        nearby.any(|call| {
-            let mut named = call
-                .sources
-                .iter()
-                .filter(|source| facts.path_of(step, source) == facts.path_of(step, owner));
-            named.any(|source| facts.goes_to_nvcc(call.step, source) != Condition::NEVER)
+        let mut calls = compiled.get(&facts.path_of(step, owner)).into_iter().flatten();
+        calls.any(|call| {
+            call.directory == step.directory && facts.logic.overlap(call.when, step.when)
         })
     };
     let ignored =

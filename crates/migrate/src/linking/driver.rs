@@ -1,12 +1,12 @@
 //! Keeps the compiler that links each target, where CMake would now pick the one for CUDA.
 
-use cumigrate_model::{Condition, Step, Symbol, Target};
+use cumigrate_model::{Condition, Step, Symbol, Target, Value};
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
 use super::Runtime;
 use crate::facts::{Call, Code, Facts, Format};
-use crate::plan::Plan;
+use crate::plan::{Plan, Spot};
 use crate::spread::Spread;
 
 /// Where a target has sources of these extensions for the host compiler.
@@ -20,30 +20,30 @@ fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Cond
     }))
 }
 
-/// A link as CUDA takes no C or C++ flags, and records no run path for the toolkit's libraries.
-fn link_driver_matters(facts: &Facts, runtime: &Runtime, target: &Target, flags: &str) -> bool {
-    let is_shared_library =
-        |symbol: &Symbol| symbol.toolkit_name().is_some_and(|name| name != "CUDA_LIBRARIES");
-    let closure = facts.targets.link_closure(target);
-    let mut links = closure.iter().flat_map(|linked| &linked.links);
+/// Whether all links depend on their driver. One as CUDA takes no C or C++ `flags`, and records no
+/// run path for the toolkit's libraries.
+fn matters_for_all(facts: &Facts, runtime: &Runtime, flags: &str) -> bool {
     !matches!(runtime, Runtime::Static)
         || facts.written_names().any(|name| {
             name.starts_with(flags) || name.starts_with("CMAKE_INTERPROCEDURAL_OPTIMIZATION")
         })
-        || facts.targets.property(target, "INTERPROCEDURAL_OPTIMIZATION").next().is_some()
         || crate::host_compiler::is_chosen(facts)
         || facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]).next().is_some()
-        || closure.iter().flat_map(|linked| &linked.definitions).any(|made| made.has("IMPORTED"))
         || facts.project.steps_named(&["link_directories", "link_libraries"]).next().is_some()
-        || links.any(|link| {
-            link.item.value.symbols().any(is_shared_library)
-                || link.item.value.outline().starts_with(['?', '/'])
-                    && link
-                        .item
-                        .value
-                        .only_symbol()
-                        .is_none_or(|symbol| !matches!(symbol, Symbol::Toolkit { .. }))
-        })
+}
+
+fn matters_for(facts: &Facts, target: &Target) -> bool {
+    let is_shared_library =
+        |symbol: &Symbol| symbol.toolkit_name().is_some_and(|name| name != "CUDA_LIBRARIES");
+    let may_need_run_path = |library: &Value| {
+        library.symbols().any(is_shared_library)
+            || library.outline().starts_with(['?', '/'])
+                && !matches!(library.only_symbol(), Some(Symbol::Toolkit { .. }))
+    };
+    let closure = facts.targets.link_closure(target);
+    facts.targets.property(target, "INTERPROCEDURAL_OPTIMIZATION").next().is_some()
+        || closure.iter().flat_map(|linked| &linked.definitions).any(|made| made.has("IMPORTED"))
+        || closure.iter().flat_map(|it| &it.links).any(|link| may_need_run_path(&link.item.value))
         || target.definitions[0].policies < (3, 4) && facts.code.looks_up_symbols()
 }
 
@@ -61,7 +61,16 @@ fn may_be_linked(facts: &Facts, made: &Step) -> bool {
 }
 
 /// FindCUDA always linked its targets with the C++ compiler.
-pub(super) fn needs_cxx_linker(facts: &Facts, runtime: &Runtime, call: &Call) -> bool {
+pub(super) fn keep_cxx_linkers(facts: &Facts, runtime: &Runtime, plan: &mut Plan) {
+    let matters = matters_for_all(facts, runtime, "CMAKE_CXX_FLAGS");
+    for site in &facts.sites {
+        if site.calls.iter().any(|call| needs_cxx_linker(facts, call, matters)) {
+            plan.set_property(Spot::Target(site.site), "LINKER_LANGUAGE", "CXX");
+        }
+    }
+}
+
+fn needs_cxx_linker(facts: &Facts, call: &Call, matters_for_all: bool) -> bool {
     let Some(target) = facts.target_of(call) else {
         return false;
     };
@@ -73,8 +82,7 @@ pub(super) fn needs_cxx_linker(facts: &Facts, runtime: &Runtime, call: &Call) ->
     let may_lack_language = call.has_cuda != Condition::ALWAYS
         && !(call.step.has("STATIC") && call.has_unknown_sources);
     may_lack_language
-        || may_be_linked(facts, call.step)
-            && link_driver_matters(facts, runtime, target, "CMAKE_CXX_FLAGS")
+        || may_be_linked(facts, call.step) && (matters_for_all || matters_for(facts, target))
 }
 
 /// CUDA objects had no language, so a C program that took them in was still linked as C.
@@ -86,6 +94,7 @@ pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan
     let holders = holders
         .flat_map(|call| facts.target_of(call).into_iter().chain(facts.users_of(call)))
         .collect_vec();
+    let matters = matters_for_all(facts, runtime, "CMAKE_C_FLAGS");
     let is_archive = |target: &Target| {
         target.definitions.iter().any(|made| !made.has("SHARED") && !made.has("MODULE"))
     };
@@ -103,7 +112,7 @@ pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan
         let is_affected = parts.iter().any(|part| holders.iter().any(|holder| holder.is(part)))
             && parts.iter().all(is_all_c)
             && facts.targets.property(target, "LINKER_LANGUAGE").next().is_none()
-            && link_driver_matters(facts, runtime, target, "CMAKE_C_FLAGS");
+            && (matters || matters_for(facts, target));
         let plain = target.definitions.iter().filter(|made| {
             made.role().is_none()
                 && may_be_linked(facts, made)

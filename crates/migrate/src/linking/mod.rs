@@ -9,10 +9,10 @@ use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts};
-use crate::inputs::{self};
-use crate::plan::{Plan, Planned, Spot, ToolkitNeed};
+use crate::inputs;
+use crate::plan::{Plan, Planned, ToolkitNeed};
 use crate::spread::Spread;
-use driver::{keep_c_linkers, needs_cxx_linker};
+use driver::{keep_c_linkers, keep_cxx_linkers};
 use runtime::{choose_runtime_library, is_shared_runtime};
 use separable::{replace_device_link_helpers, separate_compilation};
 
@@ -31,10 +31,8 @@ pub(crate) fn rewrite<'p>(
         if site.calls.iter().any(|call| needs_explicit_runtime(spread, runtime, call)) {
             link_runtime(facts, runtime, site, plan)?;
         }
-        if site.calls.iter().any(|call| needs_cxx_linker(facts, runtime, call)) {
-            plan.set_property(Spot::Target(site.site), "LINKER_LANGUAGE", "CXX");
-        }
     }
+    keep_cxx_linkers(facts, runtime, plan);
     keep_c_linkers(spread, runtime, plan);
     choose_runtime_library(spread, runtime, plan)?;
     separate_compilation(facts, plan)?;
