@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use cumigrate_rules::inventory::{self, Module};
+use cumigrate_rules::inventory::{self, Module, Output};
 use rustc_hash::FxHashSet;
 
 use crate::project::Project;
 use crate::targets::Targets;
-use crate::trace::{FileKind, Meaning, Place, Read, Site, Step, Write};
-use crate::value::Symbol;
+use crate::trace::{FileKind, Meaning, Place, Read, ReadForm, Site, Step, Write};
 
 /// One way in which a project depends on FindCUDA.
 #[derive(Clone, Copy)]
@@ -39,50 +38,15 @@ impl Project {
         let Some(module) = self.legacy_module() else {
             return uses;
         };
-        let is_open = self.loads().next().is_none();
-        let is_input = |name: &str| {
-            inventory::inputs().get(name).is_some_and(|input| input.module.covers(module))
-        };
-        let is_rewritten =
-            |step: &Step, read: &Read| step.writes.iter().any(|it| it.name == read.name);
-        let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
-        for step in self.steps() {
-            read.extend(step.reads.iter().filter(|it| !is_rewritten(step, it)).map(|it| &*it.name));
-            written.extend(step.writes.iter().map(|write| &*write.name));
-        }
-        let is_for_own_build_type =
-            |name: &str| name.starts_with("CUDA_NVCC_FLAGS_") && !read.contains(name);
-        let is_written = |name: &str| written.contains(name);
-        let output = |name: &str| {
-            inventory::outputs().get(name).filter(|output| output.module.covers(module))
-        };
-        for step in self.steps().iter().filter(|step| self[step.site.file].kind == FileKind::Script)
-        {
+        let names = Names::of(self, module);
+        for step in self.script_steps() {
             if !matches!(step.meaning, Meaning::Ordinary | Meaning::OwnFunction | Meaning::OwnMacro)
             {
                 uses.push(Use::Command(step));
             }
-            let writes = step.writes.iter().filter(|write| {
-                is_input(&write.name)
-                    || is_for_own_build_type(&write.name)
-                    || output(&write.name).is_some_and(|output| output.steers)
-            });
+            let writes = step.writes.iter().filter(|write| names.steers_module(write));
             uses.extend(writes.map(|write| Use::Write(step, write)));
-            let reads = step.reads.iter().filter(|read| {
-                let is_modules = |symbol: &Symbol| match symbol {
-                    Symbol::Toolkit { name, .. } => *name == read.name,
-                    // Cached results show from the second configure on, even above the find.
-                    Symbol::Outside(name) if *name == read.name => {
-                        output(name).is_some_and(|output| {
-                            is_open || output.cached && !(output.own_lookup && is_written(name))
-                        })
-                    }
-                    _ => false,
-                };
-                is_input(&read.name) && read.form != crate::ReadForm::Parameter
-                    || output(&read.name).is_some() && read.value.symbols().any(is_modules)
-                    || read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX)
-            });
+            let reads = step.reads.iter().filter(|read| names.relies_on_module(read));
             uses.extend(reads.map(|read| Use::Read(step, read)));
         }
         let properties = Targets::of(self).properties;
@@ -128,7 +92,7 @@ impl Project {
                 }
                 // `set(x ${x} …)` is one use of `x`.
                 Use::Read(step, read)
-                    if step.writes.iter().any(|write| write.name == read.name)
+                    if step.writes_to(&read.name)
                         && inventory::inputs().contains_key(&*read.name) =>
                 {
                     continue;
@@ -138,5 +102,60 @@ impl Project {
             places.entry(place).or_insert(used);
         }
         places
+    }
+}
+
+/// Tells a module's variables from the project's own of the same name.
+struct Names<'p> {
+    module: Module,
+    /// Whether the project leaves loading the module to another.
+    is_open: bool,
+    /// The variables that are read other than to build on them.
+    read: FxHashSet<&'p str>,
+    written: FxHashSet<&'p str>,
+}
+
+impl<'p> Names<'p> {
+    fn of(project: &'p Project, module: Module) -> Self {
+        let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
+        for step in project.steps() {
+            read.extend(step.reads.iter().map(|it| &*it.name).filter(|name| !step.writes_to(name)));
+            written.extend(step.writes.iter().map(|write| &*write.name));
+        }
+        Self { module, is_open: project.loads().next().is_none(), read, written }
+    }
+
+    fn is_input(&self, name: &str) -> bool {
+        inventory::inputs().get(name).is_some_and(|input| input.module.covers(self.module))
+    }
+
+    fn output(&self, name: &str) -> Option<&'static Output> {
+        inventory::outputs().get(name).filter(|output| output.module.covers(self.module))
+    }
+
+    fn steers_module(&self, write: &Write) -> bool {
+        let name = &*write.name;
+        let is_for_own_build_type =
+            name.starts_with("CUDA_NVCC_FLAGS_") && !self.read.contains(name);
+        self.is_input(name)
+            || is_for_own_build_type
+            || self.output(name).is_some_and(|output| output.steers)
+    }
+
+    fn relies_on_module(&self, read: &Read) -> bool {
+        self.is_input(&read.name) && read.form != ReadForm::Parameter
+            || self.sees_result(read)
+            || read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX)
+    }
+
+    fn sees_result(&self, read: &Read) -> bool {
+        let name = &*read.name;
+        let Some(output) = self.output(name) else { return false };
+        // Cached results show from the second configure on, even above the find.
+        let comes_from_outside =
+            self.is_open || output.cached && !(output.own_lookup && self.written.contains(name));
+        read.value.symbols().any(|symbol| {
+            symbol.toolkit_name() == Some(name) || comes_from_outside && symbol.is_outside(name)
+        })
     }
 }

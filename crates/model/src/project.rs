@@ -13,7 +13,8 @@ use rustc_hash::FxHashMap;
 
 use crate::condition::{Atom, Condition, Logic};
 use crate::trace::{
-    Directory, DirectoryId, FileId, Meaning, Place, Site, SourceFile, Step, StepId, Subproject,
+    Directory, DirectoryId, FileId, FileKind, Meaning, Place, Site, SourceFile, Step, StepId,
+    Subproject,
 };
 use crate::tree::Tree;
 use crate::value::{Content, Symbol, Value, is_true};
@@ -64,6 +65,11 @@ impl Project {
 
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    /// The steps in the project's own scripts, without those in vendored modules.
+    pub fn script_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| self[step.site.file].kind == FileKind::Script)
     }
 
     /// The steps that run one of CMake's commands with one of these names.

@@ -80,6 +80,10 @@ fn is_wrapper(command: &str) -> bool {
     command.contains("_add_") && CONVENTIONS.makes_target.iter().any(|name| name == command)
 }
 
+fn makes_built_target(definition: &Step) -> bool {
+    !definition.has("IMPORTED") && !definition.has("INTERFACE")
+}
+
 /// The arguments from `position` on, each with its scope keyword.
 pub fn entries(step: &Step, position: usize) -> impl Iterator<Item = Entry<'_>> {
     let mut scope = None;
@@ -108,21 +112,29 @@ impl<'p> Targets<'p> {
             };
             targets.record(project, step, name);
         }
-        let links = targets
+        targets.index_consumers();
+        targets.index_properties();
+        targets
+    }
+
+    fn index_consumers(&mut self) {
+        let links = self
             .by_name
             .iter()
             .flat_map(|(key, target)| target.links.iter().map(move |link| (key.clone(), link)));
-        let links = links.map(|(key, link)| (key, targets.key_of(&link.item.value))).collect_vec();
+        let links = links.map(|(key, link)| (key, self.key_of(&link.item.value))).collect_vec();
         for (consumer, linked) in links {
-            targets.by_name.entry(linked).and_modify(|linked| linked.linked_by.push(consumer));
+            self.by_name.entry(linked).and_modify(|linked| linked.linked_by.push(consumer));
         }
-        for (position, property) in targets.properties.iter().enumerate() {
+    }
+
+    fn index_properties(&mut self) {
+        for (position, property) in self.properties.iter().enumerate() {
             let owners = property.owners.iter().filter(|_| property.kind == "TARGET");
-            for key in owners.map(|owner| targets.key_of(&owner.value)).unique().collect_vec() {
-                targets.by_name.entry(key).and_modify(|owner| owner.properties.push(position));
+            for key in owners.map(|owner| self.key_of(&owner.value)).unique().collect_vec() {
+                self.by_name.entry(key).and_modify(|owner| owner.properties.push(position));
             }
         }
-        targets
     }
 
     fn record(&mut self, project: &Project, step: &'p Step, command: &str) {
@@ -134,21 +146,7 @@ impl<'p> Targets<'p> {
                 let aliased = step.items.last().unwrap_or(first);
                 self.aliases.insert(target_key(&first.value), target_key(&aliased.value));
             }
-            "add_library" | "add_executable" => {
-                let for_directory = self
-                    .for_directories
-                    .iter()
-                    .filter(|link| project.is_within(step.directory, link.step.directory));
-                let links = for_directory
-                    .filter(|_| !step.has("IMPORTED") && !step.has("INTERFACE"))
-                    .copied()
-                    .collect_vec();
-                let target = self.named(project, step, first);
-                target.links.extend(links);
-                target.definitions.push(step);
-                let sources = step.items[1..].iter().take_while(|item| !item.is("OPTIONS"));
-                target.sources.extend(sources.map(|item| Entry { step, item, scope: None }));
-            }
+            "add_library" | "add_executable" => self.record_definition(project, step, first),
             "link_libraries" => self.for_directories.extend(entries(step, 0)),
             "target_sources" => self.named(project, step, first).sources.extend(entries(step, 1)),
             "target_link_libraries" => {
@@ -160,45 +158,52 @@ impl<'p> Targets<'p> {
             "target_compile_features" => {
                 self.named(project, step, first).features.extend(entries(step, 1));
             }
-            "install" | "export" if first.is("TARGETS") => {
-                for item in &step.items[1..] {
-                    let Some(target) = self.by_name.get_mut(&target_key(&item.value)) else {
-                        continue;
-                    };
-                    target.installed = true;
-                    target
-                        .exports
-                        .extend((command == "export" || step.has("EXPORT")).then_some(step));
-                }
-            }
+            "install" | "export" if first.is("TARGETS") => self.record_installation(step, command),
             "set_target_properties" => self.record_pairs(step, "TARGET"),
             "set_source_files_properties" => self.record_pairs(step, "SOURCE"),
             "set_directory_properties" => self.record_pairs(step, "DIRECTORY"),
-            "set_property" => {
-                let kind =
-                    ["TARGET", "SOURCE", "DIRECTORY"].into_iter().find(|kind| first.is(kind));
-                if let (Some(kind), Some(at)) = (kind, step.position("PROPERTY"))
-                    && let Some((name, values)) = step.items_from(at + 1).split_first()
-                {
-                    let owners = &step.items[1..at];
-                    self.properties.push(Property { step, kind, owners, name, values });
-                    let added = || values.iter().map(|item| Entry { step, item, scope: None });
-                    for owner in
-                        owners.iter().filter(|owner| kind == "TARGET" && !owner.is("APPEND"))
-                    {
-                        match name.text().as_deref() {
-                            Some("SOURCES") => {
-                                self.named(project, step, owner).sources.extend(added());
-                            }
-                            Some("LINK_LIBRARIES" | "INTERFACE_LINK_LIBRARIES") => {
-                                self.named(project, step, owner).links.extend(added());
-                            }
-                            _ => {}
-                        }
-                    }
-                }
-            }
+            "set_property" => self.record_property(project, step, first),
             _ => {}
+        }
+    }
+
+    fn record_definition(&mut self, project: &Project, step: &'p Step, name: &Item) {
+        let reaches_it = |link: &&Entry| {
+            project.is_within(step.directory, link.step.directory) && makes_built_target(step)
+        };
+        let links = self.for_directories.iter().filter(reaches_it).copied().collect_vec();
+        let target = self.named(project, step, name);
+        target.links.extend(links);
+        target.definitions.push(step);
+        let sources = step.items[1..].iter().take_while(|item| !item.is("OPTIONS"));
+        target.sources.extend(sources.map(|item| Entry { step, item, scope: None }));
+    }
+
+    fn record_installation(&mut self, step: &'p Step, command: &str) {
+        let export = (command == "export" || step.has("EXPORT")).then_some(step);
+        for item in &step.items[1..] {
+            if let Some(target) = self.by_name.get_mut(&target_key(&item.value)) {
+                target.installed = true;
+                target.exports.extend(export);
+            }
+        }
+    }
+
+    fn record_property(&mut self, project: &Project, step: &'p Step, kind: &Item) {
+        let kind = ["TARGET", "SOURCE", "DIRECTORY"].into_iter().find(|known| kind.is(known));
+        let (Some(kind), Some(at)) = (kind, step.position("PROPERTY")) else { return };
+        let Some((name, values)) = step.items_from(at + 1).split_first() else { return };
+        let owners = &step.items[1..at];
+        self.properties.push(Property { step, kind, owners, name, values });
+        let added = || values.iter().map(|item| Entry { step, item, scope: None });
+        for owner in owners.iter().filter(|owner| kind == "TARGET" && !owner.is("APPEND")) {
+            match name.text().as_deref() {
+                Some("SOURCES") => self.named(project, step, owner).sources.extend(added()),
+                Some("LINK_LIBRARIES" | "INTERFACE_LINK_LIBRARIES") => {
+                    self.named(project, step, owner).links.extend(added());
+                }
+                _ => {}
+            }
         }
     }
 
@@ -217,7 +222,7 @@ impl<'p> Targets<'p> {
         }
     }
 
-    /// A name that differs by configuration is filed under its first form, with the others as aliases.
+    /// A name that differs by configuration is filed under its first form; the others are aliases.
     fn named(&mut self, project: &Project, step: &Step, name: &Item) -> &mut Target<'p> {
         let texts = name.value.texts(step.when, &project.logic).unwrap_or_default();
         let keys =
@@ -247,6 +252,11 @@ impl<'p> Targets<'p> {
 
     pub fn get(&self, name: &Value) -> Option<&Target<'p>> {
         self.by_name.get(&self.key_of(name))
+    }
+
+    /// The target that a command's first argument names.
+    pub fn subject_of(&self, step: &Step) -> Option<&Target<'p>> {
+        self.get(&step.items.first()?.value)
     }
 
     /// The target and all that `next` leads to from it, each once.
@@ -320,7 +330,7 @@ impl Target<'_> {
 
     /// Whether it compiles anything, unlike an imported or interface library.
     pub fn is_built(&self) -> bool {
-        self.definitions.iter().any(|step| !step.has("IMPORTED") && !step.has("INTERFACE"))
+        self.definitions.iter().any(|step| makes_built_target(step))
     }
 
     /// Whether its links are written with keywords, in the configurations of `when`.

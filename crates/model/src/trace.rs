@@ -139,6 +139,10 @@ impl Step {
     pub fn items_from(&self, position: usize) -> &[Item] {
         self.items.get(position..).unwrap_or_default()
     }
+
+    pub fn writes_to(&self, name: &str) -> bool {
+        self.writes.iter().any(|write| *write.name == *name)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -45,6 +45,11 @@ impl Symbol {
             _ => None,
         }
     }
+
+    /// Whether this is the variable `name` as it came from outside the project.
+    pub fn is_outside(&self, name: &str) -> bool {
+        matches!(self, Self::Outside(own) if **own == *name)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -94,6 +99,11 @@ pub struct Item {
 }
 
 impl Item {
+    /// An element that is there in every configuration, and came from no written argument.
+    pub(crate) fn always(value: Value) -> Self {
+        Self { value, when: Condition::ALWAYS, argument: 0 }
+    }
+
     pub fn text(&self) -> Option<String> {
         self.value.text()
     }
@@ -125,6 +135,11 @@ impl From<&str> for Value {
 }
 
 impl Value {
+    /// Stands for what a step computes in a way that the model does not follow.
+    pub(crate) fn computed(step: StepId, name: &str) -> Self {
+        Symbol::Computed { step, name: name.into() }.into()
+    }
+
     fn push(&mut self, content: Content, origin: Option<Place>) {
         self.pieces.push(Piece { content, when: Condition::ALWAYS, origin });
     }

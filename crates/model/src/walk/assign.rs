@@ -1,9 +1,11 @@
 //! Commands that set variables and cache entries.
 
 use cumigrate_rules::inventory;
+use cumigrate_syntax::Span;
 
 use super::Walker;
 use crate::condition::Condition;
+use crate::project::Project;
 use crate::trace::{Destination, StepId, Write};
 use crate::value::{Item, Symbol, Value};
 use crate::variables::CACHE;
@@ -33,6 +35,11 @@ impl Walker<'_> {
         self.when = outer;
     }
 
+    pub(super) fn assign_list(&mut self, step: StepId, target: &Item, elements: &[Item]) {
+        let list = Value::from_items(elements, self.logic());
+        self.assign(step, target, Destination::Scope, Some(&list));
+    }
+
     /// `set(CMAKE_CXX_FLAGS_${type} …)` may set any variable that reaches nvcc and fits the name.
     fn assign_through_unknown_name(
         &mut self,
@@ -56,10 +63,12 @@ impl Walker<'_> {
             || name.starts_with("CUDA_NVCC_FLAGS")
             || inventory::outputs().contains_key(name)
             || self.tested.contains(name)
-            || self.packages.iter().any(|prefix| upper.starts_with(prefix));
+            || self.package_prefixes.iter().any(|prefix| upper.starts_with(prefix));
         let mut value = value.clone();
         if !comes_from_outside {
-            value.pieces.retain(|piece| !matches!(piece.content.symbol(), Some(Symbol::Outside(own)) if **own == *name));
+            value
+                .pieces
+                .retain(|piece| !piece.content.symbol().is_some_and(|it| it.is_outside(name)));
         }
         value
     }
@@ -101,14 +110,8 @@ impl Walker<'_> {
 
     /// A write for the extent of one construct, outside which no configuration sees it.
     pub(super) fn assign_everywhere(&mut self, name: &str, value: &Value, writer: Option<StepId>) {
-        let Self { project, at, .. } = self;
-        project.variables.write(
-            (at.scope, name),
-            Some(value),
-            Condition::ALWAYS,
-            writer,
-            &project.logic,
-        );
+        let Project { variables, logic, .. } = &mut self.project;
+        variables.write((self.at.scope, name), Some(value), Condition::ALWAYS, writer, logic);
     }
 
     /// Creates a cache entry of CMake's or FindCUDA's, where there is none yet.
@@ -119,13 +122,8 @@ impl Walker<'_> {
         project.variables.write((CACHE, name), Some(value), missing, writer, &project.logic);
     }
 
-    #[expect(clippy::unused_self, reason = "reads best beside the other value makers")]
-    pub(super) fn computed(&self, step: StepId, name: &str) -> Value {
-        Symbol::Computed { step, name: name.into() }.into()
-    }
-
     pub(super) fn assign_unknown(&mut self, step: StepId, target: &Item, destination: Destination) {
-        let value = self.computed(step, &target.value.outline());
+        let value = Value::computed(step, &target.value.outline());
         self.assign(step, target, destination, Some(&value));
     }
 
@@ -203,7 +201,7 @@ impl Walker<'_> {
             written.windows(name.len()).enumerate().filter(|(_, word)| *word == name.as_bytes());
         if let (Some((offset, _)), None) = (found.next(), found.next()) {
             let start = read.place.span.start + offset;
-            read.place.span = cumigrate_syntax::Span::new(start, start + name.len());
+            read.place.span = Span::new(start, start + name.len());
             read.spelled = Some(read.place.span);
         }
     }

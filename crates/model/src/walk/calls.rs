@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
+use cumigrate_rules::inventory;
 use cumigrate_syntax::Statement;
-use rustc_hash::FxHashMap;
 
 use super::Walker;
-use crate::condition::{Condition, Logic};
+use super::arguments::bind;
+use crate::condition::Condition;
 use crate::trace::{FileKind, Meaning, Site, StepId};
 use crate::value::{Item, Value};
 
 /// How often a function may be among its own callers before the walk stops following it.
 const RECURSION_LIMIT: usize = 3;
-/// `ARGV0` and its kin are bound up to this many.
-const NUMBERED_ARGUMENTS: usize = 12;
 
 #[derive(Clone)]
 pub(super) struct Definition {
@@ -52,7 +51,7 @@ impl Walker<'_> {
     pub(super) fn call(&mut self, step: StepId, name: &str) -> bool {
         let mut definitions = self.definitions.get(name).cloned().unwrap_or_default();
         definitions.retain(|definition| self.logic().overlap(definition.when, self.when));
-        let legacy = cumigrate_rules::inventory::commands().get(name);
+        let legacy = inventory::commands().get(name);
         let Some(first) = definitions.first() else {
             return legacy.inspect(|command| self.legacy_command(step, command.role)).is_some();
         };
@@ -90,16 +89,13 @@ impl Walker<'_> {
                 .iter()
                 .map(|item| item.value.outline())
                 .chain(["ARGN".to_owned()]);
-            let unknown = |name: String| Item {
-                value: self.computed(head.id, &name),
-                when: Condition::ALWAYS,
-                argument: 0,
-            };
+            let unknown = |name: String| Item::always(Value::computed(head.id, &name));
             let items: Vec<Item> = names.map(unknown).collect();
             let when = self.logic().and(head.when, self.logic().fresh());
             self.nested(definition.step, when, |walker| {
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
+                // What it hands to its caller must not reach the directory.
+                walker.enter_scope();
+                walker.enter_scope();
                 walker.invoke(definition.step, &definition, &items, when);
             });
         }
@@ -130,7 +126,7 @@ impl Walker<'_> {
         let count = if exact {
             items.len().to_string().as_str().into()
         } else {
-            self.computed(call, "ARGC")
+            Value::computed(call, "ARGC")
         };
         parameters.insert("ARGC".to_owned(), count);
         let script = Arc::clone(&self.project[site.file].script);
@@ -142,7 +138,7 @@ impl Walker<'_> {
                 walker.at.parameters = Some(Arc::new(parameters));
             } else {
                 walker.at.parameters = None;
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
+                walker.enter_scope();
                 for (name, value) in &parameters {
                     walker.assign_quietly(name, Some(value), Some(call));
                 }
@@ -160,7 +156,7 @@ impl Walker<'_> {
         let called = visit.after("CALL").map(|name| name.value.outline().to_ascii_lowercase());
         let could_be_legacy = match &called {
             Some(outline) => {
-                let mut names = cumigrate_rules::inventory::commands().keys();
+                let mut names = inventory::commands().keys();
                 let loaded = outline.contains("cuda") || self.project.loads().next().is_some();
                 loaded && names.any(|name| crate::value::fits(outline, name))
             }
@@ -184,105 +180,6 @@ impl Walker<'_> {
             }
         }
     }
-
-    pub(super) fn parse_arguments(&mut self, step: StepId) {
-        let mut items = self.items(step);
-        if items.first().is_some_and(|first| first.is("PARSE_ARGV")) {
-            let skipped = items.get(1).and_then(|count| count.text()?.parse().ok()).unwrap_or(0);
-            let given = self.binding("ARGV").value.items(self.when, self.logic());
-            items = items.into_iter().skip(2).chain(given.into_iter().skip(skipped)).collect();
-        }
-        let [prefix, switches, singles, multiples, given @ ..] = items.as_slice() else {
-            return;
-        };
-        let Some(prefix) = prefix.text() else { return };
-        let logic = self.logic();
-        let keywords = |list: &Item| -> Vec<String> {
-            list.value.items(self.when, logic).iter().filter_map(Item::text).collect()
-        };
-        let (switches, singles) = (keywords(switches), keywords(singles));
-        let all = [
-            switches.clone(),
-            singles.clone(),
-            keywords(multiples),
-            vec!["UNPARSED_ARGUMENTS".into()],
-        ]
-        .concat();
-        let unparsed = all.len() - 1;
-        // For each keyword: where it is the one being filled, where it was seen, and its values.
-        let mut filling = vec![Condition::NEVER; all.len()];
-        let mut seen = filling.clone();
-        let mut values = vec![Vec::new(); all.len()];
-        filling[unparsed] = Condition::ALWAYS;
-        for item in given {
-            let keyword = all[..unparsed].iter().position(|keyword| item.is(keyword));
-            let mut filled = Condition::NEVER;
-            for index in 0..all.len() {
-                let here = logic.and(filling[index], item.when);
-                let single = singles.contains(&all[index]);
-                if keyword.is_none() && here != Condition::NEVER {
-                    values[index].push(Item { when: here, ..item.clone() });
-                    filled = if single { logic.or(filled, here) } else { filled };
-                }
-                if keyword.is_some() || single {
-                    filling[index] = logic.unless(filling[index], item.when);
-                }
-            }
-            filling[unparsed] = logic.or(filling[unparsed], filled);
-            if let Some(index) = keyword {
-                seen[index] = logic.or(seen[index], item.when);
-                let next = if index < switches.len() { unparsed } else { index };
-                filling[next] = logic.or(filling[next], item.when);
-            }
-        }
-        let hidden = given.iter().any(|item| {
-            matches!(item.value.only_symbol(), Some(crate::Symbol::Computed { name, .. }) if &**name == "ARGN")
-        });
-        let results: Vec<(String, Value)> = all
-            .iter()
-            .enumerate()
-            .map(|(index, keyword)| {
-                let name = format!("{prefix}_{keyword}");
-                let value = match index < switches.len() {
-                    _ if hidden => self.computed(step, &name),
-                    true => Value::choose(seen[index], &"TRUE".into(), &"FALSE".into(), logic),
-                    false => Value::from_items(&values[index], logic),
-                };
-                (name, value)
-            })
-            .collect();
-        for (name, value) in results {
-            self.assign_quietly(&name, Some(&value).filter(|value| !value.is_empty()), Some(step));
-        }
-    }
-}
-
-/// The value of each named parameter, `ARGV0` and so on, `ARGV` and `ARGN`.
-fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap<String, Value> {
-    let places = names.len().max(items.len().min(NUMBERED_ARGUMENTS));
-    let mut positional = vec![Value::default(); places.max(4)];
-    // Where exactly `n` arguments have come so far; the last entry stands for more.
-    let mut counts = vec![Condition::NEVER; places + 1];
-    counts[0] = Condition::ALWAYS;
-    let mut extra = Vec::new();
-    for item in items {
-        let when = logic.and(item.when, logic.any(counts[names.len()..].iter().copied()));
-        if when != Condition::NEVER {
-            extra.push(Item { when, ..item.clone() });
-        }
-        for place in (0..places).rev() {
-            let lands = logic.and(counts[place], item.when);
-            positional[place].append(item.value.only_when(lands, logic));
-            counts[place + 1] = logic.or(counts[place + 1], lands);
-            counts[place] = logic.unless(counts[place], item.when);
-        }
-    }
-    let named = names.iter().cloned().zip(positional.clone());
-    let numbered =
-        positional.into_iter().enumerate().map(|(place, value)| (format!("ARGV{place}"), value));
-    let lists = [("ARGV", items), ("ARGN", &extra)]
-        .map(|(name, list)| (name.to_owned(), Value::from_items(list, logic)));
-    named.chain(numbered).chain(lists).collect()
 }
 
 fn body_of(statements: &[Statement], head: Site) -> &[Statement] {

@@ -4,7 +4,7 @@ use cumigrate_syntax::Clause;
 
 use super::{Escapes, Walker};
 use crate::condition::Condition;
-use crate::trace::StepId;
+use crate::trace::{Destination, StepId};
 use crate::value::{Content, Item, Symbol, Value};
 
 /// A longer counted loop is walked once, with a symbol for its variable.
@@ -18,7 +18,7 @@ impl Walker<'_> {
         match script.commands[first.head].name.as_str() {
             "if" => self.branch(clauses),
             "foreach" => self.foreach(first),
-            "while" => self.repeat(first),
+            "while" => self.while_loop(first),
             "block" => self.scoped_block(first),
             kind => self.define(first.head, kind == "macro"),
         }
@@ -40,7 +40,7 @@ impl Walker<'_> {
             self.project.steps[step.0].opener = opener;
             let mut holds = Condition::ALWAYS;
             if self.at.script.commands[clause.head].name != "else" {
-                holds = self.test(step);
+                holds = self.evaluate(step);
                 holds = self.logic().given(holds, remaining);
                 if opened && [Condition::ALWAYS, Condition::NEVER].contains(&holds) {
                     holds = self.logic().fresh();
@@ -65,7 +65,7 @@ impl Walker<'_> {
         };
         let mut rounds = self.rounds(step);
         if rounds.is_empty() && self.is_opened(clause.head) {
-            let value = self.computed(step, &name);
+            let value = Value::computed(step, &name);
             rounds.push(Item { value, when: self.logic().fresh(), argument: 0 });
         }
         let before = self.project.variables.binding(&name, self.project[step].moment).clone();
@@ -75,43 +75,25 @@ impl Walker<'_> {
                 if walker.has_passed_a_limit() {
                     break;
                 }
-                let mut value = round.value;
-                // A list that is not known may be empty, unless it has a default.
-                let may_be_empty =
-                    value.with_defaults(walker.logic()).only_symbol().is_some_and(|symbol| {
-                        !matches!(
-                            symbol,
-                            Symbol::Toolkit { .. } | Symbol::Element(_) | Symbol::Generated(_)
-                        )
-                    }) || value.with_defaults(walker.logic()).is_empty() && !value.is_empty();
-                let happens = if may_be_empty {
-                    walker.project.truth(&value, walker.when)
-                } else {
-                    Condition::ALWAYS
-                };
-                for piece in &mut value.pieces {
-                    let may_be_list = piece.content.symbol().is_some_and(|symbol| {
-                        !matches!(
-                            symbol,
-                            Symbol::Toolkit { .. } | Symbol::Element(_) | Symbol::Generated(_)
-                        )
-                    });
-                    if may_be_list {
-                        let list = Value { pieces: vec![piece.clone()] };
-                        piece.content = Content::Symbol(Symbol::Element(list).into());
-                    }
-                }
-                walker.assign_everywhere(&name, &value, Some(step));
+                let happens = walker.round_happens(&round.value);
+                walker.assign_everywhere(&name, &as_element(round.value), Some(step));
                 walker.round(clause, walker.logic().and(round.when, happens));
             }
         });
         self.project.variables.bind((self.at.scope, &name), before);
     }
 
+    /// A list that is not known may be empty, unless it has a default.
+    fn round_happens(&self, value: &Value) -> Condition {
+        let default = value.with_defaults(self.logic());
+        let may_be_empty = default.only_symbol().is_some_and(may_be_list)
+            || default.is_empty() && !value.is_empty();
+        if may_be_empty { self.project.truth(value, self.when) } else { Condition::ALWAYS }
+    }
+
     /// The values that a `foreach` gives its variable.
     fn rounds(&mut self, step: StepId) -> Vec<Item> {
         let items = self.items(step);
-        let always = |value| Item { value, when: Condition::ALWAYS, argument: 0 };
         match self.project[step].word(1).as_deref() {
             Some("RANGE") => {
                 let bounds: Option<Vec<i64>> =
@@ -122,8 +104,10 @@ impl Walker<'_> {
                     _ => None,
                 };
                 match range.filter(|range| range.clone().nth(ROUND_LIMIT).is_none()) {
-                    Some(range) => range.map(|n| always(n.to_string().as_str().into())).collect(),
-                    None => vec![always(self.computed(step, "RANGE"))],
+                    Some(range) => {
+                        range.map(|n| Item::always(n.to_string().as_str().into())).collect()
+                    }
+                    None => vec![Item::always(Value::computed(step, "RANGE"))],
                 }
             }
             Some("IN") => {
@@ -145,12 +129,12 @@ impl Walker<'_> {
         }
     }
 
-    fn repeat(&mut self, clause: &Clause) {
+    fn while_loop(&mut self, clause: &Clause) {
         let mut step = self.visit(clause.head);
         let outer = self.at.parent;
         self.looping(step, |walker| {
             for round in 0..=ROUND_LIMIT {
-                let holds = walker.test(step);
+                let holds = walker.evaluate(step);
                 let holds = walker.logic().given(holds, walker.when);
                 if holds == Condition::NEVER && (round > 0 || !walker.is_opened(clause.head)) {
                     return;
@@ -193,7 +177,7 @@ impl Walker<'_> {
         let own_scope = !head.has("SCOPE_FOR") || head.has("VARIABLES");
         let outer = (self.at.scope, self.at.policies);
         if own_scope {
-            self.at.scope = self.project.variables.open_scope(Some(outer.0), self.when);
+            self.enter_scope();
         }
         self.at.parent = Some(step);
         self.run(&clause.body);
@@ -218,7 +202,22 @@ impl Walker<'_> {
         for item in &self.items(step)[keyword + 1..] {
             let Some(name) = item.text() else { continue };
             let value = self.read_bare(step, item.argument, &name);
-            self.assign(step, item, crate::trace::Destination::ParentScope, Some(&value));
+            self.assign(step, item, Destination::ParentScope, Some(&value));
         }
     }
+}
+
+fn may_be_list(symbol: &Symbol) -> bool {
+    !matches!(symbol, Symbol::Toolkit { .. } | Symbol::Element(_) | Symbol::Generated(_))
+}
+
+/// The value of a loop's variable, in which one element stands for each unknown list.
+fn as_element(mut value: Value) -> Value {
+    for piece in &mut value.pieces {
+        if piece.content.symbol().is_some_and(may_be_list) {
+            let list = Value { pieces: vec![piece.clone()] };
+            piece.content = Content::Symbol(Symbol::Element(list).into());
+        }
+    }
+    value
 }

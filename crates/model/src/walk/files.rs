@@ -1,19 +1,17 @@
 //! Following the project from file to file.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use cumigrate_syntax::Script;
-use regex::bytes::Regex;
 
 use super::Walker;
+use super::paths::cmake_path;
 use crate::condition::Condition;
-use crate::trace::{Directory, DirectoryId, FileId, FileKind, SourceFile, StepId, Subproject};
+use crate::trace::{Directory, DirectoryId, FileId, FileKind, SourceFile, StepId};
 use crate::tree::EntryKind;
-use crate::value::{Item, Symbol, Value};
+use crate::value::Item;
 
-pub(super) const CXX_FLAGS_SUFFIXES: [&str; 5] =
-    ["", "_DEBUG", "_RELEASE", "_RELWITHDEBINFO", "_MINSIZEREL"];
 /// Stands for the build folder, which no file of the project lies in.
 const BUILD_FOLDER: &str = "/<build>";
 
@@ -26,8 +24,7 @@ impl Walker<'_> {
     }
 
     fn set_path(&mut self, name: &str, path: &Path) {
-        let text = path.to_string_lossy().replace('\\', "/");
-        self.assign_everywhere(name, &text.as_str().into(), None);
+        self.assign_everywhere(name, &cmake_path(path).as_str().into(), None);
     }
 
     pub(super) fn open(&mut self, path: &Path, kind: FileKind) -> FileId {
@@ -111,7 +108,7 @@ impl Walker<'_> {
         let entry = folder.join("CMakeLists.txt");
         if self.tree.kind(&entry) == Some(EntryKind::File) && !self.is_running(step, &entry) {
             self.nested(step, when, |walker| {
-                walker.at.scope = walker.project.variables.open_scope(Some(walker.at.scope), when);
+                walker.enter_scope();
                 walker.directory(folder, &entry, Some(step));
             });
         }
@@ -189,7 +186,7 @@ impl Walker<'_> {
         }
     }
 
-    fn include_file(&mut self, step: StepId, path: &Path, when: Condition) {
+    pub(super) fn include_file(&mut self, step: StepId, path: &Path, when: Condition) {
         let file = self.open(path, FileKind::Script);
         if path.ends_with("FindCUDA.cmake") || self.project[file].kind == FileKind::Vendored {
             self.load_findcuda(step, Some(file));
@@ -203,95 +200,5 @@ impl Walker<'_> {
         let included = self.include_guards.entry(self.at.file).or_insert(Condition::NEVER);
         (self.when, *included) =
             (logic.unless(self.when, *included), logic.or(self.when, *included));
-    }
-
-    fn note_package(&mut self, name: &str) {
-        self.packages.push(format!("{}_", name.to_ascii_uppercase()));
-    }
-
-    pub(super) fn find_package(&mut self, step: StepId) {
-        let visit = &self.project[step];
-        let Some(name) = visit.word(0) else { return };
-        if visit.has("CONFIG") || visit.has("NO_MODULE") {
-            return self.find_unseen(step, &name);
-        }
-        match self.find_module(&format!("Find{name}")) {
-            Some(path) if !self.is_skimmed(&path) => self.include_file(step, &path, self.when),
-            None if name == "CUDA" => self.load_findcuda(step, None),
-            _ => self.find_unseen(step, &name),
-        }
-    }
-
-    fn is_skimmed(&mut self, module: &Path) -> bool {
-        static CONCERNS_NVCC: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern =
-                r"(?im-u)^[^#\n]*(cuda|nvcc|add_definitions|compile_options|CMAKE_CXX_FLAGS)";
-            Regex::new(pattern).expect("a valid pattern")
-        });
-        self.skims && {
-            let file = self.open(module, FileKind::Script);
-            !CONCERNS_NVCC.is_match(&self.project[file].bytes)
-        }
-    }
-
-    /// The package sets its results, whatever the project had cleared them to.
-    fn find_unseen(&mut self, step: StepId, package: &str) {
-        self.note_package(package);
-        let results = ["FOUND", "LIBRARIES", "LIBS", "INCLUDE_DIRS", "VERSION", "DEFINITIONS"];
-        for (prefix, result) in
-            itertools::iproduct!([package.to_owned(), package.to_ascii_uppercase()], results)
-        {
-            let name = format!("{prefix}_{result}");
-            let binding = self.binding(&name);
-            let is_cleared = binding.value.text().is_some_and(|text| !crate::is_true(&text));
-            if is_cleared && !name.starts_with("CUDA") {
-                self.assign_quietly(&name, Some(&self.computed(step, &name)), None);
-            }
-        }
-    }
-
-    pub(super) fn declare_project(&mut self, step: StepId) {
-        let Some(name) = self.items(step).into_iter().next() else {
-            return;
-        };
-        self.assign_quietly("PROJECT_NAME", Some(&name.value), Some(step));
-        if self.at.directory == self.project.top() {
-            self.assign_quietly("CMAKE_PROJECT_NAME", Some(&name.value), Some(step));
-        }
-        for kind in ["SOURCE_DIR", "BINARY_DIR"] {
-            let folder = self.binding(&format!("CMAKE_CURRENT_{kind}")).value;
-            self.assign_quietly(&format!("PROJECT_{kind}"), Some(&folder), None);
-            self.declare_entry(&format!("{}_{kind}", name.value.outline()), &folder, None);
-        }
-        for suffix in CXX_FLAGS_SUFFIXES {
-            let flags = format!("CMAKE_CXX_FLAGS{suffix}");
-            let mut value = Value::from(Symbol::Outside(flags.as_str().into()));
-            let mut initial = self.binding(&format!("{flags}_INIT")).value;
-            initial.pieces.retain(|piece| !matches!(piece.content.symbol(), Some(Symbol::Outside(name)) if name.ends_with("_INIT")));
-            if !initial.is_empty() {
-                value.append(Value::from(" "));
-                value.append(initial);
-            }
-            self.declare_entry(&flags, &value, None);
-        }
-    }
-
-    pub(super) fn subproject(&mut self, step: StepId, command: &str) {
-        self.opaque_results(step, command);
-        let visit = &self.project[step];
-        let folder = visit.after("SOURCE_DIR").or(visit.items.get(2)).and_then(Item::text);
-        let Some(source) = folder.map(|folder| self.absolute(&folder)) else {
-            return;
-        };
-        if self.tree.kind(&source.join("CMakeLists.txt")).is_some() {
-            let settings = visit.items.iter().filter_map(|item| {
-                Some(item.value.outline().strip_prefix("-D")?.split([':', '=']).next()?.to_owned())
-            });
-            self.project.subprojects.push(Subproject {
-                step,
-                source,
-                settings: settings.collect(),
-            });
-        }
     }
 }

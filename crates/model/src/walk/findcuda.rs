@@ -2,14 +2,18 @@
 
 use std::path::Path;
 
+use super::Walker;
+use super::projects::cxx_flags_variables;
+use crate::project::Project;
+use crate::trace::{Destination, FileId, FileKind, Load, Meaning, StepId};
+use crate::value::{Item, Symbol, Value};
+use crate::variables::CACHE;
 use cumigrate_rules::inventory::{self, Module, Role};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Script;
 
-use super::Walker;
-use crate::condition::Condition;
-use crate::trace::{Destination, FileId, FileKind, Load, Meaning, StepId};
-use crate::value::{Symbol, Value};
+/// Where `cuda_include_directories` collects its folders.
+const NVCC_FOLDERS: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
 
 /// Whether a file is a FindCUDA module, or one of the scripts in the folder beside it.
 pub(super) fn is_vendored(path: &Path, script: &Script, bytes: &[u8]) -> bool {
@@ -39,8 +43,7 @@ fn module_of(script: &Script, bytes: &[u8]) -> Option<Module> {
 
 /// The variables that reach nvcc and that a partly unknown name may stand for.
 pub(super) fn settings_like(outline: &str) -> Vec<String> {
-    let host = super::files::CXX_FLAGS_SUFFIXES.map(|suffix| format!("CMAKE_CXX_FLAGS{suffix}"));
-    let names = inventory::inputs().keys().cloned().chain(host);
+    let names = inventory::inputs().keys().cloned().chain(cxx_flags_variables());
     names
         .filter(|name| {
             outline.contains("_FLAGS")
@@ -72,67 +75,60 @@ impl Walker<'_> {
             }
         }
         let Some(module) = module else { return };
-        // Where no load has run, CUDA has not been found.
-        let Self { project, at, .. } = self;
-        let decided =
-            project.variables.binding("CUDA_FOUND", project.variables.now(at.scope)).decided;
-        project.variables.write(
-            (at.scope, "CUDA_FOUND"),
-            None,
-            project.logic.not(decided),
-            None,
-            &project.logic,
-        );
+        self.unset_found_elsewhere();
         for name in inventory::commands().keys() {
             self.undefine(name);
         }
-        for (name, output) in
-            inventory::outputs().iter().filter(|(_, output)| output.module.covers(module))
-        {
-            if output.own_lookup {
+        self.set_results(step, module, required);
+        if let Some(release) = self.toolkit {
+            self.set_version(step, release);
+        }
+        self.declare_inputs();
+    }
+
+    /// Where no load has run, CUDA has not been found.
+    fn unset_found_elsewhere(&mut self) {
+        let Project { variables, logic, .. } = &mut self.project;
+        let decided = variables.binding("CUDA_FOUND", variables.now(self.at.scope)).decided;
+        variables.write((self.at.scope, "CUDA_FOUND"), None, logic.not(decided), None, logic);
+    }
+
+    fn set_results(&mut self, step: StepId, module: Module, required: bool) {
+        for (name, output) in inventory::outputs() {
+            if !output.module.covers(module) || output.own_lookup {
                 continue;
             }
-            let value = Value::from(Symbol::Toolkit {
-                name: name.as_str().into(),
-                certain: required && name == "CUDA_FOUND",
-            });
+            let certain = required && name == "CUDA_FOUND";
+            let value = Value::from(Symbol::Toolkit { name: name.as_str().into(), certain });
             if !output.cached {
                 self.assign_quietly(name, Some(&value), Some(step));
             } else if module == Module::HomeGrown {
-                let Self { project, when, .. } = self;
-                project.variables.write(
-                    (crate::variables::CACHE, name),
-                    Some(&value),
-                    *when,
-                    Some(step),
-                    &project.logic,
-                );
+                let Project { variables, logic, .. } = &mut self.project;
+                variables.write((CACHE, name), Some(&value), self.when, Some(step), logic);
             } else {
                 self.declare_entry(name, &value, Some(step));
             }
         }
-        if let Some(release @ Release(major, minor)) = self.toolkit {
-            let parts = [
-                ("", release.to_string()),
-                ("_STRING", release.to_string()),
-                ("_MAJOR", major.to_string()),
-                ("_MINOR", minor.to_string()),
-            ];
-            for (part, text) in parts {
-                self.assign_quietly(
-                    &format!("CUDA_VERSION{part}"),
-                    Some(&text.as_str().into()),
-                    Some(step),
-                );
-            }
+    }
+
+    fn set_version(&mut self, step: StepId, release @ Release(major, minor): Release) {
+        let parts = [
+            ("CUDA_VERSION", release.to_string()),
+            ("CUDA_VERSION_STRING", release.to_string()),
+            ("CUDA_VERSION_MAJOR", major.to_string()),
+            ("CUDA_VERSION_MINOR", minor.to_string()),
+        ];
+        for (name, text) in parts {
+            self.assign_quietly(name, Some(&text.as_str().into()), Some(step));
         }
-        self.assign_quietly("CUDA_NVCC_INCLUDE_DIRS_USER", Some(&Value::default()), None);
-        for name in inventory::inputs()
-            .iter()
-            .filter(|(_, input)| input.module == Module::Stock)
-            .map(|(name, _)| name)
-        {
-            self.declare_entry(name, &Symbol::Outside(name.as_str().into()).into(), None);
+    }
+
+    fn declare_inputs(&mut self) {
+        self.assign_quietly(NVCC_FOLDERS, Some(&Value::default()), None);
+        for (name, input) in inventory::inputs() {
+            if input.module == Module::Stock {
+                self.declare_entry(name, &Symbol::Outside(name.as_str().into()).into(), None);
+            }
         }
     }
 
@@ -163,30 +159,20 @@ impl Walker<'_> {
             Role::WrapCuda => {
                 let mut list =
                     self.read_bare(step, first.argument, &name).items(self.when, self.logic());
-                list.push(crate::Item {
-                    value: Symbol::Generated(step).into(),
-                    when: Condition::ALWAYS,
-                    argument: 0,
-                });
-                self.assign(
-                    step,
-                    first,
-                    Destination::Scope,
-                    Some(&Value::from_items(&list, self.logic())),
-                );
+                list.push(Item::always(Symbol::Generated(step).into()));
+                self.assign_list(step, first, &list);
             }
             Role::IncludeDirectories => {
-                let name = "CUDA_NVCC_INCLUDE_DIRS_USER";
-                let known = self.binding(name).value.items(self.when, self.logic());
+                let known = self.binding(NVCC_FOLDERS).value.items(self.when, self.logic());
                 let value =
                     Value::from_items(known.iter().chain([first]).chain(rest), self.logic());
-                self.assign_quietly(name, Some(&value), Some(step));
+                self.assign_quietly(NVCC_FOLDERS, Some(&value), Some(step));
             }
             Role::SelectArchitectures => {
                 let flags = self.selected_flags(step, &name, rest);
                 self.assign(step, first, Destination::Scope, Some(&flags));
                 let readable = format!("{name}_readable");
-                self.assign_quietly(&readable, Some(&self.computed(step, &readable)), Some(step));
+                self.assign_quietly(&readable, Some(&Value::computed(step, &readable)), Some(step));
             }
             Role::DetectGpus | Role::NameDeviceLink => {
                 self.assign_unknown(step, first, Destination::Scope);
@@ -196,13 +182,13 @@ impl Walker<'_> {
     }
 
     /// The flags that `cuda_select_nvcc_arch_flags` gives; where they are unknown, their shape.
-    fn selected_flags(&self, step: StepId, name: &str, words: &[crate::Item]) -> Value {
+    fn selected_flags(&self, step: StepId, name: &str, words: &[Item]) -> Value {
         let words = Value::from_items(words, self.logic()).text();
         if let Some(gpus) = words.and_then(|words| cumigrate_rules::gpus::select(&words)) {
             let flags = gpus.into_iter().map(|gpu| format!("-gencode;{}", gpu.gencode()));
             return flags.collect::<Vec<_>>().join(";").as_str().into();
         }
-        let number = self.computed(step, name);
+        let number = Value::computed(step, name);
         let parts = ["-gencode;arch=compute_".into(), number.clone(), ",code=sm_".into(), number];
         Value { pieces: parts.map(|part| part.pieces).concat() }
     }

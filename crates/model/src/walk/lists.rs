@@ -1,10 +1,12 @@
-//! `list`, `string` and `separate_arguments`.
+//! The operations of `list`.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::Walker;
 use super::patterns::cmake_regex;
-use crate::condition::Condition;
+use super::strings::concatenation;
+use crate::condition::{Condition, Logic};
 use crate::trace::{Destination, StepId};
 use crate::value::{Item, Value};
 
@@ -27,25 +29,9 @@ impl Walker<'_> {
                 [&rest[1..], &elements].concat()
             }
             "REMOVE_ITEM" if rest.iter().all(|item| item.text().is_some()) => {
-                let removed = rest.iter().map(|item| (item.text(), item.when)).into_grouping_map();
-                let removed = removed.reduce(|all, _, when| logic.or(all, when));
-                for element in &mut elements {
-                    if let Some(&when) = removed.get(&element.text()) {
-                        element.when = logic.unless(element.when, when);
-                    }
-                }
-                elements
+                without_items(elements, rest, logic)
             }
-            "REMOVE_DUPLICATES" => {
-                let mut seen = rustc_hash::FxHashMap::default();
-                for element in &mut elements {
-                    let Some(text) = element.text() else { continue };
-                    let earlier = seen.entry(text).or_insert(Condition::NEVER);
-                    (element.when, *earlier) =
-                        (logic.unless(element.when, *earlier), logic.or(element.when, *earlier));
-                }
-                elements
-            }
+            "REMOVE_DUPLICATES" => without_duplicates(elements, logic),
             // Which elements stay, and in which order, is unknown; what they can be is not.
             "REMOVE_ITEM" | "REMOVE_AT" | "FILTER" | "POP_BACK" | "POP_FRONT" | "SORT"
             | "REVERSE" | "INSERT" => {
@@ -103,8 +89,7 @@ impl Walker<'_> {
             let parts = if action.is("PREPEND") { [added, element] } else { [element, added] };
             Item { value: concatenation(parts, self.logic()), ..element.clone() }
         });
-        let value = Value::from_items(&changed.collect_vec(), self.logic());
-        self.assign(step, target, Destination::Scope, Some(&value));
+        self.assign_list(step, target, &changed.collect_vec());
     }
 
     fn list_query(&mut self, step: StepId, operation: &str, list: &Value, rest: &[Item]) {
@@ -131,120 +116,26 @@ impl Walker<'_> {
             }
         });
     }
-
-    /// Sets `target` to `function` of the inputs where all are known, and to a symbol otherwise.
-    pub(super) fn compute(
-        &mut self,
-        step: StepId,
-        target: &Item,
-        inputs: &[&Value],
-        function: impl Fn(&[String]) -> Option<String>,
-    ) {
-        let logic = self.logic();
-        let mut cases = Some(vec![(self.when, Vec::new())]);
-        for input in inputs {
-            cases = cases.filter(|cases| cases.len() <= 32).and_then(|cases| {
-                let extended = cases.into_iter().map(|(when, texts): (_, Vec<String>)| {
-                    let forms = input.texts(when, logic)?.into_iter();
-                    Some(
-                        forms.map(move |(when, text)| (when, [texts.clone(), vec![text]].concat())),
-                    )
-                });
-                Some(extended.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-            });
-        }
-        let value = cases.and_then(|cases| {
-            cases.into_iter().try_fold(Value::default(), |mut value, (when, texts)| {
-                // Replacing each letter of a long text by another long text would fill the memory.
-                let most = texts.iter().try_fold(1_usize, |all, it| all.checked_mul(it.len() + 1));
-                most.filter(|&most| most < 1 << 30)?;
-                let text = function(&texts).filter(|text| text.len() < 1 << 20)?;
-                value.append(
-                    Value::from(text.as_str()).only_when(logic.given(when, self.when), logic),
-                );
-                Some(value)
-            })
-        });
-        match value {
-            Some(value) => self.assign(step, target, Destination::Scope, Some(&value)),
-            None => self.assign_unknown(step, target, Destination::Scope),
-        }
-    }
-
-    pub(super) fn string(&mut self, step: StepId) {
-        let items = self.items(step);
-        let Some((operation, rest)) = items.split_first() else {
-            return;
-        };
-        let joined = |walker: &Self, parts: &[Item]| concatenation(parts, walker.logic());
-        match (operation.text().as_deref().unwrap_or_default(), rest) {
-            (operation @ ("APPEND" | "PREPEND"), [target, parts @ ..]) => {
-                let Some(name) = target.text() else { return };
-                let mut sides = [self.read_bare(step, target.argument, &name), joined(self, parts)];
-                if operation == "PREPEND" {
-                    sides.reverse();
-                }
-                let value = Value { pieces: sides.map(|side| side.pieces).concat() };
-                self.assign(step, target, Destination::Scope, Some(&value));
-            }
-            ("CONCAT", [target, parts @ ..]) => {
-                self.assign(step, target, Destination::Scope, Some(&joined(self, parts)));
-            }
-            ("REPLACE", [from, to, target, parts @ ..]) => {
-                self.compute(
-                    step,
-                    target,
-                    &[&from.value, &to.value, &joined(self, parts)],
-                    |texts| (!texts[0].is_empty()).then(|| texts[2].replace(&texts[0], &texts[1])),
-                );
-            }
-            ("REGEX", [mode, pattern, to, target, parts @ ..]) if mode.is("REPLACE") => {
-                self.compute(
-                    step,
-                    target,
-                    &[&pattern.value, &to.value, &joined(self, parts)],
-                    |texts| {
-                        let template =
-                            (0..10).fold(texts[1].replace('$', "$$"), |template, group| {
-                                template.replace(&format!("\\{group}"), &format!("${{{group}}}"))
-                            });
-                        Some(cmake_regex(&texts[0])?.replace_all(&texts[2], template).into_owned())
-                    },
-                );
-                self.capture_groups(step);
-            }
-            ("REGEX", [_, _, target, ..]) => {
-                self.assign_unknown(step, target, Destination::Scope);
-                self.capture_groups(step);
-            }
-            (operation @ ("TOUPPER" | "TOLOWER" | "STRIP"), [input, target]) => {
-                self.compute(step, target, &[&input.value], |texts| match operation {
-                    "TOUPPER" => Some(texts[0].to_ascii_uppercase()),
-                    "TOLOWER" => Some(texts[0].to_ascii_lowercase()),
-                    _ => Some(texts[0].trim().to_owned()),
-                });
-            }
-            ("JOIN" | "CONFIGURE", [_, target, ..])
-            | ("FIND", [_, _, target, ..])
-            | ("TIMESTAMP" | "UUID" | "JSON" | "MD5" | "SHA1" | "SHA256", [target, ..])
-            | (_, [.., target]) => self.assign_unknown(step, target, Destination::Scope),
-            _ => {}
-        }
-    }
-
-    pub(super) fn separate_arguments(&mut self, step: StepId) {
-        let items = self.items(step);
-        let (target, line) = match items.as_slice() {
-            [target] => (target, self.read_bare(step, target.argument, &target.value.outline())),
-            [target, .., line] => (target, line.value.clone()),
-            [] => return,
-        };
-        let value = Value::from_items(&line.words(self.when, self.logic()), self.logic());
-        self.assign(step, target, Destination::Scope, Some(&value));
-    }
 }
 
-fn concatenation<'a>(parts: impl IntoIterator<Item = &'a Item>, logic: &crate::Logic) -> Value {
-    let pieces = parts.into_iter().flat_map(|part| part.value.only_when(part.when, logic).pieces);
-    Value { pieces: pieces.collect() }
+fn without_items(mut elements: Vec<Item>, removed: &[Item], logic: &Logic) -> Vec<Item> {
+    let removed = removed.iter().map(|item| (item.text(), item.when)).into_grouping_map();
+    let removed = removed.reduce(|all, _, when| logic.or(all, when));
+    for element in &mut elements {
+        if let Some(&when) = removed.get(&element.text()) {
+            element.when = logic.unless(element.when, when);
+        }
+    }
+    elements
+}
+
+fn without_duplicates(mut elements: Vec<Item>, logic: &Logic) -> Vec<Item> {
+    let mut seen = FxHashMap::default();
+    for element in &mut elements {
+        let Some(text) = element.text() else { continue };
+        let earlier = seen.entry(text).or_insert(Condition::NEVER);
+        (element.when, *earlier) =
+            (logic.unless(element.when, *earlier), logic.or(element.when, *earlier));
+    }
+    elements
 }

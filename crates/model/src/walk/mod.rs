@@ -3,17 +3,23 @@
 //! There is one state for all paths. Each command runs under a condition, and a write replaces
 //! the old value only under that condition.
 
+mod arguments;
 mod assign;
 mod calls;
+mod compute;
 mod control;
+mod dead_code;
 mod expand;
+mod expression;
 mod files;
 mod findcuda;
 mod lists;
+mod packages;
 mod paths;
 mod patterns;
+mod projects;
+mod strings;
 mod templates;
-mod test;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
@@ -25,10 +31,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::condition::{Condition, Logic};
 use crate::project::Project;
-use crate::trace::{DirectoryId, FileId, FileKind, Meaning, Site, Step, StepId, Version};
+use crate::trace::{DirectoryId, FileId, Meaning, Site, Step, StepId, Version};
 use crate::tree::Tree;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
+use dead_code::Mark;
 
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
@@ -37,9 +44,6 @@ const SIZE_LIMIT: usize = 20_000_000;
 const COMMAND_SIZE_LIMIT: usize = 200_000;
 /// Each pass opens the dead code that the one before it found.
 const PASS_LIMIT: usize = 5;
-
-/// A written command, in a form that outlasts one pass.
-type Mark = (PathBuf, usize);
 
 pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
     let whole = walk_dead_code_too(tree, entry, false);
@@ -52,17 +56,18 @@ pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
 
 fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims: bool) -> Project {
     let mut opened = FxHashSet::default();
-    for pass in 1.. {
+    let mut pass = 1;
+    loop {
         let mut walker = Walker { skims, ..Walker::new(tree, &opened) };
         walker.enter(entry);
         let project = walker.project;
         let known = opened.len();
-        opened.extend(dead_cuda_code(&project));
+        opened.extend(dead_code::blocks_to_open(&project));
         if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
             return project;
         }
+        pass += 1;
     }
-    unreachable!("the last pass returns")
 }
 
 pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Project {
@@ -70,37 +75,6 @@ pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) 
     let mut walker = Walker { toolkit: Some(toolkit), skims: true, ..Walker::new(tree, &opened) };
     walker.enter(entry);
     walker.project
-}
-
-/// The blocks with a body that never ran and may matter: a maintainer can switch a branch back
-/// on, and a function that nothing calls here may be called from outside.
-fn dead_cuda_code(project: &Project) -> Vec<Mark> {
-    let mut marks = Vec::new();
-    for file in project.file_ids().filter(|&file| project[file].kind == FileKind::Script) {
-        let source = &project[file];
-        let ran = |command| project.visits.contains_key(&Site { file, command });
-        let mut pending: Vec<&Statement> = source.script.statements.iter().collect();
-        while let Some(statement) = pending.pop() {
-            let Statement::Block { clauses, end } = statement else {
-                continue;
-            };
-            let ends = clauses.iter().skip(1).map(|clause| clause.head).chain([*end]);
-            for (clause, end) in clauses.iter().zip(ends) {
-                let body = source.script.commands.get(clause.head + 1..end).unwrap_or_default();
-                let matters = |command: &cumigrate_syntax::Command| {
-                    let text = &source.bytes[command.span.range()];
-                    matches!(command.name.as_str(), "add_subdirectory" | "subdirs" | "include")
-                        || text.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda"))
-                };
-                if ran(clause.head + 1) {
-                    pending.extend(&clause.body);
-                } else if ran(clauses[0].head) && body.iter().any(matters) {
-                    marks.push((source.path.clone(), clauses[0].head));
-                }
-            }
-        }
-    }
-    marks
 }
 
 /// Where the walk stands. Calls, includes and directories each start from a copy.
@@ -141,7 +115,9 @@ struct Walker<'w> {
     /// Folders named by `subdirs`, which CMake enters last.
     postponed: Vec<(StepId, PathBuf, Condition)>,
     include_guards: FxHashMap<FileId, Condition>,
-    packages: Vec<String>,
+    /// The prefixes of the variables that packages which cannot be seen may set.
+    package_prefixes: Vec<String>,
+    /// The variables that an `if` has read, and that may thus come from the builder.
     tested: FxHashSet<Arc<str>>,
     /// The release that a load finds, if that is given.
     toolkit: Option<Release>,
@@ -176,7 +152,7 @@ impl<'w> Walker<'w> {
             uncalled: Vec::new(),
             postponed: Vec::new(),
             include_guards: FxHashMap::default(),
-            packages: Vec::new(),
+            package_prefixes: Vec::new(),
             tested: FxHashSet::default(),
             toolkit: None,
             skims: false,
@@ -203,6 +179,11 @@ impl<'w> Walker<'w> {
         self.when = when;
         body(self);
         (self.at, self.when) = outer;
+    }
+
+    /// Goes on with a copy of the current variables.
+    fn enter_scope(&mut self) {
+        self.at.scope = self.project.variables.open_scope(Some(self.at.scope), self.when);
     }
 
     fn run(&mut self, statements: &[Statement]) {

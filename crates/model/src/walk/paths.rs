@@ -25,50 +25,19 @@ impl Walker<'_> {
                 let mut found =
                     self.read_bare(step, target.argument, &name).items(self.when, self.logic());
                 found.extend(self.glob(step, &pattern, false, None));
-                self.assign(
-                    step,
-                    target,
-                    Destination::Scope,
-                    Some(&Value::from_items(&found, self.logic())),
-                );
+                self.assign_list(step, target, &found);
             }
             ("GLOB" | "GLOB_RECURSE", [_, target, rest @ ..]) => {
-                let (mut found, mut base, mut rest) = (Vec::new(), None, rest.iter());
-                while let Some(item) = rest.next() {
-                    match item.text().as_deref() {
-                        Some("RELATIVE") => {
-                            base =
-                                rest.next().and_then(Item::text).map(|base| self.absolute(&base));
-                        }
-                        Some("LIST_DIRECTORIES") => drop(rest.next()),
-                        Some("CONFIGURE_DEPENDS" | "FOLLOW_SYMLINKS") => {}
-                        _ => found.extend(self.glob(
-                            step,
-                            item,
-                            operation != "GLOB",
-                            base.as_deref(),
-                        )),
-                    }
-                }
-                self.assign(
-                    step,
-                    target,
-                    Destination::Scope,
-                    Some(&Value::from_items(&found, self.logic())),
-                );
+                let found = self.glob_all(step, rest, operation != "GLOB");
+                self.assign_list(step, target, &found);
             }
             ("TO_CMAKE_PATH" | "TO_NATIVE_PATH", [_, path, target]) => {
                 self.assign(step, target, Destination::Scope, Some(&path.value));
             }
             ("RELATIVE_PATH", [_, target, base, path]) => {
                 self.compute(step, target, &[&base.value, &path.value], |texts| {
-                    Some(
-                        Path::new(&texts[1])
-                            .strip_prefix(&texts[0])
-                            .ok()?
-                            .to_string_lossy()
-                            .into_owned(),
-                    )
+                    let relative = Path::new(&texts[1]).strip_prefix(&texts[0]).ok()?;
+                    Some(relative.to_string_lossy().into_owned())
                 });
             }
             (
@@ -81,6 +50,22 @@ impl Walker<'_> {
         }
     }
 
+    /// What the patterns among the arguments of `file(GLOB)` match.
+    fn glob_all(&self, step: StepId, arguments: &[Item], recursive: bool) -> Vec<Item> {
+        let (mut found, mut base, mut rest) = (Vec::new(), None, arguments.iter());
+        while let Some(item) = rest.next() {
+            match item.text().as_deref() {
+                Some("RELATIVE") => {
+                    base = rest.next().and_then(Item::text).map(|base| self.absolute(&base));
+                }
+                Some("LIST_DIRECTORIES") => drop(rest.next()),
+                Some("CONFIGURE_DEPENDS" | "FOLLOW_SYMLINKS") => {}
+                _ => found.extend(self.glob(step, item, recursive, base.as_deref())),
+            }
+        }
+        found
+    }
+
     fn glob(
         &self,
         step: StepId,
@@ -91,7 +76,7 @@ impl Walker<'_> {
         let logic = self.logic();
         let Some(patterns) = pattern.value.with_defaults(logic).texts(self.when, logic) else {
             // Whatever matches ends as the pattern does.
-            let mut value = self.computed(step, "GLOB");
+            let mut value = Value::computed(step, "GLOB");
             let outline = pattern.value.outline();
             value.push_text(outline.rsplit(['*', '?', '}']).next().unwrap_or_default(), None);
             return vec![Item { value, ..pattern.clone() }];
@@ -109,7 +94,7 @@ impl Walker<'_> {
                 && is_elsewhere
                 && Path::new(&text).extension().is_some_and(|end| end == "cu")
             {
-                let mut value = self.computed(step, "GLOB");
+                let mut value = Value::computed(step, "GLOB");
                 value.push_text(".cu", None);
                 found.push(Item {
                     value,
@@ -119,7 +104,7 @@ impl Walker<'_> {
             }
             for path in matches {
                 let path = base.and_then(|base| path.strip_prefix(base).ok()).unwrap_or(&path);
-                let value = path.to_string_lossy().replace('\\', "/").as_str().into();
+                let value = cmake_path(path).as_str().into();
                 found.push(Item { value, when, argument: pattern.argument });
             }
         }
@@ -172,15 +157,16 @@ impl Walker<'_> {
                 "EXT" => extension,
                 "NAME_WLE" => name.rsplit_once('.').map_or(name, |(stem, _)| stem),
                 "ABSOLUTE" | "REALPATH" if rest.is_empty() => {
-                    return Some(
-                        crate::normalize(&folder.join(&texts[0]))
-                            .to_string_lossy()
-                            .replace('\\', "/"),
-                    );
+                    return Some(cmake_path(&crate::normalize(&folder.join(&texts[0]))));
                 }
                 _ => return None,
             };
             Some(part.to_owned())
         });
     }
+}
+
+/// A path as CMake spells it on every system.
+pub(super) fn cmake_path(path: &Path) -> String {
+    path.to_string_lossy().replace('\\', "/")
 }

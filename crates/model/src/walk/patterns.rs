@@ -9,3 +9,11 @@ pub(super) fn cmake_regex(text: &str) -> Option<Regex> {
     }
     Regex::new(&format!("(?s){text}")).ok()
 }
+
+/// What `string(REGEX REPLACE)` gives, which writes a group as `\1`.
+pub(super) fn replace_matches(pattern: &str, replacement: &str, text: &str) -> Option<String> {
+    let template = (0..10).fold(replacement.replace('$', "$$"), |template, group| {
+        template.replace(&format!("\\{group}"), &format!("${{{group}}}"))
+    });
+    Some(cmake_regex(pattern)?.replace_all(text, template).into_owned())
+}

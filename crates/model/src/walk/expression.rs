@@ -71,7 +71,8 @@ impl Expression {
 }
 
 impl Walker<'_> {
-    pub(super) fn test(&mut self, step: StepId) -> Condition {
+    /// Where the expression in a step's arguments holds.
+    pub(super) fn evaluate(&mut self, step: StepId) -> Condition {
         let head = &self.project[step];
         let mut tokens = Vec::new();
         for (argument, written) in self.project[head.site].arguments.iter().enumerate() {
@@ -134,7 +135,7 @@ impl Walker<'_> {
             return self.unary(step, operator, &left);
         }
         let Some(operator) = expression.take(&BINARY) else {
-            return self.lone(step, &left);
+            return self.truth_of(step, &left);
         };
         let Some(right) = expression.tokens.pop() else {
             return self.logic().fresh();
@@ -150,7 +151,7 @@ impl Walker<'_> {
         self.compare(operator, &left, &right)
     }
 
-    fn lone(&mut self, step: StepId, token: &Token) -> Condition {
+    fn truth_of(&mut self, step: StepId, token: &Token) -> Condition {
         let Some(forms) = token.value.forms(self.when, self.logic()) else {
             return self.logic().fresh();
         };
@@ -243,7 +244,7 @@ impl Walker<'_> {
 
     pub(super) fn capture_groups(&mut self, step: StepId) {
         for name in ["CMAKE_MATCH_0", "CMAKE_MATCH_1", "CMAKE_MATCH_2", "CMAKE_MATCH_3"] {
-            let value = self.computed(step, name);
+            let value = Value::computed(step, name);
             self.assign_everywhere(name, &value, None);
         }
     }

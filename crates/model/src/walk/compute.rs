@@ -1,0 +1,65 @@
+//! Applies a function of plain texts to values, in each configuration that they differ by.
+
+use super::Walker;
+use crate::condition::Condition;
+use crate::trace::{Destination, StepId};
+use crate::value::{Item, Value};
+
+/// Inputs that combine in more ways than this give a symbol.
+const CASE_LIMIT: usize = 32;
+/// So does a result of this many bytes.
+const RESULT_LIMIT: usize = 1 << 20;
+/// Replacing each letter of a long text by another long text would fill the memory.
+const PRODUCT_LIMIT: usize = 1 << 30;
+
+/// The text of each input, in some configurations.
+type Case = (Condition, Vec<String>);
+
+impl Walker<'_> {
+    /// Sets `target` to `function` of the inputs where all are known, and to a symbol otherwise.
+    pub(super) fn compute(
+        &mut self,
+        step: StepId,
+        target: &Item,
+        inputs: &[&Value],
+        function: impl Fn(&[String]) -> Option<String>,
+    ) {
+        match self.result(inputs, function) {
+            Some(value) => self.assign(step, target, Destination::Scope, Some(&value)),
+            None => self.assign_unknown(step, target, Destination::Scope),
+        }
+    }
+
+    fn result(
+        &self,
+        inputs: &[&Value],
+        function: impl Fn(&[String]) -> Option<String>,
+    ) -> Option<Value> {
+        let logic = self.logic();
+        let mut value = Value::default();
+        for (when, texts) in self.cases(inputs)? {
+            let product = texts.iter().try_fold(1_usize, |all, it| all.checked_mul(it.len() + 1));
+            if product? >= PRODUCT_LIMIT {
+                return None;
+            }
+            let text = function(&texts).filter(|text| text.len() < RESULT_LIMIT)?;
+            value.append(Value::from(text.as_str()).only_when(logic.given(when, self.when), logic));
+        }
+        Some(value)
+    }
+
+    fn cases(&self, inputs: &[&Value]) -> Option<Vec<Case>> {
+        let mut cases = vec![(self.when, Vec::new())];
+        for input in inputs {
+            if cases.len() > CASE_LIMIT {
+                return None;
+            }
+            for (when, earlier) in std::mem::take(&mut cases) {
+                for (when, text) in input.texts(when, self.logic())? {
+                    cases.push((when, [earlier.clone(), vec![text]].concat()));
+                }
+            }
+        }
+        Some(cases)
+    }
+}

@@ -1,0 +1,42 @@
+//! Finds the code that a walk never entered, for the next walk to open.
+
+use std::path::PathBuf;
+
+use cumigrate_syntax::{Command, Statement};
+
+use crate::project::Project;
+use crate::trace::{FileKind, Site};
+
+/// A written command, in a form that outlasts one pass.
+pub(super) type Mark = (PathBuf, usize);
+
+/// The blocks with a body that never ran and may matter: a maintainer can switch a branch back
+/// on, and a function that nothing calls here may be called from outside.
+pub(super) fn blocks_to_open(project: &Project) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    for file in project.file_ids().filter(|&file| project[file].kind == FileKind::Script) {
+        let source = &project[file];
+        let ran = |command| project.visits.contains_key(&Site { file, command });
+        let mut pending: Vec<&Statement> = source.script.statements.iter().collect();
+        while let Some(statement) = pending.pop() {
+            let Statement::Block { clauses, end } = statement else {
+                continue;
+            };
+            let ends = clauses.iter().skip(1).map(|clause| clause.head).chain([*end]);
+            for (clause, end) in clauses.iter().zip(ends) {
+                let body = source.script.commands.get(clause.head + 1..end).unwrap_or_default();
+                if ran(clause.head + 1) {
+                    pending.extend(&clause.body);
+                } else if ran(clauses[0].head) && body.iter().any(|it| matters(it, &source.bytes)) {
+                    marks.push((source.path.clone(), clauses[0].head));
+                }
+            }
+        }
+    }
+    marks
+}
+
+fn matters(command: &Command, bytes: &[u8]) -> bool {
+    matches!(command.name.as_str(), "add_subdirectory" | "subdirs" | "include")
+        || bytes[command.span.range()].windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda"))
+}
