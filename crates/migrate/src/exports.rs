@@ -44,10 +44,7 @@ pub(crate) fn can_export_names(facts: &Facts, target: &Target) -> bool {
 }
 
 pub(crate) fn can_name_toolkit_targets(facts: &Facts, link: &Step) -> bool {
-    link.items
-        .first()
-        .and_then(|name| facts.targets.get(&name.value))
-        .is_none_or(|target| can_export_names(facts, target))
+    facts.targets.subject_of(link).is_none_or(|target| can_export_names(facts, target))
 }
 
 pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
@@ -69,10 +66,7 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     let Some(first) = exported.first() else {
         return;
     };
-    let always = facts
-        .project
-        .loads()
-        .any(|load| facts.is_essential(load) && load.when == cumigrate_model::Condition::ALWAYS);
+    let always = facts.always_needs_cuda();
     let finds_it = |site: &Site| {
         let finds =
             ["CUDA", "CUDAToolkit"].map(|name| crate::templates::finds(facts, site.file, name));

@@ -2,10 +2,11 @@
 
 use cumigrate_model::ReadForm;
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
 use crate::edit::{Lines, Rank};
-use crate::facts::{CallSite, Facts, pattern};
+use crate::facts::{CallSite, Facts};
 use crate::plan::Plan;
 
 /// A function has to save this many lines, beyond those that it takes.
@@ -14,16 +15,8 @@ const WORTHWHILE: usize = 6;
 /// Puts what each target was given behind the command that makes it.
 pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
     let parameter = facts.unused_name("target");
-    let mut bodies = Vec::new();
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
-        let name = std::mem::replace(&mut plan.target(site.site).name, format!("${{{parameter}}}"));
-        let lines = plan.target(site.site).lines();
-        let body = lines
-            .iter()
-            .map(|line| line.replace(&format!("({name} "), &format!("(${{{parameter}}} ")));
-        bodies.push((site, body.collect_vec()));
-        plan.target(site.site).name = name;
-    }
+    let bodies =
+        facts.target_sites().map(|site| (site, body(plan, site, &parameter))).collect_vec();
     let mut folded = FxHashSet::default();
     let mut functions = 0;
     let foldable = bodies.iter().filter(|(site, body)| can_fold(facts, site, body));
@@ -57,11 +50,21 @@ pub(crate) fn append_settings(facts: &Facts, plan: &mut Plan) {
     }
 }
 
+/// What a target was given, with a function's parameter in place of its name.
+fn body(plan: &mut Plan, site: &CallSite, parameter: &str) -> Lines {
+    let (target, reference) = (plan.target(site.site), format!("${{{parameter}}}"));
+    let name = std::mem::replace(&mut target.name, reference.clone());
+    let (named, general) = (format!("({name} "), format!("({reference} "));
+    let lines = target.lines().iter().map(|line| line.replace(&named, &general)).collect();
+    target.name = name;
+    lines
+}
+
 /// A function cannot see a macro's parameters, nor set CMake's variables for the directory.
 fn can_fold(facts: &Facts, site: &CallSite, body: &Lines) -> bool {
     let reads = facts.project.visits(site.site).flat_map(|step| &step.reads);
     let mut parameters = reads.filter(|read| read.form == ReadForm::Parameter);
-    let is_local = |line: &String| pattern(r"\$\{ARG|CMAKE_CUDA_FLAGS|^#").is_match(line);
+    let is_local = |line: &String| regex!(r"\$\{ARG|CMAKE_CUDA_FLAGS|^#").is_match(line);
     !body.iter().any(is_local)
         && !parameters
             .any(|read| body.iter().any(|line| line.contains(&format!("${{{}}}", read.name))))

@@ -10,7 +10,7 @@ use crate::plan::Plan;
 /// Enabling the language leaves `CMakeCUDACompilerId.cu`, with a `main`, in the build folder. That
 /// usually lies in the project's top folder, and never does in a verification.
 pub(crate) fn skip_compiler_test(facts: &Facts, plan: &mut Plan) {
-    if facts.compiling().next().is_none() || !facts.modern.is_empty() {
+    if !facts.runs_nvcc() || !facts.modern.is_empty() {
         return;
     }
     let globs = facts.project.steps_named(&["file"]).filter(|step| step.has("GLOB_RECURSE"));

@@ -1,7 +1,7 @@
 //! Code that no pass edits, and whose meaning the migration would change all the same.
 
 use cumigrate_model::{
-    Condition, FileKind, Item, Meaning, Property, ReadForm, Step, Symbol, Value, is_true,
+    Condition, Item, Meaning, Property, Read, ReadForm, Step, Symbol, Value, is_true,
 };
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Role};
@@ -12,14 +12,15 @@ use crate::inputs::SEPARABLE;
 use crate::plan::Planned;
 
 pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
-    let project = facts.project;
-    let steps =
-        project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script);
+    let steps = facts.project.script_steps();
     let of_step = |step: &Step| {
         check_shared_load(facts, step)?;
+        check_overridden_command(facts, step)?;
         check_unfollowed_names(facts, step)?;
+        check_flags_test(facts, step)?;
         check_toolkit_targets(facts, step)?;
-        check_language_settings(facts, step)
+        check_language_settings(facts, step)?;
+        check_language_test(facts, step)
     };
     steps
         .map(of_step)
@@ -52,60 +53,55 @@ fn check_shared_load(facts: &Facts, step: &Step) -> Planned {
     Ok(())
 }
 
+/// CMake keeps a command that is defined anew under its name with an underscore.
+fn check_overridden_command(facts: &Facts, step: &Step) -> Planned {
+    let wrapped = facts.project.name(step).strip_prefix('_');
+    if wrapped.is_some_and(|name| inventory::commands().contains_key(name)) {
+        let message = "this calls a FindCUDA command that the project overrides";
+        return facts.refuse(step.site, message, "give the wrapper a name of its own");
+    }
+    Ok(())
+}
+
 /// A name of FindCUDA's that a command takes as a word, without the model seeing what for.
 fn check_unfollowed_names(facts: &Facts, step: &Step) -> Planned {
+    let takes_names = match facts.project.name(step) {
+        "if" | "elseif" | "add_dependencies" | "get_directory_property" | "get_property" => true,
+        "set_property" if step.has("CACHE") => true,
+        _ => facts.is_foreign(step),
+    };
+    let mut words = step.items.iter().filter(|_| takes_names).filter_map(Item::text);
+    words.find(|word| is_unfollowed_name(facts, step, word)).map_or(Ok(()), |word| {
+        let message = format!("`{word}` would mean nothing here without FindCUDA");
+        facts.refuse(step.site, message, "use its value, or a variable of the project's own")
+    })
+}
+
+fn is_unfollowed_name(facts: &Facts, step: &Step, word: &str) -> bool {
     let command = facts.project.name(step);
-    if command.strip_prefix('_').is_some_and(|wrapped| inventory::commands().contains_key(wrapped))
-    {
-        let help = "give the wrapper a name of its own";
-        return facts.refuse(
-            step.site,
-            "this calls a FindCUDA command that the project overrides",
-            help,
-        );
+    if word == "clean_cuda_depends" || word == "CUDA" && command == "ament_export_dependencies" {
+        return true;
     }
-    let takes_names = matches!(
-        command,
-        "if" | "elseif" | "add_dependencies" | "get_directory_property" | "get_property"
-    ) || command == "set_property" && step.has("CACHE");
-    let is_foreign = facts.is_foreign(step);
-    for word in step.items.iter().filter(|_| takes_names || is_foreign).filter_map(Item::text) {
-        let is_result = inventory::outputs()
-            .get(&word)
-            .is_some_and(|output| output.module.covers(facts.module) && !output.own_lookup);
-        // For a command that cannot be seen, a result is defined under its old name.
-        let is_variable =
-            inventory::inputs().get(&word).is_some_and(|input| input.module.covers(facts.module))
-                || is_result && !is_foreign;
-        let is_followed = step.reads.iter().any(|read| *read.name == *word)
-            || step.writes.iter().any(|write| *write.name == *word);
-        let is_findcudas =
-            is_variable && !is_followed && !command.ends_with("if") && !step.has("TARGET")
-                || step.has("COMMAND")
-                    && command.ends_with("if")
-                    && inventory::commands().contains_key(&word.to_ascii_lowercase())
-                || word == "clean_cuda_depends"
-                || word == "CUDA" && command == "ament_export_dependencies";
-        if is_findcudas {
-            let message = format!("`{word}` would mean nothing here without FindCUDA");
-            return facts.refuse(
-                step.site,
-                message,
-                "use its value, or a variable of the project's own",
-            );
-        }
+    if command.ends_with("if") {
+        return step.has("COMMAND")
+            && inventory::commands().contains_key(&word.to_ascii_lowercase());
     }
-    let is_entry = |read: &cumigrate_model::Read| {
+    let is_input = inventory::inputs().get(word).is_some_and(|it| it.module.covers(facts.module));
+    // For a command that cannot be seen, a result is defined under its old name.
+    let is_variable = is_input || facts.result_named(word).is_some() && !facts.is_foreign(step);
+    let is_followed = step.reads.iter().any(|read| *read.name == *word) || step.writes_to(word);
+    is_variable && !is_followed && !step.has("TARGET")
+}
+
+fn check_flags_test(facts: &Facts, step: &Step) -> Planned {
+    let is_entry = |read: &Read| {
         read.form == ReadForm::Bare
             && read.name.starts_with("CUDA_NVCC_FLAGS")
             && step.after("DEFINED").is_some_and(|name| name.is(&read.name))
     };
     if step.reads.iter().any(is_entry) && crate::inputs::is_overridden(facts, step) {
-        return facts.refuse(
-            step.site,
-            "FindCUDA always defined its flags, and nothing will now",
-            "remove the test, and the branch that never ran",
-        );
+        let message = "FindCUDA always defined its flags, and nothing will now";
+        return facts.refuse(step.site, message, "remove the test, and the branch that never ran");
     }
     Ok(())
 }
@@ -124,9 +120,9 @@ fn check_toolkit_targets(facts: &Facts, step: &Step) -> Planned {
     Ok(())
 }
 
-/// Settings and tests that concern every enabled language.
+/// Settings that concern every enabled language.
 fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
-    if facts.compiling().next().is_none() {
+    if !facts.runs_nvcc() {
         return Ok(());
     }
     let sets = |name: &str| {
@@ -143,24 +139,26 @@ fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
             "turn it off, migrate, and turn it on again",
         );
     }
-    let tests_language = |read: &&cumigrate_model::Read| {
-        read.name.starts_with("CMAKE_CUDA_COMPILER") && read.writers.is_empty()
-    };
+    Ok(())
+}
+
+fn check_language_test(facts: &Facts, step: &Step) -> Planned {
+    let tests_language =
+        |read: &&Read| read.name.starts_with("CMAKE_CUDA_COMPILER") && read.writers.is_empty();
     let asks_itself =
         || facts.project.steps_named(&["check_language"]).any(|check| check.has("CUDA"));
-    match step.reads.iter().find(tests_language) {
-        Some(read)
-            if facts.modern.is_empty()
-                && facts.project.name(step).ends_with("if")
-                && !asks_itself()
-                && !is_gpu_selection(facts, step) =>
-        {
-            let message =
-                format!("this tests `{}`, which was never set and now will be", read.name);
-            facts.refuse(step.site, message, "remove the branch, or give it an option of its own")
-        }
-        _ => Ok(()),
+    if let Some(read) = step.reads.iter().find(tests_language)
+        && facts.runs_nvcc()
+        && facts.modern.is_empty()
+        && facts.project.name(step).ends_with("if")
+        && !asks_itself()
+        && !is_gpu_selection(facts, step)
+    {
+        let message = format!("this tests `{}`, which was never set and now will be", read.name);
+        let help = "remove the branch, or give it an option of its own";
+        return facts.refuse(step.site, message, help);
     }
+    Ok(())
 }
 
 /// A copy of CMake's `select_compute_arch.cmake` gives the same with the language as without.
@@ -303,14 +301,14 @@ fn check_included_templates(facts: &Facts) -> Planned {
 /// In one target, nothing could keep the two kinds of CUDA sources apart.
 fn check_split_targets(facts: &Facts) -> Planned {
     let is_split = |made: &&Step| {
-        let target = made.items.first().and_then(|name| facts.targets.get(&name.value));
+        let target = facts.targets.subject_of(made);
         let mut added = target.into_iter().flat_map(|target| &target.sources);
         made.role().is_some()
-            && facts.compile_calls().any(|call| call.step.id == made.id)
+            && facts.compile_steps().any(|call| call.id == made.id)
             && added.any(|source| {
                 source.step.role().is_none()
                     && facts.logic.overlap(source.step.when, made.when)
-                    && facts.has_extension(source.step, source.item, &["cu"]) != Condition::NEVER
+                    && facts.may_be_cu_file(source.step, source.item)
             })
     };
     facts.native.iter().map(|native| native.step).find(is_split).map_or(Ok(()), |made| {

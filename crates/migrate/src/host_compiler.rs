@@ -29,7 +29,7 @@ pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Pla
             );
         }
     }
-    if !keeps_name(facts) && facts.compiling().next().is_some() {
+    if !keeps_name(facts) && facts.runs_nvcc() {
         if facts.reads("CMAKE_CUDA_HOST_COMPILER").iter().any(|(it, _)| it.has(HOST_COMPILER)) {
             crate::inputs::stop_hiding(facts, plan, HOST_COMPILER);
         }
@@ -47,7 +47,7 @@ fn keeps_name(facts: &Facts) -> bool {
 
 /// Whether the project says which host compiler nvcc is to use.
 pub(crate) fn is_chosen(facts: &Facts) -> bool {
-    !facts.writes(HOST_COMPILER).is_empty() || !choice(facts).is_empty()
+    facts.is_written(HOST_COMPILER) || !choice(facts).is_empty()
 }
 
 /// The lines that pass the project's choice on, where renaming its variable does not.
@@ -56,12 +56,12 @@ pub(crate) fn choice(facts: &Facts) -> Lines {
     if let Some(compiler) = crate::flags::host_compiler(facts) {
         return set(&compiler);
     }
-    let is_written = !facts.writes(HOST_COMPILER).is_empty();
+    let is_written = facts.is_written(HOST_COMPILER);
     if keeps_name(facts) && (is_written || facts.is_handed_in(HOST_COMPILER)) {
         return guarded(Some(HOST_COMPILER), set(&format!("${{{HOST_COMPILER}}}")));
     }
     // FindCUDA gave nvcc the C compiler, which matters once the project has picked one.
-    if !is_written && !facts.writes("CMAKE_C_COMPILER").is_empty() {
+    if !is_written && facts.is_written("CMAKE_C_COMPILER") {
         set("${CMAKE_C_COMPILER}")
     } else {
         Vec::new()

@@ -1,24 +1,25 @@
 //! Removes or renames the variables with which a project steered FindCUDA.
 
-use cumigrate_model::{Condition, Destination, Read, Step, Symbol, Write};
+use cumigrate_model::{Condition, Content, Destination, Read, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
-use cumigrate_rules::inventory;
+use cumigrate_rules::inventory::{self, Module};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use crate::edit::Rank;
-use crate::facts::Facts;
-use crate::plan::{Plan, Planned, ToolkitNeed};
+use crate::facts::{Facts, pattern};
+use crate::language::TOOLKIT_ROOT;
+use crate::plan::{Plan, Planned};
 
 pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
     let writes =
         facts.writes(old).iter().map(|(step, write)| (*step, step.site.file, write.spelled));
     let reads = facts.reads(old).iter().map(|(step, read)| (*step, read.place.file, read.spelled));
-    let is_alone = |step: &Step| facts.project.name(step) == "mark_as_advanced";
+    let is_hiding = |step: &Step| facts.project.name(step) == "mark_as_advanced";
     for (step, file, spelled) in writes.chain(reads) {
         match spelled {
             Some(span) => plan.editor.replace(file, span, new),
-            None if is_alone(step) => {}
+            None if is_hiding(step) => {}
             None => rename_computed(facts, plan, step, old, new)?,
         }
     }
@@ -28,9 +29,9 @@ pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Pl
 /// A computed name is spelled somewhere: as the argument of a call, or the start of a longer name.
 fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: &str) -> Planned {
     let values = step.arguments.iter().chain(step.reads.iter().map(|read| &read.value));
-    let pieces = values.flat_map(|value| &value.pieces).filter(
-        |piece| matches!(&piece.content, cumigrate_model::Content::Text(text) if **text == *old),
-    );
+    let pieces = values
+        .flat_map(|value| &value.pieces)
+        .filter(|piece| matches!(&piece.content, Content::Text(text) if **text == *old));
     let places = pieces.filter_map(|piece| piece.origin).collect_vec();
     let (span, bytes) = (facts.project[step.site].span, &facts.project[step.site.file].bytes);
     let stems = old.rsplit_once('_').zip(new.rsplit_once('_')).filter(|(old, new)| old.1 == new.1);
@@ -59,12 +60,10 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
     Ok(())
 }
 
-/// Removes a setting whose meaning now stands in the code. One that the project reads stays its own.
+/// Removes a setting whose meaning now stands in the code, unless the project reads it too.
 pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
     let runs_findcuda = |find: &Step| {
-        find.word(0).is_some_and(|package| {
-            crate::facts::pattern(&CONVENTIONS.runs_findcuda).is_match(&package)
-        })
+        find.word(0).is_some_and(|package| pattern(&CONVENTIONS.runs_findcuda).is_match(&package))
     };
     let is_for_packages = name == STATIC_RUNTIME.name
         && facts.project.steps_named(&["find_package"]).any(runs_findcuda);
@@ -133,7 +132,7 @@ impl Switch {
     /// Keeps the variable as the project's own, and returns the `if` expression for it.
     pub fn keep(&self, facts: &Facts, plan: &mut Plan) -> Planned<String> {
         let loads = facts.project.loads().filter(|_| self.name == STATIC_RUNTIME.name);
-        let readers = facts.compile_calls().map(|call| call.step).chain(loads);
+        let readers = facts.compile_steps().chain(loads);
         let mut name = self.name.to_owned();
         if !facts.is_builders(self.name) {
             name = facts.unused_name(&self.name.replacen("CUDA", "NVCC", 1).replace("_CUDA_", "_"));
@@ -148,9 +147,7 @@ impl Switch {
         let writes = facts.writes(self.name).iter().map(|(step, _)| *step).collect_vec();
         let anchor = facts.anchor(&writes.iter().copied().chain(readers).collect_vec());
         // A plain default would hide a cache entry.
-        let is_cached = |(_, write): &(_, &Write)| write.destination == Destination::CacheForced;
-        let may_default =
-            !facts.is_builders(self.name) && !facts.writes(self.name).iter().any(is_cached);
+        let may_default = !facts.is_builders(self.name) && !facts.is_forced(self.name);
         match anchor.filter(|_| may_default) {
             Some(anchor) if writes.iter().any(|write| write.id == anchor.id) => {}
             Some(anchor) => plan.editor.insert_before(
@@ -173,16 +170,19 @@ pub(crate) fn is_overridden(facts: &Facts, declaration: &Step) -> bool {
 }
 
 fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) {
-    let stock =
-        inventory::inputs().iter().filter(|(_, input)| input.module == inventory::Module::Stock);
-    for name in stock.map(|(name, _)| name.as_str()).chain([crate::language::TOOLKIT_ROOT]) {
+    if facts.module != Module::Stock {
+        return;
+    }
+    let stock = inventory::inputs().iter().filter(|(_, input)| input.module == Module::Stock);
+    for name in stock.map(|(name, _)| name.as_str()).chain([TOOLKIT_ROOT]) {
         for (step, write) in facts.writes(name) {
-            if write.destination == Destination::CacheDefault
-                && is_overridden(facts, step)
-                && facts.module == inventory::Module::Stock
-            {
+            if write.destination == Destination::CacheDefault && is_overridden(facts, step) {
                 plan.editor.remove_command(step.site);
-                plan.note(facts, step.site, format!("this default for {name} never applied, as FindCUDA had made the entry, and is removed"));
+                let message = format!(
+                    "this default for {name} never applied, as FindCUDA had made the entry, and \
+                     is removed"
+                );
+                plan.note(facts, step.site, message);
             }
         }
     }
@@ -198,7 +198,7 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
     for (name, default) in switches {
         let differs =
             |step: &&Step| facts.switch(name, default, step) == Condition::constant(!default);
-        if let Some(step) = facts.compile_calls().map(|call| call.step).find(differs) {
+        if let Some(step) = facts.compile_steps().find(differs) {
             let help = "no supported toolkit builds that way: remove the setting";
             return facts.refuse(
                 step.site,
@@ -236,17 +236,14 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
 pub(crate) fn keep_read_defaults<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     for (name, input) in inventory::inputs() {
         let Some(default) = &input.default else { continue };
-        let sees_default = |(_, read): &(&Step, &Read)| {
-            read.value
-                .symbols()
-                .any(|symbol| matches!(symbol, Symbol::Outside(own) if **own == **name))
-        };
+        let sees_default =
+            |(_, read): &(&Step, &Read)| read.value.symbols().any(|symbol| symbol.is_outside(name));
         for (step, read) in facts.real_reads(name).filter(sees_default) {
             let is_renamed =
                 read.spelled.is_some_and(|span| plan.editor.text(read.place.file, span) != *name);
             if !is_renamed && facts.project.loads().any(|load| load.id < step.id) {
                 let definition = vec![format!("set({name} {default} CACHE STRING \"\")")];
-                plan.toolkit_needs.push(ToolkitNeed { step, definition });
+                plan.define_for([step], &definition);
             }
         }
     }

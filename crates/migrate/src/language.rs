@@ -37,9 +37,11 @@ pub(crate) struct Enabling<'p> {
 
 /// Whether the project, or its instructions, say where the toolkit is.
 pub(crate) fn is_steered(facts: &Facts) -> bool {
-    !facts.writes(TOOLKIT_ROOT).is_empty()
-        || facts.is_handed_in(TOOLKIT_ROOT)
-        || !facts.writes("ENV{CUDA_BIN_PATH}").is_empty()
+    names_toolkit_root(facts) || facts.is_written("ENV{CUDA_BIN_PATH}")
+}
+
+pub(crate) fn names_toolkit_root(facts: &Facts) -> bool {
+    facts.is_written(TOOLKIT_ROOT) || facts.is_handed_in(TOOLKIT_ROOT)
 }
 
 /// The steps by which a project computes its flags from `CMAKE_CUDA_ARCHITECTURES`, if the language
@@ -63,7 +65,7 @@ pub(crate) fn own_architecture_steps<'p>(facts: &Facts<'p>) -> Vec<&'p Step> {
 fn needing_language<'p>(facts: &Facts<'p>) -> impl Iterator<Item = &'p Step> {
     let detecting = facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
     let detecting = detecting.filter(|step| may_detect_gpus(facts, step));
-    facts.compile_calls().map(|call| call.step).chain(detecting).sorted_by_key(|step| step.id)
+    facts.compile_steps().chain(detecting).sorted_by_key(|step| step.id)
 }
 
 impl<'p> Enabling<'p> {
@@ -71,35 +73,30 @@ impl<'p> Enabling<'p> {
         let mut enabling = Self { points: Vec::new() };
         let needing = needing_language(facts)
             .filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
-        for (_, steps) in needing
-            .into_group_map_by(|step| facts.home(step))
-            .into_iter()
-            .sorted_by_key(|(home, _)| *home)
-        {
-            if let Some(point) = point_for(facts, plan, &steps) {
-                enabling.points.push(point);
-                continue;
-            }
-            for step in steps {
-                if enabling
-                    .points
-                    .iter()
-                    .any(|point| point.step.id == step.id || facts.dominates(point.step, step))
-                {
-                    continue;
-                }
-                let Some(point) =
-                    point_for(facts, plan, &[step]).or_else(|| point_in_macro(facts, step))
-                else {
-                    let message = "no line at file scope runs exactly when this CUDA code is built";
-                    let help = "call find_package(CUDA) outside any function, in a directory \
-                                above every CUDA target";
-                    return facts.refuse(step.site, message, help);
-                };
-                enabling.points.push(point);
+        let by_home = needing.into_group_map_by(|step| facts.home(step));
+        for (_, steps) in by_home.into_iter().sorted_by_key(|(home, _)| *home) {
+            match point_for(facts, plan, &steps) {
+                Some(point) => enabling.points.push(point),
+                None => steps.iter().try_for_each(|it| enabling.serve_alone(facts, plan, it))?,
             }
         }
         Ok(enabling)
+    }
+
+    /// Adds a point for one call, unless an earlier one serves it.
+    fn serve_alone(&mut self, facts: &Facts<'p>, plan: &Plan, call: &'p Step) -> Planned {
+        if self.points.iter().any(|it| it.step.id == call.id || facts.dominates(it.step, call)) {
+            return Ok(());
+        }
+        let Some(point) = point_for(facts, plan, &[call]).or_else(|| point_in_macro(facts, call))
+        else {
+            let message = "no line at file scope runs exactly when this CUDA code is built";
+            let help = "call find_package(CUDA) outside any function, in a directory above every \
+                    CUDA target";
+            return facts.refuse(call.site, message, help);
+        };
+        self.points.push(point);
+        Ok(())
     }
 
     /// Whether the language may yet have to be enabled, in or below the step's directory.
@@ -257,7 +254,8 @@ impl Point<'_> {
     pub fn lines(self, facts: &Facts, plan: &Plan, policies_are_new: bool) -> Lines {
         let mut lines = host_compiler::choice(facts);
         if self.follows_toolkit {
-            lines.push("set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH \"CUDA compiler\")".to_owned());
+            let nvcc = "${CUDAToolkit_NVCC_EXECUTABLE}";
+            lines.push(format!("set(CMAKE_CUDA_COMPILER {nvcc} CACHE FILEPATH \"CUDA compiler\")"));
         }
         if !own_architecture_steps(facts).is_empty() {
             lines.push("# The architectures are among nvcc's flags by now.".to_owned());
@@ -294,11 +292,7 @@ pub(crate) fn add_to_project(
             .unwrap_or(declaration.items.len());
         plan.editor.append_to_argument(site, declaration.items[end - 1].argument, " CUDA");
     } else if let Some(none) = declaration.position("NONE") {
-        plan.editor.replace(
-            site.file,
-            facts.project[site].arguments[declaration.items[none].argument].span,
-            "CUDA",
-        );
+        plan.editor.replace_argument(site, declaration.items[none].argument, "CUDA");
     } else if last == 0 || (1..declaration.items.len()).any(|position| is_keyword(&position)) {
         plan.editor.append_to_argument(site, last, " LANGUAGES C CXX CUDA");
     } else {

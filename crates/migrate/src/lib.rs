@@ -41,9 +41,7 @@ use std::path::PathBuf;
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree};
 use cumigrate_rules::toolkits::Release;
-
 use facts::Facts;
-
 use plan::{Plan, Planned};
 use prepare::OpenProject;
 

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
-use crate::language::{self, Enabling, TOOLKIT_ROOT, Way};
+use crate::language::{self, Enabling, Point, TOOLKIT_ROOT, Way};
 use crate::minimum::Minimum;
 use crate::overview::FOR_BUILDERS;
 use crate::plan::{Plan, Planned};
@@ -45,18 +45,8 @@ pub(crate) fn rewrite<'p>(
     for (site, definitions) in finds {
         add_find(facts, plan, site, definitions);
     }
-    for point in &enabling.points {
-        let policies_are_new = minimum.has_new_policies(point.step);
-        match point.way {
-            Way::Project => language::add_to_project(facts, plan, point.step, policies_are_new),
-            Way::Before => {
-                let demand =
-                    if point.follows_toolkit { Vec::new() } else { minimum.demand(point.step) };
-                let lines = [demand, point.lines(facts, plan, policies_are_new)].concat();
-                plan.editor.insert_before(point.step.site, Rank::Language, lines);
-            }
-            Way::AtLoad => {}
-        }
+    for &point in &enabling.points {
+        enable_language(facts, &minimum, plan, point);
     }
     for (step, write) in facts.writes("ENV{CUDA_BIN_PATH}") {
         if let Some(span) = write.spelled {
@@ -66,6 +56,21 @@ pub(crate) fn rewrite<'p>(
     minimum.finish(plan);
     note_new_names(facts, enabling, plan);
     Ok(())
+}
+
+/// A point at a load is part of its [`replacement`].
+fn enable_language(facts: &Facts, minimum: &Minimum, plan: &mut Plan, point: Point) {
+    let policies_are_new = minimum.has_new_policies(point.step);
+    match point.way {
+        Way::Project => language::add_to_project(facts, plan, point.step, policies_are_new),
+        Way::Before => {
+            let demand =
+                if point.follows_toolkit { Vec::new() } else { minimum.demand(point.step) };
+            let lines = [demand, point.lines(facts, plan, policies_are_new)].concat();
+            plan.editor.insert_before(point.step.site, Rank::Language, lines);
+        }
+        Way::AtLoad => {}
+    }
 }
 
 /// What stands for one load. It finds the toolkit if there are `definitions`, even none.
@@ -222,11 +227,11 @@ fn without_repeats(definitions: &[Lines]) -> Lines {
     let defined =
         |lines: &Lines| Some(lines.last()?.split_once('(')?.1.split_once(' ')?.0.to_owned());
     let is_outdone = |lines: &Lines| {
-        let rivals = definitions
+        let mut rivals = definitions
             .iter()
             .filter(|other| defined(other).is_some() && defined(other) == defined(lines));
         lines.iter().any(|line| line.contains("CUDA::"))
-            && rivals.into_iter().any(|other| !other.concat().contains("CUDA::"))
+            && rivals.any(|other| !other.concat().contains("CUDA::"))
     };
     definitions.iter().filter(|lines| !is_outdone(lines)).unique().flatten().cloned().collect()
 }
@@ -237,7 +242,7 @@ fn request(facts: &Facts, plan: &Plan, load: &Step) -> Vec<String> {
     let positions = (1..facts.project[load.site].arguments.len()).filter(|_| is_find);
     let mut words =
         positions.map(|position| plan.editor.argument(load.site, position)).collect_vec();
-    if facts.is_required(load) && !load.has("REQUIRED") && facts.compiling().next().is_some() {
+    if facts.is_required(load) && !load.has("REQUIRED") && facts.runs_nvcc() {
         words.push("REQUIRED".to_owned());
     }
     words
@@ -261,31 +266,20 @@ fn find_toolkit(
         lines.insert(0, "cmake_policy(SET CMP0074 NEW) # Honour CUDAToolkit_ROOT.".to_owned());
         if facts.project.steps_named(&["find_package"]).any(|later| facts.is_seen_from(load, later))
         {
-            lines = [
-                vec!["cmake_policy(PUSH)".to_owned()],
-                lines,
-                vec!["cmake_policy(POP)".to_owned()],
-            ]
-            .concat();
+            lines.insert(0, "cmake_policy(PUSH)".to_owned());
+            lines.push("cmake_policy(POP)".to_owned());
         }
     }
-    if !facts.writes(TOOLKIT_ROOT).is_empty() || facts.is_handed_in(TOOLKIT_ROOT) {
+    if language::names_toolkit_root(facts) {
         let bridge = vec![format!("set(CUDAToolkit_ROOT ${{{TOOLKIT_ROOT}}})")];
         lines.splice(0..0, guarded(Some(TOOLKIT_ROOT), bridge));
     }
-    match minimum.too_old(load).filter(|_| checks_cmake) {
-        Some(_) if facts.is_essential(load) => [minimum.demand(load), lines].concat(),
-        Some(version) => {
-            let warning =
-                format!("message(WARNING \"CUDA is not used: it needs CMake {version} or newer\")");
-            let opening = vec![
-                format!("if(CMAKE_VERSION VERSION_LESS {version})"),
-                warning,
-                "else()".to_owned(),
-            ];
-            [opening, lines, vec!["endif()".to_owned()]].concat()
-        }
-        None => lines,
+    if !checks_cmake {
+        lines
+    } else if facts.is_essential(load) {
+        [minimum.demand(load), lines].concat()
+    } else {
+        minimum.unless_too_old(load, lines)
     }
 }
 

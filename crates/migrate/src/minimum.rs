@@ -4,7 +4,7 @@ use cumigrate_model::{Condition, Item, Step, Version, parse_version};
 use cumigrate_rules::policies::Policy;
 use itertools::Itertools;
 
-use crate::edit::{Lines, Rank};
+use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 use crate::policies;
@@ -18,12 +18,41 @@ pub(crate) fn spell((major, minor): Version) -> String {
     format!("{major}.{minor}")
 }
 
+/// The command that tells a builder of CMake being too old for CUDA.
+pub(crate) fn too_old_message(needed: Version, is_fatal: bool) -> String {
+    let needs = format!("needs CMake {} or newer", spell(needed));
+    if is_fatal {
+        format!("message(FATAL_ERROR \"Building with CUDA {needs}\")")
+    } else {
+        format!("message(WARNING \"CUDA is not used: it {needs}\")")
+    }
+}
+
 /// A `cmake_minimum_required` as it will be.
 struct Declaration<'p> {
     step: &'p Step,
     minimum: Version,
     policies: Version,
     raised: bool,
+}
+
+impl<'p> Declaration<'p> {
+    fn read(step: &'p Step) -> Option<Self> {
+        let range = step.after("VERSION")?.text()?;
+        let (low, high) = range.split_once("...").unwrap_or((&range, &range));
+        let (minimum, policies) = (parse_version(low)?, parse_version(high)?);
+        Some(Self { step, minimum, policies, raised: false })
+    }
+}
+
+/// Whether the directory of a declaration cannot be configured without CUDA.
+fn always_loads(facts: &Facts, declaration: &Step) -> bool {
+    let (project, directory) = (facts.project, declaration.directory);
+    let entered = project[directory].added_by.map_or(Condition::ALWAYS, |it| project[it].when);
+    let own = project.loads().filter(|load| {
+        facts.is_essential(load) && [facts.home(load), project.top()].contains(&directory)
+    });
+    facts.logic.implies(entered, facts.any_of(&own.collect_vec()))
 }
 
 pub(crate) struct Minimum<'f, 'p> {
@@ -36,39 +65,16 @@ pub(crate) struct Minimum<'f, 'p> {
 impl<'f, 'p> Minimum<'f, 'p> {
     /// Raises the minimum of each project that cannot be configured without CUDA.
     pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan) -> Self {
-        let mut this = Self {
-            facts,
-            needed: plan.cmake_needed.0,
-            declarations: Vec::new(),
-            touching: policies::touching(facts),
-        };
-        for step in
-            facts.project.steps_named(&["cmake_minimum_required"]).unique_by(|step| step.site)
-        {
-            let Some(range) = step.after("VERSION").and_then(Item::text) else {
-                continue;
-            };
-            let (low, high) = range.split_once("...").unwrap_or((&range, &range));
-            if let (Some(minimum), Some(policies)) = (parse_version(low), parse_version(high)) {
-                this.declarations.push(Declaration { step, minimum, policies, raised: false });
+        let (needed, touching) = (plan.cmake_needed.0, policies::touching(facts));
+        let mut minimum = Self { facts, needed, declarations: Vec::new(), touching };
+        let steps = facts.project.steps_named(&["cmake_minimum_required"]);
+        for mut declaration in steps.unique_by(|step| step.site).filter_map(Declaration::read) {
+            if declaration.minimum < needed && always_loads(facts, declaration.step) {
+                declaration = minimum.rewrite(plan, &declaration, needed);
             }
+            minimum.declarations.push(declaration);
         }
-        for index in 0..this.declarations.len() {
-            let step = this.declarations[index].step;
-            let entered = facts.project[step.directory]
-                .added_by
-                .map_or(Condition::ALWAYS, |added| facts.project[added].when);
-            let own = facts.project.loads().filter(|load| {
-                facts.is_essential(load)
-                    && [facts.home(load), facts.project.top()].contains(&step.directory)
-            });
-            let always_loads = facts.logic.implies(entered, facts.any_of(&own.collect_vec()));
-            if always_loads && this.declarations[index].minimum < this.needed {
-                this.declarations[index] =
-                    this.rewrite(plan, &this.declarations[index], this.needed);
-            }
-        }
-        this
+        minimum
     }
 
     fn rewrite(&self, plan: &mut Plan, old: &Declaration<'p>, minimum: Version) -> Declaration<'p> {
@@ -92,22 +98,13 @@ impl<'f, 'p> Minimum<'f, 'p> {
             );
             return declared(old.policies);
         }
-        let (kept, reason) =
-            match first.map(|policy| (policy, parse_version(&policy.since).unwrap_or_default())) {
-                Some((policy, (major, minor))) => {
-                    let before = (major, minor.saturating_sub(1)).max(old.policies);
-                    let kept = if before >= OLDEST_SUPPORTED {
-                        spell(before)
-                    } else {
-                        old_policies.to_owned()
-                    };
-                    (kept, format!(" # CMP{:04} would {}.", policy.id, policy.effect))
-                }
-                None if minimum > NEWEST_KNOWN => {
-                    (spell(NEWEST_KNOWN.max(old.policies)), String::new())
-                }
-                None => (spell(minimum), String::new()),
-            };
+        let kept = match first {
+            Some(policy) => {
+                version_before(policy, old.policies).map_or(old_policies.to_owned(), spell)
+            }
+            None if minimum > NEWEST_KNOWN => spell(NEWEST_KNOWN.max(old.policies)),
+            None => spell(minimum),
+        };
         let policies = parse_version(&kept).unwrap_or(old.policies);
         if let Some(policy) = first.filter(|_| policies < OLDEST_SUPPORTED) {
             let message = format!(
@@ -122,21 +119,13 @@ impl<'f, 'p> Minimum<'f, 'p> {
         }
         plan.editor.replace(step.site.file, span, spell(minimum));
         if policies < minimum {
-            plan.editor.insert_after(
-                step.site,
-                Rank::Policies,
-                vec![format!("cmake_policy(VERSION {kept}){reason}")],
-            );
+            let reason =
+                first.map(|policy| format!(" # CMP{:04} would {}.", policy.id, policy.effect));
+            let line = format!("cmake_policy(VERSION {kept}){}", reason.unwrap_or_default());
+            plan.editor.insert_after(step.site, Rank::Policies, vec![line]);
         }
-        if old.policies < (3, 4)
-            && policies >= (3, 4)
-            && facts
-                .project
-                .steps()
-                .iter()
-                .any(|step| facts.project.name(step).ends_with("add_executable"))
-        {
-            plan.note(facts, step.site, "programs are no longer linked with -rdynamic (CMP0065); no source looks up symbols at run time");
+        if old.policies < (3, 4) && policies >= (3, 4) {
+            note_unexported_symbols(facts, plan, step);
         }
         declared(policies)
     }
@@ -163,7 +152,9 @@ impl<'f, 'p> Minimum<'f, 'p> {
             {
                 self.rewrite(plan, old, OLDEST_SUPPORTED);
             } else {
-                plan.note(facts, old.step.site, "CMake 4 refuses a minimum below 3.5, which a part of the project without CUDA still asks for");
+                let message = "CMake 4 refuses a minimum below 3.5, which a part of the project \
+                               without CUDA still asks for";
+                plan.note(facts, old.step.site, message);
             }
         }
     }
@@ -191,21 +182,24 @@ impl<'f, 'p> Minimum<'f, 'p> {
         self.policies_at(step) >= NEWEST_KNOWN
     }
 
-    /// The version that the new code needs, if the project does not ask for it by this step.
-    pub fn too_old(&self, step: &Step) -> Option<String> {
+    /// The test for a CMake older than the new code needs, unless the project has ruled that out.
+    fn test_at(&self, step: &Step) -> Option<String> {
         let asked = self.in_force(step).map(|declared| declared.minimum).max();
-        (asked < Some(self.needed)).then(|| spell(self.needed))
+        (asked < Some(self.needed))
+            .then(|| format!("CMAKE_VERSION VERSION_LESS {}", spell(self.needed)))
     }
 
     /// Lines that stop an older CMake, for a branch that cannot do without CUDA.
     pub fn demand(&self, step: &Step) -> Lines {
-        let lines = self.too_old(step).map(|version| {
-            let error = format!(
-                "message(FATAL_ERROR \"Building with CUDA needs CMake {version} or newer\")"
-            );
-            vec![format!("if(CMAKE_VERSION VERSION_LESS {version})"), error, "endif()".to_owned()]
-        });
-        lines.unwrap_or_default()
+        let Some(test) = self.test_at(step) else { return Lines::new() };
+        guarded(Some(&test), vec![too_old_message(self.needed, true)])
+    }
+
+    /// The lines, with a warning in their place for an older CMake.
+    pub fn unless_too_old(&self, step: &Step, lines: Lines) -> Lines {
+        let Some(test) = self.test_at(step) else { return lines };
+        let warning = vec![too_old_message(self.needed, false), "else()".to_owned()];
+        guarded(Some(&test), [warning, lines].concat())
     }
 }
 
@@ -213,12 +207,25 @@ fn numbers(version: &str) -> Vec<u32> {
     version.split('.').map(|number| number.parse().unwrap_or(0)).chain([0; 3]).take(3).collect()
 }
 
+/// The newest version without a policy, if CMake 4 accepts it.
+fn version_before(policy: &Policy, at_least: Version) -> Option<Version> {
+    let (major, minor) = parse_version(&policy.since).unwrap_or_default();
+    Some((major, minor.saturating_sub(1)).max(at_least)).filter(|&it| it >= OLDEST_SUPPORTED)
+}
+
+fn note_unexported_symbols(facts: &Facts, plan: &mut Plan, declaration: &Step) {
+    let project = facts.project;
+    if project.steps().iter().any(|step| project.name(step).ends_with("add_executable")) {
+        let message = "programs are no longer linked with -rdynamic (CMP0065); no source looks up \
+                       symbols at run time";
+        plan.note(facts, declaration.site, message);
+    }
+}
+
 pub(crate) fn check_allowed(facts: &Facts, plan: &Plan, allowed: Option<Version>) -> Planned {
     let (needed, cause) = plan.cmake_needed;
-    match (
-        allowed.filter(|&allowed| allowed < needed),
-        cause.or(facts.project.loads().next().map(|load| load.site)),
-    ) {
+    let cause = cause.or(facts.project.loads().next().map(|load| load.site));
+    match (allowed.filter(|&allowed| allowed < needed), cause) {
         (Some(allowed), Some(site)) => {
             let message = format!(
                 "the result needs CMake {}, and only {} is allowed",

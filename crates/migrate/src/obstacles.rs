@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{FileKind, Meaning, Project, Step, Symbol, Tree, Use};
+use cumigrate_model::{FileKind, Meaning, Project, Read, ReadForm, Step, Symbol, Tree, Use};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::facts::{Code, Facts};
+use crate::facts::{CallSite, Code, Facts};
 use crate::plan::Planned;
 
 pub(crate) fn find(facts: &Facts, tree: &dyn Tree) -> Vec<Finding> {
@@ -16,44 +16,37 @@ pub(crate) fn find(facts: &Facts, tree: &dyn Tree) -> Vec<Finding> {
     let checks = places.into_values().map(|used| check_use(facts, used));
     let checks = checks
         .chain([check_open(facts), check_unseen_scripts(facts, tree), check_subprojects(facts)])
-        .chain(check_calls(facts))
+        .chain(facts.sites.iter().map(|site| check_call(facts, site)))
         .chain(crate::hazards::checks(facts));
     let refusals = checks.filter_map(Result::err).map(|refusal| *refusal);
     refusals.unique_by(|refusal| (refusal.path.clone(), refusal.span)).collect()
 }
 
 fn check_use(facts: &Facts, used: Use) -> Planned {
-    let step = match used {
-        Use::Command(step) => step,
+    match used {
+        Use::Command(step) => check_command(facts, step),
+        Use::Read(step, read) => check_read(facts, step, read),
         Use::Unreachable(site) => {
-            return facts.refuse(
-                site,
-                "this can never run, so what it would build is unknown",
-                "delete it",
-            );
+            facts.refuse(site, "this can never run, so what it would build is unknown", "delete it")
         }
-        Use::Read(step, read)
-            if read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX)
-                && !matches!(step.role(), Some(Role::NameDeviceLink | Role::DeviceLink)) =>
-        {
-            return facts.refuse(
-                step.site,
-                "the project handles relocatable objects itself",
-                "set CUDA_SEPARABLE_COMPILATION on the target instead",
-            );
-        }
-        Use::Read(step, read)
-            if read.form == cumigrate_model::ReadForm::Uncertain
-                && inventory::outputs().contains_key(&*read.name) =>
-        {
-            return facts.refuse(
-                step.site,
-                "which of FindCUDA's results this reads is only known at configure time",
-                "spell the name out",
-            );
-        }
-        _ => return Ok(()),
-    };
+        Use::Write(..) | Use::SourceProperty(_) => Ok(()),
+    }
+}
+
+fn check_read(facts: &Facts, step: &Step, read: &Read) -> Planned {
+    let is_device_link = matches!(step.role(), Some(Role::NameDeviceLink | Role::DeviceLink));
+    if read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX) && !is_device_link {
+        let help = "set CUDA_SEPARABLE_COMPILATION on the target instead";
+        return facts.refuse(step.site, "the project handles relocatable objects itself", help);
+    }
+    if read.form == ReadForm::Uncertain && inventory::outputs().contains_key(&*read.name) {
+        let message = "which of FindCUDA's results this reads is only known at configure time";
+        return facts.refuse(step.site, message, "spell the name out");
+    }
+    Ok(())
+}
+
+fn check_command(facts: &Facts, step: &Step) -> Planned {
     let (site, name) = (step.site, facts.project.name(step));
     match step.meaning {
         Meaning::Computed => facts.refuse(
@@ -92,66 +85,42 @@ fn check_use(facts: &Facts, used: Use) -> Planned {
     }
 }
 
-fn check_calls<'f>(facts: &'f Facts) -> impl Iterator<Item = Planned> + 'f {
-    facts.sites.iter().map(|site| {
-        let needed = site.first_source();
-        if site.steps().any(|step| {
-            step.items.len() < needed
-                || step.items[..needed].iter().map(|item| item.argument).ne(0..needed)
-        }) {
-            return facts.refuse(
-                site.site,
-                "the leading arguments of this call come from a list",
-                "pass the name as an argument of its own",
-            );
-        }
-        if site
-            .steps()
-            .any(|step| step.items.get(needed).is_some_and(|item| item.argument < needed))
-        {
-            return facts.refuse(
-                site.site,
-                "the name and the sources come in one list",
-                "pass the name as an argument of its own",
-            );
-        }
-        if site.agreed(|call| call.format).flatten().is_none() {
-            return facts.refuse(
-                site.site,
-                "the format of this call is only known at configure time",
-                "make one call for each format",
-            );
-        }
-        Ok(())
-    })
+fn check_call(facts: &Facts, site: &CallSite) -> Planned {
+    let needed = site.first_source();
+    let help = "pass the name as an argument of its own";
+    let is_spelled_out =
+        |step: &Step| step.items.iter().take(needed).map(|item| item.argument).eq(0..needed);
+    if !site.steps().all(is_spelled_out) {
+        return facts.refuse(
+            site.site,
+            "the leading arguments of this call come from a list",
+            help,
+        );
+    }
+    if site.steps().any(|step| step.items.get(needed).is_some_and(|item| item.argument < needed)) {
+        return facts.refuse(site.site, "the name and the sources come in one list", help);
+    }
+    if site.agreed(|call| call.format).flatten().is_none() {
+        let message = "the format of this call is only known at configure time";
+        return facts.refuse(site.site, message, "make one call for each format");
+    }
+    Ok(())
 }
 
 /// Without a load of its own, a project has a parent or a package that cumigrate cannot see.
 fn check_open(facts: &Facts) -> Planned {
-    let project = facts.project;
-    let needs_module = |step: &&Step| {
-        step.role()
-            .is_some_and(|role| !matches!(role, Role::SelectArchitectures | Role::DetectGpus))
-            || step.meaning == Meaning::Computed
-    };
-    match project.steps().iter().find(needs_module) {
-        Some(step) if project.loads().next().is_none() => {
+    match (facts.project.loads().next(), facts.needing_module().next()) {
+        (None, Some(step)) => {
+            let message = "FindCUDA is used here, but loaded where this project cannot see";
             let help = "migrate the project that loads FindCUDA and adds this one, or add \
                         find_package(CUDA) here";
-            facts.refuse(
-                step.site,
-                "FindCUDA is used here, but loaded where this project cannot see",
-                help,
-            )
+            facts.refuse(step.site, message, help)
         }
-        _ if !project.files()[0].path.ends_with("CMakeLists.txt") => match project.loads().next() {
-            Some(load) => facts.refuse(
-                load.site,
-                "no project includes this script, so its users are unknown",
-                "migrate it with a project that includes it, or exclude it",
-            ),
-            None => Ok(()),
-        },
+        (Some(load), _) if !facts.is_whole_project() => facts.refuse(
+            load.site,
+            "no project includes this script, so its users are unknown",
+            "migrate it with a project that includes it, or exclude it",
+        ),
         _ => Ok(()),
     }
 }
@@ -179,30 +148,27 @@ fn check_unseen_scripts(facts: &Facts, tree: &dyn Tree) -> Planned {
     let Some(unresolved) = unresolved.into_iter().find(may_lead_there) else {
         return Ok(());
     };
-    for path in unseen {
-        let alone = Project::load(tree, path);
-        let names = alone.steps().iter().flat_map(|step| {
-            step.reads
-                .iter()
-                .map(|read| &read.name)
-                .chain(step.writes.iter().map(|write| &write.name))
-        });
-        let mut legacy_names = names.filter(|name| {
-            inventory::inputs().contains_key(&***name)
-                || inventory::outputs().contains_key(&***name)
-        });
-        let relies = alone.loads().next().is_none()
-            && (alone.legacy_module().is_some() || legacy_names.next().is_some());
-        if relies && alone.files()[0].kind == FileKind::Script {
-            let shown = path.strip_prefix(&project[project.top()].source).unwrap_or(path).display();
-            let message = format!(
-                "this path is only known at configure time, and may lead to {shown}, which \
-                 relies on FindCUDA"
-            );
-            return facts.refuse(unresolved.site, message, "spell the path out");
-        }
-    }
-    Ok(())
+    let Some(path) = unseen.into_iter().find(|path| relies_on_module(tree, path)) else {
+        return Ok(());
+    };
+    let shown = path.strip_prefix(&project[project.top()].source).unwrap_or(path).display();
+    let message = format!(
+        "this path is only known at configure time, and may lead to {shown}, which relies on \
+         FindCUDA"
+    );
+    facts.refuse(unresolved.site, message, "spell the path out")
+}
+
+/// Whether a script uses FindCUDA's commands or variables without loading it.
+fn relies_on_module(tree: &dyn Tree, script: &Path) -> bool {
+    let alone = Project::load(tree, script);
+    let read = alone.steps().iter().flat_map(|step| &step.reads).map(|read| &*read.name);
+    let written = alone.steps().iter().flat_map(|step| &step.writes).map(|write| &*write.name);
+    let is_legacy =
+        |name| inventory::inputs().contains_key(name) || inventory::outputs().contains_key(name);
+    alone.files()[0].kind == FileKind::Script
+        && alone.loads().next().is_none()
+        && (alone.legacy_module().is_some() || read.chain(written).any(is_legacy))
 }
 
 /// Whether a path starts at what another package, or a download, brought.

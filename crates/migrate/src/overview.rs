@@ -3,10 +3,11 @@
 use cumigrate_lint::Finding;
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
+use regex::regex;
 
-use crate::facts::{Facts, pattern};
+use crate::facts::Facts;
 use crate::host_compiler::HOST_COMPILER;
-use crate::language::{Enabling, TOOLKIT_ROOT, is_steered};
+use crate::language::{Enabling, TOOLKIT_ROOT, names_toolkit_root};
 use crate::minimum::spell;
 use crate::plan::Plan;
 
@@ -55,7 +56,7 @@ fn changes(facts: &Facts, enabling: &Enabling, plan: &Plan) -> Vec<String> {
         _ => "FindCUDA",
     };
     let successors = [
-        (facts.compiling().next().is_some() || !enabling.points.is_empty())
+        (facts.runs_nvcc() || !enabling.points.is_empty())
             .then_some("CMake's CUDA language compiles the device code"),
         plan.finds_toolkit.then_some("`find_package(CUDAToolkit)` finds the toolkit"),
     ];
@@ -83,12 +84,10 @@ fn settings(facts: &Facts, enabling: &Enabling) -> Vec<BuilderSetting> {
         !facts.modern.is_empty() || enabling.points.iter().any(|it| !it.follows_toolkit);
     let mut settings = vec![setting(
         format!("-D{TOOLKIT_ROOT}=DIR"),
-        is_steered(facts)
-            && !by_compiler
-            && (facts.is_handed_in(TOOLKIT_ROOT) || !facts.writes(TOOLKIT_ROOT).is_empty()),
+        !by_compiler && names_toolkit_root(facts),
         if by_compiler { "-DCMAKE_CUDA_COMPILER=DIR/bin/nvcc" } else { "-DCUDAToolkit_ROOT=DIR" },
     )];
-    if facts.compiling().next().is_some() {
+    if facts.runs_nvcc() {
         let kept = |name: &str| {
             facts.is_builders(name)
                 && !facts.writes(name).iter().any(|(step, _)| {
@@ -124,8 +123,8 @@ fn msvc_caveat(facts: &Facts) -> Option<String> {
         |name: &&str| name.starts_with("CMAKE_CXX_FLAGS") || name.starts_with("CUDA_NVCC_FLAGS");
     let writes = facts.written_names().filter(is_flags).flat_map(|name| facts.writes(name));
     let mut words = writes.flat_map(|(step, _)| &step.items).map(|item| item.value.outline());
-    let for_msvc = pattern(r#"(^|[ ;",=])/(M[DT]d?|W[0-4X]|Wall|wd ?\d+)\b"#);
-    (facts.compiling().next().is_some() && words.any(|word| for_msvc.is_match(&word))).then(|| {
+    let for_msvc = regex!(r#"(^|[ ;",=])/(M[DT]d?|W[0-4X]|Wall|wd ?\d+)\b"#);
+    (facts.runs_nvcc() && words.any(|word| for_msvc.is_match(&word))).then(|| {
         "MSVC's runtime and warning flags are handed to nvcc as FindCUDA did; only a \
          verification on Windows builds them"
             .to_owned()

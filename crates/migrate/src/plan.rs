@@ -139,7 +139,7 @@ pub(crate) struct Plan<'p> {
 
 impl<'p> Plan<'p> {
     pub fn new(facts: &Facts<'p>) -> Self {
-        let needed = if facts.compiling().next().is_some() { (3, 18) } else { (3, 17) };
+        let needed = if facts.runs_nvcc() { (3, 18) } else { (3, 17) };
         Self {
             editor: Editor::new(facts.project),
             notes: Vec::new(),
@@ -164,6 +164,12 @@ impl<'p> Plan<'p> {
 
     pub fn need_toolkit(&mut self, step: &'p Step) {
         self.toolkit_needs.push(ToolkitNeed { step, definition: Vec::new() });
+    }
+
+    /// Has the toolkit found, and these lines run behind the find, before each of the steps.
+    pub fn define_for(&mut self, steps: impl IntoIterator<Item = &'p Step>, definition: &Lines) {
+        let need = |step| ToolkitNeed { step, definition: definition.clone() };
+        self.toolkit_needs.extend(steps.into_iter().map(need));
     }
 
     pub fn target(&mut self, site: Site) -> &mut TargetCode {

@@ -1,10 +1,11 @@
 //! Which of CMake's policies would change what a project means.
 
-use cumigrate_model::{Condition, Destination, EntryKind, FileKind, Item, ReadForm, Step};
+use cumigrate_model::{Destination, Entry, EntryKind, Item, ReadForm, Step, Target};
 use cumigrate_rules::inventory::Role;
 use cumigrate_rules::policies::{Check, Policy, policies};
 use cumigrate_syntax::ArgumentKind;
 use itertools::Itertools;
+use regex::regex;
 
 use crate::edit::decode;
 use crate::facts::{Facts, pattern};
@@ -12,8 +13,7 @@ use crate::facts::{Facts, pattern};
 /// The policies that touch the project and that it does not set itself, oldest first.
 pub(crate) fn touching(facts: &Facts) -> Vec<&'static Policy> {
     let project = facts.project;
-    let steps =
-        project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script);
+    let steps = project.script_steps();
     let lines = steps.flat_map(|step| {
         let (command, bytes) = (&project[step.site], &project[step.site.file].bytes);
         let evaluated = step.items.iter().map(|item| item.value.outline()).join(" ");
@@ -43,104 +43,107 @@ pub(crate) fn touching(facts: &Facts) -> Vec<&'static Policy> {
 }
 
 fn holds(facts: &Facts, check: Check) -> bool {
-    let (project, targets) = (facts.project, &facts.targets);
-    let any =
-        |commands: &[&str], holds: &dyn Fn(&Step) -> bool| project.steps_named(commands).any(holds);
-    let is_set = |name: &str, step: &Step| {
-        let writers = project.variable(name, step.moment, step.when).writers;
-        let sets = |writer: &Step| {
-            writer.writes.iter().any(|write| write.destination != Destination::CacheDefault)
-        };
-        writers.iter().any(|&(writer, _)| sets(&project[writer]))
+    let project = facts.project;
+    let any = |commands: &[&str], holds: fn(&Facts, &Step) -> bool| {
+        project.steps_named(commands).any(|step| holds(facts, step))
     };
+    let any_target =
+        |holds: fn(&Facts, &Target) -> bool| facts.targets.all().any(|target| holds(facts, target));
     match check {
-        Check::EmptySubdirectory => any(&["add_subdirectory", "subdirs"], &|step| {
-            let tree = facts.code.tree();
-            step.items.first().map(|folder| facts.path_of(step, folder)).is_some_and(|folder| {
-                tree.kind(&folder) == Some(EntryKind::Directory)
-                    && !tree.list(&folder).is_empty()
-                    && tree.kind(&folder.join("CMakeLists.txt")).is_none()
-            })
-        }),
-        Check::MixedSignatures => targets.all().any(|target| {
-            let plain = target
-                .links
-                .iter()
-                .filter(|link| {
-                    link.scope.is_none() && project.name(link.step) == "target_link_libraries"
-                })
-                .map(|link| link.step.when);
-            let by_findcuda = target
-                .definitions
-                .iter()
-                .filter(|step| step.role().is_some_and(Role::makes_target));
-            let by_findcuda =
-                by_findcuda.filter(|_| plain.clone().next().is_some()).map(|step| step.when);
-            let plain = facts.logic.any(plain.clone().chain(by_findcuda));
-            plain != Condition::NEVER && target.links_with_keywords(plain, project)
-        }),
+        Check::EmptySubdirectory => any(&["add_subdirectory", "subdirs"], lacks_script),
+        Check::MixedSignatures => any_target(mixes_signatures),
         Check::ReservedName => has_reserved_name(facts),
-        Check::SelfLink => targets.all().any(|target| {
-            target
-                .links
-                .iter()
-                .any(|link| targets.get(&link.item.value).is_some_and(|linked| linked.is(target)))
-        }),
+        Check::SelfLink => any_target(links_itself),
         Check::MissingTarget => names_missing_target(facts),
-        Check::VersionBeforeProject => any(&["project"], &|step| {
-            let names = ["PROJECT".to_owned(), step.word(0).unwrap_or_default()];
-            let mut variables =
-                itertools::iproduct!(names, ["", "_MAJOR", "_MINOR", "_PATCH", "_TWEAK"]);
-            !step.has("VERSION")
-                && variables.any(|(name, part)| is_set(&format!("{name}_VERSION{part}"), step))
-        }),
-        Check::QuotedVariable => any(&["if", "elseif", "while"], &|step| {
-            let mut quoted = project[step.site]
-                .arguments
-                .iter()
-                .filter(|argument| argument.kind == ArgumentKind::Quoted);
-            quoted.any(|argument| {
-                step.reads
-                    .iter()
-                    .any(|read| read.form == ReadForm::Bare && read.place.span == argument.content)
-            })
-        }),
-        Check::RunTimeSymbols => {
-            let definitions = || targets.all().flat_map(|target| &target.definitions);
-            definitions().any(|step| project.name(step).ends_with("executable"))
-                && (definitions().any(|step| step.has("MODULE")) || facts.code.looks_up_symbols())
-        }
-        Check::PackageRoot => any(&["find_package"], &|step| {
-            step.word(0).is_some_and(|name| is_set(&format!("{name}_ROOT"), step))
-        }),
-        Check::ForeignSources => targets.all().any(|target| {
-            target.sources.iter().any(|source| {
-                let elsewhere = source.step.directory != target.definitions[0].directory
-                    || source.scope.is_some() && source.applies_to_consumers();
-                elsewhere
-                    && source.scope.is_some()
-                    && !source.item.value.outline().starts_with(['/', '$'])
-            })
-        }),
-        Check::ShadowedOption => any(&["option", "cmake_dependent_option"], &|step| {
-            let writers = step
-                .word(0)
-                .map(|name| project.variable(&name, step.moment, step.when).writers)
-                .unwrap_or_default();
-            let is_normal = |writer: &Step| {
-                writer.writes.iter().any(|write| {
-                    matches!(write.destination, Destination::Scope | Destination::ParentScope)
-                })
-            };
-            writers.iter().any(|&(writer, _)| is_normal(&project[writer]))
-        }),
+        Check::VersionBeforeProject => any(&["project"], would_clear_version),
+        Check::QuotedVariable => any(&["if", "elseif", "while"], reads_quoted_variable),
+        Check::RunTimeSymbols => needs_exported_symbols(facts),
+        Check::PackageRoot => any(&["find_package"], has_package_root),
+        Check::ForeignSources => facts.targets.all().any(has_foreign_relative_source),
+        Check::ShadowedOption => any(&["option", "cmake_dependent_option"], is_shadowed),
     }
+}
+
+/// The destinations of the project's writes that may have set a variable by a step.
+fn destinations(facts: &Facts, name: &str, step: &Step) -> Vec<Destination> {
+    let writers = facts.project.variable(name, step.moment, step.when).writers;
+    let writes = writers.iter().flat_map(|&(writer, _)| &facts.project[writer].writes);
+    writes.map(|write| write.destination).collect()
+}
+
+fn is_set(facts: &Facts, name: &str, step: &Step) -> bool {
+    destinations(facts, name, step).iter().any(|&it| it != Destination::CacheDefault)
+}
+
+fn is_shadowed(facts: &Facts, option: &Step) -> bool {
+    let is_normal = |it: &Destination| matches!(it, Destination::Scope | Destination::ParentScope);
+    option.word(0).is_some_and(|name| destinations(facts, &name, option).iter().any(is_normal))
+}
+
+fn has_package_root(facts: &Facts, find: &Step) -> bool {
+    find.word(0).is_some_and(|name| is_set(facts, &format!("{name}_ROOT"), find))
+}
+
+fn would_clear_version(facts: &Facts, declaration: &Step) -> bool {
+    let names = ["PROJECT".to_owned(), declaration.word(0).unwrap_or_default()];
+    let mut variables = itertools::iproduct!(names, ["", "_MAJOR", "_MINOR", "_PATCH", "_TWEAK"]);
+    !declaration.has("VERSION")
+        && variables
+            .any(|(name, part)| is_set(facts, &format!("{name}_VERSION{part}"), declaration))
+}
+
+fn lacks_script(facts: &Facts, added: &Step) -> bool {
+    let tree = facts.code.tree();
+    added.items.first().map(|folder| facts.path_of(added, folder)).is_some_and(|folder| {
+        tree.kind(&folder) == Some(EntryKind::Directory)
+            && !tree.list(&folder).is_empty()
+            && tree.kind(&folder.join("CMakeLists.txt")).is_none()
+    })
+}
+
+fn reads_quoted_variable(facts: &Facts, test: &Step) -> bool {
+    let arguments = facts.project[test.site].arguments.iter();
+    let mut quoted = arguments.filter(|argument| argument.kind == ArgumentKind::Quoted);
+    let bare = || test.reads.iter().filter(|read| read.form == ReadForm::Bare);
+    quoted.any(|argument| bare().any(|read| read.place.span == argument.content))
+}
+
+fn mixes_signatures(facts: &Facts, target: &Target) -> bool {
+    let is_plain = |link: &&Entry| {
+        link.scope.is_none() && facts.project.name(link.step) == "target_link_libraries"
+    };
+    let mut plain = target.links.iter().filter(is_plain).map(|link| link.step).collect_vec();
+    if plain.is_empty() {
+        return false;
+    }
+    // FindCUDA links the runtime with the plain signature.
+    plain.extend(target.definitions.iter().filter(|it| it.role().is_some_and(Role::makes_target)));
+    target.links_with_keywords(facts.any_of(&plain), facts.project)
+}
+
+fn links_itself(facts: &Facts, target: &Target) -> bool {
+    let mut linked = target.links.iter().filter_map(|link| facts.targets.get(&link.item.value));
+    linked.any(|linked| linked.is(target))
+}
+
+fn has_foreign_relative_source(target: &Target) -> bool {
+    target.sources.iter().filter(|source| source.scope.is_some()).any(|source| {
+        let is_foreign = source.step.directory != target.definitions[0].directory
+            || source.applies_to_consumers();
+        is_foreign && !source.item.value.outline().starts_with(['/', '$'])
+    })
+}
+
+fn needs_exported_symbols(facts: &Facts) -> bool {
+    let definitions = || facts.targets.all().flat_map(|target| &target.definitions);
+    definitions().any(|step| facts.project.name(step).ends_with("executable"))
+        && (definitions().any(|step| step.has("MODULE")) || facts.code.looks_up_symbols())
 }
 
 fn has_reserved_name(facts: &Facts) -> bool {
     let project = facts.project;
     let includes = |module: &str| project.steps_named(&["include"]).any(|step| step.has(module));
-    let valid = pattern(r"^[\w.+-]+$");
+    let valid = regex!(r"^[\w.+-]+$");
     let is_reserved = |name: &str| match name {
         "test" => project.steps_named(&["enable_testing"]).next().is_some() || includes("CTest"),
         "package" => includes("CPack"),

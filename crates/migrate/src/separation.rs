@@ -29,9 +29,7 @@ pub(crate) fn test_for(
                 && !logic.overlap(logic.and(outside, step.when), holds)
                 && !test.has("TARGET")
                 && test.reads.iter().all(is_unchanged);
-            fits.then(|| {
-                (0..test.arguments.len()).map(|at| plan.editor.argument(test.site, at)).join(" ")
-            })
+            fits.then(|| plan.editor.arguments(test.site).join(" "))
         },
     )
 }

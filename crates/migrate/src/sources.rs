@@ -1,159 +1,134 @@
 //! Keeps the same files going to nvcc: no fewer, and no more.
 
-use cumigrate_model::{Condition, Entry, Item, Site, Step};
+use cumigrate_model::{Condition, Entry, Item, Property, Site, Step, Target};
 use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
 use itertools::Itertools;
 
 use crate::edit::Rank;
 use crate::facts::{Call, Facts};
+use crate::language::Point;
 use crate::plan::{Plan, Planned, command};
 use crate::spread::Spread;
 
 pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Planned {
-    for property in
-        facts.targets.properties.iter().filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY))
-    {
-        let (step, site) = (property.step, property.step.site);
-        let is_written = |item: &Item| {
-            facts.project[site].arguments[item.argument].content.range().len()
-                == item.value.outline().len()
-        };
-        let [value] = property.values else { continue };
-        if !value.is("OBJ") || !is_written(value) || !is_written(property.name) {
-            return facts.refuse(
-                site,
-                "this gives single files a format of their own",
-                "compile them with cuda_compile_ptx or its kin",
-            );
-        }
-        let is_owner = |source: &Item| {
-            property
-                .owners
-                .iter()
-                .any(|owner| facts.path_of(step, owner) == facts.path_of(step, source))
-        };
-        let obeys = |lister: &Step| lister.role().is_some() && lister.id > step.id;
-        let lists = |call: &&Call| {
-            obeys(call.step)
-                && call.step.directory == step.directory
-                && call.sources.iter().any(|source| is_owner(source))
-        };
-        let calls = facts.compile_calls().filter(lists).map(|call| call.step).collect_vec();
-        let listings = facts.targets.all().flat_map(|target| &target.sources);
-        if listings
-            .filter(|source| source.step.directory == step.directory && is_owner(source.item))
-            .filter(|source| facts.logic.overlap(source.step.when, step.when))
-            .all(|source| obeys(source.step))
-        {
-            let arguments = &facts.project[site].arguments;
-            plan.editor.replace(site.file, arguments[property.name.argument].content, "LANGUAGE");
-            plan.editor.replace(site.file, arguments[value.argument].content, "CUDA");
-            continue;
-        }
-        // Other targets build the same files as C++, which the language would change.
-        let files = property
-            .owners
-            .iter()
-            .map(|owner| owner.argument)
-            .dedup()
-            .map(|position| plan.editor.argument(site, position))
-            .join(" ");
-        for call in calls {
-            if files.contains('$')
-                && (call.site.file != site.file || facts.enclosing_scope(step).is_some())
-            {
-                return facts.refuse(
-                    site,
-                    "these files are CUDA in only some configurations",
-                    "set the property directly above the call that compiles them",
-                );
-            }
-            plan.editor.insert_before(
-                call.site,
-                Rank::Settings,
-                vec![format!("set_source_files_properties({files} PROPERTIES LANGUAGE CUDA)")],
-            );
-        }
-        crate::leaks::remove_property(facts, property, plan);
+    let properties = facts.targets.properties.iter();
+    let mut formats = properties.filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY));
+    formats.try_for_each(|property| rewrite_format(facts, property, plan))
+}
+
+fn rewrite_format(facts: &Facts, property: &Property, plan: &mut Plan) -> Planned {
+    let (step, site) = (property.step, property.step.site);
+    let written = |item: &Item| facts.project[site].arguments[item.argument].content;
+    let is_literal = |item: &Item| written(item).range().len() == item.value.outline().len();
+    let [value] = property.values else { return Ok(()) };
+    if !value.is("OBJ") || !is_literal(value) || !is_literal(property.name) {
+        let help = "compile them with cuda_compile_ptx or its kin";
+        return facts.refuse(site, "this gives single files a format of their own", help);
     }
+    let has_it = |lister: &Step, source: &Item| {
+        let mut owners = property.owners.iter().map(|owner| facts.path_of(step, owner));
+        lister.directory == step.directory && owners.contains(&facts.path_of(step, source))
+    };
+    let obeys = |lister: &Step| lister.role().is_some() && lister.id > step.id;
+    let listings = facts.targets.all().flat_map(|target| &target.sources);
+    let mut listings = listings.filter(|source| {
+        has_it(source.step, source.item) && facts.logic.overlap(source.step.when, step.when)
+    });
+    if listings.all(|source| obeys(source.step)) {
+        plan.editor.replace(site.file, written(property.name), "LANGUAGE");
+        plan.editor.replace(site.file, written(value), "CUDA");
+        return Ok(());
+    }
+    let lists = |call: &&Call| {
+        obeys(call.step) && call.sources.iter().any(|source| has_it(call.step, source))
+    };
+    let calls = facts.compile_calls().filter(lists).map(|call| call.step).collect_vec();
+    move_to_calls(facts, property, &calls, plan)
+}
+
+/// Other targets build the same files as C++, which the language would change.
+fn move_to_calls(facts: &Facts, property: &Property, calls: &[&Step], plan: &mut Plan) -> Planned {
+    let (step, site) = (property.step, property.step.site);
+    let positions = property.owners.iter().map(|owner| owner.argument).dedup();
+    let files = positions.map(|position| plan.editor.argument(site, position)).join(" ");
+    for call in calls {
+        let is_far = call.site.file != site.file || facts.enclosing_scope(step).is_some();
+        if files.contains('$') && is_far {
+            let help = "set the property directly above the call that compiles them";
+            return facts.refuse(site, "these files are CUDA in only some configurations", help);
+        }
+        let line = format!("set_source_files_properties({files} PROPERTIES LANGUAGE CUDA)");
+        plan.editor.insert_before(call.site, Rank::Settings, vec![line]);
+    }
+    crate::leaks::remove_property(facts, property, plan);
     Ok(())
 }
 
 /// CMake's own commands ignored `.cu` files, and would now compile them.
 pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Planned {
     let facts = spread.facts;
-    let is_inert = |source: &&Entry| {
-        source.step.role().is_none()
-            && !facts.source_property(source.step, source.item, "LANGUAGE")
-            && (facts.has_extension(source.step, source.item, &["cu"]) != Condition::NEVER
-                || facts.compile_calls().any(|call| {
-                    call.step.directory == source.step.directory
-                        && facts.logic.overlap(call.step.when, source.step.when)
-                }))
-            && spread.enabling.covers(facts, source.step)
-            && !facts.modern.iter().any(|modern| {
-                facts.logic.overlap(modern.when, source.step.when)
-                    && facts.project.is_within(source.step.directory, modern.directory)
-            })
-            && facts.goes_to_nvcc(source.step, source.item) != Condition::NEVER
-            && spread.enabling.points.iter().any(|point| {
-                facts
-                    .logic
-                    .overlap(point.step.when, facts.logic.and(source.step.when, source.item.when))
-            })
-    };
-    let inert = facts.targets.all().flat_map(|target| &target.sources).filter(is_inert);
-    let by_site = inert.into_group_map_by(|source| source.step.site);
+    let sources = facts.targets.all().flat_map(|target| &target.sources);
+    let waking = sources.filter(|source| would_newly_compile(spread, source));
+    let by_site = waking.into_group_map_by(|source| source.step.site);
     for (site, sources) in by_site.into_iter().sorted_by_key(|(site, _)| *site) {
-        let positions =
-            sources.iter().map(|source| source.item.argument).sorted().dedup().collect_vec();
-        if let Some(source) = sources.iter().find(|source| {
-            facts.has_extension(source.step, source.item, &["cu"]) == Condition::NEVER
-        }) {
+        if let Some(source) = sources.iter().find(|it| !facts.may_be_cu_file(it.step, it.item)) {
             let message = format!(
                 "`{}` is compiled as C++ here and as CUDA elsewhere in this directory",
                 source.item.value.outline()
             );
-            return facts.refuse(
-                site,
-                message,
-                "move one of the two targets to a directory of its own",
-            );
+            let help = "move one of the two targets to a directory of its own";
+            return facts.refuse(site, message, help);
         }
-        let is_for_other_directory = |source: &&Entry| {
-            facts.targets.get(&source.step.items[0].value).is_none_or(|target| {
-                target.definitions.iter().any(|made| made.directory != source.step.directory)
-            })
-        };
-        let is_compiled_nearby = sources.iter().any(is_for_other_directory)
-            || sources.iter().any(|source| {
-                let nearby = facts
-                    .compile_calls()
-                    .filter(|call| call.step.directory == source.step.directory);
-                nearby.flat_map(|call| &call.sources).any(|other| {
-                    facts.path_of(source.step, other) == facts.path_of(source.step, source.item)
-                })
-            });
-        for position in positions.iter().copied().filter(|_| is_compiled_nearby) {
-            drop_from_list(facts, plan, site, position, &sources);
-        }
-        if !is_compiled_nearby {
+        let positions =
+            sources.iter().map(|source| source.item.argument).sorted().dedup().collect_vec();
+        if sources.iter().all(|source| can_mark_as_header(facts, source)) {
             mark_as_headers(facts, plan, site, &positions, &sources);
+        } else {
+            for position in positions {
+                drop_from_list(facts, plan, site, position, &sources);
+            }
         }
     }
     Ok(())
 }
 
-fn holds_nothing_else(facts: &Facts, site: Site, position: usize, inert: &[&Entry]) -> bool {
-    let mut given = facts
-        .project
-        .visits(site)
-        .flat_map(|step| &step.items)
-        .filter(|item| item.argument == position);
-    given.all(|item| inert.iter().any(|source| std::ptr::eq(source.item, item)))
+fn would_newly_compile(spread: &Spread, source: &Entry) -> bool {
+    let (facts, logic) = (spread.facts, spread.facts.logic);
+    let Entry { step, item, .. } = *source;
+    let is_beside =
+        |call: &Step| call.directory == step.directory && logic.overlap(call.when, step.when);
+    let has_enabled = |modern: &&Step| {
+        logic.overlap(modern.when, step.when)
+            && facts.project.is_within(step.directory, modern.directory)
+    };
+    let will_enable =
+        |point: &Point| logic.overlap(point.step.when, logic.and(step.when, item.when));
+    step.role().is_none()
+        && !facts.source_property(step, item, "LANGUAGE")
+        && (facts.may_be_cu_file(step, item) || facts.compile_steps().any(is_beside))
+        && spread.enabling.covers(facts, step)
+        && !facts.modern.iter().any(has_enabled)
+        && facts.goes_to_nvcc(step, item) != Condition::NEVER
+        && spread.enabling.points.iter().any(will_enable)
 }
 
-/// A property of a file holds for its whole directory, so a file compiled there leaves the list.
+/// A property of a file holds for one directory, and for all targets in it.
+fn can_mark_as_header(facts: &Facts, source: &Entry) -> bool {
+    let Entry { step, item, .. } = *source;
+    let is_local =
+        |target: &Target| target.definitions.iter().all(|made| made.directory == step.directory);
+    let nearby = facts.compile_calls().filter(|call| call.step.directory == step.directory);
+    let mut compiled = nearby.flat_map(|call| &call.sources).map(|it| facts.path_of(step, it));
+    facts.targets.subject_of(step).is_some_and(is_local)
+        && !compiled.contains(&facts.path_of(step, item))
+}
+
+fn holds_nothing_else(facts: &Facts, site: Site, position: usize, inert: &[&Entry]) -> bool {
+    facts
+        .given(site, position)
+        .all(|item| inert.iter().any(|source| std::ptr::eq(source.item, item)))
+}
+
 fn drop_from_list(facts: &Facts, plan: &mut Plan, site: Site, position: usize, inert: &[&Entry]) {
     if holds_nothing_else(facts, site, position, inert) {
         return plan.editor.remove_argument(site, position);

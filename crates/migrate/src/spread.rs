@@ -120,9 +120,7 @@ impl<'f, 'p> Spread<'f, 'p> {
         let facts = self.facts;
         let steps = sites.iter().flat_map(|site| site.steps()).collect_vec();
         let anchor = facts.anchor(&steps)?;
-        let is_reached = |step: &Step| {
-            facts.reaches(anchor, step) && facts.logic.overlap(step.when, anchor.when)
-        };
+        let is_reached = |step: &Step| facts.applies_to(anchor, step);
         let own: FxHashSet<_> = sites.iter().map(|site| site.site).collect();
         let mut others =
             facts.compiling_below(anchor.directory).filter(|it| !own.contains(&it.site));

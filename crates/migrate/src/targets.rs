@@ -5,7 +5,9 @@ use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::facts::{CallSite, Facts, TYPE_KEYWORDS};
+use crate::outputs::find_library;
 use crate::plan::{Plan, Planned, Spot};
+use crate::prepare::keywords::buried;
 
 /// The position of the written `OPTIONS`.
 pub(crate) fn options_position(facts: &Facts, site: &CallSite) -> Option<usize> {
@@ -30,53 +32,48 @@ pub(crate) fn is_keyword_argument(site: &CallSite, position: usize) -> bool {
 }
 
 pub(crate) fn name_targets(facts: &Facts, plan: &mut Plan) {
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+    for site in facts.target_sites() {
         plan.target(site.site).name = plan.editor.argument(site.site, 0);
     }
 }
 
 pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+    for site in facts.target_sites() {
+        check_buried_keywords(facts, site)?;
         let command = if site.role == Role::Library { "add_library" } else { "add_executable" };
         plan.editor.rename_command(site.site, command);
         let count = facts.project[site.site].arguments.len();
         let options = options_position(facts, site).unwrap_or(count);
-        let first_source =
-            (1..count).find(|&position| !is_keyword_argument(site, position)).unwrap_or(count);
-        let misplaced = (first_source..count)
-            .filter(|&position| is_keyword_argument(site, position))
-            .collect_vec();
-        for call in &site.calls {
-            if let Some(keyword) = crate::prepare::keywords::buried(site, call).first() {
-                let message = format!(
-                    "`{}` comes after the sources, inside a variable",
-                    keyword.value.outline()
-                );
-                return facts.refuse(
-                    site.site,
-                    message,
-                    &format!(
-                        "pass {} directly after the target's name",
-                        TYPE_KEYWORDS[..3].join(", ")
-                    ),
-                );
-            }
-        }
-        if !misplaced.is_empty() {
-            let moved = misplaced
-                .iter()
-                .map(|&position| plan.editor.argument(site.site, position))
-                .join(" ");
-            plan.editor.append_to_argument(site.site, first_source - 1, &format!(" {moved}"));
-        }
-        for position in misplaced.into_iter().filter(|&position| position < options) {
-            plan.editor.remove_argument(site.site, position);
-        }
+        move_keywords_forward(site, count, options, plan);
         let comments = plan.editor.cut_from(site.site, options);
         plan.target(site.site).preparation.extend(comments);
         keep_export_macro(facts, site, plan);
     }
     Ok(())
+}
+
+fn check_buried_keywords(facts: &Facts, site: &CallSite) -> Planned {
+    let Some(keyword) = site.calls.iter().flat_map(|call| buried(site, call)).next() else {
+        return Ok(());
+    };
+    let message =
+        format!("`{}` comes after the sources, inside a variable", keyword.value.outline());
+    let help = format!("pass {} directly after the target's name", TYPE_KEYWORDS[..3].join(", "));
+    facts.refuse(site.site, message, &help)
+}
+
+/// Of `count` written arguments, those from `options` on are cut out anyway.
+fn move_keywords_forward(site: &CallSite, count: usize, options: usize, plan: &mut Plan) {
+    let is_keyword = |&position: &usize| is_keyword_argument(site, position);
+    let first_source = (1..count).find(|position| !is_keyword(position)).unwrap_or(count);
+    let misplaced = (first_source..count).filter(is_keyword).collect_vec();
+    if !misplaced.is_empty() {
+        let moved = misplaced.iter().map(|&at| plan.editor.argument(site.site, at)).join(" ");
+        plan.editor.append_to_argument(site.site, first_source - 1, &format!(" {moved}"));
+    }
+    for position in misplaced.into_iter().filter(|&position| position < options) {
+        plan.editor.remove_argument(site.site, position);
+    }
 }
 
 /// FindCUDA defined `<target>_EXPORTS` whatever `DEFINE_SYMBOL` said.
@@ -86,12 +83,10 @@ fn keep_export_macro(facts: &Facts, site: &CallSite, plan: &mut Plan) {
         .iter()
         .filter(|call| call.keywords.iter().any(|keyword| !keyword.is("STATIC")))
         .filter_map(|call| facts.target_of(call));
-    let symbols = targets
+    let mut symbols = targets
         .flat_map(|target| facts.targets.property(target, "DEFINE_SYMBOL"))
         .filter_map(|property| property.values.first()?.text());
-    if let Some(symbol) =
-        symbols.into_iter().find(|_| site.compiles() && site.role == Role::Library)
-    {
+    if let Some(symbol) = symbols.find(|_| site.compiles() && site.role == Role::Library) {
         let name = plan.editor.argument_for_quotes(site.site, 0);
         if symbol != format!("{name}_EXPORTS") {
             plan.add_options(
@@ -126,13 +121,8 @@ pub(crate) fn remove_helpers<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
             }
             Some(Role::FindLibrary) => {
                 let library = plan.editor.argument_for_quotes(step.site, 0);
-                plan.editor.replace_command(
-                    step.site,
-                    vec![crate::outputs::find_library(
-                        &format!("CUDA_{library}_LIBRARY"),
-                        &library,
-                    )],
-                );
+                let line = find_library(&format!("CUDA_{library}_LIBRARY"), &library);
+                plan.editor.replace_command(step.site, vec![line]);
                 plan.need_toolkit(step);
             }
             _ => {}

@@ -4,7 +4,7 @@ use cumigrate_model::{FileId, FileKind, Site};
 use cumigrate_rules::inventory::{self, Role};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
-use regex::bytes::Regex;
+use regex::bytes::regex;
 
 use crate::edit::decode;
 use crate::facts::Facts;
@@ -45,7 +45,7 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
 /// Results that the package's users read, unlike those that are filled in when it is made.
 fn rename_results(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
     let (command, bytes) = (&facts.project[site], &facts.project[site.file].bytes);
-    let named = Regex::new(r"(?-u)\$\{(CUDA_\w+)\}|^(CUDA_FOUND)$").expect("a valid pattern");
+    let named = regex!(r"(?-u)\$\{(CUDA_\w+)\}|^(CUDA_FOUND)$");
     for content in command.arguments.iter().map(|argument| argument.content) {
         for found in named.captures_iter(&bytes[content.range()]) {
             let (whole, [name]) = found.extract();
@@ -81,7 +81,7 @@ fn rewrite_command(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
         return facts.refuse(site, message, &format!("use {}", legacy.modern));
     }
     let name = selection::function_name(facts);
-    let arguments = (0..command.arguments.len()).map(|at| plan.editor.argument(site, at)).join(" ");
+    let arguments = plan.editor.arguments(site).join(" ");
     let flags = selection::as_flags(&plan.editor.argument_for_quotes(site, 0), true);
     let call = vec![format!("{name}({arguments})")];
     plan.editor.replace_command(site, [selection::function(&name), call, flags].concat());

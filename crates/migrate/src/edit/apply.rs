@@ -1,19 +1,19 @@
 //! Turns the collected edits into new files.
 
 use std::cmp::Reverse;
+use std::mem::take;
 
 use cumigrate_model::{FileId, Place, Site};
-use cumigrate_syntax::lines::{
-    indentation, is_blank, line_start, start_with_comments, whole_lines,
-};
-use cumigrate_syntax::{Span, Statement};
+use cumigrate_syntax::lines::{is_blank, line_start, whole_lines};
+use cumigrate_syntax::{Clause, Span, Statement};
 use itertools::Itertools;
 
+use super::layout::Layout;
 use super::style::{Style, decode, encode};
-use super::{CommandEdit, Editor, Lines, Rank};
+use super::{CommandEdit, Edit, Editor, Lines, Rank};
 use crate::FileChange;
 
-type Edits = Vec<(Span, String)>;
+type Edits = Vec<Edit>;
 
 impl Editor<'_> {
     /// The changed files, or the place where two edits contradict each other.
@@ -41,43 +41,47 @@ impl Editor<'_> {
 
     /// Says whether nothing is left of the statements.
     fn remove_emptied_blocks(&mut self, file: FileId, statements: &[Statement]) -> bool {
-        let emptied = statements.iter().map(|statement| match statement {
-            Statement::Command(command) => self
-                .commands
-                .get(&Site { file, command: *command })
-                .is_some_and(CommandEdit::leaves_nothing),
-            Statement::Block { clauses, end } => {
-                let site = |command| Site { file, command };
-                let emptied = clauses
-                    .iter()
-                    .map(|clause| self.remove_emptied_blocks(file, &clause.body))
-                    .collect_vec();
-                let opener = site(clauses[0].head);
-                for echo in clauses[1..].iter().map(|clause| clause.head).chain([*end]) {
-                    self.update_echo(opener, site(echo));
+        let mut is_emptied = true;
+        for statement in statements {
+            is_emptied &= match statement {
+                Statement::Command(command) => self
+                    .commands
+                    .get(&Site { file, command: *command })
+                    .is_some_and(CommandEdit::leaves_nothing),
+                Statement::Block { clauses, end } => {
+                    self.remove_emptied_clauses(file, clauses, *end)
                 }
-                let is_definition =
-                    matches!(self.project[opener].name.as_str(), "function" | "macro");
-                let kept = emptied.iter().rposition(|emptied| !emptied).map_or(0, |last| last + 1);
-                if is_definition || clauses[kept..].iter().all(|clause| clause.body.is_empty()) {
-                    return false;
-                }
-                for command in clauses[kept..]
-                    .iter()
-                    .map(|clause| clause.head)
-                    .chain((kept == 0).then_some(*end))
-                {
-                    if !self.is_replaced(site(command)) {
-                        self.remove_command(site(command));
-                    }
-                }
-                kept == 0 && self.commands[&opener].leaves_nothing()
-            }
-        });
-        emptied.collect_vec().into_iter().all(|emptied| emptied)
+            };
+        }
+        is_emptied
     }
 
-    /// Old scripts repeat a block's arguments in `else` and `endif`, and CMake warns if they differ.
+    /// Removes the last clauses of a block if they were emptied. Says whether that was all of it.
+    fn remove_emptied_clauses(&mut self, file: FileId, clauses: &[Clause], end: usize) -> bool {
+        let site = |command| Site { file, command };
+        let emptied = clauses
+            .iter()
+            .map(|clause| self.remove_emptied_blocks(file, &clause.body))
+            .collect_vec();
+        let opener = site(clauses[0].head);
+        for echo in clauses[1..].iter().map(|clause| clause.head).chain([end]) {
+            self.update_echo(opener, site(echo));
+        }
+        let is_definition = matches!(self.project[opener].name.as_str(), "function" | "macro");
+        let kept = emptied.iter().rposition(|emptied| !emptied).map_or(0, |last| last + 1);
+        if is_definition || clauses[kept..].iter().all(|clause| clause.body.is_empty()) {
+            return false;
+        }
+        let heads = clauses[kept..].iter().map(|clause| clause.head);
+        for command in heads.chain((kept == 0).then_some(end)) {
+            if !self.is_replaced(site(command)) {
+                self.remove_command(site(command));
+            }
+        }
+        kept == 0 && self.commands[&opener].leaves_nothing()
+    }
+
+    /// Old scripts repeat a block's arguments in `else` and `endif`; CMake warns if they differ.
     fn update_echo(&mut self, opener: Site, echo: Site) {
         let inside =
             |site: Site| Span::new(self.project[site].open + 1, self.project[site].span.end - 1);
@@ -86,15 +90,8 @@ impl Editor<'_> {
         let is_echo =
             self.project[echo].name != "elseif" && !self.project[echo].arguments.is_empty();
         if is_echo && text != decode(&self.project[opener.file].bytes[head.range()]) {
-            self.rewrite(
-                echo.file,
-                repeated,
-                if text.contains('\n') || self.project[opener].name != "if" {
-                    String::new()
-                } else {
-                    text
-                },
-            );
+            let is_repeatable = !text.contains('\n') && self.project[opener].name == "if";
+            self.rewrite(echo.file, repeated, if is_repeatable { text } else { String::new() });
         }
     }
 
@@ -104,80 +101,34 @@ impl Editor<'_> {
         let inner = self.replacements_in(file);
         let mut edits: Edits = inner.map(|(place, text)| (place.span, text.clone())).collect();
         let mut removed_lines = Vec::new();
+        let removal = |span| (span, String::new());
         for (&site, edit) in self.commands_in(file) {
-            let command = &self.project[site];
-            let style = style.replacing(command, &source.bytes);
-            let margin = indentation(&source.bytes, command.span.start);
+            let layout = Layout::new(source, &self.project[site], &style);
             let (mut before, mut after) = (ordered(&edit.before), ordered(&edit.after));
-            let lines = whole_lines(&source.bytes, command.span);
             if let Some(replacement) = &edit.replacement {
                 let orphans = self.comments_missing_from(site, replacement);
-                let code = [orphans, replacement.clone(), std::mem::take(&mut after)].concat();
-                let rest = source.bytes[command.span.end..lines.end].trim_ascii_start();
-                if code.is_empty() && rest.is_empty() && before.is_empty() {
-                    removed_lines.push(lines);
-                } else if code.is_empty() && rest.is_empty() {
-                    edits.push((command.span, style.render(&std::mem::take(&mut before), &margin)));
+                let code = [orphans, replacement.clone(), take(&mut after)].concat();
+                if !code.is_empty() || !layout.rest_of_line().is_empty() {
+                    edits.push(layout.instead(&code));
+                } else if before.is_empty() {
+                    removed_lines.push(layout.lines);
                 } else {
-                    let end =
-                        if code.is_empty() { lines.end - rest.len() } else { command.span.end };
-                    let text = style.render(&code, &margin);
-                    let remark = rest.trim_ascii_end();
-                    let behind = lines.end - rest.len() + remark.len();
-                    edits.push(
-                        match remarked_line_end(&text, &command.name)
-                            .filter(|_| remark.starts_with(b"#") && !remark.starts_with(b"#["))
-                        {
-                            Some(at) => {
-                                let remark = decode(&source.bytes[command.span.end..behind]);
-                                (
-                                    Span::new(command.span.start, behind),
-                                    [&text[..at], &remark, &text[at..]].concat(),
-                                )
-                            }
-                            None => (Span::new(command.span.start, end), text),
-                        },
-                    );
+                    edits.push(layout.instead(&take(&mut before)));
                 }
             } else {
-                edits.extend(edit.name.map(|name| (command.name_span, style.name(name))));
-                edits.extend(
-                    self.argument_removals(site, &edit.removed_arguments)
-                        .into_iter()
-                        .map(|span| (span, String::new())),
-                );
+                edits.extend(edit.name.map(|name| layout.renamed(name)));
+                let arguments = self.argument_removals(site, &edit.removed_arguments);
+                edits.extend(arguments.into_iter().map(removal));
             }
             if !before.is_empty() {
-                let at = start_with_comments(&source.bytes, &source.script, command.span.start);
-                let starts_paragraph =
-                    at > 0 && is_blank(&source.bytes[line_start(&source.bytes, at - 1)..at]);
-                let (lead, gap) = set_off(&mut before, starts_paragraph || at == 0);
-                let [lead, gap] =
-                    [lead, gap || starts_paragraph].map(|it| if it { style.newline } else { "" });
-                edits.push((
-                    Span::new(at, at),
-                    format!(
-                        "{lead}{margin}{}{}{gap}",
-                        style.render(&before, &margin),
-                        style.newline
-                    ),
-                ));
+                edits.push(layout.above(before));
             }
             if !after.is_empty() {
-                let ending = source.bytes[..lines.end]
-                    .iter()
-                    .rev()
-                    .take_while(|byte| matches!(byte, b'\r' | b'\n'))
-                    .count();
-                let at = lines.end - ending;
-                edits.push((
-                    Span::new(at, at),
-                    format!("{}{margin}{}", style.newline, style.render(&after, &margin)),
-                ));
+                edits.push(layout.below(&after));
             }
         }
-        let removals = without_doubled_blank_lines(&source.bytes, removed_lines);
-        edits.extend(removals.into_iter().map(|span| (span, String::new())));
+        let paragraphs = without_doubled_blank_lines(&source.bytes, removed_lines);
+        edits.extend(paragraphs.into_iter().map(removal));
         edits
     }
 
@@ -203,21 +154,17 @@ impl Editor<'_> {
             let follows_comment =
                 comments.iter().any(|comment| comment.start < previous && previous <= comment.end);
             let joins_comment_line = spans.last().is_some_and(|last| last.end == span.start);
-            spans.push(
-                if !(is_first
-                    || follows_comment
-                    || joins_comment_line
-                    || starts_line && shares_line)
-                {
-                    Span::new(previous, span.end)
-                } else if self.on_one_line(site.file, span.end, next) || is_first {
-                    Span::new(span.start, next)
-                } else if starts_line {
-                    whole_lines(bytes, span)
-                } else {
-                    span
-                },
-            );
+            let keeps_space_before =
+                is_first || follows_comment || joins_comment_line || starts_line && shares_line;
+            spans.push(if !keeps_space_before {
+                Span::new(previous, span.end)
+            } else if self.on_one_line(site.file, span.end, next) || is_first {
+                Span::new(span.start, next)
+            } else if starts_line {
+                whole_lines(bytes, span)
+            } else {
+                span
+            });
         }
         merged(spans)
     }
@@ -229,41 +176,6 @@ impl CommandEdit {
             && self.before.is_empty()
             && self.after.is_empty()
     }
-}
-
-/// In the lines that replace a command, the end of the one that a comment behind it is about.
-fn remarked_line_end(text: &str, command: &str) -> Option<usize> {
-    let is_find = command.starts_with("find_");
-    let mut start = 0;
-    for line in text.split_inclusive('\n') {
-        let code = line.trim().to_ascii_lowercase();
-        let is_whole = code.ends_with(')') && code.matches('"').count() % 2 == 0;
-        if is_whole && if is_find { code.starts_with(command) } else { code.contains("_flags") } {
-            return Some(start + line.trim_end().len());
-        }
-        if !is_find {
-            break;
-        }
-        start += line.len();
-    }
-    None
-}
-
-/// Puts blank lines around a new function. Says whether one is still needed above and below.
-fn set_off(lines: &mut Lines, has_room_above: bool) -> (bool, bool) {
-    let Some(head) = lines.iter().position(|line| line.starts_with("function(")) else {
-        return (false, false);
-    };
-    let end = lines.iter().rposition(|line| line == "endfunction()").map_or(head, |end| end + 1);
-    let is_last = end == lines.len();
-    if !is_last {
-        lines.insert(end, String::new());
-    }
-    // One comment stands above it.
-    if head > 1 {
-        lines.insert(head - 1, String::new());
-    }
-    (head <= 1 && !has_room_above, is_last)
 }
 
 fn ordered(groups: &[(Rank, Lines)]) -> Lines {

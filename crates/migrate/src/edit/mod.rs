@@ -1,17 +1,21 @@
 //! Collects edits against the original bytes, and applies them in each file's own style.
 
 mod apply;
+mod layout;
 mod style;
 
 use std::collections::BTreeMap;
 
 use cumigrate_model::{FileId, Place, Project, Site};
-use cumigrate_syntax::Span;
 use cumigrate_syntax::lines::{line_start, start_with_comments};
+use cumigrate_syntax::{ArgumentKind, Span};
 
 pub(crate) use style::decode;
 
-/// Lines of new code in lower case, without indentation. A line may hold a whole multi-line command.
+/// Original bytes, and the text that takes their place.
+type Edit = (Span, String);
+
+/// Lines of new code in lower case, without indentation. One may hold a multi-line command.
 pub(crate) type Lines = Vec<String>;
 
 /// The order of code that is inserted at one spot.
@@ -59,6 +63,10 @@ impl<'p> Editor<'p> {
             self.conflict.get_or_insert(place);
         }
         self.replacements.insert(place, text);
+    }
+
+    pub fn replace_argument(&mut self, site: Site, position: usize, text: impl Into<String>) {
+        self.replace(site.file, self.project[site].arguments[position].span, text);
     }
 
     /// Replaces bytes with text that was built from them, and so holds their earlier edits.
@@ -148,13 +156,20 @@ impl<'p> Editor<'p> {
         self.text(site.file, self.project[site].arguments[position].span)
     }
 
+    /// Every written argument as it now reads.
+    pub fn arguments(&self, site: Site) -> Vec<String> {
+        (0..self.project[site].arguments.len())
+            .map(|position| self.argument(site, position))
+            .collect()
+    }
+
     /// A written argument as it would read inside quotes.
     pub fn argument_for_quotes(&self, site: Site, position: usize) -> String {
         let argument = self.project[site].arguments[position];
         let text = self.text(site.file, argument.content);
         match argument.kind {
-            cumigrate_syntax::ArgumentKind::Quoted => text,
-            cumigrate_syntax::ArgumentKind::Bracket => escape(&text),
+            ArgumentKind::Quoted => text,
+            ArgumentKind::Bracket => escape(&text),
             _ => text.replace("\\\"", "\"").replace('"', "\\\""),
         }
     }

@@ -113,19 +113,8 @@ impl Style {
                     text += margin;
                 }
             }
-            let has_remark = matches!(name, "cmake_policy" | "list") && !rest.ends_with(')');
-            let commented = rest.split_once(") # ").filter(|_| has_remark);
-            let parts = commented.map(|(code, comment)| (code, format!(" # {comment}")));
-            let parts = parts.or_else(|| Some((rest.strip_suffix(')')?, String::new())));
-            let code = match parts.filter(|_| !name.is_empty()) {
-                Some((arguments, comment)) => {
-                    let padding = if arguments.is_empty() { "" } else { self.padding };
-                    let gap = self.gaps[usize::from(is_block)];
-                    format!(
-                        "{inset}{}{gap}({padding}{arguments}{padding}){comment}",
-                        self.name(name)
-                    )
-                }
+            let code = match self.spaced(name, rest) {
+                Some(command) => format!("{inset}{command}"),
                 None if line.is_empty() => String::new(),
                 None => format!("{inset}{line}"),
             };
@@ -136,6 +125,21 @@ impl Style {
             }
         }
         text
+    }
+
+    /// A command in the file's case and spacing, from its name and all that follows `(`.
+    fn spaced(&self, name: &str, rest: &str) -> Option<String> {
+        if name.is_empty() {
+            return None;
+        }
+        let has_remark = matches!(name, "cmake_policy" | "list") && !rest.ends_with(')');
+        let (arguments, remark) = match rest.split_once(") # ").filter(|_| has_remark) {
+            Some((arguments, remark)) => (arguments, format!(" # {remark}")),
+            None => (rest.strip_suffix(')')?, String::new()),
+        };
+        let padding = if arguments.is_empty() { "" } else { self.padding };
+        let gap = self.gaps[usize::from(is_block_keyword(name))];
+        Some(format!("{}{gap}({padding}{arguments}{padding}){remark}", self.name(name)))
     }
 }
 

@@ -7,7 +7,7 @@ use cumigrate_rules::inventory::{Role, SOURCE_FORMAT_PROPERTY};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::Facts;
+use super::{Code, Facts};
 
 /// FindCUDA takes these for the target's type wherever they stand.
 pub(crate) const TYPE_KEYWORDS: [&str; 6] =
@@ -44,6 +44,12 @@ pub(crate) struct Call<'p> {
     /// Where it certainly has a source for nvcc.
     pub has_cuda: Condition,
     pub has_unknown_sources: bool,
+}
+
+impl Call<'_> {
+    pub fn is_for_shared_library(&self) -> bool {
+        self.keywords.iter().any(|keyword| keyword.is("SHARED") || keyword.is("MODULE"))
+    }
 }
 
 /// One written compiling command, with all its visits.
@@ -154,6 +160,16 @@ impl<'p> Facts<'p> {
         self.has_extension(step, source, &["cu"])
     }
 
+    /// Whether a source may be one for the host compiler.
+    pub fn is_host_source(&self, step: &Step, source: &Item) -> bool {
+        self.has_extension(step, source, &Code::HOST_SOURCES) != Condition::NEVER
+            && self.goes_to_nvcc(step, source) == Condition::NEVER
+    }
+
+    pub fn may_be_cu_file(&self, step: &Step, source: &Item) -> bool {
+        self.has_extension(step, source, &["cu"]) != Condition::NEVER
+    }
+
     pub fn is_unknown_source(&self, source: &Value) -> bool {
         let settled = self.settled(source);
         let last = settled.pieces.last().and_then(|piece| piece.content.symbol());
@@ -185,7 +201,7 @@ impl<'p> Facts<'p> {
     /// The target that a `cuda_add_library` or `cuda_add_executable` makes.
     pub fn target_of(&self, call: &Call) -> Option<&Target<'p>> {
         call.step.role().filter(|role| role.makes_target())?;
-        let target = self.targets.get(&call.step.items.first()?.value);
+        let target = self.targets.subject_of(call.step);
         target.filter(|target| !target.definitions.is_empty())
     }
 
@@ -193,6 +209,11 @@ impl<'p> Facts<'p> {
     pub fn users_of(&self, call: &Call) -> Vec<&Target<'p>> {
         let names = self.index.users.get(&call.step.id).into_iter().flatten();
         names.filter_map(|name| self.targets.get(name)).collect()
+    }
+
+    /// The targets that a call's objects go into.
+    pub fn holders_of(&self, call: &Call) -> impl Iterator<Item = &Target<'p>> {
+        self.target_of(call).into_iter().chain(self.users_of(call))
     }
 
     /// The targets whose own settings will apply to a call's CUDA sources.

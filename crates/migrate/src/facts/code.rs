@@ -4,7 +4,6 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use cumigrate_lint::passed;
 use cumigrate_model::Tree;
@@ -16,14 +15,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pattern;
 
-const HOST_SOURCES: [&str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "m", "mm"];
 const OTHER_CODE: [&str; 11] =
     ["cu", "cuh", "h", "hh", "hpp", "hxx", "inl", "inc", "ipp", "tpp", "in"];
 const INSTRUCTIONS: [&str; 11] =
     ["md", "rst", "txt", "sh", "bat", "ps1", "py", "yml", "yaml", "json", "mk"];
 
-fn bytes_pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
+/// A pattern over bytes that is put together from fixed and escaped parts.
+pub(crate) fn bytes_pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
 }
 
 fn passed_by_command(text: &[u8]) -> Vec<String> {
@@ -56,7 +55,7 @@ pub(crate) struct Code<'p> {
 }
 
 impl<'p> Code<'p> {
-    pub const HOST_SOURCES: [&'static str; 8] = HOST_SOURCES;
+    pub const HOST_SOURCES: [&'static str; 8] = ["c", "cc", "cpp", "cxx", "c++", "C", "m", "mm"];
     pub const CXX_SOURCES: [&'static str; 5] = ["cc", "cpp", "cxx", "c++", "C"];
 
     pub fn new(tree: &'p dyn Tree, top: &'p Path) -> Self {
@@ -89,13 +88,13 @@ impl<'p> Code<'p> {
     }
 
     fn mentions(&self, pattern: &Regex) -> bool {
-        self.contents(|end| HOST_SOURCES.contains(&end) || OTHER_CODE.contains(&end))
+        self.contents(|end| Self::HOST_SOURCES.contains(&end) || OTHER_CODE.contains(&end))
             .any(|text| pattern.is_match(&text))
     }
 
     pub fn tests_macro(&self, name: &str) -> bool {
         self.mentions(&bytes_pattern(&format!(
-            r"(?m-u)(^\s*#\s*(el)?if.*|defined\W*)\b{}\b",
+            r"(?m)(^\s*#\s*(el)?if.*|defined\W*)\b{}\b",
             regex::escape(name)
         )))
     }
@@ -104,7 +103,7 @@ impl<'p> Code<'p> {
     pub fn looks_up_symbols(&self) -> bool {
         *self.looks_up_symbols.get_or_init(|| {
             let lookups = COMMANDS.libraries.symbol_lookups.iter().join("|");
-            self.mentions(&bytes_pattern(&format!(r"(?-u)\b({lookups})\b")))
+            self.mentions(&bytes_pattern(&format!(r"\b({lookups})\b")))
         })
     }
 
@@ -155,16 +154,14 @@ impl<'p> Code<'p> {
 
     /// The project's headers that a file may include; `None` if it may include the toolkit's.
     fn own_headers(&self, file: &Path) -> Option<Vec<PathBuf>> {
-        static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-            bytes_pattern(r#"(?m-u)^(?:\xEF\xBB\xBF)?\s*#\s*include\b\s*(?:["<]([^">\n]*))?"#)
-        });
+        let include = regex!(r#"(?m-u)^(?:\xEF\xBB\xBF)?\s*#\s*include\b\s*(?:["<]([^">\n]*))?"#);
         let text = self.tree.read(file).ok()?;
         let by_name = self.by_name.get_or_init(|| {
             let files = self.files().iter().cloned();
             files.into_group_map_by(|path| path.file_name().unwrap_or_default().to_owned())
         });
         let mut headers = Vec::new();
-        for found in INCLUDE.captures_iter(&text) {
+        for found in include.captures_iter(&text) {
             let name = String::from_utf8_lossy(found.get(1)?.as_bytes());
             let tail = name.rsplit("./").next().unwrap_or_default();
             let spellings = [tail.to_owned(), format!("{tail}.in"), format!("{tail}.cmake")];

@@ -1,15 +1,21 @@
 //! Where values and headers end up.
 
-use cumigrate_model::{Condition, Meaning, Place, Step, Target};
+use cumigrate_model::{Condition, Item, Meaning, Place, Site, Step, Target, normalize};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 
-use super::{Code, Facts, pattern};
+use super::{Facts, pattern};
 
 impl<'p> Facts<'p> {
     /// The steps that receive what was read at a place, however far it travelled.
     pub fn sinks(&self, place: Place) -> impl Iterator<Item = &'p Step> {
         self.index.sinks.get(&place).into_iter().flatten().copied()
+    }
+
+    /// What one written argument gives, at all visits to its command.
+    pub fn given(&self, site: Site, position: usize) -> impl Iterator<Item = &'p Item> {
+        let items = self.project.visits(site).flat_map(|visit| &visit.items);
+        items.filter(move |item| item.argument == position)
     }
 
     /// Whether a step runs a command of a package or a module that cannot be seen.
@@ -37,16 +43,11 @@ impl<'p> Facts<'p> {
     /// Whether a target's host sources may include the toolkit's headers.
     pub fn may_include_toolkit(&self, target: &Target) -> bool {
         target.sources.iter().any(|source| {
-            let is_host = self.has_extension(source.step, source.item, &Code::HOST_SOURCES)
-                != Condition::NEVER
-                && self.goes_to_nvcc(source.step, source.item) == Condition::NEVER;
+            let is_host = self.is_host_source(source.step, source.item);
             let folder = &self.project[source.step.directory].source;
             let names = source.item.value.texts(source.step.when, self.logic);
             let includes = |(_, name): &(Condition, String)| {
-                !name.is_empty()
-                    && self
-                        .code
-                        .may_include_toolkit(&cumigrate_model::normalize(&folder.join(name)))
+                !name.is_empty() && self.code.may_include_toolkit(&normalize(&folder.join(name)))
             };
             self.is_unknown_source(&source.item.value)
                 || is_host && names.is_none_or(|names| names.iter().any(includes))

@@ -1,6 +1,7 @@
 //! How much a project depends on finding CUDA.
 
 use cumigrate_model::{Condition, Item, Meaning, Read, Step, Symbol};
+use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use super::{CallSite, Facts};
@@ -33,11 +34,29 @@ impl<'p> Facts<'p> {
         self.any_of(&self.sites.iter().flat_map(CallSite::steps).chain(links).collect_vec())
     }
 
-    /// Whether the configure cannot go on without CUDA, be it by `REQUIRED` or by a check of its own.
+    /// Whether the configure stops without CUDA, be it by `REQUIRED` or by a check of its own.
     pub fn is_essential(&self, load: &Step) -> bool {
         let missing = self.logic.unless(load.when, self.project.toolkit_found());
         let mut errors = self.project.steps_named(&["message"]).filter(|it| it.has("FATAL_ERROR"));
         self.is_required(load)
             || errors.any(|error| error.id > load.id && self.logic.implies(missing, error.when))
+    }
+
+    /// Whether no configuration does without CUDA.
+    pub fn always_needs_cuda(&self) -> bool {
+        self.project.loads().any(|load| load.when == Condition::ALWAYS && self.is_essential(load))
+    }
+
+    /// The steps that cannot run unless the whole module is loaded.
+    pub fn needing_module(&self) -> impl Iterator<Item = &'p Step> {
+        self.project.steps().iter().filter(|step| match step.meaning {
+            Meaning::Legacy(role) => !matches!(role, Role::SelectArchitectures | Role::DetectGpus),
+            other => other == Meaning::Computed,
+        })
+    }
+
+    /// Whether the walk began at a `CMakeLists.txt`, and not at a script that no project reaches.
+    pub fn is_whole_project(&self) -> bool {
+        self.project.files()[0].path.ends_with("CMakeLists.txt")
     }
 }

@@ -12,17 +12,17 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use cumigrate_model::{
-    Condition, Destination, DirectoryId, FileKind, Logic, Project, Read, ReadForm, Step, Symbol,
-    Targets, Tree, Value, Write,
+    Condition, Destination, DirectoryId, Logic, Project, Read, ReadForm, Step, Symbol, Targets,
+    Tree, Value, Write,
 };
 use cumigrate_rules::conventions::CONVENTIONS;
-use cumigrate_rules::inventory::{self, Module};
+use cumigrate_rules::inventory::{self, Module, Output};
 use itertools::Itertools;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
 pub(crate) use calls::{Call, CallSite, Format, TYPE_KEYWORDS};
-pub(crate) use code::Code;
+pub(crate) use code::{Code, bytes_pattern};
 
 pub(crate) const STANDARD_CONFIGS: [&str; 4] = ["DEBUG", "RELEASE", "RELWITHDEBINFO", "MINSIZEREL"];
 
@@ -58,17 +58,18 @@ pub(crate) fn pattern(text: &str) -> Rc<Regex> {
     })
 }
 
+fn enables_cuda(project: &Project, step: &Step) -> bool {
+    let may_be_cuda = |language: &Value| {
+        let texts = || language.texts(step.when, &project.logic).unwrap_or_default();
+        language.outline().contains("CUDA") && texts().iter().any(|(_, text)| text == "CUDA")
+    };
+    let languages = step.items_from(usize::from(project.name(step) == "project"));
+    languages.iter().any(|item| may_be_cuda(&item.value))
+}
+
 impl<'p> Facts<'p> {
     pub fn gather(project: &'p Project, tree: &'p dyn Tree, module: Module) -> Self {
-        let enables = |step: &&Step| {
-            step.items_from(usize::from(project.name(step) == "project")).iter().any(|item| {
-                item.value.outline().contains("CUDA")
-                    && item
-                        .value
-                        .texts(step.when, &project.logic)
-                        .is_some_and(|texts| texts.iter().any(|(_, text)| text == "CUDA"))
-            })
-        };
+        let enables = |step: &&Step| enables_cuda(project, step);
         let targets = Targets::of(project);
         let mut facts = Self {
             project,
@@ -85,9 +86,7 @@ impl<'p> Facts<'p> {
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
         };
-        for step in
-            project.steps().iter().filter(|step| project[step.site.file].kind == FileKind::Script)
-        {
+        for step in project.script_steps() {
             for write in &step.writes {
                 facts.writes.entry(&write.name).or_default().push((step, write));
             }
@@ -131,6 +130,15 @@ impl<'p> Facts<'p> {
         self.writes.get(name).map_or(&[], Vec::as_slice)
     }
 
+    pub fn is_written(&self, name: &str) -> bool {
+        self.writes.contains_key(name)
+    }
+
+    /// Whether the project overwrites the variable's cache entry.
+    pub fn is_forced(&self, name: &str) -> bool {
+        self.writes(name).iter().any(|(_, write)| write.destination == Destination::CacheForced)
+    }
+
     pub fn reads(&self, name: &str) -> &[(&'p Step, &'p Read)] {
         self.reads.get(name).map_or(&[], Vec::as_slice)
     }
@@ -145,11 +153,15 @@ impl<'p> Facts<'p> {
         names.flat_map(|name| self.writes(name)).map(|(step, _)| *step)
     }
 
+    /// The result of that name, if loading the project's module sets it.
+    pub fn result_named(&self, name: &str) -> Option<&'static Output> {
+        inventory::outputs().get(name).filter(|it| it.module.covers(self.module) && !it.own_lookup)
+    }
+
     /// The reads of a variable, apart from those that only build on it or tidy the cache.
     pub fn real_reads(&self, name: &str) -> impl Iterator<Item = (&'p Step, &'p Read)> {
         self.reads(name).iter().copied().filter(|(step, read)| {
-            self.project.name(step) != "mark_as_advanced"
-                && !step.writes.iter().any(|write| write.name == read.name)
+            self.project.name(step) != "mark_as_advanced" && !step.writes_to(&read.name)
         })
     }
 
@@ -175,8 +187,21 @@ impl<'p> Facts<'p> {
         self.sites.iter().filter(|site| site.compiles())
     }
 
+    pub fn runs_nvcc(&self) -> bool {
+        self.compiling().next().is_some()
+    }
+
+    /// The calls of `cuda_add_library` and `cuda_add_executable`.
+    pub fn target_sites(&self) -> impl Iterator<Item = &CallSite<'p>> {
+        self.sites.iter().filter(|site| site.role.makes_target())
+    }
+
     pub fn compile_calls(&self) -> impl Iterator<Item = &Call<'p>> {
         self.compiling().flat_map(|site| &site.calls)
+    }
+
+    pub fn compile_steps(&self) -> impl Iterator<Item = &'p Step> {
+        self.compile_calls().map(|call| call.step)
     }
 
     /// Whether the project offers the variable to its builders, as an option or a described entry.
@@ -230,7 +255,7 @@ impl<'p> Facts<'p> {
         };
         !name.starts_with("CMAKE_")
             && !inventory::inputs().contains_key(name)
-            && !self.writes(name).is_empty()
+            && self.is_written(name)
             && !self.reads(name).iter().any(tested)
     }
 
@@ -253,7 +278,7 @@ impl<'p> Facts<'p> {
         if !self.is_builders(name) {
             let own = value.pieces.into_iter().flat_map(|piece| {
                 let settled = match piece.content.symbol() {
-                    Some(Symbol::Outside(own)) if **own == *name => {
+                    Some(symbol) if symbol.is_outside(name) => {
                         Value::from(if default { "ON" } else { "OFF" })
                     }
                     Some(Symbol::Cache { name: own, default }) if **own == *name => default.clone(),

@@ -75,6 +75,11 @@ impl<'p> Facts<'p> {
             || other.id > step.id && self.project.is_within(other.directory, step.directory)
     }
 
+    /// Like [`Self::reaches`], in a configuration in which both run.
+    pub fn applies_to(&self, step: &Step, other: &Step) -> bool {
+        self.reaches(step, other) && self.logic.overlap(step.when, other.when)
+    }
+
     /// Whether `earlier` has run, and is in scope, whenever `later` runs.
     pub fn dominates(&self, earlier: &'p Step, later: &'p Step) -> bool {
         self.is_seen_from(earlier, later) && self.logic.implies(later.when, earlier.when)

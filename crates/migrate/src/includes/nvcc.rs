@@ -19,7 +19,7 @@ pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> P
     let sees_it = |step: &Step, call: &Step| {
         let writers = facts.project.variable(NVCC_ONLY, call.moment, call.when).writers;
         let is_seen = writers.iter().any(|&(writer, _)| writer == step.id);
-        is_seen == (facts.reaches(step, call) && facts.logic.overlap(step.when, call.when))
+        is_seen == facts.applies_to(step, call)
     };
     match remove_calls(facts, plan).as_slice() {
         [] => {}
@@ -52,8 +52,7 @@ fn check(facts: &Facts) -> Planned {
 
 /// Returns those that something has to stand for.
 fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Vec<Folders<'p>> {
-    let steps = facts.project.steps().iter();
-    let steps = steps.filter(|step| step.role() == Some(Role::IncludeDirectories));
+    let steps = facts.project.steps_with(&[Role::IncludeDirectories]);
     let mut effective = Vec::new();
     for step in steps.unique_by(|step| step.site) {
         // nvcc ran in a folder of the build tree, where a relative path found nothing.
@@ -65,11 +64,12 @@ fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Vec<Folders<'p>> 
         let (relative, absolute): (Vec<usize>, Vec<usize>) =
             (0..step.arguments.len()).partition(is_relative);
         if !relative.is_empty() {
-            let message = "relative folders in cuda_include_directories() never reached nvcc, and are dropped";
+            let message = "relative folders in cuda_include_directories() never reached nvcc, \
+                           and are dropped";
             plan.note(facts, step.site, message);
         }
         plan.editor.remove_command(step.site);
-        if !absolute.is_empty() && facts.compiling().next().is_some() {
+        if !absolute.is_empty() && facts.runs_nvcc() {
             effective.push((step, absolute));
         }
     }

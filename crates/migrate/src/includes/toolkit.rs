@@ -28,7 +28,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
         facts.project.steps_named(&["include_directories"]).filter(|it| names_headers(it));
     let mut including = including.into_group_map_by(|step| step.directory);
     let needers = needers_below(facts);
-    let sites = facts.sites.iter().filter(|site| site.role.makes_target());
+    let sites = facts.target_sites();
     let calls = sites.flat_map(CallSite::steps).filter(|call| facts.sees_results(call));
     let mut settled = FxHashSet::default();
     for call in calls.sorted_by_key(|call| call.id) {
@@ -126,6 +126,6 @@ fn come_with_links<'p>(
     let mut providers = direct
         .filter_map(|link| facts.targets.get(&link.item.value))
         .filter(|provider| provider.links.iter().all(Entry::applies_to_consumers));
-    let is_private = !facts.writes("CUDA_LINK_LIBRARIES_KEYWORD").is_empty();
+    let is_private = facts.is_written("CUDA_LINK_LIBRARIES_KEYWORD");
     links(target) || !is_private && providers.any(links)
 }

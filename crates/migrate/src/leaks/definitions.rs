@@ -1,101 +1,37 @@
 //! Options passed through `add_definitions`, which would hand them to every language.
 
-use cumigrate_model::{Condition, Item, Step, Symbol};
+use cumigrate_model::{Condition, Item, Site, Step, Symbol, Target};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
+use regex::regex;
 
 use super::{Guard, command_line_as_options, has_host_code, wrap};
-use crate::edit::Rank;
+use crate::edit::{Lines, Rank, guarded};
 use crate::facts::{Facts, pattern};
 use crate::plan::{Plan, Planned};
 
+/// Options whose value is the next word.
+const TAKE_VALUE: [&str; 7] = ["-include", "-isystem", "-imacros", "-Xclang", "-I", "-D", "-U"];
+
 impl Guard<'_, '_> {
-    /// `add_definitions` hands anything that is no `-D` to every language, and to earlier targets too.
+    /// `add_definitions` hands all that is no `-D` to every language, and to earlier targets too.
     pub(super) fn split_definitions(&self, step: &Step, plan: &mut Plan) -> Planned {
         let (facts, site) = (self.facts, step.site);
-        let is_definition = |item: &Item| {
-            let value = facts.settled(&item.value);
-            let forms = value.forms(Condition::ALWAYS, facts.logic).unwrap_or_default();
-            matches!(value.only_symbol(), Some(Symbol::Outside(name)) if pattern(&CONVENTIONS.definitions).is_match(name))
-                || forms.iter().all(|form| {
-                    form.contents.is_empty()
-                        || pattern(r"^[-/]D[A-Za-z_?][\w?]*(=.*)?$").is_match(&form.outline())
-                })
-        };
-        let given = |position: usize| {
-            facts
-                .project
-                .visits(site)
-                .flat_map(|visit| &visit.items)
-                .filter(move |item| item.argument == position)
-        };
-        let moved = (0..step.arguments.len())
-            .filter(|&position| !given(position).all(is_definition))
-            .collect_vec();
+        let holds_option =
+            |&position: &usize| !facts.given(site, position).all(|item| is_definition(facts, item));
+        let moved = (0..step.arguments.len()).filter(holds_option).collect_vec();
         if moved.is_empty() {
             return Ok(());
         }
         let guard = self.guard(site, facts.native_reached(step).next().is_some(), plan);
-        let is_removed = |removal: &&Step| {
-            removal.items.iter().any(|removed| {
-                moved
-                    .iter()
-                    .flat_map(|&position| given(position))
-                    .any(|item| item.value.outline() == removed.value.outline())
-            })
-        };
-        if let Some(removal) = facts.project.steps_named(&["remove_definitions"]).find(is_removed) {
-            let help = "give the option to the targets that need it";
-            return facts.refuse(removal.site, "this removes an option that has to leave add_definitions(), or it would reach nvcc", help);
-        }
-        let is_plain = |item: &Item| {
-            let is_option = pattern("^-[a-z][^ ;]*$").is_match(&item.value.outline());
-            !is_definition(item)
-                && (is_option || item.text().is_some() || Facts::is_never_a_list(&item.value))
-        };
-        let mut lines = Vec::new();
-        if moved.iter().all(|&position| given(position).all(is_plain)) {
-            let options = moved.iter().map(|&position| {
-                let text = plan.editor.argument_for_quotes(site, position);
-                if given(position).any(|item| item.value.outline().contains([' ', '?'])) {
-                    command_line_as_options(text.trim())
-                } else {
-                    text
-                }
-            });
-            // De-duplication would tear an option from its value.
-            let has_pairs = moved.iter().flat_map(|&position| given(position)).any(|item| {
-                item.text().is_some_and(|word| {
-                    ["-include", "-isystem", "-imacros", "-Xclang", "-I", "-D", "-U"]
-                        .contains(&word.as_str())
-                })
-            });
-            let options = if has_pairs {
-                format!(
-                    "SHELL:{}",
-                    moved
-                        .iter()
-                        .map(|&position| plan.editor.argument_for_quotes(site, position))
-                        .join(" ")
-                )
-            } else {
-                options.collect_vec().join(";")
-            };
-            lines = self.for_whole_directory(step, &wrap(&guard, &options))?;
+        let items = moved.iter().flat_map(|&position| facts.given(site, position)).collect_vec();
+        check_removals(facts, &items)?;
+        let lines = if items.iter().all(|item| is_plain_option(facts, item)) {
+            self.for_whole_directory(step, &wrap(&guard, &as_options(facts, plan, site, &moved)))?
         } else {
-            let flag = facts.unused_name("flag");
             let list = moved.iter().map(|&position| plan.editor.argument(site, position)).join(" ");
-            lines.extend([
-                format!("foreach({flag} {list})"),
-                format!("if({flag} MATCHES \"^[-/]D\")"),
-                format!("add_definitions(${{{flag}}})"),
-                "else()".to_owned(),
-            ]);
-            lines.extend(
-                self.for_whole_directory(step, &wrap(&guard, &format!("SHELL:${{{flag}}}")))?,
-            );
-            lines.extend(["endif()".to_owned(), "endforeach()".to_owned()]);
-        }
+            self.sorting_loop(step, &guard, &list)?
+        };
         for &position in &moved {
             plan.editor.remove_argument(site, position);
         }
@@ -107,20 +43,33 @@ impl Guard<'_, '_> {
         Ok(())
     }
 
-    fn for_whole_directory(&self, step: &Step, option: &str) -> Planned<Vec<String>> {
+    /// Tells definitions from options at configure time.
+    fn sorting_loop(&self, step: &Step, guard: &str, list: &str) -> Planned<Lines> {
+        let flag = self.facts.unused_name("flag");
+        let mut lines = vec![
+            format!("foreach({flag} {list})"),
+            format!("if({flag} MATCHES \"^[-/]D\")"),
+            format!("add_definitions(${{{flag}}})"),
+            "else()".to_owned(),
+        ];
+        lines.extend(self.for_whole_directory(step, &wrap(guard, &format!("SHELL:${{{flag}}}")))?);
+        lines.extend(["endif()".to_owned(), "endforeach()".to_owned()]);
+        Ok(lines)
+    }
+
+    fn for_whole_directory(&self, step: &Step, option: &str) -> Planned<Lines> {
         let facts = self.facts;
         let (mut lines, mut has_later) = (Vec::new(), false);
-        for target in facts.targets.all().filter(|target| {
+        let is_concerned = |target: &&Target| {
             target.is_built() && (has_host_code(facts, target) || facts.is_native(target, step))
-        }) {
+        };
+        for target in facts.targets.all().filter(is_concerned) {
             let beside = |visit: &Step| {
                 target
                     .definitions
                     .iter()
                     .copied()
-                    .filter(|made| {
-                        facts.reaches(visit, made) && facts.logic.overlap(made.when, visit.when)
-                    })
+                    .filter(|made| facts.applies_to(visit, made))
                     .collect_vec()
             };
             has_later |= beside(step).iter().any(|made| made.id > step.id);
@@ -142,10 +91,8 @@ impl Guard<'_, '_> {
             };
             let line = vec![format!("target_compile_options({name} PRIVATE {option})")];
             let exists = facts.logic.implies(step.when, facts.any_of(&earlier(step)));
-            lines.extend(crate::edit::guarded(
-                (!exists).then(|| format!("TARGET {name}")).as_deref(),
-                line,
-            ));
+            let test = (!exists).then(|| format!("TARGET {name}"));
+            lines.extend(guarded(test.as_deref(), line));
         }
         let adds_later = facts
             .project
@@ -156,4 +103,50 @@ impl Guard<'_, '_> {
         }
         Ok(lines)
     }
+}
+
+fn is_definition(facts: &Facts, item: &Item) -> bool {
+    let value = facts.settled(&item.value);
+    if let Some(Symbol::Outside(name)) = value.only_symbol()
+        && pattern(&CONVENTIONS.definitions).is_match(name)
+    {
+        return true;
+    }
+    let definition = regex!(r"^[-/]D[A-Za-z_?][\w?]*(=.*)?$");
+    let forms = value.forms(Condition::ALWAYS, facts.logic).unwrap_or_default();
+    forms.iter().all(|form| form.contents.is_empty() || definition.is_match(&form.outline()))
+}
+
+/// Whether an item is known to be no definition, nor a list that may hold some.
+fn is_plain_option(facts: &Facts, item: &Item) -> bool {
+    let is_option = regex!("^-[a-z][^ ;]*$").is_match(&item.value.outline());
+    !is_definition(facts, item)
+        && (is_option || item.text().is_some() || Facts::is_never_a_list(&item.value))
+}
+
+fn check_removals(facts: &Facts, moved: &[&Item]) -> Planned {
+    let is_moved =
+        |removed: &Item| moved.iter().any(|it| it.value.outline() == removed.value.outline());
+    let mut removals = facts.project.steps_named(&["remove_definitions"]);
+    removals.find(|removal| removal.items.iter().any(is_moved)).map_or(Ok(()), |removal| {
+        let message =
+            "this removes an option that has to leave add_definitions(), or it would reach nvcc";
+        facts.refuse(removal.site, message, "give the option to the targets that need it")
+    })
+}
+
+/// The written arguments at these positions, as a list of compile options.
+fn as_options(facts: &Facts, plan: &Plan, site: Site, positions: &[usize]) -> String {
+    let written = |&position: &usize| plan.editor.argument_for_quotes(site, position);
+    let takes_value = |item: &Item| TAKE_VALUE.iter().any(|option| item.is(option));
+    // De-duplication would tear an option from its value.
+    if positions.iter().flat_map(|&position| facts.given(site, position)).any(takes_value) {
+        return format!("SHELL:{}", positions.iter().map(written).join(" "));
+    }
+    let mut options = positions.iter().map(|position| {
+        let is_line =
+            facts.given(site, *position).any(|item| item.value.outline().contains([' ', '?']));
+        if is_line { command_line_as_options(written(position).trim()) } else { written(position) }
+    });
+    options.join(";")
 }

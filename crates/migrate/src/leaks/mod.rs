@@ -5,25 +5,25 @@ mod dormant;
 mod mixed;
 mod properties;
 
-pub(crate) use dormant::remove_dormant_settings;
-
 use std::collections::{BTreeMap, BTreeSet};
 
-use cumigrate_model::{Condition, Item, Property, Site, Step, Target};
+use cumigrate_model::{Condition, Item, Property, Site, Step, Target, entries};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
+use regex::regex;
 
-use crate::edit::{Rank, decode, guarded};
-use crate::facts::{Code, Facts, pattern};
+use crate::edit::{Editor, Rank, decode, guarded};
+use crate::facts::{Code, Facts};
 use crate::plan::{Plan, Planned};
 use properties::keep_from_cuda_sources;
 
+pub(crate) use dormant::remove_dormant_settings;
 pub(crate) use properties::remove_property;
 
 struct Guard<'f, 'p> {
     facts: &'f Facts<'p>,
     /// The generator expression that holds for every language but CUDA.
-    host: String,
+    host: &'static str,
     /// The written arguments to put under it.
     arguments: BTreeMap<Site, BTreeSet<usize>>,
     /// The commands whose options also reach targets that the CUDA language builds already.
@@ -48,74 +48,36 @@ fn option_sites(facts: &Facts, target: &Target) -> Vec<Site> {
     sites.filter(|step| facts.is_native(target, step)).map(|step| step.site).collect()
 }
 
-pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
+/// The commands whose options also reach targets that the CUDA language builds already.
+fn shared_sites(facts: &Facts) -> BTreeSet<Site> {
     let for_directories = facts.project.steps().iter().filter(|step| {
         (facts.project.name(step) == "add_compile_options"
             || step.has("DIRECTORY") && step.has("COMPILE_OPTIONS"))
             && facts.native_reached(step).any(|native| step.id < native.step.id)
     });
-    let of_targets = facts
-        .targets
-        .all()
-        .filter(|_| facts.is_mixed())
-        .flat_map(|target| option_sites(facts, target));
-    let shared = for_directories.map(|step| step.site).chain(of_targets).collect();
-    let mut guard =
-        Guard { facts, host: host_languages(facts), arguments: BTreeMap::new(), shared };
-    let calls = facts.compile_calls().collect_vec();
-    let applies = |step: &Step, call: &Step| {
-        facts.reaches(step, call) && facts.logic.overlap(step.when, call.when)
-    };
-    let owners = calls.iter().flat_map(|call| facts.owners_of(call)).collect_vec();
-    let made = calls
-        .iter()
-        .map(|call| call.step)
-        .chain(owners.iter().flat_map(|owner| owner.definitions.iter().copied()))
-        .collect_vec();
-    for step in facts.project.steps_named(&["add_compile_options"]) {
-        if made.iter().any(|call| step.id < call.id && applies(step, call)) {
-            guard.add(step, &step.items)?;
-        }
-    }
-    for step in facts
-        .project
-        .steps_named(&["add_definitions"])
-        .filter(|step| made.iter().any(|call| applies(step, call)))
-        .unique_by(|step| step.site)
-    {
-        guard.split_definitions(step, plan)?;
-    }
-    for property in facts
-        .targets
-        .properties
-        .iter()
-        .filter(|property| property.kind == "DIRECTORY" && property.name.is("COMPILE_OPTIONS"))
-    {
-        guard.add(property.step, property.values)?;
-    }
-    // A target that the model cannot name may be any of them.
-    for step in facts
-        .project
-        .steps_named(&["target_compile_options"])
-        .filter(|_| !owners.is_empty() && !facts.is_mixed())
-    {
-        let is_unnamed = |name: &Item| {
-            name.value.symbols().next().is_some()
-                && facts.targets.get(&name.value).is_none_or(|target| target.definitions.is_empty())
-        };
-        if step.items.first().is_some_and(is_unnamed) {
-            guard.add(step, cumigrate_model::entries(step, 1).map(|option| option.item))?;
-        }
+    let targets = facts.targets.all().filter(|_| facts.is_mixed());
+    let of_targets = targets.flat_map(|target| option_sites(facts, target));
+    for_directories.map(|step| step.site).chain(of_targets).collect()
+}
+
+pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
+    let (shared, host) = (shared_sites(facts), host_languages(facts));
+    let mut guard = Guard { facts, host, arguments: BTreeMap::new(), shared };
+    let owners = facts.compile_calls().flat_map(|call| facts.owners_of(call)).collect_vec();
+    let definitions = owners.iter().flat_map(|owner| owner.definitions.iter().copied());
+    guard.add_directories(&facts.compile_steps().chain(definitions).collect_vec(), plan)?;
+    if !owners.is_empty() && !facts.is_mixed() {
+        guard.add_unnamed_targets()?;
     }
     for owner in &owners {
-        guard.target(owner, plan)?;
+        guard.add_target(owner, plan)?;
     }
     keep_from_cuda_sources(facts, plan)?;
     guard.apply(plan);
     Ok(())
 }
 
-fn host_languages(facts: &Facts) -> String {
+fn host_languages(facts: &Facts) -> &'static str {
     let project = facts.project;
     let declarations = project.steps_named(&["project", "enable_language"]).collect_vec();
     let has_others = declarations.iter().flat_map(|step| &step.items).any(|item| {
@@ -123,16 +85,12 @@ fn host_languages(facts: &Facts) -> String {
             .iter()
             .any(|name| item.value.outline().starts_with(name))
     });
-    let always =
-        project.loads().any(|load| load.when == Condition::ALWAYS && facts.is_essential(load));
-
     // A list of languages needs CMake 3.15, which a build without CUDA may not have.
     match (has_others, facts.enables_c()) {
         (false, false) => "$<COMPILE_LANGUAGE:CXX>",
-        (false, _) if always => "$<COMPILE_LANGUAGE:C,CXX>",
+        (false, _) if facts.always_needs_cuda() => "$<COMPILE_LANGUAGE:C,CXX>",
         _ => "$<NOT:$<COMPILE_LANGUAGE:CUDA>>",
     }
-    .to_owned()
 }
 
 impl<'p> Guard<'_, 'p> {
@@ -165,7 +123,43 @@ impl<'p> Guard<'_, 'p> {
         Ok(())
     }
 
-    fn target(&mut self, owner: &Target<'p>, plan: &mut Plan) -> Planned {
+    /// The options of the directories in which these commands make CUDA targets.
+    fn add_directories(&mut self, made: &[&Step], plan: &mut Plan) -> Planned {
+        let facts = self.facts;
+        for step in facts.project.steps_named(&["add_compile_options"]) {
+            if made.iter().any(|call| step.id < call.id && facts.applies_to(step, call)) {
+                self.add(step, &step.items)?;
+            }
+        }
+        let definitions = facts.project.steps_named(&["add_definitions"]);
+        let reaching = definitions.filter(|step| made.iter().any(|it| facts.applies_to(step, it)));
+        for step in reaching.unique_by(|step| step.site) {
+            self.split_definitions(step, plan)?;
+        }
+        for property in &facts.targets.properties {
+            if property.kind == "DIRECTORY" && property.name.is("COMPILE_OPTIONS") {
+                self.add(property.step, property.values)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A target that the model cannot name may be one with CUDA sources.
+    fn add_unnamed_targets(&mut self) -> Planned {
+        let facts = self.facts;
+        let is_unnamed = |name: &Item| {
+            name.value.symbols().next().is_some()
+                && facts.targets.get(&name.value).is_none_or(|target| target.definitions.is_empty())
+        };
+        for step in facts.project.steps_named(&["target_compile_options"]) {
+            if step.items.first().is_some_and(is_unnamed) {
+                self.add(step, entries(step, 1).map(|option| option.item))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_target(&mut self, owner: &Target<'p>, plan: &mut Plan) -> Planned {
         let targets = &self.facts.targets;
         let providers = targets.providers(owner);
         let inherited = providers
@@ -252,7 +246,7 @@ impl<'p> Guard<'_, 'p> {
             "Compile options that never reached nvcc are limited to the host languages.".to_owned(),
         );
         if !is_shared {
-            return self.host.clone();
+            return self.host.to_owned();
         }
         for call in self.facts.compiling() {
             plan.target(call.site).fallbacks.push((MARK, "ON"));
@@ -267,26 +261,26 @@ impl<'p> Guard<'_, 'p> {
         let facts = self.facts;
         let Ok(step) = facts.project.visits(site).exactly_one() else { return false };
         let first = usize::from(facts.project.name(step) == "target_compile_options");
-        let options =
-            cumigrate_model::entries(step, first).map(|it| it.item.value.outline()).join(" ");
-        let whole = r"^( ?\$<\$<COMPILE_LANGUAGE:CUDA>:[^<>]*>)+$";
+        let options = entries(step, first).map(|it| it.item.value.outline()).join(" ");
+        let all_for_nvcc = regex!(r"^( ?\$<\$<COMPILE_LANGUAGE:CUDA>:[^<>]*>)+$");
         if !facts.project.name(step).ends_with("_compile_options")
-            || !pattern(whole).is_match(&options)
+            || !all_for_nvcc.is_match(&options)
         {
             return false;
         }
         if !self.shared.contains(&site) && !step.has("INTERFACE") && !step.has("PUBLIC") {
             plan.editor.remove_command(site);
-            plan.note(facts, site, "these options had no effect under FindCUDA, and are removed so that they still have none");
+            let message = "these options had no effect under FindCUDA, and are removed so that \
+                           they still have none";
+            plan.note(facts, site, message);
             return true;
         }
         let legacy = facts.logic.any(facts.compile_calls().map(|call| call.step.when));
         let test = crate::separation::test_for(facts, plan, step, facts.native_when(), legacy);
-        test.map(|test| {
-            let command = plan.editor.text(site.file, facts.project[site].span);
-            plan.editor.replace_command(site, guarded(Some(&test), vec![command]));
-        })
-        .is_some()
+        let Some(test) = test else { return false };
+        let command = plan.editor.text(site.file, facts.project[site].span);
+        plan.editor.replace_command(site, guarded(Some(&test), vec![command]));
+        true
     }
 
     /// Puts many lines of options under one guard, which only a target's options may span.
@@ -321,28 +315,7 @@ impl<'p> Guard<'_, 'p> {
             }
             let guard = self.guard(site, self.shared.contains(&site), plan);
             let arguments = &self.facts.project[site].arguments;
-            let mut runs: Vec<Vec<usize>> = Vec::new();
-            for &position in positions {
-                let continues = runs.last().is_some_and(|run| {
-                    let last = run[run.len() - 1];
-                    let is_open = run
-                        .iter()
-                        .map(|&at| nesting(&plan.editor.argument(site, at)))
-                        .sum::<isize>()
-                        > 0;
-                    last + 1 == position
-                        && (is_open
-                            || plan.editor.on_one_line(
-                                site.file,
-                                arguments[last].span.end,
-                                arguments[position].span.start,
-                            ))
-                });
-                match runs.last_mut() {
-                    Some(run) if continues => run.push(position),
-                    _ => runs.push(vec![position]),
-                }
-            }
+            let runs = self.runs(site, positions, &plan.editor);
             if runs.len() > 2 && self.enclose(site, positions, &guard, plan) {
                 continue;
             }
@@ -356,6 +329,25 @@ impl<'p> Guard<'_, 'p> {
                 plan.editor.rewrite(site.file, span, wrap(&guard, &options));
             }
         }
+    }
+
+    /// Groups neighbouring arguments that share a line or a generator expression.
+    fn runs(&self, site: Site, positions: &BTreeSet<usize>, editor: &Editor) -> Vec<Vec<usize>> {
+        let arguments = &self.facts.project[site].arguments;
+        let continues = |run: &[usize], position: usize| {
+            let last = run[run.len() - 1];
+            let open: isize = run.iter().map(|&at| nesting(&editor.argument(site, at))).sum();
+            let (end, start) = (arguments[last].span.end, arguments[position].span.start);
+            last + 1 == position && (open > 0 || editor.on_one_line(site.file, end, start))
+        };
+        let mut runs: Vec<Vec<usize>> = Vec::new();
+        for &position in positions {
+            match runs.last_mut() {
+                Some(run) if continues(run, position) => run.push(position),
+                _ => runs.push(vec![position]),
+            }
+        }
+        runs
     }
 }
 

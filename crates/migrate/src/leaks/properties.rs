@@ -66,7 +66,7 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
             .all()
             .flat_map(|target| &target.sources)
             .filter(|source| source.step.role().is_none());
-        facts.has_extension(step, file, &["cu"]) == Condition::NEVER
+        !facts.may_be_cu_file(step, file)
             && listed
                 .any(|source| facts.path_of(source.step, source.item) == facts.path_of(step, file))
     };

@@ -55,9 +55,7 @@ fn may_be_linked(facts: &Facts, made: &Step) -> bool {
     });
     facts.project.name(made).ends_with("executable")
         || is_shared
-        || !made.has("STATIC")
-            && !made.has("OBJECT")
-            && !facts.writes("BUILD_SHARED_LIBS").is_empty()
+        || !made.has("STATIC") && !made.has("OBJECT") && facts.is_written("BUILD_SHARED_LIBS")
 }
 
 /// FindCUDA always linked its targets with the C++ compiler.
@@ -91,9 +89,7 @@ pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan
     let holders = facts
         .compile_calls()
         .filter(|call| call.format == Some(Format::Object) && facts.module == Module::Stock);
-    let holders = holders
-        .flat_map(|call| facts.target_of(call).into_iter().chain(facts.users_of(call)))
-        .collect_vec();
+    let holders = holders.flat_map(|call| facts.holders_of(call)).collect_vec();
     let matters = matters_for_all(facts, runtime, "CMAKE_C_FLAGS");
     let is_archive = |target: &Target| {
         target.definitions.iter().any(|made| !made.has("SHARED") && !made.has("MODULE"))

@@ -4,13 +4,13 @@ mod driver;
 mod runtime;
 mod separable;
 
-use cumigrate_model::{Condition, Step, Symbol, Target};
+use cumigrate_model::{Condition, Entry, Site, Step, Symbol, Target};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts};
 use crate::inputs;
-use crate::plan::{Plan, Planned, ToolkitNeed};
+use crate::plan::{Plan, Planned};
 use crate::spread::Spread;
 use driver::{keep_c_linkers, keep_cxx_linkers};
 use runtime::{choose_runtime_library, is_shared_runtime};
@@ -27,7 +27,7 @@ pub(crate) fn rewrite<'p>(
     plan: &mut Plan<'p>,
 ) -> Planned {
     let facts = spread.facts;
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+    for site in facts.target_sites() {
         if site.calls.iter().any(|call| needs_explicit_runtime(spread, runtime, call)) {
             link_runtime(facts, runtime, site, plan)?;
         }
@@ -37,12 +37,15 @@ pub(crate) fn rewrite<'p>(
     choose_runtime_library(spread, runtime, plan)?;
     separate_compilation(facts, plan)?;
     replace_device_link_helpers(facts, plan)?;
-    for step in facts.project.steps() {
-        let library = match step.role() {
-            Some(Role::LinkCublas) => "CUDA::cublas",
-            Some(Role::LinkCufft) => "CUDA::cufft",
-            _ => continue,
-        };
+    link_helper_libraries(facts, plan)?;
+    inputs::retire(facts, plan, KEYWORD);
+    Ok(())
+}
+
+fn link_helper_libraries<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
+    for step in facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]) {
+        let library =
+            if step.role() == Some(Role::LinkCublas) { "CUDA::cublas" } else { "CUDA::cufft" };
         let Some(last) = facts.project[step.site].arguments.len().checked_sub(1) else {
             continue;
         };
@@ -51,7 +54,6 @@ pub(crate) fn rewrite<'p>(
         plan.editor.append_to_argument(step.site, last, &format!(" {keyword}{library}"));
         plan.need_toolkit(step);
     }
-    inputs::retire(facts, plan, KEYWORD);
     Ok(())
 }
 
@@ -59,7 +61,7 @@ pub(crate) fn rewrite<'p>(
 fn keyword<'s>(facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Planned<String> {
     let steps = steps.collect_vec();
     let mut wanted = steps.iter().map(|step| {
-        let target = step.items.first().and_then(|name| facts.targets.get(&name.value));
+        let target = facts.targets.subject_of(step);
         let chosen = facts.value_at(KEYWORD, step).with_defaults(facts.logic).text()?;
         let has_keywords =
             target.is_some_and(|target| target.links_with_keywords(step.when, facts.project));
@@ -102,7 +104,7 @@ pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &
     if !facts.sees_results(call.step) {
         return false;
     }
-    let is_extended = !facts.writes("CUDA_LIBRARIES").is_empty();
+    let is_extended = facts.is_written("CUDA_LIBRARIES");
     let closure = || facts.targets.providers(target).into_iter().chain([target]);
     // Linked first, the static runtime won over a shared one on the same line.
     if closure().flat_map(|linked| &linked.links).any(|link| is_shared_runtime(link.item)) {
@@ -110,24 +112,25 @@ pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &
     }
     if links_toolkit(facts, target, call.step, Some("CUDA_LIBRARIES"))
         && !is_extended
-        && target.links.iter().all(cumigrate_model::Entry::applies_to_consumers)
+        && target.links.iter().all(Entry::applies_to_consumers)
     {
         return false;
     }
     if call.has_cuda != Condition::ALWAYS || is_extended || !matches!(runtime, Runtime::Static) {
         return true;
     }
-    if call.step.role() == Some(Role::Executable) {
-        return false;
-    }
-    if facts.may_be_subdirectory() {
-        return true;
-    }
+    call.step.role() != Some(Role::Executable)
+        && (facts.may_be_subdirectory() || users_need_runtime(spread, call, target))
+}
+
+/// Whether a library may go into a target that does not get the runtime from the language.
+fn users_need_runtime<'p>(spread: &Spread<'_, 'p>, call: &Call, target: &Target<'p>) -> bool {
+    let facts = spread.facts;
     let consumers = facts.targets.consumers(target);
     let may_be_shared = match call.keywords.iter().find(|keyword| !keyword.is("EXCLUDE_FROM_ALL")) {
         Some(keyword) => !keyword.is("STATIC"),
         None => {
-            !facts.writes("BUILD_SHARED_LIBS").is_empty()
+            facts.is_written("BUILD_SHARED_LIBS")
                 || consumers.iter().any(|consumer| facts.may_include_toolkit(consumer))
         }
     };
@@ -151,35 +154,35 @@ fn link_runtime<'p>(
         .iter()
         .filter_map(|call| facts.target_of(call))
         .all(|target| crate::exports::can_export_names(facts, target));
-    let direct =
-        runtime.target().filter(|_| as_target && facts.writes("CUDA_LIBRARIES").is_empty());
+    let direct = runtime.target().filter(|_| as_target && !facts.is_written("CUDA_LIBRARIES"));
     let definition = if direct.is_some() { Vec::new() } else { runtime.definition(as_target) };
-    plan.toolkit_needs
-        .extend(site.steps().map(|step| ToolkitNeed { step, definition: definition.clone() }));
+    plan.define_for(site.steps(), &definition);
     let (keyword, library) = (keyword(facts, site.steps())?, direct.unwrap_or("${CUDA_LIBRARIES}"));
-    // The project's own link of the target takes the library, where one follows on the same terms.
-    let own_link = site.agreed(|call| {
-        let link =
-            facts.target_of(call)?.links.iter().find(|link| link.step.id > call.step.id)?.step;
-        let span = facts.project[link.site].span;
-        let is_beside = facts.project.name(link) == "target_link_libraries"
-            && !link.has("LINK_INTERFACE_LIBRARIES")
-            && link.parent == call.step.parent
-            && link.when == call.step.when
-            && link.site.file == site.site.file;
-        (is_beside && plan.editor.on_one_line(link.site.file, span.start, span.end))
-            .then_some(link.site)
-    });
-    let own_link = own_link.flatten().filter(|&link| {
-        keyword.is_empty()
-            && !plan.editor.is_replaced(link)
-            && facts.project.visits(link).count() == site.calls.len()
-    });
-    if let Some(link) = own_link {
+    if let Some(link) = own_link(facts, site, plan).filter(|_| keyword.is_empty()) {
         plan.editor.append_to_argument(link, 0, &format!(" {library}"));
     } else {
         let target = plan.target(site.site);
         target.rest.push(format!("target_link_libraries({} {keyword}{library})", target.name));
     }
     Ok(())
+}
+
+/// The project's own link of the target, if one follows on the same terms and can take a library.
+fn own_link(facts: &Facts, site: &CallSite, plan: &Plan) -> Option<Site> {
+    let following = |call: &Call| {
+        let mut links = facts.target_of(call)?.links.iter().map(|link| link.step);
+        let link = links.find(|link| link.id > call.step.id)?;
+        let is_beside = facts.project.name(link) == "target_link_libraries"
+            && !link.has("LINK_INTERFACE_LIBRARIES")
+            && link.parent == call.step.parent
+            && link.when == call.step.when
+            && link.site.file == site.site.file;
+        is_beside.then_some(link.site)
+    };
+    site.agreed(following).flatten().filter(|&link| {
+        let span = facts.project[link].span;
+        plan.editor.on_one_line(link.file, span.start, span.end)
+            && !plan.editor.is_replaced(link)
+            && facts.project.visits(link).count() == site.calls.len()
+    })
 }

@@ -1,6 +1,6 @@
 //! The choice between the static and the shared CUDA runtime.
 
-use cumigrate_model::{Step, Symbol};
+use cumigrate_model::{Item, Step, Symbol};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
@@ -8,7 +8,7 @@ use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
 use crate::inputs::{self, STATIC_RUNTIME};
 use crate::outputs::find_library;
-use crate::plan::{Plan, Planned, Spot, ToolkitNeed};
+use crate::plan::{Plan, Planned, Spot};
 use crate::spread::Spread;
 
 const SHARED_RUNTIME: &str = "set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)";
@@ -21,7 +21,7 @@ pub(crate) enum Runtime {
     StaticIf(String),
 }
 
-pub(super) fn is_shared_runtime(library: &cumigrate_model::Item) -> bool {
+pub(super) fn is_shared_runtime(library: &Item) -> bool {
     let is_variable = |symbol: &Symbol| symbol.toolkit_name() == Some("CUDA_CUDART_LIBRARY");
     library.value.symbols().any(is_variable)
         || ["cudart", "-lcudart", "libcudart.so"]
@@ -31,8 +31,7 @@ pub(super) fn is_shared_runtime(library: &cumigrate_model::Item) -> bool {
 
 impl Runtime {
     pub fn choose(facts: &Facts, plan: &mut Plan) -> Planned<Self> {
-        let made =
-            facts.sites.iter().filter(|site| site.role.makes_target()).flat_map(CallSite::steps);
+        let made = facts.target_sites().flat_map(CallSite::steps);
         let (uncalled, called): (Vec<_>, Vec<_>) = made.partition(|step| facts.is_uncalled(step));
         let made = if called.is_empty() { uncalled } else { called };
         let links_static = made.iter().any(|step| facts.sees_results(step))
@@ -43,15 +42,11 @@ impl Runtime {
             .flat_map(|target| &target.links)
             .any(|link| is_shared_runtime(link.item));
         // The find makes the choice; an entry forced later shows from the second configure.
-        let is_cached = |(_, write): &(&Step, &cumigrate_model::Write)| {
-            write.destination == cumigrate_model::Destination::CacheForced
+        let state = if facts.is_forced(STATIC_RUNTIME.name) && !facts.sites.is_empty() {
+            STATIC_RUNTIME.state(facts, facts.sites.iter().flat_map(CallSite::steps))
+        } else {
+            STATIC_RUNTIME.state(facts, facts.project.loads())
         };
-        let state =
-            if facts.writes(STATIC_RUNTIME.name).iter().any(is_cached) && !facts.sites.is_empty() {
-                STATIC_RUNTIME.state(facts, facts.sites.iter().flat_map(CallSite::steps))
-            } else {
-                STATIC_RUNTIME.state(facts, facts.project.loads())
-            };
         let Some(is_static) = state else {
             return Ok(Self::StaticIf(STATIC_RUNTIME.keep(facts, plan)?));
         };
@@ -71,73 +66,69 @@ impl Runtime {
 
     /// Lines that define `CUDA_LIBRARIES`, as a target or as paths.
     pub fn definition(&self, as_target: bool) -> Lines {
-        let define = |is_static: bool| {
-            match (as_target, is_static) {
-            (true, true) => vec!["set(CUDA_LIBRARIES CUDA::cudart_static)".to_owned()],
-            (true, false) => vec!["set(CUDA_LIBRARIES CUDA::cudart)".to_owned()],
-            (false, true) => vec![
-                find_library("CUDA_cudart_static_LIBRARY", "cudart_static"),
-                "set(CUDA_LIBRARIES ${CUDA_cudart_static_LIBRARY} ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS} ${CUDAToolkit_rt_LIBRARY})".to_owned(),
-            ],
-            (false, false) => vec![find_library("CUDA_CUDART_LIBRARY", "cudart"), "set(CUDA_LIBRARIES ${CUDA_CUDART_LIBRARY})".to_owned()],
-        }
+        let Self::StaticIf(test) = self else {
+            return libraries(matches!(self, Self::Static), as_target);
         };
-        match self {
-            Self::StaticIf(test) => guarded(
-                Some(test),
-                [
-                    define(true),
-                    vec!["else()".to_owned()],
-                    define(false),
-                    vec![SHARED_RUNTIME.to_owned()],
-                ]
-                .concat(),
-            ),
-            _ => define(matches!(self, Self::Static)),
-        }
+        let mut lines = libraries(true, as_target);
+        lines.push("else()".to_owned());
+        lines.extend(libraries(false, as_target));
+        lines.push(SHARED_RUNTIME.to_owned());
+        guarded(Some(test), lines)
     }
 }
 
-/// The final target decides on the runtime, so every consumer needs the setting too.
+fn libraries(is_static: bool, as_target: bool) -> Lines {
+    let name = if is_static { "cudart_static" } else { "cudart" };
+    if as_target {
+        return vec![format!("set(CUDA_LIBRARIES CUDA::{name})")];
+    }
+    let variable = if is_static { "CUDA_cudart_static_LIBRARY" } else { "CUDA_CUDART_LIBRARY" };
+    let system = " ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS} ${CUDAToolkit_rt_LIBRARY}";
+    let system = if is_static { system } else { "" };
+    vec![find_library(variable, name), format!("set(CUDA_LIBRARIES ${{{variable}}}{system})")]
+}
+
 pub(super) fn choose_runtime_library<'p>(
     spread: &Spread<'_, 'p>,
     runtime: &Runtime,
     plan: &mut Plan<'p>,
 ) -> Planned {
-    let facts = spread.facts;
     match runtime {
-        Runtime::Static => return Ok(()),
-        Runtime::Shared => {}
-        // The choice stands beside the find, where FindCUDA made it.
-        Runtime::StaticIf(_) => {
-            let is_defined = plan
-                .toolkit_needs
-                .iter()
-                .find(|need| need.definition.iter().any(|line| line == SHARED_RUNTIME));
-            let definition =
-                is_defined.map_or_else(|| runtime.definition(true), |need| need.definition.clone());
-            let needs = facts
-                .compile_calls()
-                .map(|call| ToolkitNeed { step: call.step, definition: definition.clone() });
-            plan.toolkit_needs.extend(needs);
-            return Ok(());
-        }
+        Runtime::Static => {}
+        Runtime::Shared => set_shared_runtime(spread, plan)?,
+        Runtime::StaticIf(_) => choose_beside_find(spread.facts, runtime, plan),
     }
+    Ok(())
+}
+
+/// The choice stands where FindCUDA made it.
+fn choose_beside_find<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) {
+    let mut definitions = plan.toolkit_needs.iter().map(|need| &need.definition);
+    let known = definitions.find(|lines| lines.iter().any(|line| line == SHARED_RUNTIME));
+    let definition = known.cloned().unwrap_or_else(|| runtime.definition(true));
+    plan.define_for(facts.compile_steps(), &definition);
+}
+
+/// The final target decides on the runtime, so every consumer needs the setting too.
+fn linking_runtime<'p>(spread: &Spread<'_, 'p>) -> Vec<&'p Step> {
+    let facts = spread.facts;
     let mut steps = Vec::new();
     for call in facts.compile_calls().filter(|call| call.format == Some(Format::Object)) {
-        let holders = facts.target_of(call).into_iter().chain(facts.users_of(call)).collect_vec();
-        let linked = holders
-            .iter()
-            .flat_map(|holder| facts.targets.consumers(holder))
-            .chain(holders.iter().copied());
+        let consumers = facts.holders_of(call).flat_map(|holder| facts.targets.consumers(holder));
+        let linked = consumers.chain(facts.holders_of(call));
         let made = linked.flat_map(|target| target.definitions.iter().copied());
         steps.extend(made.filter(|made| spread.enabling.covers(facts, made)).chain([call.step]));
     }
+    steps
+}
+
+fn set_shared_runtime(spread: &Spread, plan: &mut Plan) -> Planned {
+    let (facts, steps) = (spread.facts, linking_runtime(spread));
     let Some(first) = steps.iter().min_by_key(|step| step.id) else {
         return Ok(());
     };
     // Where the first call does not run, the language is not enabled and the setting means nothing.
-    let calls = facts.compile_calls().map(|call| call.step).collect_vec();
+    let calls = facts.compile_steps().collect_vec();
     let anchor = facts.anchor(&calls).filter(|anchor| {
         steps.iter().all(|step| {
             anchor.id <= step.id && facts.project.is_within(step.directory, anchor.directory)

@@ -10,20 +10,15 @@ use crate::inputs::{self, SEPARABLE};
 use crate::plan::{Plan, Planned, Spot};
 
 fn is_separable(facts: &Facts, site: &CallSite) -> Option<bool> {
-    SEPARABLE
-        .state(facts, site.steps())
-        .filter(|_| site.format() == Format::Object)
-        .or((site.format() != Format::Object).then_some(false))
+    if site.format() == Format::Object { SEPARABLE.state(facts, site.steps()) } else { Some(false) }
 }
 
 pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
     let mut is_kept = false;
     for site in facts.compiling().filter(|site| site.role != Role::WrapCuda) {
-        let is_linked = |call: &Call| {
-            call.keywords.iter().any(|keyword| keyword.is("SHARED") || keyword.is("MODULE"))
-        };
         // FindCUDA device-linked static libraries too; CMake leaves that to their consumers.
-        let resolves = site.role == Role::Library && !site.calls.iter().all(is_linked);
+        let resolves =
+            site.role == Role::Library && !site.calls.iter().all(Call::is_for_shared_library);
         let properties = &["CUDA_SEPARABLE_COMPILATION", "CUDA_RESOLVE_DEVICE_SYMBOLS"]
             [..=usize::from(resolves)];
         match is_separable(facts, site) {
@@ -69,8 +64,8 @@ pub(super) fn replace_device_link_helpers(facts: &Facts, plan: &mut Plan) -> Pla
 fn drop_result(facts: &Facts, step: &Step, plan: &mut Plan) {
     let result = plan.editor.argument(step.site, 0);
     let argument = |(reader, read): &(&Step, &Read)| {
-        let arguments = facts.project[reader.site].arguments.iter();
-        Some((reader.site, arguments.into_iter().position(|it| it.content == read.place.span)?))
+        let mut arguments = facts.project[reader.site].arguments.iter();
+        Some((reader.site, arguments.position(|it| it.content == read.place.span)?))
     };
     let uses: Option<Vec<_>> = facts.reads(&result).iter().map(argument).collect();
     match uses.filter(|_| !result.contains('$')) {

@@ -1,9 +1,10 @@
 //! Names for the OBJECT libraries, which must differ at each visit to a call.
 
-use cumigrate_model::{ReadForm, Step, StepId, Symbol};
+use cumigrate_model::{Read, ReadForm, Step, Symbol, Value, target_key};
 use itertools::Itertools;
 
 use super::{generating, written_sources};
+use crate::edit::Rank;
 use crate::facts::{Call, CallSite, Facts};
 use crate::plan::{Plan, Planned};
 
@@ -47,78 +48,68 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
 
 /// A reference that is a different word at each visit: a parameter or a loop's variable.
 fn distinguishing_text(facts: &Facts, site: &CallSite) -> Option<String> {
+    if site.steps().any(stands_for_many) {
+        return None;
+    }
+    let references = reads_beside(facts, site.calls[0].step)
+        .filter(|read| read.form != ReadForm::Bare && !read.name.starts_with("ARG"));
+    let distinct =
+        references.unique_by(|read| &read.name).find(|it| is_distinct(facts, site, it))?;
+    Some(format!("${{{}}}", distinct.name))
+}
+
+/// The reads of all commands in the same run of the same body as `step`.
+fn reads_beside<'p>(facts: &Facts<'p>, step: &Step) -> impl Iterator<Item = &'p Read> {
+    let is_beside =
+        |other: &&Step| other.parent == step.parent && other.site.file == step.site.file;
+    facts.project.steps().iter().filter(is_beside).flat_map(|other| &other.reads)
+}
+
+fn is_distinct(facts: &Facts, site: &CallSite, reference: &Read) -> bool {
+    let (name, is_parameter) = (&reference.name, reference.form == ReadForm::Parameter);
+    let word = |step: &Step| {
+        let value = if is_parameter {
+            reads_beside(facts, step).find(|read| read.name == *name)?.value.clone()
+        } else {
+            facts.project.value_at(name, step)
+        };
+        is_one_word(facts, &value).then(|| target_key(&value))
+    };
+    let words: Option<Vec<_>> = site.steps().map(word).collect();
+    words.is_some_and(|words| words.iter().all_unique())
+        && (is_parameter || site.steps().all(|step| is_set_anew(facts, name, step)))
+}
+
+/// Whether a value can be part of a target's name, as an unknown parameter is taken to.
+fn is_one_word(facts: &Facts, value: &Value) -> bool {
     let project = facts.project;
-    let first = site.calls[0].step;
-    let nearby = |step: &Step| {
+    match value.only_symbol() {
+        Some(Symbol::Computed { step, name }) => {
+            &**name != "ARGN" && matches!(project.name(&project[*step]), "function" | "macro")
+        }
+        _ => value.text().is_some_and(|text| is_target_name(&text)),
+    }
+}
+
+/// Whether only the calls and loops around a step, or their bodies, set a variable.
+fn is_set_anew(facts: &Facts, name: &str, step: &Step) -> bool {
+    let project = facts.project;
+    project.variable(name, step.moment, step.when).writers.iter().all(|&(writer, _)| {
         project
-            .steps()
-            .iter()
-            .filter(move |other| other.parent == step.parent && other.site.file == step.site.file)
-            .collect::<Vec<_>>()
-    };
-    let names = nearby(first)
-        .into_iter()
-        .flat_map(|step| &step.reads)
-        .filter(|read| read.form != ReadForm::Bare && !read.name.starts_with("ARG"))
-        .map(|read| (read.name.clone(), read.form));
-    let is_distinct = |(name, form): &(std::sync::Arc<str>, ReadForm)| {
-        let value = |step: &Step| match form {
-            ReadForm::Parameter => nearby(step)
-                .into_iter()
-                .flat_map(|step| &step.reads)
-                .find(|read| read.name == *name)
-                .map(|read| read.value.clone()),
-            _ => Some(project.value_at(name, step)),
-        };
-        let is_word = |value: &cumigrate_model::Value| {
-            let is_definition =
-                |step: &StepId| matches!(project.name(&project[*step]), "function" | "macro");
-            let unknown_parameter = match value.only_symbol() {
-                Some(Symbol::Computed { step, name }) => &**name != "ARGN" && is_definition(step),
-                _ => false,
-            };
-            unknown_parameter || value.text().is_some_and(|text| is_target_name(&text))
-        };
-        let values: Option<Vec<_>> = site.steps().map(|step| value(step).filter(is_word)).collect();
-        let varies = |step: &Step| {
-            *form == ReadForm::Parameter
-                || project.variable(name, step.moment, step.when).writers.iter().all(
-                    |&(writer, _)| {
-                        project.ancestry(step).any(|outer| {
-                            outer.id == writer || Some(outer.id) == project[writer].parent
-                        })
-                    },
-                )
-        };
-        values.is_some_and(|values| values.iter().map(cumigrate_model::target_key).all_unique())
-            && site.steps().all(varies)
-    };
-    names
-        .filter(|_| !site.steps().any(stands_for_many))
-        .unique_by(|(name, _)| name.clone())
-        .find(is_distinct)
-        .map(|(name, _)| format!("${{{name}}}"))
+            .ancestry(step)
+            .any(|outer| outer.id == writer || Some(outer.id) == project[writer].parent)
+    })
 }
 
 /// A reference to a name made from the sources, where each visit has other ones.
 fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String> {
     let stem = |call: &Call| {
-        Some(
-            facts
-                .path_of(call.step, call.sources.iter().exactly_one().ok()?)
-                .file_stem()?
-                .to_owned(),
-        )
+        let path = facts.path_of(call.step, call.sources.iter().exactly_one().ok()?);
+        path.file_stem().map(ToOwned::to_owned)
     };
     let arguments = |call: &Call| {
-        (
-            call.step.directory,
-            call.step
-                .items
-                .iter()
-                .map(|item| cumigrate_model::target_key(&item.value))
-                .collect_vec(),
-        )
+        let keys = call.step.items.iter().map(|item| target_key(&item.value));
+        (call.step.directory, keys.collect_vec())
     };
     let stems = site
         .calls
@@ -154,7 +145,7 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
             help,
         );
     };
-    plan.editor.insert_before(site.site, crate::edit::Rank::Settings, lines);
+    plan.editor.insert_before(site.site, Rank::Settings, lines);
     Ok(format!("${{{name}}}"))
 }
 

@@ -1,6 +1,6 @@
 //! Gives the files of an OBJECT library to the code that used the generated ones.
 
-use cumigrate_model::{Condition, Item, Meaning, ReadForm, Step, Symbol};
+use cumigrate_model::{Condition, Item, Meaning, Read, ReadForm, Step, Symbol};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
@@ -13,7 +13,7 @@ const LISTS_SOURCES: [&str; 5] =
     ["add_library", "add_executable", "cuda_add_library", "cuda_add_executable", "target_sources"];
 
 /// Each step that receives the generated files, with the reads through which it does.
-fn receivers<'p>(facts: &Facts<'p>, site: &CallSite) -> Vec<(&'p Step, &'p cumigrate_model::Read)> {
+fn receivers<'p>(facts: &Facts<'p>, site: &CallSite) -> Vec<(&'p Step, &'p Read)> {
     let is_ours = |symbol: &Symbol| site.steps().any(|step| *symbol == Symbol::Generated(step.id));
     let reads = facts
         .project
@@ -26,7 +26,7 @@ fn receivers<'p>(facts: &Facts<'p>, site: &CallSite) -> Vec<(&'p Step, &'p cumig
 /// Writes `text` in place of each use of the result, or else gives the line that sets it.
 fn hand_over(facts: &Facts, site: &CallSite, plan: &mut Plan, variable: &str, text: &str) -> Lines {
     let reads = facts.reads(variable);
-    let is_plain = |(step, read): &(&Step, &cumigrate_model::Read)| {
+    let is_plain = |(step, read): &(&Step, &Read)| {
         read.form == ReadForm::Reference
             && read.place.file == step.site.file
             && read.value.only_symbol() == Some(&Symbol::Generated(site.calls[0].step.id))
@@ -121,39 +121,59 @@ pub(super) fn hand_over_files(
     sources: &[String],
 ) -> Planned<Lines> {
     let name = plan.target(site.site).name.clone();
-    let objects = format!("$<TARGET_OBJECTS:{name}>");
     let receivers = receivers(facts, site);
-    let has_folder = site.steps().any(|step| !facts.value_at(OUTPUT_FOLDER, step).is_empty());
-    let is_single =
-        site.calls.iter().all(|call| call.sources.len() == 1 && !call.has_unknown_sources);
-    let is_command = |(step, read): &(&Step, &cumigrate_model::Read)| {
+    let is_command = |(step, read): &(&Step, &Read)| {
         step.meaning == Meaning::Ordinary
             && facts.project.name(step) == "add_custom_command"
             && *read.name == *variable
             && step.has("DEPENDS")
             && !step.has("MAIN_DEPENDENCY")
     };
-    if is_single && !has_folder && !receivers.is_empty() && receivers.iter().all(is_command) {
+    let is_plain = has_single_source(site) && !has_output_folder(facts, site);
+    if is_plain && !receivers.is_empty() && receivers.iter().all(is_command) {
         for (step, _) in receivers {
             depend_on(step, &name, plan);
         }
-        return Ok(hand_over(facts, site, plan, variable, &objects));
+        return Ok(hand_over(facts, site, plan, variable, &format!("$<TARGET_OBJECTS:{name}>")));
     }
-    let extension = site.format().extension();
+    copy_to_old_paths(facts, site, plan, variable, sources)
+}
+
+pub(super) fn has_output_folder(facts: &Facts, site: &CallSite) -> bool {
+    site.steps().any(|step| !facts.value_at(OUTPUT_FOLDER, step).is_empty())
+}
+
+fn has_single_source(site: &CallSite) -> bool {
+    site.calls.iter().all(|call| call.sources.len() == 1 && !call.has_unknown_sources)
+}
+
+/// A reference to the folder that the files were generated in.
+fn old_folder(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String> {
+    if !has_output_folder(facts, site) {
+        return Ok("${CMAKE_CURRENT_BINARY_DIR}".to_owned());
+    }
+    if site.steps().any(|step| facts.switch(OUTPUT_FOLDER, false, step) == Condition::NEVER) {
+        let help = "set CUDA_GENERATED_OUTPUT_DIR for all of them";
+        return facts.refuse(site.site, "only some calls of this have an output folder", help);
+    }
+    let format = site.format().extension().to_ascii_uppercase();
+    let own = facts.unused_name(&format!("{format}_OUTPUT_DIR"));
+    crate::inputs::rename(facts, plan, OUTPUT_FOLDER, &own)?;
+    Ok(format!("${{{own}}}"))
+}
+
+fn copy_to_old_paths(
+    facts: &Facts,
+    site: &CallSite,
+    plan: &mut Plan,
+    variable: &str,
+    sources: &[String],
+) -> Planned<Lines> {
+    let name = plan.target(site.site).name.clone();
+    let objects = format!("$<TARGET_OBJECTS:{name}>");
+    let (extension, is_single) = (site.format().extension(), has_single_source(site));
     let (counting, prefix) = old_prefix(facts, site, plan);
-    let mut folder = "${CMAKE_CURRENT_BINARY_DIR}".to_owned();
-    if has_folder {
-        let own = facts.unused_name(&format!("{}_OUTPUT_DIR", extension.to_ascii_uppercase()));
-        if site.steps().any(|step| facts.switch(OUTPUT_FOLDER, false, step) == Condition::NEVER) {
-            return facts.refuse(
-                site.site,
-                "only some calls of this have an output folder",
-                "set CUDA_GENERATED_OUTPUT_DIR for all of them",
-            );
-        }
-        crate::inputs::rename(facts, plan, OUTPUT_FOLDER, &own)?;
-        folder = format!("${{{own}}}");
-    }
+    let folder = old_folder(facts, site, plan)?;
     let path = |file: &str| format!("{folder}/{prefix}_generated_{file}.{extension}");
     let copy_to = |from: &str, to: &str| {
         format!(

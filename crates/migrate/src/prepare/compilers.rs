@@ -38,8 +38,7 @@ pub(super) fn choose_host_compiler_first(facts: &Facts, plan: &mut Plan) {
         && !facts.compile_calls().any(|call| is_between(call.step))
         && choice.reads.iter().all(|read| project.value_at(&read.name, anchor) == read.value);
     if can_move {
-        let arguments = (0..choice.arguments.len()).map(|at| plan.editor.argument(choice.site, at));
-        let line = format!("set({})", arguments.collect_vec().join(" "));
+        let line = format!("set({})", plan.editor.arguments(choice.site).join(" "));
         plan.editor.insert_before(anchor.site, Rank::Settings, vec![line]);
         plan.editor.remove_command(choice.site);
     }

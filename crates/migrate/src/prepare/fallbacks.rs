@@ -5,7 +5,7 @@ use cumigrate_syntax::Statement;
 use itertools::Itertools;
 
 use crate::facts::Facts;
-use crate::minimum::spell;
+use crate::minimum::too_old_message;
 use crate::plan::Plan;
 
 /// No result could run in those branches, so they give way to a message. Says whether they did.
@@ -25,14 +25,8 @@ pub(super) fn drop_for_old_cmake(facts: &Facts, plan: &mut Plan) -> bool {
             None => return false,
         }
     }
-    let message = if facts.project.loads().any(|load| facts.is_essential(load)) {
-        format!(
-            "message(FATAL_ERROR \"Building with CUDA needs CMake {} or newer\")",
-            spell(needed)
-        )
-    } else {
-        format!("message(WARNING \"CUDA is not used: it needs CMake {} or newer\")", spell(needed))
-    };
+    let is_fatal = facts.project.loads().any(|load| facts.is_essential(load));
+    let message = too_old_message(needed, is_fatal);
     for clause in clauses.into_iter().unique_by(|clause| clause.site) {
         let file = clause.site.file;
         let body = body_of(&facts.project[file].script.statements, clause.site.command);

@@ -18,9 +18,7 @@ pub(super) fn spell_out(facts: &Facts, plan: &mut Plan) {
 }
 
 fn equivalent(facts: &Facts, plan: &Plan, step: &Step) -> Option<Lines> {
-    let written = (0..step.arguments.len()).map(|at| plan.editor.argument(step.site, at));
-    let arguments = written.collect_vec();
-
+    let arguments = plan.editor.arguments(step.site);
     let lines = match (facts.project.name(step), arguments.as_slice()) {
         ("find_library_local_first" | "cuda_find_library_local_first", [result, names, help]) => {
             let names = names.trim_matches('"');

@@ -10,15 +10,14 @@ use crate::targets::is_keyword_argument;
 
 /// FindCUDA took them anywhere; CMake's own commands want them first.
 pub(super) fn move_to_front(facts: &Facts, plan: &mut Plan) {
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+    for site in facts.target_sites() {
         let holders = site.calls.iter().flat_map(|call| buried(site, call)).map(|it| it.argument);
         let Ok(position) = holders.unique().exactly_one() else { continue };
         let [keywords, rest] = ["target_type", "target_arguments"].map(|it| facts.unused_name(it));
         let lines = split(&plan.editor.argument(site.site, position), &keywords, &rest);
         plan.editor.insert_before(site.site, Rank::Settings, lines);
         plan.editor.append_to_argument(site.site, 0, &format!(" ${{{keywords}}}"));
-        let span = facts.project[site.site].arguments[position].span;
-        plan.editor.replace(site.site.file, span, format!("${{{rest}}}"));
+        plan.editor.replace_argument(site.site, position, format!("${{{rest}}}"));
     }
 }
 

@@ -1,8 +1,7 @@
 //! Projects that use FindCUDA's commands, and leave loading it to a parent or a package.
 
-use cumigrate_model::{Meaning, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
-use cumigrate_rules::inventory::{self, Module, Role};
+use cumigrate_rules::inventory::{self, Module};
 use itertools::Itertools;
 
 use crate::edit::Rank;
@@ -34,13 +33,11 @@ impl OpenProject {
 /// Adds the load that the project has been relying on.
 pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<OpenProject> {
     let project = facts.project;
-    let picks_gpus = |role| matches!(role, Role::SelectArchitectures | Role::DetectGpus);
-    let needs_module = |step: &&Step| {
-        step.role().is_some_and(|role| !picks_gpus(role)) || step.meaning == Meaning::Computed
-    };
-    let calls = project.steps().iter().filter(needs_module).collect_vec();
-    let is_project = project.files()[0].path.ends_with("CMakeLists.txt");
-    if project.loads().next().is_some() || facts.module != Module::Stock || !is_project {
+    let calls = facts.needing_module().collect_vec();
+    if project.loads().next().is_some()
+        || facts.module != Module::Stock
+        || !facts.is_whole_project()
+    {
         return None;
     }
     let first = calls.first()?;

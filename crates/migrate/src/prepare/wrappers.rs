@@ -8,7 +8,7 @@ use crate::plan::Plan;
 
 /// Gives the name a parameter of its own, which the new lines can refer to.
 pub(super) fn name_the_target(facts: &Facts, plan: &mut Plan) {
-    for site in facts.sites.iter().filter(|site| site.role.makes_target()) {
+    for site in facts.target_sites() {
         if facts.project[site.site].arguments.is_empty() {
             continue;
         }
@@ -18,8 +18,7 @@ pub(super) fn name_the_target(facts: &Facts, plan: &mut Plan) {
         if list == "${ARGN}" || list == "${ARGV}" && parameters == 1 {
             let name = facts.unused_name("target_name");
             plan.editor.append_to_argument(definition.site, parameters - 1, &format!(" {name}"));
-            let span = facts.project[site.site].arguments[0].span;
-            plan.editor.replace(site.site.file, span, format!("${{{name}}} ${{ARGN}}"));
+            plan.editor.replace_argument(site.site, 0, format!("${{{name}}} ${{ARGN}}"));
         }
     }
 }

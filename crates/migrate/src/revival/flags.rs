@@ -6,9 +6,10 @@ use cumigrate_model::{Condition, Place, Site};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 use regex::bytes::Regex;
+use regex::regex;
 
-use super::{GAP, Reviver, bytes_pattern};
-use crate::facts::{Call, pattern};
+use super::{GAP, Reviver};
+use crate::facts::{Call, bytes_pattern};
 use crate::flags::architecture_flags;
 
 /// A whole flag, whether its architectures are written out or come from references.
@@ -21,7 +22,7 @@ pub(super) static ARCHITECTURE_FLAG: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 fn numbers(flag: &str) -> Vec<u32> {
-    let named = pattern(r"(?:sm|compute)_(\d+)");
+    let named = regex!(r"(?:sm|compute)_(\d+)");
     named.captures_iter(flag).filter_map(|found| found[1].parse().ok()).unique().collect()
 }
 

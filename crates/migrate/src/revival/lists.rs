@@ -1,20 +1,15 @@
 //! Retired architectures in the lists from which a project computes its flags.
 
-use std::sync::LazyLock;
-
 use cumigrate_model::{Meaning, Read, ReadForm, Site, Step};
 use cumigrate_rules::gpus;
 use cumigrate_rules::inventory::Role;
 use cumigrate_syntax::Span;
 use itertools::Itertools;
-use regex::bytes::Regex;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
+use super::Reviver;
 use super::flags::ARCHITECTURE_FLAG;
-use super::{Reviver, bytes_pattern};
-use crate::facts::pattern;
-
-static WORD: LazyLock<Regex> = LazyLock::new(|| bytes_pattern(r#"\d\.?\d\(\d\.?\d\)|[^\s;"()]+"#));
 
 impl<'p> Reviver<'_, 'p> {
     pub(super) fn architecture_lists(&mut self) {
@@ -54,7 +49,8 @@ impl<'p> Reviver<'_, 'p> {
             usize::from(!is_call(step) || step.items.len() > 1)
         };
         let start = self.facts.project[step.site].arguments.get(first).map(|it| it.span.start);
-        let mut words = self.matches(step.site, &WORD);
+        let word = regex::bytes::regex!(r#"(?-u)\d\.?\d\(\d\.?\d\)|[^\s;"()]+"#);
+        let mut words = self.matches(step.site, word);
         words.retain(|(span, _)| start.is_some_and(|start| start <= span.start));
         words
     }
@@ -87,7 +83,7 @@ impl<'p> Reviver<'_, 'p> {
 
     /// The architectures that a word such as `35`, `sm_35`, `3.5+PTX` or `Kepler` stands for.
     fn named(word: &str) -> Vec<u32> {
-        let number = pattern(r"^(?:sm_|compute_)?(\d+)\.?(\d)(?:\(.*\)|\+PTX)?$");
+        let number = regex!(r"^(?:sm_|compute_)?(\d+)\.?(\d)(?:\(.*\)|\+PTX)?$");
         match number.captures(word) {
             Some(found) => format!("{}{}", &found[1], &found[2]).parse().into_iter().collect(),
             None if word == "Auto" => Vec::new(),

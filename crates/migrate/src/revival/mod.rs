@@ -8,17 +8,17 @@ mod lists;
 mod removed;
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{FileKind, Place, Project, Site, Step, Tree};
+use cumigrate_model::{Place, Project, Site, Step, Tree};
 use cumigrate_rules::toolkits::{self, Release};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 use regex::bytes::Regex;
+use regex::regex;
 
 use crate::FileChange;
-use crate::edit::Editor;
+use crate::edit::{Editor, decode};
 use crate::facts::Facts;
 
 /// The changes that let an old project build with a newer toolkit.
@@ -59,21 +59,16 @@ struct Reviver<'f, 'p> {
 /// What may stand between two words that reach nvcc.
 const GAP: &str = r#"[\s;"]+"#;
 
-fn bytes_pattern(text: &str) -> Regex {
-    Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
-}
-
 impl<'p> Reviver<'_, 'p> {
     /// One visit to each command that can hand words on to a build.
     fn commands(&self) -> Vec<&'p Step> {
         let project = self.facts.project;
         let hands_on = |step: &&Step| {
-            project[step.site.file].kind == FileKind::Script
-                && !matches!(project.name(step), "if" | "elseif" | "else" | "message" | "option")
+            !matches!(project.name(step), "if" | "elseif" | "else" | "message" | "option")
                 && !step.has("REMOVE_ITEM")
                 && (project.name(step) != "string" || step.has("APPEND"))
         };
-        project.steps().iter().filter(hands_on).unique_by(|step| step.site).collect()
+        project.script_steps().filter(hands_on).unique_by(|step| step.site).collect()
     }
 
     /// The matches among a command's arguments, outside comments and the help of a cache entry.
@@ -83,7 +78,7 @@ impl<'p> Reviver<'_, 'p> {
         let values = arguments.take_while(|span| &bytes[span.range()] != b"CACHE").collect_vec();
         let found = pattern.find_iter(&bytes[command.span.range()]).map(|found| {
             let start = command.span.start + found.start();
-            (Span::new(start, start + found.len()), crate::edit::decode(found.as_bytes()))
+            (Span::new(start, start + found.len()), decode(found.as_bytes()))
         });
         found
             .filter(|(span, _)| values.iter().any(|value| value.range().contains(&span.start)))
@@ -105,11 +100,9 @@ impl<'p> Reviver<'_, 'p> {
 
     /// Drops the text at `span`, or puts `instead` in its place.
     fn alter(&mut self, site: Site, span: Span, instead: Option<&str>) {
-        static QUOTING: LazyLock<regex::Regex> =
-            LazyLock::new(|| regex::Regex::new(r#"[\s;"\\]+"#).expect("a valid pattern"));
         let project = self.facts.project;
-        let old = crate::edit::decode(&project[site.file].bytes[span.range()]);
-        let old = QUOTING.replace_all(&old, " ");
+        let old = decode(&project[site.file].bytes[span.range()]);
+        let old = regex!(r#"[\s;"\\]+"#).replace_all(&old, " ");
         let outcome =
             instead.map_or_else(|| "is dropped".to_owned(), |it| format!("becomes `{it}`"));
         let message = format!("`{}` {outcome}: CUDA {} lacks it", old.trim(), self.revival.toolkit);

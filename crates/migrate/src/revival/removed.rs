@@ -2,8 +2,10 @@
 
 use cumigrate_rules::{inventory, toolkits};
 use itertools::Itertools;
+use regex::bytes::regex;
 
-use super::{GAP, Reviver, bytes_pattern};
+use super::{GAP, Reviver};
+use crate::facts::bytes_pattern;
 
 impl Reviver<'_, '_> {
     pub(super) fn removed_flags(&mut self) {
@@ -31,12 +33,12 @@ impl Reviver<'_, '_> {
     }
 
     pub(super) fn removed_libraries(&mut self) {
-        let written = bytes_pattern(r#"[^\s;"()]+"#);
+        let written = regex!(r#"(?-u)[^\s;"()]+"#);
         let variable = |name: &str| format!("CUDA_{name}_LIBRARY");
         for step in self.commands() {
             let links = self.facts.project.name(step).ends_with("link_libraries")
                 || step.writes.iter().any(|write| write.name.to_ascii_uppercase().contains("LIB"));
-            for (span, word) in self.matches(step.site, &written).into_iter().filter(|_| links) {
+            for (span, word) in self.matches(step.site, written).into_iter().filter(|_| links) {
                 let reference =
                     word.strip_prefix("${CUDA_").and_then(|it| it.strip_suffix("_LIBRARY}"));
                 let name = reference.or(word.strip_prefix("-l")).unwrap_or(&word);

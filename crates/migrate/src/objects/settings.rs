@@ -1,0 +1,108 @@
+//! Gives an OBJECT library what FindCUDA gave its files, and no more.
+
+use cumigrate_model::{Condition, Item, Step};
+use cumigrate_rules::inventory::Role;
+use itertools::Itertools;
+
+use crate::facts::{Call, CallSite, Facts, Format};
+use crate::plan::{Plan, Planned, Spot};
+
+const DEFINING: [&str; 2] = ["add_definitions", "add_compile_definitions"];
+
+pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned {
+    let spot = Spot::Target(site.site);
+    let is_shared = is_shared(facts, site)?;
+    match site.format() {
+        Format::Object if is_shared => plan.set_property(spot, "POSITION_INDEPENDENT_CODE", "ON"),
+        Format::Object => {}
+        Format::Ptx => plan.set_property(spot, "CUDA_PTX_COMPILATION", "ON"),
+        Format::Cubin => plan.set_property(spot, "CUDA_CUBIN_COMPILATION", "ON"),
+        Format::Fatbin => plan.set_property(spot, "CUDA_FATBIN_COMPILATION", "ON"),
+    }
+    if matches!(site.format(), Format::Cubin | Format::Fatbin) {
+        plan.cmake_needed = ((3, 27), Some(site.site));
+    }
+    if site.role == Role::WrapSources && !site.calls[0].step.has("PHONY") {
+        follow_owner(site, is_shared, plan);
+        return Ok(());
+    }
+    let later = later_macros(facts, site)?;
+    if !later.is_empty() {
+        let options = later.iter().unique().map(|name| format!("-U{name}")).join(";");
+        plan.add_options(spot, Vec::new(), None, &options);
+    }
+    Ok(())
+}
+
+fn is_shared(facts: &Facts, site: &CallSite) -> Planned<bool> {
+    let mut keywords = site.calls.iter().flat_map(|call| &call.keywords);
+    let is_known = keywords.all(|word| word.text().is_some() && word.when == Condition::ALWAYS);
+    let is_shared = |call: &Call| call.is_for_shared_library() && !call.step.has("STATIC");
+    match site.agreed(is_shared) {
+        Some(is_shared) if is_known => Ok(is_shared),
+        _ => facts.refuse(
+            site.site,
+            "whether these objects are for a shared library depends on the configuration",
+            "make one call for each type",
+        ),
+    }
+}
+
+/// `cuda_wrap_srcs` took the folders and definitions of the target that it names.
+fn follow_owner(site: &CallSite, is_shared: bool, plan: &mut Plan) {
+    let owner = plan.editor.argument_for_quotes(site.site, 0);
+    let [folders, macros] = ["INCLUDE_DIRECTORIES", "COMPILE_DEFINITIONS"]
+        .map(|property| format!("$<TARGET_PROPERTY:{owner},{property}>"));
+    let exports = if is_shared { format!(" {owner}_EXPORTS") } else { String::new() };
+    let name = &plan.target(site.site).name;
+    let lines = vec![
+        format!("target_include_directories({name} PRIVATE {folders})"),
+        format!("target_compile_definitions({name} PRIVATE {macros}{exports})"),
+    ];
+    plan.add(Spot::Target(site.site), lines);
+}
+
+/// The other calls took the directory's definitions as they stood; a library takes later ones too.
+fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
+    let mut later = Vec::new();
+    for step in facts.project.steps_named(&DEFINING) {
+        let follows = |call: &Step| {
+            call.directory == step.directory
+                && call.id < step.id
+                && facts.logic.overlap(call.when, step.when)
+        };
+        if !site.steps().any(follows) {
+            continue;
+        }
+        let items = step.items.iter().filter(|item| !facts.settled(&item.value).is_empty());
+        for name in items.filter_map(|item| defined_macro(facts, step, item)) {
+            if name.contains('?')
+                || is_defined_before(facts, site.calls[0].step, &name)
+                || !site.steps().all(follows)
+            {
+                return facts.refuse(
+                    step.site,
+                    "this definition would newly reach CUDA files compiled above it",
+                    "move it above the cuda_compile call, or give it to single targets",
+                );
+            }
+            later.push(name);
+        }
+    }
+    Ok(later)
+}
+
+/// The macro that an argument may define, with `?` for what is unknown of its name.
+fn defined_macro(facts: &Facts, step: &Step, item: &Item) -> Option<String> {
+    let outline = item.value.outline();
+    let is_flag = facts.project.name(step) == "add_definitions" && !outline.starts_with('?');
+    let definition =
+        if is_flag { outline.strip_prefix("-D").or(outline.strip_prefix("/D"))? } else { &outline };
+    definition.split('=').next().map(str::to_owned)
+}
+
+fn is_defined_before(facts: &Facts, call: &Step, name: &str) -> bool {
+    let earlier = facts.project.steps_named(&DEFINING).filter(|step| step.id < call.id);
+    let mut outlines = earlier.flat_map(|step| &step.items).map(|item| item.value.outline());
+    outlines.any(|it| it.trim_start_matches("-D").split('=').next() == Some(name))
+}

@@ -1,0 +1,245 @@
+//! Replaces reads of FindCUDA's results.
+//!
+//! A read becomes its modern form in place where that means the same. Otherwise the old name is
+//! defined once after the find, and is the project's own from then on.
+
+mod definitions;
+mod in_place;
+mod unset;
+
+use std::collections::BTreeMap;
+
+use cumigrate_model::{Condition, Destination, Item, Place, Read, Step, Use};
+use cumigrate_rules::conventions::CONVENTIONS;
+use cumigrate_rules::inventory::{self, Output};
+use cumigrate_syntax::Span;
+use itertools::Itertools;
+
+use crate::facts::{Facts, pattern};
+use crate::linking::Runtime;
+use crate::plan::{Plan, Planned};
+use definitions::{cached, definition};
+use in_place::in_place;
+
+pub(crate) use definitions::find_library;
+pub(crate) use unset::keep_unset_libraries_empty;
+
+pub(crate) const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
+
+/// All visits of one written read.
+struct Reading<'p> {
+    step: &'p Step,
+    read: &'p Read,
+    visits: Vec<(&'p Step, &'p Read)>,
+}
+
+pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) -> Planned {
+    let mut by_name: BTreeMap<&str, BTreeMap<Place, Vec<_>>> = BTreeMap::new();
+    for used in facts.project.legacy_uses() {
+        if let Use::Read(step, read) = used
+            && inventory::outputs().contains_key(&*read.name)
+        {
+            by_name
+                .entry(&read.name)
+                .or_default()
+                .entry(read.place)
+                .or_default()
+                .push((step, read));
+        }
+    }
+    for (name, places) in by_name {
+        if inventory::outputs()[name].own_lookup {
+            drop_lookup(facts, plan, name);
+            continue;
+        }
+        let readings = places.into_values().map(|visits| Reading {
+            step: visits[0].0,
+            read: visits[0].1,
+            visits,
+        });
+        rewrite_reads(facts, runtime, plan, name, readings)?;
+    }
+    define_named_results(facts, runtime, plan)
+}
+
+/// Nothing stands for what FindCUDA looked for outside the toolkit.
+fn drop_lookup(facts: &Facts, plan: &mut Plan, name: &str) {
+    if !facts.is_written(name) {
+        crate::inputs::retire(facts, plan, name);
+    }
+    if let Some(site) = facts.real_reads(name).map(|(step, _)| step.site).min() {
+        let message = format!("nothing looks for {name} any more; builders can still pass it");
+        plan.note(facts, site, message);
+    }
+}
+
+fn rewrite_reads<'p>(
+    facts: &Facts<'p>,
+    runtime: &Runtime,
+    plan: &mut Plan<'p>,
+    name: &str,
+    readings: impl Iterator<Item = Reading<'p>>,
+) -> Planned {
+    let output = &inventory::outputs()[name];
+    let readings = readings.filter(|it| !is_before_the_find(facts, it) || !output.steers);
+    let (hidings, readings): (Vec<_>, Vec<_>) =
+        readings.partition(|reading| facts.project.name(reading.step) == "mark_as_advanced");
+    if !hidings.is_empty() && !facts.is_written(name) {
+        crate::inputs::stop_hiding(facts, plan, name);
+    }
+    let is_own_too = !output.steers && facts.is_written(name);
+    let direct = readings.iter().map(|reading| {
+        in_place(facts, runtime, output, reading)
+            .filter(|_| !is_own_too && !is_remote(facts, reading))
+    });
+    let direct = direct.collect_vec();
+    // Once the name is defined anyway, leaving its other reads makes the smaller diff.
+    let keeps_all = output.variable.is_none()
+        && output.libraries.is_none()
+        && direct.iter().any(Option::is_none);
+    for (reading, direct) in readings.iter().zip(direct) {
+        match direct.filter(|_| !keeps_all) {
+            Some((span, text)) => replace(facts, plan, reading, span, &text),
+            None => keep_name(facts, runtime, plan, output, reading)?,
+        }
+    }
+    Ok(())
+}
+
+/// Has the old name defined wherever a read needs it.
+fn keep_name<'p>(
+    facts: &Facts<'p>,
+    runtime: &Runtime,
+    plan: &mut Plan<'p>,
+    output: &Output,
+    reading: &Reading<'p>,
+) -> Planned {
+    let (name, place) = (&*reading.read.name, reading.read.place);
+    if is_remote(facts, reading) {
+        let definition = cached(definition(facts, runtime, name, output, place, false)?);
+        plan.define_for(facts.project.loads(), &definition);
+        return Ok(());
+    }
+    let definition = definition(facts, runtime, name, output, place, true)?;
+    if !is_before_the_find(facts, reading) {
+        plan.define_for(reading.visits.iter().map(|&(step, _)| step), &definition);
+    }
+    if definition.iter().any(|line| line.contains("CUDA::")) {
+        need_toolkit_at_links(facts, plan, place);
+    }
+    Ok(())
+}
+
+/// A `CUDA::` target has to exist where it is linked, however far from the read that is.
+fn need_toolkit_at_links<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>, read: Place) {
+    let is_link = |step: &&Step| facts.project.name(step).contains("link_libraries");
+    facts.sinks(read).filter(is_link).for_each(|step| plan.need_toolkit(step));
+}
+
+/// A command that cannot be seen may read any result whose name, or whose package's, it is given.
+fn define_named_results<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) -> Planned {
+    let project = facts.project;
+    for step in project.steps() {
+        let mut words = step.items.iter().filter_map(Item::text).collect_vec();
+        if step.has("CUDA") && pattern(&CONVENTIONS.reads_packages).is_match(project.name(step)) {
+            words.extend(["CUDA_FOUND", "CUDA_INCLUDE_DIRS", "CUDA_LIBRARIES"].map(str::to_owned));
+        }
+        for word in words {
+            if let Some(output) = facts.result_named(&word)
+                && facts.is_foreign(step)
+                && step.reads.iter().all(|read| *read.name != *word)
+            {
+                let place = project.place(step.site);
+                plan.define_for([step], &definition(facts, runtime, &word, output, place, false)?);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn is_before_the_find(facts: &Facts, reading: &Reading) -> bool {
+    facts.project.loads().all(|load| load.id > reading.step.id)
+}
+
+/// Whether a read sees a result only through the cache, and only in some configurations.
+fn is_remote(facts: &Facts, reading: &Reading) -> bool {
+    reading.visits.iter().any(|(step, read)| {
+        read.value.only_symbol().is_none()
+            && !read.writers.is_empty()
+            && !facts.project.loads().any(|load| facts.is_seen_from(load, step))
+    })
+}
+
+fn replace<'p>(
+    facts: &Facts<'p>,
+    plan: &mut Plan<'p>,
+    reading: &Reading<'p>,
+    span: Span,
+    text: &str,
+) {
+    let site = reading.step.site;
+    let whole = whole_argument(facts, reading.step, reading.read)
+        .filter(|_| span == reading.read.place.span);
+    match whole {
+        Some(position) if text.is_empty() => {
+            plan.editor.remove_argument(site, position);
+            let is_keyword = |at: &usize| {
+                *at == 0
+                    || ["PUBLIC", "PRIVATE", "INTERFACE"]
+                        .contains(&plan.editor.argument(site, *at).as_str())
+            };
+            if facts.project.name(reading.step) == "target_link_libraries"
+                && plan.editor.remaining_arguments(site).iter().all(is_keyword)
+            {
+                plan.editor.remove_command(site);
+            }
+        }
+        Some(position) if text.contains("CUDA::") => {
+            plan.editor.replace_argument(site, position, text.replace(';', " "));
+        }
+        _ => plan.editor.replace(reading.read.place.file, span, text),
+    }
+    if text.starts_with("CUDA::") {
+        need_toolkit_at_links(facts, plan, reading.read.place);
+    } else if text.contains("CUDA") {
+        reading.visits.iter().for_each(|(step, _)| plan.need_toolkit(step));
+    }
+}
+
+/// The position of the written argument that is nothing but this read.
+fn whole_argument(facts: &Facts, step: &Step, read: &Read) -> Option<usize> {
+    let site = Some(step.site).filter(|site| site.file == read.place.file)?;
+    facts.project[site].arguments.iter().position(|argument| argument.content == read.place.span)
+}
+
+/// Whether a library's path is only ever linked, so that a target's name can stand for it.
+fn is_only_linked(facts: &Facts, read: Place) -> bool {
+    let is_element = |step: &Step| {
+        let carrying = step
+            .items
+            .iter()
+            .filter(|item| item.value.pieces.iter().any(|piece| piece.origin == Some(read)));
+        carrying.flat_map(|item| item.value.items(step.when, facts.logic)).all(|element| {
+            element.value.pieces.len() == 1
+                || element
+                    .value
+                    .pieces
+                    .iter()
+                    .all(|piece| piece.origin != Some(read) || piece.when != Condition::ALWAYS)
+        })
+    };
+    facts.sinks(read).all(|step| match facts.project.name(step) {
+        "message" => true,
+        "target_link_libraries" => {
+            is_element(step) && crate::exports::can_name_toolkit_targets(facts, step)
+        }
+        "link_libraries" => is_element(step),
+        _ => {
+            let leaves_project = step.writes.iter().any(|write| {
+                write.name.starts_with("CMAKE_")
+                    || write.destination == Destination::ParentScope && step.parent.is_none()
+            });
+            facts.only_passes_on(step) && is_element(step) && !leaves_project
+        }
+    })
+}
