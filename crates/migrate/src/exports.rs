@@ -4,7 +4,7 @@ use cumigrate_model::{DirectoryId, FileId, FileKind, Site, Step, StepId, Target}
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::edit::{Rank, guarded};
+use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::plan::{Plan, ToolkitNeed};
 
@@ -47,7 +47,8 @@ pub(crate) fn can_name_toolkit_targets(facts: &Facts, link: &Step) -> bool {
     facts.targets.subject_of(link).is_none_or(|target| can_export_names(facts, target))
 }
 
-pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+/// The exported targets that now link a `CUDA::` target.
+fn naming_toolkit<'f, 'p>(facts: &'f Facts<'p>, plan: &Plan) -> Vec<&'f Target<'p>> {
     let names_targets = |need: &&ToolkitNeed| {
         need.definition.is_empty() || need.definition.concat().contains("CUDA::")
     };
@@ -57,12 +58,11 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
         let links = target.links.iter().map(|link| link.step);
         links.chain(target.definitions.iter().copied()).any(|step| naming.contains(&step.id))
     };
-    let exported = facts
-        .targets
-        .all()
-        .filter(|target| !target.exports.is_empty())
-        .filter(names_toolkit)
-        .collect_vec();
+    facts.targets.all().filter(|target| !target.exports.is_empty()).filter(names_toolkit).collect()
+}
+
+pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+    let exported = naming_toolkit(facts, plan);
     let Some(first) = exported.first() else {
         return;
     };
@@ -74,18 +74,7 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     };
     let configs = exported.iter().flat_map(|target| package_configs(facts, target)).unique();
     for site in configs.filter(|site| !finds_it(site)) {
-        let find = [
-            "include(CMakeFindDependencyMacro)".to_owned(),
-            "find_dependency(CUDAToolkit)".to_owned(),
-        ];
-        let has_macro = facts.project[site.file].script.commands[..site.command]
-            .iter()
-            .any(|command| command.name == "find_dependency");
-        let lines = guarded(
-            (!always).then_some("@CUDAToolkit_FOUND@"),
-            find[usize::from(has_macro)..].to_vec(),
-        );
-        plan.editor.insert_before(site, Rank::Toolkit, lines);
+        plan.editor.insert_before(site, Rank::Toolkit, dependency_lines(facts, site, always));
         let makers = facts.project.templates.iter().filter(|&&(file, _)| file == site.file);
         for &(_, maker) in makers.filter(|_| !always) {
             plan.need_toolkit(&facts.project[maker]);
@@ -96,4 +85,13 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
             "users of the installed package now need CMake 3.17, for find_dependency(CUDAToolkit)",
         );
     }
+}
+
+fn dependency_lines(facts: &Facts, loader: Site, always: bool) -> Lines {
+    let earlier = &facts.project[loader.file].script.commands[..loader.command];
+    let mut lines = vec!["find_dependency(CUDAToolkit)".to_owned()];
+    if !earlier.iter().any(|command| command.name == "find_dependency") {
+        lines.insert(0, "include(CMakeFindDependencyMacro)".to_owned());
+    }
+    guarded((!always).then_some("@CUDAToolkit_FOUND@"), lines)
 }

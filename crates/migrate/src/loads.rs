@@ -30,16 +30,7 @@ pub(crate) fn rewrite<'p>(
         let definitions = finds.remove(&load.site);
         let only_finds = definitions.as_ref().is_some_and(Vec::is_empty);
         let mut lines = replacement(facts, enabling, &minimum, plan, load, definitions);
-        match facts.guard_of(load) {
-            // A parent's find no longer does what these lines do.
-            Some((guard, _)) if !only_finds && holds_only(facts, guard, load) => {
-                plan.editor.insert_before(guard.site, Rank::Toolkit, std::mem::take(&mut lines));
-            }
-            Some((guard, Read { spelled: Some(name), .. })) if only_finds => {
-                plan.editor.replace(guard.site.file, *name, "CUDAToolkit_FOUND");
-            }
-            _ => {}
-        }
+        adapt_guard(facts, plan, load, only_finds, &mut lines);
         replace(facts, plan, load, lines)?;
     }
     for (site, definitions) in finds {
@@ -116,6 +107,19 @@ fn replacement<'p>(
         lines.extend(guarded(found, after_find.into_iter().flatten().chain(definitions).collect()));
     }
     lines
+}
+
+/// A parent's find can stand for a find of the toolkit, but for no other lines.
+fn adapt_guard(facts: &Facts, plan: &mut Plan, load: &Step, only_finds: bool, lines: &mut Lines) {
+    match facts.guard_of(load) {
+        Some((guard, _)) if !only_finds && holds_only(facts, guard, load) => {
+            plan.editor.insert_before(guard.site, Rank::Toolkit, std::mem::take(lines));
+        }
+        Some((guard, Read { spelled: Some(name), .. })) if only_finds => {
+            plan.editor.replace(guard.site.file, *name, "CUDAToolkit_FOUND");
+        }
+        _ => {}
+    }
 }
 
 /// Whether the load is all of an `if(NOT CUDA_FOUND)` block.

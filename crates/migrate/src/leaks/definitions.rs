@@ -23,7 +23,7 @@ impl Guard<'_, '_> {
         if moved.is_empty() {
             return Ok(());
         }
-        let guard = self.guard(site, facts.native_reached(step).next().is_some(), plan);
+        let guard = self.expression(site, facts.native_reached(step).next().is_some(), plan);
         let items = moved.iter().flat_map(|&position| facts.given(site, position)).collect_vec();
         check_removals(facts, &items)?;
         let lines = if items.iter().all(|item| is_plain_option(facts, item)) {

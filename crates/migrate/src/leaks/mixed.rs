@@ -9,25 +9,28 @@ use crate::plan::{Plan, Planned, for_nvcc};
 
 const FLAGS: &str = "CMAKE_CUDA_FLAGS";
 
+/// The properties that the language takes from variables, as they are where those are not set.
+const DEFAULTS: [(&str, &str); 5] = [
+    ("CUDA_SEPARABLE_COMPILATION", "OFF"),
+    ("CUDA_RESOLVE_DEVICE_SYMBOLS", "\"\""),
+    ("CUDA_PTX_COMPILATION", "OFF"),
+    ("CUDA_VISIBILITY_PRESET", "\"\""),
+    ("CUDA_RUNTIME_LIBRARY", "Static"),
+];
+
 /// Undoes the variable `name` for the calls that would now obey it.
 pub(super) fn isolate(facts: &Facts, name: &str, seeing: &[&CallSite], plan: &mut Plan) -> Planned {
-    let defaults = [
-        ("CUDA_SEPARABLE_COMPILATION", "OFF"),
-        ("CUDA_RESOLVE_DEVICE_SYMBOLS", "\"\""),
-        ("CUDA_PTX_COMPILATION", "OFF"),
-        ("CUDA_VISIBILITY_PRESET", "\"\""),
-        ("CUDA_RUNTIME_LIBRARY", "Static"),
-    ];
-    if let Some(&default) = defaults.iter().find(|(property, _)| name.ends_with(property)) {
+    if let Some(&default) = DEFAULTS.iter().find(|(property, _)| name.ends_with(property)) {
         for site in seeing {
             plan.target(site.site).fallbacks.push(default);
         }
         return Ok(());
     }
     // Each call gets architectures and a dialect of its own anyway.
-    if !name.starts_with(FLAGS) {
-        return Ok(());
-    }
+    if name.starts_with(FLAGS) { isolate_flags(facts, name, seeing, plan) } else { Ok(()) }
+}
+
+fn isolate_flags(facts: &Facts, name: &str, seeing: &[&CallSite], plan: &mut Plan) -> Planned {
     let calls = seeing.iter().flat_map(|site| &site.calls);
     let calls =
         calls.filter(|call| !crate::flags::includes(facts, call, &at_end(facts, name, call.step)));

@@ -15,7 +15,7 @@ use regex::regex;
 use crate::edit::{Editor, Rank, decode, guarded};
 use crate::facts::{Code, Facts};
 use crate::plan::{Plan, Planned};
-use properties::keep_from_cuda_sources;
+use properties::{keep_from_cuda_sources, named_owners};
 
 pub(crate) use dormant::remove_dormant_settings;
 pub(crate) use properties::remove_property;
@@ -197,11 +197,7 @@ impl<'p> Guard<'_, 'p> {
     /// `COMPILE_FLAGS` takes no generator expressions, so it becomes compile options.
     fn move_compile_flags(&self, property: &Property, plan: &mut Plan) -> Planned {
         let (facts, site) = (self.facts, property.step.site);
-        let owners = property
-            .owners
-            .iter()
-            .filter(|owner| !owner.value.outline().starts_with("APPEND"))
-            .collect_vec();
+        let owners = named_owners(property).collect_vec();
         if owners.iter().any(|owner| {
             property.owners.iter().filter(|other| other.argument == owner.argument).count() > 1
         }) {
@@ -211,24 +207,19 @@ impl<'p> Guard<'_, 'p> {
                 "use target_compile_options() on each",
             );
         }
-        let flags = property
-            .values
-            .iter()
-            .map(|value| value.argument)
-            .dedup()
-            .map(|position| plan.editor.argument_for_quotes(site, position))
-            .join(" ");
+        let positions = property.values.iter().map(|value| value.argument).dedup();
+        let flags = positions.map(|at| plan.editor.argument_for_quotes(site, at)).join(" ");
         let mut targets = owners.iter().filter_map(|owner| facts.targets.get(&owner.value));
         let is_shared = targets.any(|target| facts.is_native(target, property.step));
         let option =
-            wrap(&self.guard(site, is_shared, plan), &command_line_as_options(flags.trim()));
-        let has_host_code = |owner: &&&Item| {
+            wrap(&self.expression(site, is_shared, plan), &command_line_as_options(flags.trim()));
+        let needs_them = |owner: &&&Item| {
             facts
                 .targets
                 .get(&owner.value)
                 .is_none_or(|target| is_shared || has_host_code(facts, target))
         };
-        let lines = owners.iter().filter(has_host_code).map(|owner| {
+        let lines = owners.iter().filter(needs_them).map(|owner| {
             format!(
                 "target_compile_options({} PRIVATE {option})",
                 plan.editor.argument(site, owner.argument)
@@ -241,7 +232,7 @@ impl<'p> Guard<'_, 'p> {
     }
 
     /// The expression that holds where a command's options applied before.
-    fn guard(&self, site: Site, is_shared: bool, plan: &mut Plan) -> String {
+    fn expression(&self, site: Site, is_shared: bool, plan: &mut Plan) -> String {
         plan.changes.push(
             "Compile options that never reached nvcc are limited to the host languages.".to_owned(),
         );
@@ -313,7 +304,7 @@ impl<'p> Guard<'_, 'p> {
             if self.confine_cuda_options(site, plan) {
                 continue;
             }
-            let guard = self.guard(site, self.shared.contains(&site), plan);
+            let guard = self.expression(site, self.shared.contains(&site), plan);
             let arguments = &self.facts.project[site].arguments;
             let runs = self.runs(site, positions, &plan.editor);
             if runs.len() > 2 && self.enclose(site, positions, &guard, plan) {

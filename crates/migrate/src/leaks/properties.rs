@@ -26,6 +26,11 @@ pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Pla
     }
 }
 
+/// The targets or files of a property, without the `APPEND` that may stand among them.
+pub(super) fn named_owners<'p>(property: &Property<'p>) -> impl Iterator<Item = &'p Item> {
+    property.owners.iter().filter(|owner| !owner.value.outline().starts_with("APPEND"))
+}
+
 /// The calls that hand each file to nvcc.
 type Compiled<'p> = HashMap<PathBuf, Vec<&'p Step>>;
 
@@ -53,51 +58,35 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
     if !ignored.iter().any(|name| property.name.is(name)) || !property.owners.iter().any(is_cuda) {
         return Ok(());
     }
-    let (cuda, others): (Vec<&Item>, Vec<&Item>) = property
-        .owners
-        .iter()
-        .filter(|owner| !owner.value.outline().starts_with("APPEND"))
-        .partition(|owner| is_cuda(owner));
+    let (cuda, others): (Vec<&Item>, Vec<&Item>) =
+        named_owners(property).partition(|owner| is_cuda(owner));
     let is_only_property =
         facts.targets.properties.iter().filter(|other| other.step.id == step.id).count() == 1;
-    let is_also_host_code = |file: &&Item| {
-        let mut listed = facts
-            .targets
-            .all()
-            .flat_map(|target| &target.sources)
-            .filter(|source| source.step.role().is_none());
-        !facts.may_be_cu_file(step, file)
-            && listed
-                .any(|source| facts.path_of(source.step, source.item) == facts.path_of(step, file))
-    };
-    if cuda.iter().any(is_also_host_code) {
-        return facts.refuse(
-            step.site,
-            "this property would newly reach nvcc, for a file that is also built as C++",
-            "set it in the branch without CUDA",
-        );
-    } else if others.is_empty() {
+    if cuda.iter().any(|file| is_also_host_code(facts, step, file)) {
+        let message = "this property would newly reach nvcc, for a file that is also built as C++";
+        return facts.refuse(step.site, message, "set it in the branch without CUDA");
+    }
+    let stands_alone = |file: &&Item| others.iter().all(|other| other.argument != file.argument);
+    if others.is_empty() {
         remove_property(facts, property, plan);
-    } else if is_only_property
-        && cuda.iter().all(|file| others.iter().all(|other| other.argument != file.argument))
-    {
+    } else if is_only_property && cuda.iter().all(stands_alone) {
         for file in cuda {
             plan.editor.remove_argument(step.site, file.argument);
         }
     } else {
-        return facts.refuse(
-            step.site,
-            "this property would newly reach CUDA files",
-            "set it on the C and C++ files only",
-        );
+        let message = "this property would newly reach CUDA files";
+        return facts.refuse(step.site, message, "set it on the C and C++ files only");
     }
-    plan.note(
-        facts,
-        step.site,
-        format!(
-            "{} never applied to CUDA files, and is removed so that it still does not",
-            property.name.value.outline()
-        ),
-    );
+    let name = property.name.value.outline();
+    let note =
+        format!("{name} never applied to CUDA files, and is removed so that it still does not");
+    plan.note(facts, step.site, note);
     Ok(())
+}
+
+fn is_also_host_code(facts: &Facts, step: &Step, file: &Item) -> bool {
+    let sources = facts.targets.all().flat_map(|target| &target.sources);
+    let mut plain = sources.filter(|source| source.step.role().is_none());
+    !facts.may_be_cu_file(step, file)
+        && plain.any(|source| facts.path_of(source.step, source.item) == facts.path_of(step, file))
 }

@@ -50,17 +50,9 @@ pub(super) fn hand_over_objects(
     plan: &mut Plan,
     variable: &str,
 ) -> Planned<Lines> {
-    let accepts = |step: &Step| {
-        let name = facts.project.name(step);
-        facts.only_passes_on(step)
-            || can_expand_objects(facts, step)
-            || LISTS_SOURCES.contains(&name)
-            || ["_add_module", "_add_library", "_add_executable", "_add_mex"]
-                .iter()
-                .any(|end| name.ends_with(end))
-            || matches!(name, "message" | "source_group" | "if" | "set_source_files_properties")
-    };
-    if let Some((step, _)) = receivers(facts, site).into_iter().find(|(step, _)| !accepts(step)) {
+    if let Some((step, _)) =
+        receivers(facts, site).into_iter().find(|(step, _)| !accepts_expression(facts, step))
+    {
         let message = "this needs the paths of CUDA objects, which are only known once the \
                        build is generated";
         return facts.refuse(
@@ -87,6 +79,17 @@ pub(super) fn hand_over_objects(
         }
     }
     Ok(hand_over(facts, site, plan, variable, &format!("$<TARGET_OBJECTS:{name}>")))
+}
+
+/// Whether `$<TARGET_OBJECTS:…>` does for a step what the objects' paths did.
+fn accepts_expression(facts: &Facts, step: &Step) -> bool {
+    let name = facts.project.name(step);
+    let wrappers = ["_add_module", "_add_library", "_add_executable", "_add_mex"];
+    facts.only_passes_on(step)
+        || can_expand_objects(facts, step)
+        || LISTS_SOURCES.contains(&name)
+        || wrappers.iter().any(|end| name.ends_with(end))
+        || matches!(name, "message" | "source_group" | "if" | "set_source_files_properties")
 }
 
 /// Whether a step is a custom command that takes the objects as words, and holds no other list

@@ -1,6 +1,8 @@
 //! Projects that keep FindCUDA only for a CMake too old for anything else.
 
-use cumigrate_model::{Atom, Condition, Site, Step, Symbol, Use, Version, parse_version};
+use cumigrate_model::{
+    Atom, Condition, Content, Meaning, Site, Step, Symbol, Use, Version, parse_version,
+};
 use cumigrate_syntax::Statement;
 use itertools::Itertools;
 
@@ -45,7 +47,7 @@ fn old_cmake(facts: &Facts, needed: Version) -> Option<(Condition, Version)> {
     let tests = atoms.filter_map(|atom| {
         let Atom::Test(operator, operands) = &atom else { return None };
         let [left, right] = [operands.first()?, operands.get(1)?].map(|it| it.iter().exactly_one());
-        let cumigrate_model::Content::Text(bound) = right.ok()? else { return None };
+        let Content::Text(bound) = right.ok()? else { return None };
         let is_cmake = left.ok()?.symbol()? == &Symbol::Outside("CMAKE_VERSION".into());
         let (major, minor) = parse_version(bound).filter(|_| is_cmake)?;
         match *operator {
@@ -68,11 +70,12 @@ fn clause_around<'p>(facts: &Facts<'p>, step: &'p Step, too_old: Condition) -> O
     };
     // A script that the clause includes would stay behind, with FindCUDA in it.
     let around = project.ancestry(step).skip(1).take_while(|outer| {
-        outer.site.file == step.site.file && outer.meaning == cumigrate_model::Meaning::Ordinary
+        outer.site.file == step.site.file && outer.meaning == Meaning::Ordinary
     });
     around.filter(is_for_old).last()
 }
 
+/// The positions of the commands in the clause that begins at `head`.
 fn body_of(statements: &[Statement], head: usize) -> std::ops::Range<usize> {
     for statement in statements {
         let Statement::Block { clauses, end } = statement else { continue };

@@ -38,6 +38,16 @@ pub(super) fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap
     named.chain(numbered).chain(lists).collect()
 }
 
+/// The value of `ARGC`.
+pub(super) fn argument_count(call: StepId, items: &[Item]) -> Value {
+    let is_one = |item: &Item| item.when == Condition::ALWAYS && item.value.only_symbol().is_none();
+    if items.iter().all(is_one) {
+        items.len().to_string().as_str().into()
+    } else {
+        Value::computed(call, "ARGC")
+    }
+}
+
 /// One result of `cmake_parse_arguments`, as it is being filled.
 struct Keyword {
     name: String,

@@ -6,7 +6,7 @@ use cumigrate_rules::inventory;
 use cumigrate_syntax::Statement;
 
 use super::Walker;
-use super::arguments::bind;
+use super::arguments::{argument_count, bind};
 use crate::condition::Condition;
 use crate::trace::{FileKind, Meaning, Site, StepId};
 use crate::value::{Item, Value};
@@ -111,24 +111,13 @@ impl Walker<'_> {
     ) -> Condition {
         let head = &self.project[definition.step];
         let (site, policies) = (head.site, head.policies);
-        let name = self.project.name(&self.project[call]);
-        let callers = self.project.ancestry(&self.project[call]);
-        let limit = if self.skims { 1 } else { RECURSION_LIMIT };
-        if callers.filter(|caller| self.project.name(caller) == name).count() > limit {
+        if self.recurses_too_deeply(call) {
             return when;
         }
         let names: Vec<String> =
             head.items_from(1).iter().map(|item| item.value.outline()).collect();
         let mut parameters = bind(&names, items, self.logic());
-        let exact = items
-            .iter()
-            .all(|item| item.when == Condition::ALWAYS && item.value.only_symbol().is_none());
-        let count = if exact {
-            items.len().to_string().as_str().into()
-        } else {
-            Value::computed(call, "ARGC")
-        };
-        parameters.insert("ARGC".to_owned(), count);
+        parameters.insert("ARGC".to_owned(), argument_count(call, items));
         let script = Arc::clone(&self.project[site.file].script);
         let mut survivors = when;
         self.nested(call, when, |walker| {
@@ -149,6 +138,12 @@ impl Walker<'_> {
             }
         });
         survivors
+    }
+
+    fn recurses_too_deeply(&self, call: StepId) -> bool {
+        let (project, call) = (&self.project, &self.project[call]);
+        let limit = if self.skims { 1 } else { RECURSION_LIMIT };
+        project.ancestry(call).filter(|it| project.name(it) == project.name(call)).count() > limit
     }
 
     pub(super) fn cmake_language(&mut self, step: StepId) {

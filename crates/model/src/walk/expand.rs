@@ -6,9 +6,11 @@ use cumigrate_rules::inventory;
 use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
 
 use super::Walker;
+use super::findcuda::settings_like;
 use crate::condition::Condition;
 use crate::trace::{Place, Read, ReadForm, Step, StepId};
-use crate::value::{Item, Symbol, Value};
+use crate::value::{Item, Symbol, Value, fits};
+use crate::variables::Binding;
 
 impl Walker<'_> {
     pub(super) fn expand_arguments(&self, step: &mut Step) {
@@ -89,14 +91,7 @@ impl Walker<'_> {
         }
         let place = Place { file: self.at.file, span };
         let Some(names) = name.texts(self.when, self.logic()) else {
-            let outline = name.outline();
-            let results = inventory::outputs()
-                .keys()
-                .filter(|name| outline.starts_with("CUDA_") && crate::value::fits(&outline, name));
-            for name in super::findcuda::settings_like(&outline).iter().chain(results) {
-                step.reads.push(self.read(name, ReadForm::Uncertain, place, None));
-            }
-            return Symbol::Computed { step: step.id, name: outline.into() }.into();
+            return self.read_unknown_name(&name.outline(), place, step);
         };
         let mut value = Value::default();
         for (when, name) in names {
@@ -122,6 +117,16 @@ impl Walker<'_> {
         value
     }
 
+    /// Records a read of each variable that concerns nvcc and fits the outline of a name.
+    fn read_unknown_name(&self, outline: &str, place: Place, step: &mut Step) -> Value {
+        let is_result = |name: &&String| outline.starts_with("CUDA_") && fits(outline, name);
+        let results = inventory::outputs().keys().filter(is_result);
+        for name in settings_like(outline).iter().chain(results) {
+            step.reads.push(self.read(name, ReadForm::Uncertain, place, None));
+        }
+        Value::computed(step.id, outline)
+    }
+
     pub(super) fn read(
         &self,
         name: &str,
@@ -140,7 +145,7 @@ impl Walker<'_> {
         Read { name: Arc::from(name), form, place, spelled, value: binding.value, writers }
     }
 
-    pub(super) fn binding(&self, name: &str) -> crate::variables::Binding {
+    pub(super) fn binding(&self, name: &str) -> Binding {
         self.project.variable(name, self.project.variables.now(self.at.scope), self.when)
     }
 
