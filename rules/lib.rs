@@ -7,10 +7,12 @@ pub mod gpus;
 pub mod inventory;
 pub mod modern;
 pub mod nvcc;
+mod pattern;
 pub mod policies;
 pub mod toolkits;
 
 pub use catalog::{Group, Rule, Severity, rule, rules};
+pub use pattern::Pattern;
 
 /// Parses an embedded table. The tests load each one, so this cannot fail for a user.
 fn table<T: serde::de::DeserializeOwned>(text: &str) -> T {

@@ -5,18 +5,23 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::Pattern;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Modern {
     pub warning_kinds: Vec<String>,
     pub standards: Vec<String>,
-    pub host_option: String,
-    pub independent_package: String,
-    pub build_script: String,
-    pub ci_entry: String,
-    pub cmake_module: String,
-    pub fetches_sources: String,
-    pub toolkit_version: String,
+    pub host_option: Pattern,
+    pub independent_package: Pattern,
+    pub build_script: Pattern,
+    pub ci_entry: Pattern,
+    pub cmake_module: Pattern,
+    pub fetches_sources: Pattern,
+    pub toolkit_version: Pattern,
+    pub prefixing_commands: Vec<String>,
+    pub one_architecture: Vec<String>,
+    pub as_without_findcuda: BTreeMap<String, bool>,
     pub since: Since,
 }
 

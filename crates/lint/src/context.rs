@@ -4,14 +4,16 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use cumigrate_model::{
-    Atom, Condition, Content, FileKind, Logic, Place, Project, Read, Site, Step, StepId, Symbol,
-    Target, Targets, Tree, Value, Version, Write, is_true, parse_version,
+    Atom, Condition, Content, FileId, FileKind, Logic, Meaning, Place, Project, Read, Site, Step,
+    StepId, Symbol, Target, Targets, Tree, Value, Write, is_true,
 };
 use itertools::Itertools;
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::build::compile_options::is_for_directory;
 use crate::conditions::assuming;
+use crate::directories::Inherited;
+use crate::policies::Policies;
 use crate::properties::PropertyIndex;
 use crate::{Finding, fix};
 
@@ -21,13 +23,14 @@ pub(crate) struct Context<'p> {
     pub tree: &'p dyn Tree,
     pub targets: Targets<'p>,
     pub properties: PropertyIndex,
+    pub policies: Policies<'p>,
     /// The commands that enable the CUDA language, each with the configurations in which it does.
     pub enablings: Vec<(&'p Step, Condition)>,
-    /// The commands that give options to all targets of a directory.
-    pub directory_options: Vec<&'p Step>,
+    /// The commands that change the options of all targets of a directory.
+    pub directory_options: Inherited<'p>,
     pub uses_findcuda: bool,
     static_libraries: FxHashSet<StepId>,
-    policy_settings: Vec<&'p Step>,
+    scripts: FxHashMap<&'p Path, FileId>,
     /// The configurations that each `message(FATAL_ERROR)` turns away.
     refusals: Vec<Condition>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
@@ -40,6 +43,9 @@ impl<'p> Context<'p> {
         let errors = project.steps_named(&["message"]).filter(|step| step.has("FATAL_ERROR"));
         let refusals = errors.map(|step| step.when).filter(|&when| when != Condition::ALWAYS);
         let targets = Targets::of(project);
+        let options = project.steps().iter().filter(|step| {
+            step.meaning == Meaning::Ordinary && is_for_directory(project.name(step), step)
+        });
         let mut context = Self {
             project,
             logic: &project.logic,
@@ -47,18 +53,15 @@ impl<'p> Context<'p> {
             properties: PropertyIndex::of(&targets),
             targets,
             enablings: enablings(project).collect(),
-            directory_options: project
-                .steps_named(&["add_compile_options", "add_definitions"])
-                .collect(),
+            directory_options: Inherited::new(project, options),
             uses_findcuda: project.legacy_module().is_some(),
             static_libraries: project
                 .steps_named(&["add_library"])
                 .filter(|step| makes_static_library(project, step))
                 .map(|step| step.id)
                 .collect(),
-            policy_settings: project
-                .steps_named(&["cmake_policy", "cmake_minimum_required"])
-                .collect(),
+            policies: Policies::of(project),
+            scripts: project.file_ids().map(|file| (&*project[file].path, file)).collect(),
             refusals: refusals.unique().collect(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
@@ -129,7 +132,7 @@ impl<'p> Context<'p> {
     /// Whether a finding lies below `if(FALSE)`, where the walk goes only to find FindCUDA.
     pub fn is_switched_off(&self, finding: &Finding) -> bool {
         let project = self.project;
-        let file = project.file_ids().find(|&file| project[file].path == finding.path);
+        let file = self.scripts.get(&*finding.path).copied();
         let site = file.and_then(|file| fix::site_at(project, Place { file, span: finding.span }));
         let visit = site.and_then(|site| project.visits(site).next());
         visit.into_iter().flat_map(|step| project.ancestry(step).skip(1)).any(|clause| {
@@ -162,20 +165,6 @@ impl<'p> Context<'p> {
         let project = self.project;
         let clauses = project.ancestry(step).skip(1);
         clauses.flat_map(|clause| [clause, &project[clause.opener]]).filter(|at| self.is_test(at))
-    }
-
-    /// Whether a policy that came with CMake `since` has its new behaviour at a step.
-    pub fn has_policy(&self, policy: &str, since: Version, step: &Step) -> bool {
-        let earlier = self.policy_settings.iter().filter(|setting| {
-            setting.id < step.id && self.project.is_within(step.directory, setting.directory)
-        });
-        if let Some(setting) = earlier.clone().rfind(|one| one.has("SET") && one.has(policy)) {
-            return setting.has("NEW");
-        }
-        // The step's policies may have been raised in a branch that does not lead to it.
-        let raising = earlier.filter(|setting| policy_version(setting) >= Some(since));
-        let raised = self.logic.any(raising.map(|setting| setting.when));
-        step.policies >= since && self.logic.implies(step.when, raised)
     }
 
     pub fn bytes(&self, place: Place) -> &'p [u8] {
@@ -214,11 +203,6 @@ fn where_cuda_is_named(project: &Project, step: &Step) -> Condition {
     logic.any(texts.flatten().filter(|(_, text)| text == "CUDA").map(|(when, _)| when))
 }
 
-/// The version whose policies a command asks for.
-fn policy_version(step: &Step) -> Option<Version> {
-    parse_version(step.after("VERSION")?.text()?.rsplit("...").next()?)
-}
-
 fn makes_static_library(project: &Project, step: &Step) -> bool {
     let has_type = ["SHARED", "MODULE", "OBJECT", "INTERFACE", "IMPORTED"]
         .iter()
@@ -244,8 +228,4 @@ pub(crate) fn is_untouched(value: &Value, name: &str) -> bool {
 
 pub(crate) fn contains(bytes: &[u8], text: &str) -> bool {
     bytes.windows(text.len()).any(|window| window == text.as_bytes())
-}
-
-pub(crate) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the tests use every pattern")
 }

@@ -83,8 +83,8 @@ fn has_comment(file: &SourceFile, span: Span) -> bool {
 /// The command that holds a place.
 pub(crate) fn site_at(project: &Project, place: Place) -> Option<Site> {
     let commands = &project[place.file].script.commands;
-    let command = commands.iter().position(|command| command.span.contains(place.span))?;
-    Some(Site { file: place.file, command })
+    let command = commands.partition_point(|command| command.span.end < place.span.end);
+    commands.get(command)?.span.contains(place.span).then_some(Site { file: place.file, command })
 }
 
 /// Removes words from a list or a command line, or the command if it would then add nothing.

@@ -3,6 +3,7 @@
 mod build;
 mod conditions;
 mod context;
+mod directories;
 mod fix;
 mod input;
 mod language;
@@ -12,6 +13,7 @@ mod minimum;
 mod options;
 mod package;
 pub mod passed;
+mod policies;
 mod properties;
 mod removed;
 mod runtime;

@@ -1,5 +1,7 @@
 //! `minimum-too-low`: CUDA features that the declared minimum CMake lacks.
 
+use std::cmp::Reverse;
+
 use cumigrate_model::{Condition, Item, Place, Step, Version, is_true, parse_version};
 use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
@@ -7,8 +9,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::build::CudaTarget;
-use crate::conditions::asks_about_cmake;
+use crate::conditions::{asks_about, asks_about_cmake};
 use crate::context::Context;
+use crate::directories::Inherited;
 use crate::{Finding, Fix, fix};
 
 /// One use of something that came with a version of CMake.
@@ -22,20 +25,21 @@ struct Need<'p> {
 }
 
 pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
-    let declarations = context.project.steps_named(&["cmake_minimum_required"]).collect_vec();
+    let declarations = highest_minimums(context);
+    let project = context.project;
+    let inherited = Inherited::new(project, project.steps_named(&["cmake_minimum_required"]));
     let considered = newest_tested(context);
     let unmet = needs(context, targets).into_iter().filter_map(|need| {
-        let earlier = declarations.iter().filter(|declaration| declaration.id < need.step.id);
-        let minimums = earlier.map(|&step| Some((parse_version(&range(step)?.0)?, step)));
-        let minimums: Vec<_> = minimums.collect::<Option<_>>()?;
-        let &(minimum, declaration) = minimums.iter().rev().max_by_key(|(minimum, _)| *minimum)?;
-        (minimum.max(considered) < need.since).then_some((declaration, need))
+        let count = declarations.partition_point(|(_, declaration)| declaration.id < need.step.id);
+        let &(highest, _) = declarations[..count].last()?;
+        // That of a bundled project counts too, but is not the one to raise.
+        let declaration = inherited.before(need.step).min_by_key(|one| Reverse(minimum(one)))?;
+        (highest.max(considered) < need.since).then_some((declaration, need))
     });
     // For each declaration, the newest need, and the newest that no configuration can do without.
-    let newest_first = unmet.sorted_by_key(|(_, need)| {
-        (std::cmp::Reverse((need.since, need.is_essential)), need.step.id)
-    });
-    let mut settled = Vec::new();
+    let newest_first =
+        unmet.sorted_by_key(|(_, need)| (Reverse((need.since, need.is_essential)), need.step.id));
+    let mut settled = FxHashSet::default();
     let chosen = newest_first.filter(|(declaration, need)| {
         let is_open = !settled.contains(&declaration.site);
         settled.extend(need.is_essential.then_some(declaration.site));
@@ -43,6 +47,23 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     });
     let chosen = chosen.unique_by(|(declaration, need)| (declaration.site, need.is_essential));
     chosen.filter_map(|(declaration, need)| finding(context, declaration, &need)).collect()
+}
+
+/// The declarations that ask for more than all before them.
+fn highest_minimums<'p>(context: &Context<'p>) -> Vec<(Version, &'p Step)> {
+    let mut highest: Vec<(Version, &Step)> = Vec::new();
+    for step in context.project.steps_named(&["cmake_minimum_required"]) {
+        let minimum = minimum(step);
+        if highest.last().is_none_or(|&(earlier, _)| earlier < minimum) {
+            highest.push((minimum, step));
+        }
+    }
+    highest
+}
+
+/// One that cannot be read may be anything.
+fn minimum(declaration: &Step) -> Version {
+    range(declaration).and_then(|(low, _)| parse_version(&low)).unwrap_or((u32::MAX, 0))
 }
 
 /// The minimum and the policy version of a declaration.
@@ -66,7 +87,9 @@ impl<'p> Need<'p> {
             Some(item) => context.argument(step.site, item.argument),
             None => context.project.place(step.site),
         };
-        let since = parse_version(since).filter(|_| !asks_about_cmake(context.logic, when))?;
+        let is_guarded = asks_about_cmake(context.logic, when)
+            || asks_about(context.logic, when, |name| name == "CMAKE_CUDA_COMPILE_FEATURES");
+        let since = parse_version(since).filter(|_| !is_guarded)?;
         Some(Self { step, place, what, since, is_essential: when == Condition::ALWAYS })
     }
 

@@ -1,22 +1,16 @@
 //! The `CUDA_` cache entries that a project's presets, scripts and instructions pass to CMake.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use cumigrate_model::{EntryKind, Tree};
 use cumigrate_rules::modern::MODERN;
 use cumigrate_syntax::Span;
-use regex::{Regex, bytes};
-
-use crate::context::pattern;
+use regex::bytes;
 
 /// The bytes that name each entry which a text passes, as `-DNAME=…` or as a key in JSON.
 pub fn settings_in(text: &[u8]) -> impl Iterator<Item = Span> {
-    static SETTING: LazyLock<bytes::Regex> = LazyLock::new(|| {
-        bytes::Regex::new(r#"(?-u)-D ?["']?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#)
-            .expect("a valid pattern")
-    });
-    SETTING.captures_iter(text).filter_map(|found| {
+    let setting = bytes::regex!(r#"(?-u)-D ?["']?(CUDA_\w+)[:=]|"(CUDA_\w+)"\s*:"#);
+    setting.captures_iter(text).filter_map(|found| {
         let name = found.get(1).or(found.get(2))?;
         Some(Span::new(name.start(), name.end()))
     })
@@ -24,15 +18,13 @@ pub fn settings_in(text: &[u8]) -> impl Iterator<Item = Span> {
 
 /// Whether a file is one with which projects are configured: a preset, a CI file or a script.
 pub fn may_hold_settings(path: &Path) -> bool {
-    static BUILD_SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.build_script));
-    path.file_name().is_some_and(|name| BUILD_SCRIPT.is_match(&name.to_string_lossy()))
+    path.file_name().is_some_and(|name| MODERN.build_script.is_match(&name.to_string_lossy()))
 }
 
 /// The hidden files of CI services below `top`, which [`Tree::files_below`] leaves out.
 pub fn ci_files(tree: &dyn Tree, top: &Path) -> Vec<PathBuf> {
-    static CI_ENTRY: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.ci_entry));
     let entries = tree.list(top).into_iter().filter(|(path, _)| {
-        path.file_name().is_some_and(|name| CI_ENTRY.is_match(&name.to_string_lossy()))
+        path.file_name().is_some_and(|name| MODERN.ci_entry.is_match(&name.to_string_lossy()))
     });
     let files = entries.flat_map(|(path, kind)| match kind {
         EntryKind::File => vec![path],

@@ -17,7 +17,7 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     for target in context.targets.all().filter(|target| target.is_built()) {
         let named = named_runtimes(context, target);
         for runtime in &named {
-            let mut visits = targets.iter().filter(|visit| visit.target.is(target));
+            let mut visits = build::visits(targets, target).iter();
             let beside_language = visits.find_map(|visit| beside_language(context, visit, runtime));
             findings.extend(beside_language.or_else(|| beside_named(context, runtime, &named)));
         }

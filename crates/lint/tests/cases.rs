@@ -148,6 +148,20 @@ fn each_case_has_the_findings_that_it_marks() {
 }
 
 #[test]
+fn each_rule_for_mistakes_has_a_case() {
+    let cases = cases();
+    let marks = cases.iter().flat_map(|(_, cases)| cases).flat_map(Case::expected).collect_vec();
+    let groups = [Group::HalfMigrated, Group::Modern, Group::Toolkit];
+    for rule in cumigrate_rules::rules().iter().filter(|rule| groups.contains(&rule.group)) {
+        assert!(
+            marks.iter().any(|mark| mark.ends_with(&format!(" {}", rule.name))),
+            "{}",
+            rule.name
+        );
+    }
+}
+
+#[test]
 fn files_saved_on_windows_give_the_same_result() {
     let on_windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
     for case in cases().iter().flat_map(|(_, cases)| cases) {

@@ -1,10 +1,11 @@
 //! The options that reach nvcc for one target.
 
-use cumigrate_model::{Condition, Entry, Item, Place, Property, Step, Target, entries};
+use cumigrate_model::{Condition, Entry, Item, Place, Property, Step, Target};
 use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
+use super::compile_options;
 use super::words::{self, Word};
 use crate::context::Context;
 
@@ -138,7 +139,7 @@ pub(super) fn of_target<'p>(
         found.extend(settings(context, words::of_command_line(&flags, when, logic), Route::Flags));
     }
     found.extend(of_property(context, &context.target_property(target, "COMPILE_FLAGS"), when));
-    let options = options(context, target, definition);
+    let options = compile_options::of_target(context, target, definition);
     for of_command in options.chunk_by(|(one, _), (next, _)| one.step.id == next.step.id) {
         let (Entry { step, .. }, reaches) = of_command[0];
         let items = of_command.iter().map(|(entry, _)| entry.item);
@@ -192,33 +193,4 @@ fn of_property<'p>(
         settings(context, words, Route::Verbatim(property.step))
     });
     found.collect()
-}
-
-/// The compile options of the directories, the target and what it links.
-fn options<'p>(
-    context: &Context<'p>,
-    target: &Target<'p>,
-    definition: &'p Step,
-) -> Vec<(Entry<'p>, Condition)> {
-    let project = context.project;
-    let of_directories = context.directory_options.iter().filter(|step| {
-        let is_for_all = project.name(step) == "add_definitions";
-        project.is_within(definition.directory, step.directory)
-            && (step.id < definition.id || is_for_all && step.directory == definition.directory)
-    });
-    let mut own = of_directories.flat_map(|step| entries(step, 0)).collect_vec();
-    own.extend(target.options.iter().filter(|option| option.applies_to_owner()));
-    for property in context.target_property(target, "COMPILE_OPTIONS") {
-        let step = property.step;
-        if !step.has("APPEND") {
-            own.retain(|option| option.step.id > step.id);
-        }
-        own.extend(property.values.iter().map(|item| Entry { step, item, scope: None }));
-    }
-    let providers = super::linked(context, target, |_, link| link.applies_to_consumers());
-    let provided = providers.into_iter().skip(1).flat_map(|(provider, when)| {
-        let options = provider.options.iter().filter(|option| option.applies_to_consumers());
-        options.map(move |&option| (option, when))
-    });
-    own.into_iter().map(|option| (option, Condition::ALWAYS)).chain(provided).collect()
 }

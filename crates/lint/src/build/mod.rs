@@ -1,6 +1,7 @@
 //! The targets that the CUDA language compiles, and what reaches each of them.
 
 mod command_line;
+pub(crate) mod compile_options;
 pub(crate) mod expressions;
 pub(crate) mod words;
 
@@ -25,11 +26,24 @@ pub(crate) struct CudaTarget<'c, 'p> {
     pub settings: Vec<Setting<'p>>,
 }
 
+/// The visits that make one target. `all` is in the order of [`cuda_targets`].
+pub(crate) fn visits<'t, 'c, 'p>(
+    all: &'t [CudaTarget<'c, 'p>],
+    target: &Target,
+) -> &'t [CudaTarget<'c, 'p>] {
+    let key = |target: &Target| target.definitions.first().map(|step| step.id);
+    let start = all.partition_point(|one| key(one.target) < key(target));
+    let end = all.partition_point(|one| key(one.target) <= key(target));
+    &all[start..end]
+}
+
+/// In the order in which the targets are first made.
 pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'c, 'p>> {
     let logic = context.logic;
     let enabled = enabled(context);
     let mut found = Vec::new();
-    for target in context.targets.all().filter(|target| target.is_built()) {
+    let built = context.targets.all().filter(|target| target.is_built());
+    for target in built.sorted_by_key(|target| target.definitions[0].id) {
         let sources = target.sources.iter().filter(|source| source.applies_to_owner());
         let sources = sources.map(|&source| (source, is_cuda(context, &source)));
         let sources = sources.filter(|&(_, when)| when != Condition::NEVER).collect_vec();

@@ -25,7 +25,7 @@ pub(super) fn compilers(context: &Context) -> Vec<Finding> {
             let Some(enabling) = enabling_before(context, step, write) else { continue };
             // A macro that chooses and enables may well run twice.
             let mut before =
-                context.writes(name).iter().filter(|(other, _)| other.id < enabling.id);
+                context.writes(name).iter().take_while(|(other, _)| other.id < enabling.id);
             if before.clone().any(|(_, other)| other.value.outline() == write.value.outline()) {
                 continue;
             }
@@ -40,6 +40,9 @@ pub(super) fn compilers(context: &Context) -> Vec<Finding> {
             if name.contains("HOST") && later.any(|(user, _)| !context.is_test(user)) {
                 continue;
             }
+            if name.starts_with("ENV{") && runs_cmake_after(context, step) {
+                continue;
+            }
             let message = format!("`{name}` is set after CUDA is enabled, {effect}");
             findings.push(late(context, "late-compiler", (step, write), enabling, message));
         }
@@ -47,15 +50,24 @@ pub(super) fn compilers(context: &Context) -> Vec<Finding> {
     findings
 }
 
+/// Whether the project goes on to configure another one, which inherits its environment.
+fn runs_cmake_after(context: &Context, step: &Step) -> bool {
+    let mut runs = context.project.steps_named(&["execute_process"]).filter(|run| run.id > step.id);
+    runs.any(|run| run.has("cmake") || run.reads.iter().any(|read| *read.name == *"CMAKE_COMMAND"))
+}
+
 pub(super) fn architectures(context: &Context) -> Vec<Finding> {
     let findings = dead_defaults(context).filter_map(|(step, write, enabling)| {
-        let mut earlier = context.writes(ARCHITECTURES).iter().filter(|(other, _)| {
-            other.id < step.id && context.logic.implies(step.when, other.when)
-        });
+        let mut earlier =
+            context.writes(ARCHITECTURES).iter().take_while(|(other, _)| other.id < step.id);
+        let when_unset = assuming(context.logic, step.when, |atom| once_set(atom).map(|is| !is));
+        // An earlier value or default has done the job.
+        let is_covered = when_unset == Condition::NEVER
+            || earlier.any(|(other, _)| context.logic.implies(when_unset, other.when));
         let message = "this default never applies: enabling CUDA has set the architectures";
         let finding =
             || late(context, "late-architectures", (step, write), enabling, message.into());
-        earlier.next().is_none().then(finding)
+        (!is_covered).then(finding)
     });
     findings.collect()
 }
@@ -76,19 +88,21 @@ pub(crate) fn dead_defaults<'p>(
 
 /// Whether a test below `enabling` keeps the step from running once the architectures are set.
 fn only_runs_if_unset(context: &Context, step: &Step, enabling: &Step) -> bool {
-    let once_set = assuming(context.logic, step.when, |atom| {
-        symbols(atom).iter().any(|symbol| is_outside(symbol, ARCHITECTURES)).then_some(())?;
-        match atom {
-            Atom::IsTrue(_) => Some(true),
-            // With two operands it is `DEFINED ${name}`, which asks about another variable.
-            Atom::Test("DEFINED", operands) if operands.len() == 1 => Some(true),
-            Atom::Test("STREQUAL", sides) if sides.iter().any(Vec::is_empty) => Some(false),
-            _ => None,
-        }
-    });
     let mut tests = context.tests_above(step).filter(|test| test.id > enabling.id);
-    once_set == Condition::NEVER
+    assuming(context.logic, step.when, once_set) == Condition::NEVER
         && tests.any(|test| test.reads.iter().any(|read| *read.name == *ARCHITECTURES))
+}
+
+/// The answer to a question about the architectures, if they are set.
+fn once_set(atom: &Atom) -> Option<bool> {
+    symbols(atom).iter().any(|symbol| is_outside(symbol, ARCHITECTURES)).then_some(())?;
+    match atom {
+        Atom::IsTrue(_) => Some(true),
+        // With two operands it is `DEFINED ${name}`, which asks about another variable.
+        Atom::Test("DEFINED", operands) if operands.len() == 1 => Some(true),
+        Atom::Test("STREQUAL", sides) if sides.iter().any(Vec::is_empty) => Some(false),
+        _ => None,
+    }
 }
 
 /// The command that has enabled CUDA when a new value is written, unless another one may read it.
@@ -96,8 +110,8 @@ fn enabling_before<'p>(context: &Context<'p>, step: &Step, write: &Write) -> Opt
     let logic = context.logic;
     let keeps_value =
         write.value.is_empty() || step.reads.iter().any(|read| read.name == write.name);
-    let (earlier, later): (Vec<_>, Vec<_>) =
-        context.enablings.iter().copied().partition(|(enabling, _)| enabling.id < step.id);
+    let count = context.enablings.partition_point(|(enabling, _)| enabling.id < step.id);
+    let (earlier, later) = context.enablings.split_at(count);
     let &(first, when) = earlier.iter().find(|(_, when)| coincide(logic, *when, step.when))?;
     // Enabling it again changes nothing, but a subproject may also be configured on its own.
     let may_come_first = |&(next, next_when): &(&Step, Condition)| {
@@ -132,7 +146,8 @@ fn moved_up(context: &Context, step: &Step, name: &str, enabling: &Step) -> Opti
     let beside = project.ancestry(step).find(|outer| outer.parent == enabling.parent)?;
     let first = &project[beside.opener];
     let is_inside = |inner: &&Step| project.ancestry(inner).any(|outer| outer.opener == first.id);
-    let from_first = project.steps().iter().skip_while(|other| other.id < first.id);
+    let from_first =
+        project.steps()[project.steps().partition_point(|other| other.id < first.id)..].iter();
     let is_movable = from_first.take_while(is_inside).all(|inner| {
         let is_plain = matches!(project.name(inner), "if" | "elseif" | "else" | "set" | "message");
         let knows_reads = inner.reads.iter().all(|read| {

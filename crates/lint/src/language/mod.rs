@@ -19,5 +19,5 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
 /// Whether CMake has filled in nvcc's default architecture by this step (CMP0104).
 pub(crate) fn has_default_architectures(context: &Context, step: &Step) -> bool {
     let first = context.enablings.first().filter(|(enabling, _)| enabling.id < step.id);
-    first.is_some_and(|(enabling, _)| context.has_policy("CMP0104", (3, 18), enabling))
+    first.is_some_and(|(enabling, _)| context.policies.is_new("CMP0104", (3, 18), enabling))
 }

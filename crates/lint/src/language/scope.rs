@@ -1,11 +1,13 @@
 //! `language-in-function` and `language-too-deep`: the language is on only where its variables are.
 
-use cumigrate_model::{Condition, DirectoryId, Meaning, Step, Target};
+use cumigrate_model::{Condition, DirectoryId, Meaning, Step, StepId, Target};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::build::{self, CudaTarget};
 use crate::conditions::coincide;
 use crate::context::Context;
+use crate::directories::Inherited;
 use crate::leftovers::is_independent;
 use crate::{Finding, Fix, fix};
 
@@ -15,7 +17,9 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     if context.enablings.iter().all(is_everywhere) {
         return Vec::new();
     }
-    let compiling = targets.iter().filter_map(|of| {
+    let coverage = Coverage::of(context);
+    let uncovered = targets.iter().filter(|of| !coverage.includes(context, of.definition, of.when));
+    let compiling = uncovered.filter_map(|of| {
         let need = format!("{} has CUDA sources", build::name(of.definition));
         unmet(context, of.definition, of.when, &need)
     });
@@ -24,7 +28,7 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
         let made = definitions.filter(|step| context.project.name(step) == "add_executable");
         made.map(move |&definition| (target, definition))
     });
-    let programs = programs.filter(|(_, made)| !is_on_for(context, made, made.when));
+    let programs = programs.filter(|(_, made)| !coverage.includes(context, made, made.when));
     let linking = programs.filter_map(|(program, definition)| {
         let (library, when) = library_in_need(context, program, targets)?;
         let need = format!("{} links {}", build::name(definition), build::name(library.definition));
@@ -43,11 +47,15 @@ fn inner_scope<'p>(context: &Context<'p>, step: &'p Step) -> Option<&'p Step> {
     })
 }
 
+fn reaches_all(context: &Context, enabling: &Step) -> bool {
+    // Nothing says from where a function that the project never calls will be called.
+    context.is_uncalled(enabling) || context.policies.is_new("CMP0220", (4, 5), enabling)
+}
+
 /// Whether a directory ends with the variables that `enabling` sets.
 fn reaches(context: &Context, enabling: &Step, directory: DirectoryId) -> bool {
     let project = context.project;
-    // Nothing says from where a function that the project never calls will be called.
-    if context.is_uncalled(enabling) || context.has_policy("CMP0220", (4, 5), enabling) {
+    if reaches_all(context, enabling) {
         return true;
     }
     let scope = inner_scope(context, enabling);
@@ -78,7 +86,7 @@ fn library_in_need<'t, 'c, 'p>(
         name.contains("cudart") || name.contains('?') && !is_own || is_foreign
     });
     linked.iter().skip(1).find_map(|&(library, when)| {
-        let library = targets.iter().find(|one| one.target.is(library))?;
+        let library = build::visits(targets, library).first()?;
         let is_on = |property| build::is_on(context, library, property) != Condition::NEVER;
         let lacks_device_link =
             is_on("CUDA_SEPARABLE_COMPILATION") && !is_on("CUDA_RESOLVE_DEVICE_SYMBOLS");
@@ -87,22 +95,41 @@ fn library_in_need<'t, 'c, 'p>(
     })
 }
 
-/// Whether the language is on, or may be, at the end of a target's directory.
-fn is_on_for(context: &Context, definition: &Step, when: Condition) -> bool {
-    let (project, directory) = (context.project, definition.directory);
-    let mut enablings = context.enablings.iter();
-    let mut unknown = project.unresolved.iter().map(|&step| &project[step]);
-    enablings.any(|&(step, enabled)| {
-        context.logic.overlap(enabled, when) && reaches(context, step, directory)
-    }) || unknown
-        .any(|step| project.name(step) == "include" && project.is_within(directory, step.directory))
+/// Where the language is on, or may be.
+struct Coverage<'p> {
+    everywhere: Condition,
+    enablings: Inherited<'p>,
+    conditions: FxHashMap<StepId, Condition>,
+    unknown_includes: Inherited<'p>,
+}
+
+impl<'p> Coverage<'p> {
+    fn of(context: &Context<'p>) -> Self {
+        let (project, enablings) = (context.project, &context.enablings);
+        let unbounded = enablings.iter().filter(|(step, _)| reaches_all(context, step));
+        let unknown = project.unresolved.iter().map(|&step| &project[step]);
+        let includes = unknown.filter(|step| project.name(step) == "include");
+        Self {
+            everywhere: context.logic.any(unbounded.map(|&(_, when)| when)),
+            enablings: Inherited::new(project, enablings.iter().map(|&(step, _)| step)),
+            conditions: enablings.iter().map(|&(step, when)| (step.id, when)).collect(),
+            unknown_includes: Inherited::new(project, includes),
+        }
+    }
+
+    /// Whether that holds at the end of a target's directory.
+    fn includes(&self, context: &Context, definition: &Step, when: Condition) -> bool {
+        let (logic, directory) = (context.logic, definition.directory);
+        logic.overlap(self.everywhere, when)
+            || self.unknown_includes.around(directory).next().is_some()
+            || self.enablings.around(directory).any(|step| {
+                logic.overlap(self.conditions[&step.id], when) && reaches(context, step, directory)
+            })
+    }
 }
 
 fn unmet(context: &Context, definition: &Step, when: Condition, need: &str) -> Option<Finding> {
     let project = context.project;
-    if is_on_for(context, definition, when) {
-        return None;
-    }
     let mut enablings = context.enablings.iter();
     let &(enabling, _) = enablings.find(|(_, enabled)| coincide(context.logic, *enabled, when))?;
     let place = project.place(enabling.site);

@@ -2,6 +2,7 @@
 
 use cumigrate_model::{Destination, Meaning, Place, Step, Write, is_true};
 use cumigrate_rules::inventory::{self, Module};
+use cumigrate_rules::modern::MODERN;
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
@@ -34,46 +35,45 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
         if context.uses(name).next().is_some() || loaders.is_known_elsewhere(name) {
             continue;
         }
+        let mended = if is_needless(context, name) { removed } else { modernised };
         findings.extend(writes.into_iter().map(|&(step, write)| {
             let message = format!("`{name}` has no effect, since nothing loads FindCUDA");
             context
                 .finding("unread-input", context.name_of(step, write), message)
                 .with_help(format!("use {modern}"))
-                .with_fix(modernised(context, step, write))
+                .with_fix(mended(context, step, write))
         }));
     }
     findings
 }
 
-/// Makes the setting count again, or removes one that asks for what happens anyway.
+fn truth(write: &Write) -> Option<bool> {
+    write.value.text().map(|text| is_true(&text))
+}
+
+/// Whether the project asks only for what happens anyway. Among other values, such a one would
+/// switch something back.
+fn is_needless(context: &Context, name: &str) -> bool {
+    let is_always = |&usual| context.writes(name).iter().all(|(_, one)| truth(one) == Some(usual));
+    inventory::inputs().get(name).is_some_and(|input| input.inert)
+        || MODERN.as_without_findcuda.get(name).is_some_and(is_always)
+}
+
+fn removed(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
+    let is_alone = matches!(context.project.name(step), "set" | "option")
+        && write.spelled.is_some()
+        && context.reads(&write.name).is_empty();
+    is_alone.then(|| Fix::safe([fix::remove_command(context.project, step.site)]))
+}
+
+/// Makes the setting count again.
 fn modernised(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
     let (project, site) = (context.project, step.site);
     let name = write.spelled.map(|_| &*write.name)?;
     let renamed = |new: &str| fix::replace(project, context.name_of(step, write), new);
-    let truth = |write: &Write| write.value.text().map(|text| is_true(&text));
     let is_on = truth(write);
     let is_plain = project.name(step) == "set" && write.destination == Destination::Scope;
-    let is_alone =
-        ["set", "option"].contains(&project.name(step)) && context.reads(name).is_empty();
-    let is_inert = inventory::inputs().get(name).is_some_and(|input| input.inert);
-    // Among other values, the default switches something back.
-    let is_uniform = context.writes(name).iter().all(|(_, other)| truth(other) == is_on);
-    let removal = || is_alone.then(|| Fix::safe([fix::remove_command(project, site)]));
     match (name, is_on) {
-        _ if is_inert => removal(),
-        (
-            "CUDA_PROPAGATE_HOST_FLAGS"
-            | "CUDA_SEPARABLE_COMPILATION"
-            | "CUDA_BUILD_CUBIN"
-            | "CUDA_BUILD_EMULATION",
-            Some(false),
-        )
-        | (
-            "CUDA_USE_STATIC_CUDA_RUNTIME"
-            | "CUDA_64_BIT_DEVICE_CODE"
-            | "CUDA_HOST_COMPILATION_CPP",
-            Some(true),
-        ) if is_uniform => removal(),
         // Only a fixed name can be moved above the language afterwards.
         ("CUDA_HOST_COMPILER", None)
             if context.enablings.iter().any(|(first, _)| first.id < step.id) =>

@@ -2,19 +2,17 @@
 
 use std::cell::OnceCell;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use cumigrate_model::{Meaning, Step, StepId};
 use cumigrate_rules::modern::MODERN;
-use regex::Regex;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
-use crate::context::{Context, pattern};
+use crate::context::Context;
 
 /// Whether a package is known to have nothing to do with CUDA.
 pub(crate) fn is_independent(package: &str) -> bool {
-    static INDEPENDENT: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.independent_package));
-    INDEPENDENT.is_match(package)
+    MODERN.independent_package.is_match(package)
 }
 
 pub(super) struct Loaders<'c, 'p> {
@@ -28,14 +26,11 @@ pub(super) struct Loaders<'c, 'p> {
 impl<'c, 'p> Loaders<'c, 'p> {
     pub fn new(context: &'c Context<'p>) -> Self {
         let project = context.project;
-        let followed: FxHashSet<StepId> =
-            project.steps().iter().filter_map(|step| step.parent).collect();
         let mut steps = project.steps().iter().filter(|step| step.meaning == Meaning::Ordinary);
-        let first = steps.find(|step| {
-            project.unresolved.contains(&step.id)
-                || !followed.contains(&step.id) && runs_unseen_code(project.name(step), step)
-        });
-        Self { context, first: first.map(|step| step.id), unreached: OnceCell::new() }
+        let unseen = steps
+            .find(|step| !project.is_entered(step) && runs_unseen_code(project.name(step), step));
+        let first = project.unresolved.iter().copied().chain(unseen.map(|step| step.id)).min();
+        Self { context, first, unreached: OnceCell::new() }
     }
 
     pub fn may_run(&self) -> bool {
@@ -49,11 +44,12 @@ impl<'c, 'p> Loaders<'c, 'p> {
     /// Whether a script that the walk did not reach loads FindCUDA or has this name, as a
     /// toolchain file or a parent project may.
     pub fn is_known_elsewhere(&self, name: &str) -> bool {
-        static LOAD: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"find_package\s*\(\s*cuda[\s)]|findcuda\b"));
         let name = name.to_ascii_lowercase();
         let scripts = self.unreached.get_or_init(|| self.read_unreached());
-        scripts.iter().any(|text| text.contains(&name) || LOAD.is_match(text))
+        scripts.iter().any(|text| {
+            text.contains(&name)
+                || regex!(r"find_package\s*\(\s*cuda[\s)]|findcuda\b").is_match(text)
+        })
     }
 
     fn read_unreached(&self) -> Vec<String> {
@@ -89,8 +85,7 @@ fn runs_unseen_code(command: &str, step: &Step) -> bool {
 }
 
 fn is_cmakes_module(name: &str) -> bool {
-    static MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.cmake_module));
-    MODULE.is_match(name)
+    MODERN.cmake_module.is_match(name)
         || name
             .strip_prefix("Find")
             .is_some_and(|package| package == "CUDAToolkit" || is_independent(package))

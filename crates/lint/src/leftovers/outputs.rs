@@ -2,22 +2,21 @@
 
 use cumigrate_model::{Place, Read, ReadForm, Step, Write};
 use cumigrate_rules::inventory::{self, Module, Output};
+use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
 
 use super::{Loaders, scripts};
 use crate::context::{Context, is_untouched};
+use crate::directories::Inherited;
 use crate::{Finding, Fix, fix};
 
-/// These set `<name>_FOUND`, `<name>_VERSION` and the like, for the name in their first argument.
-const PREFIXING_COMMANDS: [&str; 4] =
-    ["project", "pkg_check_modules", "pkg_search_module", "find_package_handle_standard_args"];
-
 pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
-    let mut makers = context.project.steps_named(&PREFIXING_COMMANDS);
+    let commands = MODERN.prefixing_commands.iter().map(String::as_str).collect_vec();
+    let mut makers = context.project.steps_named(&commands);
     if makers.any(|step| step.position("CUDA") == Some(0)) {
         return Vec::new();
     }
-    let finds = context.toolkit_finds().collect_vec();
+    let finds = Inherited::new(context.project, context.toolkit_finds());
     let mut findings = Vec::new();
     for (name, output) in inventory::outputs() {
         let reads = context.reads(name).iter().filter(|(step, read)| {
@@ -30,7 +29,7 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
         });
         let reads = reads.collect_vec();
         // FindCUDAToolkit keeps its libraries in cache entries of the same names.
-        let is_toolkits = !finds.is_empty()
+        let is_toolkits = context.toolkit_finds().next().is_some()
             && output
                 .libraries
                 .iter()
@@ -47,11 +46,8 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
             continue;
         }
         findings.extend(reads.into_iter().map(|&(step, read)| {
-            let has_toolkit = finds.iter().any(|find| {
-                find.id < step.id
-                    && context.logic.implies(step.when, find.when)
-                    && context.project.is_within(step.directory, find.directory)
-            });
+            let has_toolkit =
+                finds.before(step).any(|find| context.logic.implies(step.when, find.when));
             let finding = context
                 .finding(
                     "unset-output",

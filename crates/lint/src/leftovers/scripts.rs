@@ -1,7 +1,6 @@
 //! `stale-setting`: FindCUDA's `-D` settings in the files that configure a project.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory;
@@ -9,15 +8,13 @@ use cumigrate_rules::modern::MODERN;
 use cumigrate_syntax::Span;
 use cumigrate_syntax::lines::whole_lines;
 use itertools::Itertools;
-use regex::Regex;
+use regex::regex;
 
 use super::Loaders;
 use super::inputs::modern_input;
-use crate::context::{Context, pattern};
+use crate::context::Context;
 use crate::passed::{ci_files, may_hold_settings, settings_in};
 use crate::{Edit, Finding, Fix};
-
-static FETCHES: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.fetches_sources));
 
 fn scripts(context: &Context) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
     let files = context.files().iter().cloned().chain(ci_files(context.tree, context.top()));
@@ -49,15 +46,17 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
             let message = format!("the project ignores `{name}`, since it does not load FindCUDA");
             let finding = Finding::in_file("stale-setting", &path, span, message)
                 .with_help(format!("use {modern}"));
-            findings.push(if FETCHES.is_match(&String::from_utf8_lossy(&text[..span.start])) {
-                finding
-                    .because("it may be meant for another project that this file builds")
-                    .at_most(Severity::Note)
-            } else if inventory::inputs().get(&*name).is_some_and(|input| input.inert) {
-                finding.at_most(Severity::Note)
-            } else {
-                finding.with_fix(renamed(context, &path, &text, span))
-            });
+            findings.push(
+                if MODERN.fetches_sources.is_match(&String::from_utf8_lossy(&text[..span.start])) {
+                    finding
+                        .because("it may be meant for another project that this file builds")
+                        .at_most(Severity::Note)
+                } else if inventory::inputs().get(&*name).is_some_and(|input| input.inert) {
+                    finding.at_most(Severity::Note)
+                } else {
+                    finding.with_fix(renamed(context, &path, &text, span))
+                },
+            );
         }
     }
     findings
@@ -65,13 +64,13 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
 
 /// Whether a name is given to CMake, and not in a comment or the key of an environment variable.
 fn is_passed(path: &Path, text: &[u8], name: Span) -> bool {
-    static COMMENT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)^[\s\u{feff}]*(#|::|//|@?rem\s)"));
     let before = String::from_utf8_lossy(&text[..name.start]);
     let is_key = text[name.end] == b'"';
     let is_cache_key = path.extension().is_some_and(|end| end == "json")
         && before.rfind("\"cacheVariables\"") > before.rfind("\"environment");
-    !COMMENT.is_match(before.rsplit('\n').next().unwrap_or_default()) && (!is_key || is_cache_key)
+    !regex!(r"(?i)^[\s\u{feff}]*(#|::|//|@?rem\s)")
+        .is_match(before.rsplit('\n').next().unwrap_or_default())
+        && (!is_key || is_cache_key)
 }
 
 fn renamed(context: &Context, path: &Path, text: &[u8], span: Span) -> Option<Fix> {
@@ -93,10 +92,11 @@ fn renamed(context: &Context, path: &Path, text: &[u8], span: Span) -> Option<Fi
 
 /// Names the nvcc of a toolkit whose folder is one plain word.
 fn as_compiler(path: &Path, text: &[u8], name: Span) -> Option<Fix> {
-    static VALUE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^(?::PATH)?(="?|"\s*:\s*")([\w/.${}-]+?)/?([\s"']|$)"#));
     let rest = String::from_utf8_lossy(&text[name.end..whole_lines(text, name).end]);
-    let (whole, [sign, folder, after]) = VALUE.captures(&rest)?.extract();
+    let (whole, [sign, folder, after]) =
+        regex!(r#"^(?::PATH)?(="?|"\s*:\s*")([\w/.${}-]+?)/?([\s"']|$)"#)
+            .captures(&rest)?
+            .extract();
     let span = Span::new(name.start, name.end + whole.len() - after.len());
     let text = format!("CMAKE_CUDA_COMPILER{sign}{folder}/bin/nvcc").into();
     Some(Fix::changing([Edit { path: path.to_owned(), span, text }]))

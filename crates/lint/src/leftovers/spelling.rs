@@ -7,7 +7,7 @@ use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use regex::Regex;
 
-use crate::context::{Context, is_untouched, pattern};
+use crate::context::{Context, is_untouched};
 use crate::{Finding, Fix, fix};
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
@@ -55,8 +55,9 @@ fn never_read(context: &Context, step: &Step, write: &Write) -> Option<Finding> 
 }
 
 fn is_candidate(name: &str) -> bool {
-    static OF_TOOLKIT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&CONVENTIONS.newly_found_library));
+    static OF_TOOLKIT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(&CONVENTIONS.newly_found_library).expect("the tests use this pattern")
+    });
     name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("cuda"))
         && !name.starts_with("CUDAToolkit")
         && !name.starts_with("CUDA_NVCC_FLAGS_")

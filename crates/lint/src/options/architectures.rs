@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use cumigrate_model::{Condition, Site, is_true};
 use cumigrate_rules::Severity;
+use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
 
 use crate::build::{self, ARCHITECTURES, CudaTarget, Word};
@@ -70,8 +71,8 @@ fn flags_beside_cmakes(context: &Context, of: &CudaTarget) -> Vec<(Site, Finding
 
 pub(super) fn several_for_ptx(context: &Context, of: &CudaTarget) -> Option<Finding> {
     let logic = context.logic;
-    let names = ["CUDA_PTX_COMPILATION", "CUDA_OPTIX_COMPILATION", "CUDA_CUBIN_COMPILATION"];
-    let switch = names.into_iter().flat_map(|name| build::property_words(context, of, name));
+    let switch =
+        MODERN.one_architecture.iter().flat_map(|name| build::property_words(context, of, name));
     let switch = switch.into_iter().find(|word| is_true(&word.text))?;
     let listed = build::property_words(context, of, PROPERTY);
     let listed = listed.iter().filter(|word| coincide(logic, word.when, switch.when)).collect_vec();

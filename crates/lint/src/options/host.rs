@@ -1,19 +1,15 @@
 //! `host-option`: an option of the host compiler that stops nvcc.
 
-use std::sync::LazyLock;
-
 use cumigrate_model::{Atom, Place, Step};
+use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
-use regex::Regex;
 
 use crate::build::{CudaTarget, Route, Setting, expressions};
 use crate::conditions::{self, asks_about, coincide};
-use crate::context::{Context, pattern};
+use crate::context::Context;
 use crate::{Finding, Fix, fix};
 
 const NOT_FOR_CUDA: &str = "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:";
-
-static HOST_OPTION: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.host_option));
 
 pub(super) fn check(context: &Context, of: &CudaTarget) -> Vec<Finding> {
     let forwards_slashes =
@@ -34,9 +30,25 @@ pub(super) fn check(context: &Context, of: &CudaTarget) -> Vec<Finding> {
         };
         let message = format!("`{text}` reaches nvcc, which rejects it");
         let finding = context.finding("host-option", setting.word.place(context)?, message);
-        Some(finding.with_help(help).with_fix(kept_from_nvcc(context, setting)))
+        Some(if text.starts_with("/D") || text.starts_with("/I") {
+            with_dash(context, setting, finding)
+        } else {
+            finding.with_help(help).with_fix(kept_from_nvcc(context, setting))
+        })
     });
     findings.collect()
+}
+
+/// Definitions and include folders have a spelling that both compilers take.
+fn with_dash(context: &Context, setting: &Setting, finding: Finding) -> Finding {
+    let dashed = setting.word.text.replacen('/', "-", 1);
+    let spelling = setting.word.spelling(context);
+    let edit = spelling.map(|place| fix::replace(context.project, place, dashed.as_str()));
+    finding
+        .because("it works only with the Visual Studio generators, which translate it")
+        .with_help("write it with a dash")
+        .with_fix(edit.map(|edit| Fix::changing([edit])))
+        .at_most(Severity::Note)
 }
 
 /// The answer to a test of the C or C++ compiler on Windows, where nvcc works only with MSVC.
@@ -63,7 +75,7 @@ fn is_rejected(setting: &Setting, following: Option<&Setting>) -> bool {
             kinds.split(',').any(|kind| is_unlisted(&MODERN.warning_kinds, kind))
         }
         (Some("--std"), Some(standard)) => is_unlisted(&MODERN.standards, standard),
-        _ => HOST_OPTION.is_match(&setting.word.text),
+        _ => MODERN.host_option.is_match(&setting.word.text),
     }
 }
 

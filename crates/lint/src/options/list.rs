@@ -1,9 +1,10 @@
 //! `flags-list`: a list where CMake wants a command line.
 
-use cumigrate_model::{Content, Piece, Place, Step, Value};
+use cumigrate_model::{Condition, Content, Destination, DirectoryId, Piece, Place, Step, Value};
 use cumigrate_rules::Severity;
 use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::build::{self, CudaTarget, FLAGS_VARIABLES};
 use crate::conditions::coincide;
@@ -12,17 +13,20 @@ use crate::{Finding, Fix, fix};
 
 pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let project = context.project;
-    let mut users = build::possible_targets(context, targets);
-    users.extend(targets.iter().map(|target| (target.definition, target.when)));
+    let users = users_below(context, targets);
     let mut findings = Vec::new();
     for name in FLAGS_VARIABLES {
-        for &(step, write) in context.writes(name) {
+        let writes = context.writes(name);
+        let stays_below = writes.iter().all(|(_, write)| write.destination == Destination::Scope);
+        for &(step, write) in writes {
+            let reach = if stays_below { step.directory } else { project.top() };
+            let users = users.get(&reach).into_iter().flatten();
             let old = project.value_at(name, step);
             let old = later_elements(&old).map(|at| old.pieces[at].origin).collect_vec();
             let new = later_elements(&write.value).map(|at| &write.value.pieces[at]);
             let new = new.filter(|piece| !old.contains(&piece.origin)).collect_vec();
-            let at_ends = users.iter().filter(|_| !new.is_empty()).filter_map(|&(user, when)| {
-                let end = project[user.directory].end;
+            let at_ends = users.take_while(|_| !new.is_empty()).filter_map(|&(directory, when)| {
+                let end = project[directory].end;
                 let when = context.logic.and(when, step.when);
                 let value = project.variable(name, end, when).value.with_defaults(context.logic);
                 is_always_a_list(context, name, &value, &new)
@@ -49,6 +53,22 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// For each directory, those from it down that compile CUDA, and where they do.
+fn users_below(
+    context: &Context,
+    targets: &[CudaTarget],
+) -> FxHashMap<DirectoryId, Vec<(DirectoryId, Condition)>> {
+    let known = targets.iter().map(|target| (target.definition, target.when));
+    let users = known.chain(build::possible_targets(context, targets));
+    let mut below: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (directory, when) in users.map(|(made, when)| (made.directory, when)).unique() {
+        for outer in context.project.directories_around(directory) {
+            below.entry(outer).or_default().push((directory, when));
+        }
+    }
+    below
 }
 
 /// The positions of the pieces that follow a separator.

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use crate::build::{self, CudaTarget, Route, Setting};
 use crate::conditions::{asks_about_cmake, coincide};
 use crate::context::Context;
+use crate::directories::Inherited;
 use crate::{Finding, Fix, fix};
 
 /// The dialects, oldest first.
@@ -39,6 +40,12 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
             }
         }
     }
+    let mut properties = context.targets.properties.iter();
+    let has_standard = !context.writes("CMAKE_CUDA_STANDARD").is_empty()
+        || properties.any(|property| property.name.is("CUDA_STANDARD"));
+    let definitions = context.targets.all().flat_map(|target| &target.definitions);
+    let definitions =
+        Inherited::new(context.project, definitions.copied().sorted_by_key(|made| made.id));
     let findings = fates.into_iter().filter_map(|(place, (flag, fates))| {
         let text = flag.text();
         let finding = |message| context.finding("overridden-standard", place, message);
@@ -51,7 +58,12 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
                 finding(format!("CMake overrides `{text}` with -std=c++{level}, for {source}"))
             }
         };
-        Some(finding.with_help("use CMAKE_CUDA_STANDARD").with_fix(as_standard(context, flag)))
+        let fix = if has_standard {
+            removed(context, flag)
+        } else {
+            as_standard(context, flag, &definitions)
+        };
+        Some(finding.with_help("use CMAKE_CUDA_STANDARD").with_fix(fix))
     });
     findings.collect()
 }
@@ -63,7 +75,7 @@ fn fate(context: &Context, of: &CudaTarget, flag: &Setting) -> Option<Fate> {
     if of.settings.iter().filter(is_option).any(|option| option.long() == Some("--std")) {
         return None;
     }
-    let is_lenient = context.has_policy("CMP0128", (3, 22), of.definition)
+    let is_lenient = context.policies.is_new("CMP0128", (3, 22), of.definition)
         && build::is_on(context, of, "CUDA_STANDARD_REQUIRED") == Condition::NEVER
         && build::is_on(context, of, "CXX_STANDARD_REQUIRED") == Condition::NEVER;
     for (property, feature) in [("CUDA_STANDARD", "cuda_std_"), ("CXX_STANDARD", "cxx_std_")] {
@@ -106,21 +118,18 @@ fn least_level(context: &Context, of: &CudaTarget, prefix: &str) -> Option<usize
     levels.max()
 }
 
-/// Says the same with `CMAKE_CUDA_STANDARD`, where the project leaves that alone.
-fn as_standard(context: &Context, flag: &Setting) -> Option<Fix> {
+fn removed(context: &Context, flag: &Setting) -> Option<Fix> {
+    Some(Fix::changing([fix::remove_words(context.project, flag.spelling(context)?)?]))
+}
+
+/// Says the same with `CMAKE_CUDA_STANDARD`, which only later targets take up.
+fn as_standard(context: &Context, flag: &Setting, definitions: &Inherited) -> Option<Fix> {
     let project = context.project;
-    let spelling = flag.spelling(context)?;
-    let site = fix::site_at(project, spelling)?;
-    let removal = fix::remove_words(project, spelling)?;
-    let mut properties = context.targets.properties.iter();
-    if !context.writes("CMAKE_CUDA_STANDARD").is_empty()
-        || properties.any(|property| property.name.is("CUDA_STANDARD"))
-    {
-        return Some(Fix::changing([removal]));
-    }
+    let site = fix::site_at(project, flag.spelling(context)?)?;
+    let removal = removed(context, flag)?.edits;
     let line = format!("set(CMAKE_CUDA_STANDARD {})", flag.value()?.strip_prefix("c++")?);
-    let mut definitions = context.targets.all().flat_map(|target| &target.definitions);
     let step = project.visits(site).next()?;
-    let is_early = definitions.all(|made| made.id > step.id || made.directory != step.directory);
-    is_early.then(|| Fix::changing([fix::insert_before(project, site, &[line]), removal]))
+    let is_early = definitions.before(step).all(|made| made.directory != step.directory);
+    let setting = fix::insert_before(project, site, &[line]);
+    is_early.then(|| Fix::changing([setting].into_iter().chain(removal)))
 }

@@ -1,17 +1,16 @@
 //! Whether the tests around some code keep it from a release of the toolkit.
 
 use std::cmp::Ordering;
-use std::sync::LazyLock;
 
 use cumigrate_model::{Atom, Condition, Content, Symbol};
 use cumigrate_rules::modern::MODERN;
 use cumigrate_rules::toolkits::Release;
-use regex::Regex;
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::build::expressions;
 use crate::conditions::{asks_about, is_for_older_cmake, name, symbols};
-use crate::context::{Context, pattern};
+use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Guard {
@@ -25,19 +24,27 @@ pub(super) struct Guards<'c, 'p> {
     context: &'c Context<'p>,
     /// The variables that hold the result of a `check_…` command.
     probes: FxHashSet<String>,
+    /// Where the project insists on one release, and which.
+    pins: Vec<(Condition, Release)>,
 }
 
 impl<'c, 'p> Guards<'c, 'p> {
     pub fn new(context: &'c Context<'p>) -> Self {
         let project = context.project;
         let checks = project.steps().iter().filter(|step| project.name(step).starts_with("check_"));
-        Self { context, probes: checks.filter_map(|step| step.items.last()?.text()).collect() }
+        let probes = checks.filter_map(|step| step.items.last()?.text()).collect();
+        let finds = context.toolkit_finds().chain(project.loads());
+        let exact = finds.filter(|find| find.has("EXACT") && find.has("REQUIRED"));
+        let pins = exact.filter_map(|find| Some((find.when, pinned(&find.word(1)?)?)));
+        Self { context, probes, pins: pins.unique().collect() }
     }
 
     pub fn of(&self, when: Condition, release: Release) -> Guard {
         let logic = self.context.logic;
         let atoms = logic.atoms(when);
+        let mut pins = self.pins.iter().filter(|(pinned, _)| logic.implies(when, *pinned));
         if atoms.iter().any(|atom| tests_version(atom) && decide(atom, release).is_none())
+            || pins.any(|&(_, pinned)| pinned < release)
             || !self.context.accepts(when, |atom| decide(atom, release))
         {
             Guard::Certain
@@ -52,10 +59,16 @@ impl<'c, 'p> Guards<'c, 'p> {
     }
 }
 
+/// The newest release that is exactly this version. `12` stands for every 12.x.
+fn pinned(version: &str) -> Option<Release> {
+    let Release(major, minor) = version.parse().ok()?;
+    Some(Release(major, if version.contains('.') { minor } else { u32::MAX }))
+}
+
 fn tests_version(atom: &Atom) -> bool {
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| pattern(&MODERN.toolkit_version));
-    symbols(atom).into_iter().filter_map(name).any(|name| VERSION.is_match(name))
-        || expressions::asked(atom).is_some_and(|text| text.contains("VERSION"))
+    symbols(atom).into_iter().filter_map(name).any(|name| MODERN.toolkit_version.is_match(name))
+        || expressions::asked(atom)
+            .is_some_and(|text| text.contains("VERSION") || text.contains("TARGET_EXISTS:CUDA::"))
 }
 
 fn is_opaque(atom: &Atom) -> bool {

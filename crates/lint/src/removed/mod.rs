@@ -45,10 +45,8 @@ pub(crate) fn check(
     let possible = build::possible_targets(context, targets).into_iter();
     let ends = possible.map(|(definition, when)| (project[definition.directory].end, when));
     // CMake tries the compiler with what is set when the language is first enabled.
-    let enablings = context.enablings.iter();
-    let firsts =
-        enablings.filter(|(step, when)| logic.implies(*when, first_enabled(context, step)));
-    for (moment, when) in ends.chain(firsts.map(|&(step, when)| (step.moment, when))) {
+    let firsts = first_enablings(context).map(|(step, when)| (step.moment, when));
+    for (moment, when) in ends.chain(firsts) {
         let value = |name| project.variable(name, moment, when).value;
         findings.extend(removals.listed(&words::of_list(&value(ARCHITECTURES), when, logic)));
         let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
@@ -60,10 +58,14 @@ pub(crate) fn check(
     findings
 }
 
-/// The configurations in which no earlier command has enabled the language.
-fn first_enabled(context: &Context, step: &Step) -> Condition {
-    let earlier = context.enablings.iter().take_while(|(other, _)| other.id < step.id);
-    context.logic.not(context.logic.any(earlier.map(|&(_, when)| when)))
+/// The commands that enable the language where no earlier one has.
+fn first_enablings<'p>(context: &Context<'p>) -> impl Iterator<Item = (&'p Step, Condition)> {
+    let mut enabled = Condition::NEVER;
+    context.enablings.iter().copied().filter(move |&(_, when)| {
+        let is_first = !context.logic.overlap(enabled, when);
+        enabled = context.logic.or(enabled, when);
+        is_first
+    })
 }
 
 /// What a command of FindCUDA gives to nvcc.
