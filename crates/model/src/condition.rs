@@ -1,5 +1,6 @@
 //! Conditions as binary decision diagrams, so that equal conditions are equal values.
 
+use std::array;
 use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -119,32 +120,21 @@ impl Logic {
     }
 
     pub fn implies(&self, premise: Condition, conclusion: Condition) -> bool {
-        !self.are_independent(premise, conclusion)
-            && self.unless(premise, conclusion) == Condition::NEVER
+        !self.0.borrow().can_hold(premise, conclusion, false, &mut FxHashSet::default())
     }
 
     pub fn overlap(&self, left: Condition, right: Condition) -> bool {
-        self.are_independent(left, right) || self.and(left, right) != Condition::NEVER
-    }
-
-    /// Whether these are two different questions, which spares making a node for each such pair.
-    fn are_independent(&self, left: Condition, right: Condition) -> bool {
-        let diagram = self.0.borrow();
-        let [left, right] = [left, right].map(|it| it.0 as usize);
-        diagram.weights[left] == 1
-            && diagram.weights[right] == 1
-            && diagram.nodes[left].level != diagram.nodes[right].level
+        self.0.borrow().can_hold(left, right, true, &mut FxHashSet::default())
     }
 
     /// `condition` as seen by code that runs under `context`: a constant wherever that decides it.
     pub fn given(&self, condition: Condition, context: Condition) -> Condition {
-        if self.are_independent(condition, context) {
-            return condition;
-        }
-        match self.and(condition, context) {
-            Condition::NEVER => Condition::NEVER,
-            both if both == context => Condition::ALWAYS,
-            _ => condition,
+        if !self.overlap(condition, context) {
+            Condition::NEVER
+        } else if self.implies(context, condition) {
+            Condition::ALWAYS
+        } else {
+            condition
         }
     }
 
@@ -187,6 +177,46 @@ impl Diagram {
         })
     }
 
+    /// Whether `left` holds in some configuration in which `right` has the given truth. It stops
+    /// at the first such configuration and makes no nodes, so it is far cheaper than `choose`.
+    fn can_hold(
+        &self,
+        left: Condition,
+        right: Condition,
+        truth: bool,
+        dead_ends: &mut FxHashSet<[Condition; 2]>,
+    ) -> bool {
+        if left == Condition::NEVER || right == Condition::constant(!truth) {
+            return false;
+        }
+        if left == Condition::ALWAYS || right == Condition::constant(truth) {
+            return true;
+        }
+        if left == right {
+            return truth;
+        }
+        let pair = [left, right];
+        if dead_ends.contains(&pair) {
+            return false;
+        }
+        let (_, branches) = self.split(pair);
+        let holds = branches.iter().any(|&[l, r]| self.can_hold(l, r, truth, dead_ends));
+        if !holds {
+            dead_ends.insert(pair);
+        }
+        holds
+    }
+
+    /// The newest question of any of the conditions, and what is left of them for no and for yes.
+    fn split<const N: usize>(&self, conditions: [Condition; N]) -> (u32, [[Condition; N]; 2]) {
+        let nodes = conditions.map(|condition| self.nodes[condition.0 as usize]);
+        let level = nodes.iter().map(|node| node.level).max().unwrap_or(0);
+        let branch = |pick: fn(Node) -> Condition| {
+            array::from_fn(|i| if nodes[i].level == level { pick(nodes[i]) } else { conditions[i] })
+        };
+        (level, [branch(|node| node.low), branch(|node| node.high)])
+    }
+
     fn choose(&mut self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
         let then = if then == test { Condition::ALWAYS } else { then };
         let otherwise = if otherwise == test { Condition::NEVER } else { otherwise };
@@ -201,14 +231,8 @@ impl Diagram {
         if let Some(&known) = self.choices.get(&key) {
             return known;
         }
-        let nodes = key.map(|condition| self.nodes[condition.0 as usize]);
-        let level = nodes.iter().map(|node| node.level).max().unwrap_or(0);
-        let mut branch = |pick: fn(Node) -> Condition| {
-            let [test, then, otherwise] =
-                [0, 1, 2].map(|i| if nodes[i].level == level { pick(nodes[i]) } else { key[i] });
-            self.choose(test, then, otherwise)
-        };
-        let (low, high) = (branch(|node| node.low), branch(|node| node.high));
+        let (level, branches) = self.split(key);
+        let [low, high] = branches.map(|[test, then, otherwise]| self.choose(test, then, otherwise));
         let result = self.node(level, low, high);
         if self.choices.len() > NODE_LIMIT {
             self.choices.clear();

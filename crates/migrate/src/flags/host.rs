@@ -87,10 +87,10 @@ pub(super) fn at_site(facts: &Facts, site: &CallSite, config: Option<&str>) -> H
     let mut given = site
         .agreed(|call| at_step(facts, &variable(config), call.step))
         .unwrap_or(HostFlags::Computed);
-    if let HostFlags::Known { flags, .. } = &mut given {
-        let dialect = dialect::fixed(facts, site).map(|year| format!("-std=c++{year}"));
+    if let (HostFlags::Known { flags, .. }, None) = (&mut given, config) {
+        let is_dialect = |year: &str| dialect::fixed(facts, site).as_deref() == Some(year);
         flags.retain(|flag| {
-            config.is_some() || !flag.ends_with("-std=c++11") && Some(flag) != dialect.as_ref()
+            !flag.ends_with("-std=c++11") && !flag.strip_prefix("-std=c++").is_some_and(is_dialect)
         });
     }
     given
