@@ -74,10 +74,16 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     };
     let configs = exported.iter().flat_map(|target| package_configs(facts, target)).unique();
     for site in configs.filter(|site| !finds_it(site)) {
-        plan.editor.insert_before(site, Rank::Toolkit, dependency_lines(facts, site, always));
         let makers = facts.project.templates.iter().filter(|&&(file, _)| file == site.file);
-        for &(_, maker) in makers.filter(|_| !always) {
-            plan.need_toolkit(&facts.project[maker]);
+        let makers = makers.map(|&(_, maker)| &facts.project[maker]).collect_vec();
+        let is_copied = |by: &&Step| by.has("COPYONLY") || facts.project.name(by) == "install";
+        if !always && makers.iter().any(is_copied) {
+            // No variable is filled in, so the file cannot know whether CUDA was used.
+            let lines = ["# For builds with CUDA.", "find_package(CUDAToolkit QUIET)"];
+            plan.editor.insert_before(site, Rank::Toolkit, lines.map(str::to_owned).to_vec());
+        } else {
+            plan.editor.insert_before(site, Rank::Toolkit, dependency_lines(facts, site, always));
+            makers.into_iter().filter(|_| !always).for_each(|maker| plan.need_toolkit(maker));
         }
         plan.note(
             facts,

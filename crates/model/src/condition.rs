@@ -12,6 +12,8 @@ const NODE_LIMIT: usize = 2_000_000;
 /// A more intricate condition becomes a question of its own. That forgets how it relates to the
 /// others, so less is known to be implied or excluded, and never more.
 const WEIGHT_LIMIT: u32 = 1_000;
+/// Comparing conditions of so few questions costs less than looking the answer up.
+const LIGHT: u32 = 4;
 
 /// The set of configurations in which something holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -51,6 +53,7 @@ struct Diagram {
     weights: Vec<u32>,
     node_ids: FxHashMap<Node, Condition>,
     choices: FxHashMap<[Condition; 3], Condition>,
+    answers: FxHashMap<([Condition; 2], bool), bool>,
     atoms: Vec<Atom>,
     atom_ids: FxHashMap<Atom, Condition>,
 }
@@ -66,6 +69,7 @@ impl Default for Logic {
             weights: vec![0, 0],
             node_ids: FxHashMap::default(),
             choices: FxHashMap::default(),
+            answers: FxHashMap::default(),
             atoms: Vec::new(),
             atom_ids: FxHashMap::default(),
         }))
@@ -120,11 +124,11 @@ impl Logic {
     }
 
     pub fn implies(&self, premise: Condition, conclusion: Condition) -> bool {
-        !self.0.borrow().can_hold(premise, conclusion, false, &mut FxHashSet::default())
+        !self.0.borrow_mut().can_hold(premise, conclusion, false)
     }
 
     pub fn overlap(&self, left: Condition, right: Condition) -> bool {
-        self.0.borrow().can_hold(left, right, true, &mut FxHashSet::default())
+        self.0.borrow_mut().can_hold(left, right, true)
     }
 
     /// `condition` as seen by code that runs under `context`: a constant wherever that decides it.
@@ -179,13 +183,7 @@ impl Diagram {
 
     /// Whether `left` holds in some configuration in which `right` has the given truth. It stops
     /// at the first such configuration and makes no nodes, so it is far cheaper than `choose`.
-    fn can_hold(
-        &self,
-        left: Condition,
-        right: Condition,
-        truth: bool,
-        dead_ends: &mut FxHashSet<[Condition; 2]>,
-    ) -> bool {
+    fn can_hold(&mut self, left: Condition, right: Condition, truth: bool) -> bool {
         if left == Condition::NEVER || right == Condition::constant(!truth) {
             return false;
         }
@@ -195,14 +193,18 @@ impl Diagram {
         if left == right {
             return truth;
         }
-        let pair = [left, right];
-        if dead_ends.contains(&pair) {
-            return false;
+        let key = ([left, right], truth);
+        let is_worth_keeping = key.0.iter().any(|it| self.weights[it.0 as usize] > LIGHT);
+        if is_worth_keeping && let Some(&known) = self.answers.get(&key) {
+            return known;
         }
-        let (_, branches) = self.split(pair);
-        let holds = branches.iter().any(|&[l, r]| self.can_hold(l, r, truth, dead_ends));
-        if !holds {
-            dead_ends.insert(pair);
+        let (_, branches) = self.split(key.0);
+        let holds = branches.into_iter().any(|[left, right]| self.can_hold(left, right, truth));
+        if is_worth_keeping {
+            if self.answers.len() > NODE_LIMIT {
+                self.answers.clear();
+            }
+            self.answers.insert(key, holds);
         }
         holds
     }
