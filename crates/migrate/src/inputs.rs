@@ -169,15 +169,15 @@ pub(crate) fn is_overridden(facts: &Facts, declaration: &Step) -> bool {
         .any(|load| load.id < declaration.id && facts.logic.implies(declaration.when, load.when))
 }
 
-fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) {
+fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) -> Planned {
     if facts.module != Module::Stock {
-        return;
+        return Ok(());
     }
     let stock = inventory::inputs().iter().filter(|(_, input)| input.module == Module::Stock);
     for name in stock.map(|(name, _)| name.as_str()).chain([TOOLKIT_ROOT]) {
         for (step, write) in facts.writes(name) {
             if write.destination == Destination::CacheDefault && is_overridden(facts, step) {
-                plan.editor.remove_command(step.site);
+                remove_write(facts, plan, step, name)?;
                 let message = format!(
                     "this default for {name} never applied, as FindCUDA had made the entry, and \
                      is removed"
@@ -186,6 +186,18 @@ fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) {
             }
         }
     }
+    Ok(())
+}
+
+/// Removes the command that sets a variable, unless it sets others in other calls or rounds.
+pub(crate) fn remove_write(facts: &Facts, plan: &mut Plan, step: &Step, name: &str) -> Planned {
+    let mut writes = facts.project.visits(step.site).flat_map(|visit| &visit.writes);
+    if writes.any(|write| *write.name != *name) {
+        let message = format!("this sets {name}, which has to go, and other variables too");
+        return facts.refuse(step.site, message, "remove that setting, which has no effect");
+    }
+    plan.editor.remove_command(step.site);
+    Ok(())
 }
 
 /// Deals with the inputs that have no counterpart.
@@ -208,7 +220,7 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
         }
         retire(facts, plan, name);
     }
-    remove_overridden_defaults(facts, plan);
+    remove_overridden_defaults(facts, plan)?;
     if let Some((step, _)) = facts.writes("CUDA_NVCC_EXECUTABLE").first() {
         let help = "remove this, and choose nvcc with CMAKE_CUDA_COMPILER or a wrapper with \
                     CMAKE_CUDA_COMPILER_LAUNCHER afterwards";

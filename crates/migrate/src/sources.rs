@@ -60,8 +60,7 @@ fn move_to_calls(facts: &Facts, property: &Property, calls: &[&Step], plan: &mut
         let line = format!("set_source_files_properties({files} PROPERTIES LANGUAGE CUDA)");
         plan.editor.insert_before(call.site, Rank::Settings, vec![line]);
     }
-    crate::leaks::remove_property(facts, property, plan);
-    Ok(())
+    crate::leaks::remove_property(facts, property, plan)
 }
 
 /// CMake's own commands ignored `.cu` files, and would now compile them.

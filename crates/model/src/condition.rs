@@ -56,6 +56,7 @@ struct Diagram {
     answers: FxHashMap<([Condition; 2], bool), bool>,
     atoms: Vec<Atom>,
     atom_ids: FxHashMap<Atom, Condition>,
+    effort: usize,
 }
 
 /// Makes and combines the conditions of one project.
@@ -72,6 +73,7 @@ impl Default for Logic {
             answers: FxHashMap::default(),
             atoms: Vec::new(),
             atom_ids: FxHashMap::default(),
+            effort: 0,
         }))
     }
 }
@@ -161,6 +163,11 @@ impl Logic {
     pub fn is_exhausted(&self) -> bool {
         self.0.borrow().is_exhausted()
     }
+
+    /// How many answers had to be worked out so far, as a measure of time.
+    pub(crate) fn effort(&self) -> usize {
+        self.0.borrow().effort
+    }
 }
 
 impl Diagram {
@@ -205,6 +212,7 @@ impl Diagram {
                 self.answers.clear();
             }
             self.answers.insert(key, holds);
+            self.effort += 1;
         }
         holds
     }
@@ -234,12 +242,14 @@ impl Diagram {
             return known;
         }
         let (level, branches) = self.split(key);
-        let [low, high] = branches.map(|[test, then, otherwise]| self.choose(test, then, otherwise));
+        let [low, high] =
+            branches.map(|[test, then, otherwise]| self.choose(test, then, otherwise));
         let result = self.node(level, low, high);
         if self.choices.len() > NODE_LIMIT {
             self.choices.clear();
         }
         self.choices.insert(key, result);
+        self.effort += 1;
         result
     }
 }

@@ -67,7 +67,9 @@ fn disarm_variable(facts: &Facts, name: &str, plan: &mut Plan) -> Planned {
              {own}"
         )
     } else {
-        facts.writes(name).iter().for_each(|(step, _)| plan.editor.remove_command(step.site));
+        for (step, _) in facts.writes(name) {
+            crate::inputs::remove_write(facts, plan, step, name)?;
+        }
         removal_note(name)
     };
     let (first, _) = facts.writes(name)[0];
@@ -93,7 +95,7 @@ fn disarm_property(facts: &Facts, owner: &Target, property: &Property, plan: &mu
             "set it in the branch that uses the CUDA language",
         );
     }
-    remove_property(facts, property, plan);
+    remove_property(facts, property, plan)?;
     let subject = format!("the property {}", property.name.value.outline());
     plan.note(facts, step.site, removal_note(&subject));
     Ok(())

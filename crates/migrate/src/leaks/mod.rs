@@ -227,8 +227,7 @@ impl<'p> Guard<'_, 'p> {
         });
         let lines = lines.filter(|_| !flags.trim().is_empty()).collect();
         plan.editor.insert_after(site, Rank::Settings, lines);
-        remove_property(facts, property, plan);
-        Ok(())
+        remove_property(facts, property, plan)
     }
 
     /// The expression that holds where a command's options applied before.

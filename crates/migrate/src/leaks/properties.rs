@@ -10,8 +10,13 @@ use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
 /// Removes one property from its command, and the command with its last.
-pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Plan) {
+pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Plan) -> Planned {
     let site = property.step.site;
+    if !has_arguments_to_itself(facts, property) {
+        let name = property.name.value.outline();
+        let message = format!("{name} has to go, and is given together with other properties");
+        return facts.refuse(site, message, "set it by name, in a command of its own");
+    }
     for item in std::iter::once(property.name).chain(property.values) {
         plan.editor.remove_argument(site, item.argument);
     }
@@ -24,6 +29,19 @@ pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Pla
     {
         plan.editor.remove_command(site);
     }
+    Ok(())
+}
+
+/// A list, or a parameter that differs by call, may bring other properties in the same argument.
+fn has_arguments_to_itself(facts: &Facts, property: &Property) -> bool {
+    let name = property.name.value.outline();
+    let is_own = |item: &Item| property.values.iter().any(|value| std::ptr::eq(value, item));
+    let holds_only_values = |value: &Item| {
+        property.step.items.iter().filter(|item| item.argument == value.argument).all(is_own)
+    };
+    let mut names = facts.given(property.step.site, property.name.argument);
+    names.all(|other| other.value.outline() == name)
+        && property.values.iter().all(holds_only_values)
 }
 
 /// The targets or files of a property, without the `APPEND` that may stand among them.
@@ -47,7 +65,7 @@ pub(super) fn keep_from_cuda_sources(facts: &Facts, plan: &mut Plan) -> Planned 
 
 fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut Plan) -> Planned {
     let step = property.step;
-    let is_cuda = |owner: &Item| {
+    let is_cuda = |step: &Step, owner: &Item| {
         let mut calls = compiled.get(&facts.path_of(step, owner)).into_iter().flatten();
         calls.any(|call| {
             call.directory == step.directory && facts.logic.overlap(call.when, step.when)
@@ -55,11 +73,14 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
     };
     let ignored =
         ["COMPILE_FLAGS", "COMPILE_OPTIONS", "COMPILE_DEFINITIONS", "INCLUDE_DIRECTORIES"];
-    if !ignored.iter().any(|name| property.name.is(name)) || !property.owners.iter().any(is_cuda) {
+    let cuda = named_owners(property).filter(|owner| is_cuda(step, owner)).collect_vec();
+    if !ignored.iter().any(|name| property.name.is(name)) || cuda.is_empty() {
         return Ok(());
     }
-    let (cuda, others): (Vec<&Item>, Vec<&Item>) =
-        named_owners(property).partition(|owner| is_cuda(owner));
+    // In a loop or a function, the same command may set it for host files too.
+    let visits = facts.targets.properties.iter().filter(|it| it.step.site == step.site);
+    let others = visits.flat_map(|it| named_owners(it).filter(|owner| !is_cuda(it.step, owner)));
+    let others = others.collect_vec();
     let is_only_property =
         facts.targets.properties.iter().filter(|other| other.step.id == step.id).count() == 1;
     if cuda.iter().any(|file| is_also_host_code(facts, step, file)) {
@@ -68,7 +89,7 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
     }
     let stands_alone = |file: &&Item| others.iter().all(|other| other.argument != file.argument);
     if others.is_empty() {
-        remove_property(facts, property, plan);
+        remove_property(facts, property, plan)?;
     } else if is_only_property && cuda.iter().all(stands_alone) {
         for file in cuda {
             plan.editor.remove_argument(step.site, file.argument);

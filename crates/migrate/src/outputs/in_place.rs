@@ -69,11 +69,16 @@ fn version(facts: &Facts, reading: &Reading, spelled: Span) -> Option<Replacemen
     let (project, step, read) = (facts.project, reading.step, reading.read);
     let command = project.name(step);
     let [before, after] = reading.neighbours(facts);
-    let bound = whole_argument(facts, step, read).and_then(|at| step.arguments.get(at + 2)?.text());
+    let position = whole_argument(facts, step, read);
+    let has_short_bound = |offset: isize| {
+        let bound = position.and_then(|at| step.arguments.get(at.checked_add_signed(offset)?));
+        bound.and_then(Value::text).is_some_and(|bound| bound.matches('.').count() < 2)
+    };
     // A third number changes no answer of these, as long as the bound has none.
     let ignores_patch = ["VERSION_LESS", "VERSION_GREATER_EQUAL"].contains(&after.as_str())
-        && bound.is_some_and(|bound| bound.matches('.').count() < 2)
-        || ["VERSION_GREATER", "VERSION_LESS_EQUAL"].contains(&before.as_str());
+        && has_short_bound(2)
+        || ["VERSION_GREATER", "VERSION_LESS_EQUAL"].contains(&before.as_str())
+            && has_short_bound(-2);
     if command == "message" || command.ends_with("if") && ignores_patch {
         return Some((spelled, "CUDAToolkit_VERSION".to_owned()));
     }

@@ -40,6 +40,7 @@ use dead_code::Mark;
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
 const SIZE_LIMIT: usize = 20_000_000;
+const EFFORT_LIMIT: usize = 10_000_000;
 /// A few references can multiply a value, so one command has a limit too.
 const COMMAND_SIZE_LIMIT: usize = 200_000;
 /// Each pass opens the dead code that the one before it found.
@@ -210,7 +211,10 @@ impl<'w> Walker<'w> {
             (self.depth > DEPTH_LIMIT, "blocks, calls and includes nest more than 120 deep"),
             (project.variables.size > SIZE_LIMIT, "its variables grow too large"),
             (self.taken.get() > COMMAND_SIZE_LIMIT, "one command's arguments grow too large"),
-            (project.logic.is_exhausted(), "its conditions are too entangled"),
+            (
+                project.logic.is_exhausted() || project.logic.effort() > EFFORT_LIMIT,
+                "its conditions are too entangled",
+            ),
         ];
         if let Some((_, limit)) = limits.into_iter().find(|(passed, _)| *passed)
             && project.limit_passed.is_none()
