@@ -2,18 +2,24 @@
 
 use std::sync::LazyLock;
 
-use cumigrate_model::{Place, Read, ReadForm, Step, Write};
+use cumigrate_model::{Item, Place, Read, ReadForm, Step, Write};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use regex::Regex;
+use rustc_hash::FxHashSet;
 
 use crate::context::{Context, is_untouched};
 use crate::{Finding, Fix, fix};
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
+    // A command that the model does not follow may set a variable whose name it is given.
+    let calls = context.own_steps().filter(|step| step.writes.is_empty());
+    let words = calls.flat_map(|step| &step.items).filter_map(Item::text);
+    let handed_over: FxHashSet<String> = words.filter(|word| is_candidate(word)).collect();
     let mut findings = Vec::new();
     for step in context.own_steps() {
-        findings.extend(step.reads.iter().filter_map(|read| never_set(context, read)));
+        let reads = step.reads.iter().filter(|read| !handed_over.contains(&*read.name));
+        findings.extend(reads.filter_map(|read| never_set(context, read)));
         findings.extend(step.writes.iter().filter_map(|write| never_read(context, step, write)));
     }
     findings
