@@ -117,6 +117,13 @@ impl<'p> Context<'p> {
         })
     }
 
+    /// The variables that hold the result of a `check_…` command.
+    pub fn probes(&self) -> FxHashSet<String> {
+        let project = self.project;
+        let checks = project.steps().iter().filter(|step| project.name(step).starts_with("check_"));
+        checks.filter_map(|step| step.items.last()?.text()).collect()
+    }
+
     /// Whether a library is static unless the builder says otherwise.
     pub fn is_static(&self, target: &Target) -> bool {
         target.definitions.iter().all(|step| self.static_libraries.contains(&step.id))

@@ -163,6 +163,18 @@ fn installed_scripts<'p>(
     })
 }
 
+fn scripts_in_installed_folders(context: &Context) -> impl Iterator<Item = PathBuf> {
+    let installs = context.project.steps_named(&["install"]);
+    let installs = installs.filter(|step| step.position("DIRECTORY") == Some(0));
+    let folders = installs.flat_map(|step| {
+        let sources = step.items[1..].iter().take_while(|item| !item.is("DESTINATION"));
+        sources.filter_map(|item| path_of(context, step, item))
+    });
+    let files = folders
+        .flat_map(|folder| context.files().iter().filter(move |file| file.starts_with(&folder)));
+    files.filter(|path| path.extension().is_some_and(|end| end == "cmake")).cloned()
+}
+
 fn path_of(context: &Context, step: &Step, item: &Item) -> Option<PathBuf> {
     Some(normalize(&context.project[step.directory].source.join(item.text()?)))
 }
@@ -185,8 +197,10 @@ fn may_find_toolkit(context: &Context) -> bool {
                     .any(|word| word == "CUDAToolkit")
             })
     };
-    let mut installed = installed_scripts(context).map(|(_, _, path)| path);
-    templates.any(|file| finds_toolkit(&file.bytes))
+    let scripts = installed_scripts(context).map(|(_, _, path)| path);
+    let mut installed = scripts.chain(scripts_in_installed_folders(context));
+    project.steps_named(&["install"]).any(|step| step.has("EXPORT_PACKAGE_DEPENDENCIES"))
+        || templates.any(|file| finds_toolkit(&file.bytes))
         || project.steps().iter().any(|step| names_it(&step))
         || installed.any(|path| context.tree.read(&path).is_ok_and(|bytes| finds_toolkit(&bytes)))
 }

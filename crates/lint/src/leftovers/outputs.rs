@@ -17,6 +17,7 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
         return Vec::new();
     }
     let finds = Inherited::new(context.project, context.toolkit_finds());
+    let probes = context.probes();
     let mut findings = Vec::new();
     for (name, output) in inventory::outputs() {
         let reads = context.reads(name).iter().filter(|(step, read)| {
@@ -39,6 +40,7 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
             || output.module == Module::HomeGrown
             || output.own_lookup
             || is_toolkits
+            || probes.contains(name)
             || is_projects_own(context, name, output)
             || loaders.is_known_elsewhere(name)
             || scripts::passes(context, name)

@@ -22,7 +22,6 @@ pub(super) enum Guard {
 
 pub(super) struct Guards<'c, 'p> {
     context: &'c Context<'p>,
-    /// The variables that hold the result of a `check_…` command.
     probes: FxHashSet<String>,
     /// Where the project insists on one release, and which.
     pins: Vec<(Condition, Release)>,
@@ -30,13 +29,10 @@ pub(super) struct Guards<'c, 'p> {
 
 impl<'c, 'p> Guards<'c, 'p> {
     pub fn new(context: &'c Context<'p>) -> Self {
-        let project = context.project;
-        let checks = project.steps().iter().filter(|step| project.name(step).starts_with("check_"));
-        let probes = checks.filter_map(|step| step.items.last()?.text()).collect();
-        let finds = context.toolkit_finds().chain(project.loads());
+        let finds = context.toolkit_finds().chain(context.project.loads());
         let exact = finds.filter(|find| find.has("EXACT") && find.has("REQUIRED"));
         let pins = exact.filter_map(|find| Some((find.when, pinned(&find.word(1)?)?)));
-        Self { context, probes, pins: pins.unique().collect() }
+        Self { context, probes: context.probes(), pins: pins.unique().collect() }
     }
 
     pub fn of(&self, when: Condition, release: Release) -> Guard {
