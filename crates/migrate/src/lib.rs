@@ -123,13 +123,21 @@ fn prepare_and_migrate(
     tree: &mut Overlay,
     options: &Options,
 ) -> Result<Migration, Vec<Finding>> {
-    let reload = |tree: &Overlay| Project::load(tree, &original.files()[0].path);
-    let revived = (!tree.changes.is_empty()).then(|| reload(tree));
+    let apply = |changes: Vec<FileChange>, tree: &mut Overlay| {
+        let is_changed = !changes.is_empty();
+        *tree = tree.clone().with(changes);
+        is_changed.then(|| Project::load(tree, &original.files()[0].path))
+    };
+    let revived =
+        (!tree.changes.is_empty()).then(|| Project::load(tree, &original.files()[0].path));
     let project = revived.as_ref().unwrap_or(original);
+
+    let changes = prepare::drop_fallbacks(&gather(project, tree)).map_err(|it| vec![*it])?;
+    let pruned = apply(changes, tree);
+    let project = pruned.as_ref().unwrap_or(project);
+
     let (changes, open) = prepare::simplify(&gather(project, tree)).map_err(|it| vec![*it])?;
-    let is_changed = !changes.is_empty();
-    *tree = tree.clone().with(changes);
-    let prepared = is_changed.then(|| reload(tree));
+    let prepared = apply(changes, tree);
 
     let mut facts = gather(prepared.as_ref().unwrap_or(project), tree);
     facts.has_unseen_parent = matches!(open, Some(OpenProject::Parent));

@@ -1,9 +1,9 @@
 //! The migration as it is being put together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{Place, Site, Step, Version};
+use cumigrate_model::{FileId, Place, Site, Step, Version};
 use itertools::Itertools;
 
 use crate::FileChange;
@@ -133,6 +133,8 @@ pub(crate) struct Plan<'p> {
     /// The targets with options for their device link.
     pub device_link_sites: Vec<Site>,
     pub finds_toolkit: bool,
+    /// The files in which a comment already explains the mark for host options.
+    pub explains_mark: BTreeSet<FileId>,
     /// Sentences for the [`Overview`](crate::Overview).
     pub changes: Vec<String>,
 }
@@ -150,6 +152,7 @@ impl<'p> Plan<'p> {
             names_architectures: false,
             device_link_sites: Vec::new(),
             finds_toolkit: false,
+            explains_mark: BTreeSet::new(),
             changes: Vec::new(),
         }
     }

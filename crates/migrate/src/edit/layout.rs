@@ -62,7 +62,9 @@ impl<'p> Layout<'p> {
         let at = start_with_comments(bytes, &self.file.script, self.command.span.start);
         let starts_paragraph = at > 0 && is_blank(&bytes[line_start(bytes, at - 1)..at]);
         let (lead, gap) = set_off(&mut code, starts_paragraph || at == 0);
-        let [lead, gap] = [lead, gap || starts_paragraph].map(|it| if it { newline } else { "" });
+        let is_remark = code.last().is_some_and(|line| line.starts_with('#'));
+        let gap = gap || starts_paragraph && !is_remark;
+        let [lead, gap] = [lead, gap].map(|it| if it { newline } else { "" });
         (Span::new(at, at), format!("{lead}{}{}{newline}{gap}", self.margin, self.render(&code)))
     }
 

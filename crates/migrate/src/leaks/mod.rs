@@ -241,8 +241,10 @@ impl<'p> Guard<'_, 'p> {
         for call in self.facts.compiling() {
             plan.target(call.site).fallbacks.push((MARK, "ON"));
         }
-        let reason = format!("# nvcc does not get these for targets with {MARK}.");
-        plan.editor.insert_before(site, Rank::Settings, vec![reason]);
+        if plan.explains_mark.insert(site.file) {
+            let reason = format!("# nvcc does not get these for targets with {MARK}.");
+            plan.editor.insert_before(site, Rank::Settings, vec![reason]);
+        }
         format!("$<NOT:$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:$<TARGET_PROPERTY:{MARK}>>>>")
     }
 

@@ -10,24 +10,26 @@ use crate::facts::Facts;
 use crate::minimum::too_old_message;
 use crate::plan::Plan;
 
-/// No result could run in those branches, so they give way to a message. Says whether they did.
-pub(super) fn drop_for_old_cmake(facts: &Facts, plan: &mut Plan) -> bool {
-    let Some((too_old, needed)) = old_cmake(facts, plan.cmake_needed.0) else { return false };
+/// No result could run in those branches, so they give way to a message.
+pub(super) fn drop_for_old_cmake(facts: &Facts, plan: &mut Plan) {
+    let Some((too_old, needed)) = old_cmake(facts, plan.cmake_needed.0) else { return };
+    let is_fatal = facts.project.loads().any(|load| facts.is_essential(load));
+    let may_leave_uses =
+        is_fatal && facts.project.loads().any(|load| clause_around(facts, load, too_old).is_none());
     let mut clauses = Vec::new();
     for used in facts.project.legacy_uses() {
         let (step, is_read) = match used {
             Use::Command(step) | Use::Write(step, _) | Use::SourceProperty(step) => (step, false),
             Use::Read(step, _) => (step, true),
-            Use::Unreachable(_) => return false,
+            Use::Unreachable(_) => return,
         };
         match clause_around(facts, step, too_old) {
             Some(clause) => clauses.push(clause),
             // The other branch defines what is read below both.
-            None if is_read => {}
-            None => return false,
+            None if is_read || may_leave_uses => {}
+            None => return,
         }
     }
-    let is_fatal = facts.project.loads().any(|load| facts.is_essential(load));
     let message = too_old_message(needed, is_fatal);
     for clause in clauses.into_iter().unique_by(|clause| clause.site) {
         let file = clause.site.file;
@@ -37,7 +39,6 @@ pub(super) fn drop_for_old_cmake(facts: &Facts, plan: &mut Plan) -> bool {
         }
         plan.editor.replace_command(Site { file, command: body.start }, vec![message.clone()]);
     }
-    true
 }
 
 /// Where the loads' own tests find CMake older than `needed`, and the highest version they name.

@@ -13,12 +13,16 @@ use crate::plan::{Plan, Planned};
 
 pub(crate) use open::OpenProject;
 
+/// The scripts without the branches that only a CMake too old for the result enters.
+pub(crate) fn drop_fallbacks(facts: &Facts) -> Planned<Vec<FileChange>> {
+    let mut plan = Plan::new(facts);
+    fallbacks::drop_for_old_cmake(facts, &mut plan);
+    facts.finish(plan.editor)
+}
+
 /// The scripts as the migration is to see them, and whether their parent is unseen.
 pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<FileChange>, Option<OpenProject>)> {
     let mut plan = Plan::new(facts);
-    if fallbacks::drop_for_old_cmake(facts, &mut plan) {
-        return Ok((facts.finish(plan.editor)?, None));
-    }
     let open = open::load_module(facts, &mut plan);
     helpers::spell_out(facts, &mut plan);
     compilers::drop_default_nvcc(facts, &mut plan);
