@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cumigrate_model::{Condition, Site, Step, StepId};
 use itertools::Itertools;
 
-use super::flags_of;
+use super::given::{self, flags_of};
 use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_site, variable};
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
@@ -47,7 +47,7 @@ pub(super) fn early_blanking_spot<'p>(spread: &Spread<'_, 'p>) -> Option<&'p Ste
     let writes = facts
         .configs
         .iter()
-        .flat_map(|config| facts.writes(&format!("{}_{config}", super::GENERAL)))
+        .flat_map(|config| facts.writes(&given::variable(Some(config))))
         .map(|(step, _)| *step);
     let switches = facts.writes(PROPAGATE.name).iter().map(|(step, _)| *step);
     let is_usable = |anchor: &&Step| {
@@ -94,72 +94,88 @@ fn is_untouched(facts: &Facts, config: &str) -> bool {
     objects.all(|site| at_site(facts, site, Some(config)) == UNTOUCHED)
 }
 
+/// A statement before which build types are emptied, and the test under which they are.
+type Blanking = (StepId, Option<String>);
+
+/// The build types for each spot, gathered so that they can share one loop.
+#[derive(Default)]
+struct Gathered<'f, 'p> {
+    blanked: BTreeMap<Blanking, Vec<&'f str>>,
+    by_target: BTreeMap<Site, (Group<'f, 'p>, Vec<&'f str>)>,
+    by_directory: BTreeMap<StepId, Vec<&'f str>>,
+}
+
+fn negated(test: &str) -> String {
+    if test.contains(' ') { format!("NOT ({test})") } else { format!("NOT {test}") }
+}
+
 impl<'p> Forwarder<'_, '_, 'p> {
     pub(super) fn by_config(&self, plan: &mut Plan<'p>) -> Planned {
         let facts = self.spread.facts;
         let replaced = replaced_configs(facts);
-        // The build types to empty before each statement, and the test under which they are.
-        let mut blanked: BTreeMap<(StepId, Option<String>), Vec<&str>> = BTreeMap::new();
-        let mut by_target: BTreeMap<Site, (Group, Vec<&str>)> = BTreeMap::new();
-        let mut computed: BTreeMap<StepId, Vec<&str>> = BTreeMap::new();
+        let mut gathered = Gathered::default();
         for config in facts.configs.iter().map(String::as_str) {
             let is_replaced = replaced.contains(&config);
-            if !is_replaced && is_untouched(facts, config) {
-                continue;
-            }
-            for (group, flags) in self.groups(Some(config)) {
-                let emptied = if let Spot::Directory(anchor) = group.spot {
-                    if flags == HostFlags::Computed {
-                        computed.entry(anchor.id).or_default().push(config);
-                    } else {
-                        plan.add(group.spot, known_for_directory(config, &flags));
-                    }
-                    let unless = self.test_for(&group).map(|test| {
-                        if test.contains(' ') {
-                            format!("NOT ({test})")
-                        } else {
-                            format!("NOT {test}")
-                        }
-                    });
-                    (flags == NONE || unless.is_some()).then_some((anchor.id, unless))
-                } else {
-                    match &flags {
-                        HostFlags::Known { keeps_defaults, flags }
-                            if !(*keeps_defaults && is_replaced) =>
-                        {
-                            let options = as_nvcc_options(flags).join(";");
-                            self.add_options(plan, &group, Vec::new(), Some(config), &options);
-                        }
-                        _ => by_target
-                            .entry(group.sites[0].site)
-                            .or_insert((group.clone(), Vec::new()))
-                            .1
-                            .push(config),
-                    }
-                    is_replaced.then(|| self.blanking_spot(plan, &group, config)).transpose()?
-                };
-                if let Some(key) = emptied {
-                    blanked.entry(key).or_default().push(config);
-                }
+            if is_replaced || !is_untouched(facts, config) {
+                self.forward_config(plan, config, is_replaced, &mut gathered)?;
             }
         }
-        for (group, configs) in by_target.values() {
+        self.add_gathered(plan, gathered);
+        self.keep_asserts_in_modules(plan, &replaced);
+        Ok(())
+    }
+
+    /// Adds the known flags of one build type, and gathers what remains to be done for it.
+    fn forward_config<'g>(
+        &'g self,
+        plan: &mut Plan<'p>,
+        config: &'g str,
+        is_replaced: bool,
+        gathered: &mut Gathered<'g, 'p>,
+    ) -> Planned {
+        for (group, flags) in self.groups(Some(config)) {
+            let emptied = if let Spot::Directory(anchor) = group.spot {
+                if flags == HostFlags::Computed {
+                    gathered.by_directory.entry(anchor.id).or_default().push(config);
+                } else {
+                    plan.add(group.spot, known_for_directory(config, &flags));
+                }
+                let unless = self.test_for(&group).map(negated);
+                (flags == NONE || unless.is_some()).then_some((anchor.id, unless))
+            } else {
+                if let HostFlags::Known { keeps_defaults, flags } = &flags
+                    && !(*keeps_defaults && is_replaced)
+                {
+                    let options = as_nvcc_options(flags).join(";");
+                    self.add_options(plan, &group, Vec::new(), Some(config), &options);
+                } else {
+                    let entry = gathered.by_target.entry(group.sites[0].site);
+                    entry.or_insert((group.clone(), Vec::new())).1.push(config);
+                }
+                is_replaced.then(|| self.blanking_spot(plan, &group, config)).transpose()?
+            };
+            if let Some(blanking) = emptied {
+                gathered.blanked.entry(blanking).or_default().push(config);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_gathered(&self, plan: &mut Plan<'p>, gathered: Gathered<'_, 'p>) {
+        let facts = self.spread.facts;
+        for (group, configs) in gathered.by_target.values() {
             self.computed_for_target(plan, group, configs);
         }
-        for (anchor, configs) in computed {
+        for (anchor, configs) in gathered.by_directory {
             let lines =
                 for_each_config(facts, &configs, |config| self.computed_for_directory(config));
             plan.add(Spot::Directory(&facts.project[anchor]), lines);
         }
-        for ((anchor, test), mut configs) in blanked {
+        for ((anchor, test), mut configs) in gathered.blanked {
             configs.dedup();
-            plan.add(
-                Spot::Directory(&facts.project[anchor]),
-                guarded(test.as_deref(), blank(facts, &configs)),
-            );
+            let lines = guarded(test.as_deref(), blank(facts, &configs));
+            plan.add(Spot::Directory(&facts.project[anchor]), lines);
         }
-        self.keep_asserts_in_modules(plan, &replaced);
-        Ok(())
     }
 
     fn computed_for_directory(&self, config: &str) -> Lines {
@@ -180,27 +196,19 @@ impl<'p> Forwarder<'_, '_, 'p> {
 
     /// Where CMake's flags for a build type can be emptied, so that each target brings its own.
     /// Beside the language's own targets, that takes a test which leaves those out.
-    fn blanking_spot(
-        &self,
-        plan: &Plan,
-        group: &Group<'_, 'p>,
-        config: &str,
-    ) -> Planned<(StepId, Option<String>)> {
+    fn blanking_spot(&self, plan: &Plan, group: &Group<'_, 'p>, config: &str) -> Planned<Blanking> {
         let facts = self.spread.facts;
         let directories = group.steps().map(|step| step.directory).collect_vec();
         let beside = facts
-            .compile_calls()
-            .map(|call| call.step)
+            .compile_steps()
             .filter(|step| directories.contains(&step.directory))
             .collect_vec();
         let reaches_others = |anchor: &Step| {
-            let mut others = facts.compile_calls().filter(|call| {
-                call.step.id > anchor.id
-                    && facts.project.is_within(call.step.directory, anchor.directory)
-            });
-            others.any(|call| {
-                !directories.contains(&call.step.directory)
-                    && PROPAGATE.state(facts, [call.step].into_iter()) != Some(false)
+            facts.compile_steps().any(|step| {
+                step.id > anchor.id
+                    && facts.project.is_within(step.directory, anchor.directory)
+                    && !directories.contains(&step.directory)
+                    && PROPAGATE.state(facts, [step].into_iter()) != Some(false)
             })
         };
         let own = group.steps().exactly_one().ok().filter(|call| facts.is_at_file_scope(call));
@@ -216,13 +224,8 @@ impl<'p> Forwarder<'_, '_, 'p> {
             (PROPAGATE.state(facts, group.steps()) == Some(true) && test.is_some())
                 .then_some((anchor.id, test))
         };
-        match facts
-            .anchor(&beside)
-            .into_iter()
-            .chain(own)
-            .filter(|it| facts.is_mixed() || !reaches_others(it))
-            .find_map(fit)
-        {
+        let anchors = facts.anchor(&beside).into_iter().chain(own);
+        match anchors.filter(|it| facts.is_mixed() || !reaches_others(it)).find_map(fit) {
             Some(spot) => Ok(spot),
             None => facts.refuse(
                 group.sites[0].site,

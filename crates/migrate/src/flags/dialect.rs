@@ -1,15 +1,20 @@
 //! Keeps the C++ dialect of CUDA sources, which CMake would take from the C++ standard.
 
-use cumigrate_model::{Condition, Step, Symbol};
+use std::iter::once;
+
+use cumigrate_model::{Condition, Entry, Item, Step, Symbol};
+use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
+use super::GENERAL;
+use super::given::flags_of;
+use super::host::{self, CXX_FLAGS};
 use super::words::Flag;
-use super::{flags_of, host};
-use crate::edit::guarded;
+use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs::PROPAGATE;
 use crate::plan::{Plan, Planned};
-use crate::spread::Spread;
+use crate::spread::{Group, Spread};
 
 pub(super) const PROPERTY: &str = "CUDA_STANDARD";
 const DEFAULT: &str = "${CMAKE_CUDA_STANDARD_DEFAULT}";
@@ -53,7 +58,7 @@ fn choice(facts: &Facts, step: &Step, named: &[(Condition, Option<String>)]) -> 
 }
 
 fn of_nvcc_flags(facts: &Facts, call: &Call) -> Choice {
-    let named = |flag: &Flag<cumigrate_model::Item>| {
+    let named = |flag: &Flag<Item>| {
         (flag.words[0].when, flag.value.as_deref().and_then(year).map(str::to_owned))
     };
     choice(
@@ -72,53 +77,44 @@ pub(super) fn of_nvcc(facts: &Facts, site: &CallSite) -> Choice {
 }
 
 fn of_host(facts: &Facts, site: &CallSite) -> Choice {
-    let of_call = |call: &Call| {
-        let propagates = facts.switch(PROPAGATE.name, PROPAGATE.default, call.step);
-        let words = facts.value_at("CMAKE_CXX_FLAGS", call.step).words(call.step.when, facts.logic);
-        let forms = words.iter().flat_map(|word| {
-            word.value
-                .forms(facts.logic.and(word.when, propagates), facts.logic)
-                .unwrap_or_default()
-        });
-        // Flags that were taken apart and put together again may hold any dialect that the project names.
-        let is_computed = |word: &cumigrate_model::Item| {
-            matches!(
-                word.value.pieces[0].content.symbol(),
-                Some(Symbol::Computed { .. } | Symbol::Cache { .. } | Symbol::Element(_))
-            )
-        };
-        let names_dialect = || {
-            facts
-                .project
-                .steps()
-                .iter()
-                .flat_map(|step| &step.items)
-                .any(|item| item.value.outline().contains("-std="))
-        };
-        if propagates != Condition::NEVER
-            && (facts.has_unseen_parent || words.iter().any(is_computed) && names_dialect())
-        {
-            return Choice::Varies;
-        }
-        if propagates != Condition::NEVER && depends_on_build_type(facts, call.step) {
-            return Choice::Varies;
-        }
-        let named = forms.filter_map(|form| {
-            let outline = form.outline();
-            let dialect = outline.trim_start_matches('-').strip_prefix("std=")?;
-            // Only this one went to nvcc itself, and so to PTX too.
-            (call.format == Some(Format::Object) || dialect == "c++11")
-                .then(|| (form.when, year(dialect).map(str::to_owned)))
-        });
-        choice(facts, call.step, &named.collect_vec())
+    let otherwise = if facts.module == Module::HomeGrown { Choice::None } else { Choice::Varies };
+    let agreed = site.agreed(|call| of_host_flags(facts, call));
+    agreed.filter(|_| site.role != Role::WrapCuda).unwrap_or(otherwise)
+}
+
+fn of_host_flags(facts: &Facts, call: &Call) -> Choice {
+    let propagates = facts.switch(PROPAGATE.name, PROPAGATE.default, call.step);
+    let words = facts.value_at(CXX_FLAGS, call.step).words(call.step.when, facts.logic);
+    if propagates != Condition::NEVER
+        && (facts.has_unseen_parent
+            || may_hide_dialect(facts, &words)
+            || depends_on_build_type(facts, call.step))
+    {
+        return Choice::Varies;
+    }
+    let forms = words.iter().flat_map(|word| {
+        word.value.forms(facts.logic.and(word.when, propagates), facts.logic).unwrap_or_default()
+    });
+    let named = forms.filter_map(|form| {
+        let outline = form.outline();
+        let dialect = outline.trim_start_matches('-').strip_prefix("std=")?;
+        // Only this one went to nvcc itself, and so to PTX too.
+        (call.format == Some(Format::Object) || dialect == "c++11")
+            .then(|| (form.when, year(dialect).map(str::to_owned)))
+    });
+    choice(facts, call.step, &named.collect_vec())
+}
+
+/// Flags that were taken apart and put together again may hold any dialect that the project names.
+fn may_hide_dialect(facts: &Facts, words: &[Item]) -> bool {
+    let is_computed = |word: &Item| {
+        matches!(
+            word.value.pieces[0].content.symbol(),
+            Some(Symbol::Computed { .. } | Symbol::Cache { .. } | Symbol::Element(_))
+        )
     };
-    site.agreed(of_call)
-        .filter(|_| site.role != cumigrate_rules::inventory::Role::WrapCuda)
-        .unwrap_or(if facts.module == cumigrate_rules::inventory::Module::HomeGrown {
-            Choice::None
-        } else {
-            Choice::Varies
-        })
+    let mut items = facts.project.steps().iter().flat_map(|step| &step.items);
+    words.iter().any(is_computed) && items.any(|item| item.value.outline().contains("-std="))
 }
 
 fn depends_on_build_type(facts: &Facts, step: &Step) -> bool {
@@ -137,12 +133,12 @@ pub(super) fn fixed(facts: &Facts, site: &CallSite) -> Option<String> {
 
 /// Whether CMake may hand a C++ standard on to CUDA sources.
 fn is_inherited(facts: &Facts) -> bool {
-    let asks_for_newer = |feature: &cumigrate_model::Entry| {
+    let asks_for_newer = |feature: &Entry| {
         !feature.item.is("cxx_std_11") && feature.item.value.outline().contains("_std_")
     };
     ["CMAKE_CXX_STANDARD", "CMAKE_CUDA_STANDARD"]
         .iter()
-        .any(|name| !facts.writes(name).is_empty() && (name.contains("CXX") || facts.is_mixed()))
+        .any(|name| facts.is_written(name) && (name.contains("CXX") || facts.is_mixed()))
         || facts.has_unseen_parent
         || facts.targets.properties.iter().any(|property| property.name.is("CXX_STANDARD"))
         || facts.targets.all().flat_map(|target| &target.features).any(asks_for_newer)
@@ -151,23 +147,11 @@ fn is_inherited(facts: &Facts) -> bool {
 /// Sets the dialect wherever the flags' own writes do not. `mirrored` says that they do.
 pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan<'p>) -> Planned {
     let facts = spread.facts;
-    let wants = |site: &CallSite| {
-        let in_options = site
-            .calls
-            .iter()
-            .flat_map(|call| &call.options)
-            .any(|(_, option)| option.value.outline().contains("-std"));
-        match of_nvcc(facts, site) {
-            Choice::Always(_) | Choice::Either if mirrored && !in_options => None,
-            Choice::Always(year) => Some((Choice::Always(year), false)),
-
-            of_nvcc => Some((of_host(facts, site), mirrored && of_nvcc == Choice::Varies)),
-        }
-    };
+    let wants = |site: &CallSite| wanted(facts, site, mirrored);
     let varies = facts
         .compiling()
         .any(|site| matches!(wants(site), Some((Choice::Varies | Choice::Either, _))));
-    let watched = ["CMAKE_CXX_FLAGS", PROPAGATE.name, super::GENERAL];
+    let watched = [CXX_FLAGS, PROPAGATE.name, GENERAL];
     for group in spread.groups(if varies || mirrored { &watched } else { &[] }, wants) {
         let Some((choice, may_be_set)) = wants(group.sites[0]) else {
             continue;
@@ -188,31 +172,47 @@ pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan
                 let reason =
                     "# CUDA sources keep nvcc's default dialect, and do not take the C++ standard."
                         .to_owned();
-                std::iter::once(reason).chain(fallback).collect()
+                once(reason).chain(fallback).collect()
             }
             Choice::Always(year) => vec![plan.property_line(group.spot, PROPERTY, &year)],
             Choice::None => fallback.into_iter().collect(),
-            Choice::Varies | Choice::Either => {
-                let (mut preparation, mut flags) = (Vec::new(), "CMAKE_CXX_FLAGS".to_owned());
-                if group.steps().any(|step| depends_on_build_type(facts, step)) {
-                    let config = facts.unused_name("build_type");
-                    preparation.push(format!("string(TOUPPER \"${{CMAKE_BUILD_TYPE}}\" {config})"));
-                    flags = format!("\"${{{flags}}} ${{{flags}_${{{config}}}}}\"");
-                }
-                let mut test = format!(r#"{flags} MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#);
-                if PROPAGATE.state(facts, group.steps()).is_none() {
-                    test = format!("({}) AND {test}", PROPAGATE.keep(facts, plan)?);
-                }
-                let otherwise = fallback.into_iter().flat_map(|line| ["else()".to_owned(), line]);
-                let named = plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}");
-                [
-                    preparation,
-                    guarded(Some(&test), std::iter::once(named).chain(otherwise).collect()),
-                ]
-                .concat()
-            }
+            Choice::Varies | Choice::Either => read_from_host_flags(facts, &group, fallback, plan)?,
         };
         plan.add(group.spot, guarded(unless_set, lines));
     }
     Ok(())
+}
+
+/// The dialect that a call still needs, and whether the flags' own writes may have set another.
+fn wanted(facts: &Facts, site: &CallSite, mirrored: bool) -> Option<(Choice, bool)> {
+    let mut options = site.calls.iter().flat_map(|call| &call.options);
+    let in_options = options.any(|(_, option)| option.value.outline().contains("-std"));
+    match of_nvcc(facts, site) {
+        Choice::Always(_) | Choice::Either if mirrored && !in_options => None,
+        Choice::Always(year) => Some((Choice::Always(year), false)),
+        of_nvcc => Some((of_host(facts, site), mirrored && of_nvcc == Choice::Varies)),
+    }
+}
+
+/// Lines that take the dialect from the C++ flags at configure time.
+fn read_from_host_flags(
+    facts: &Facts,
+    group: &Group,
+    fallback: Option<String>,
+    plan: &mut Plan,
+) -> Planned<Lines> {
+    let (mut lines, mut flags) = (Vec::new(), CXX_FLAGS.to_owned());
+    if group.steps().any(|step| depends_on_build_type(facts, step)) {
+        let config = facts.unused_name("build_type");
+        lines.push(format!("string(TOUPPER \"${{CMAKE_BUILD_TYPE}}\" {config})"));
+        flags = format!("\"${{{flags}}} ${{{flags}_${{{config}}}}}\"");
+    }
+    let mut test = format!(r#"{flags} MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#);
+    if PROPAGATE.state(facts, group.steps()).is_none() {
+        test = format!("({}) AND {test}", PROPAGATE.keep(facts, plan)?);
+    }
+    let otherwise = fallback.into_iter().flat_map(|line| ["else()".to_owned(), line]);
+    let named = plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}");
+    lines.extend(guarded(Some(&test), once(named).chain(otherwise).collect()));
+    Ok(lines)
 }

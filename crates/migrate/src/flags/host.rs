@@ -5,14 +5,15 @@ use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
 use super::build_types::{blank, early_blanking_spot};
-use super::{dialect, flags_of};
+use super::dialect::{self, Choice};
+use super::given::flags_of;
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
 use crate::inputs::{self, PROPAGATE};
 use crate::plan::{Plan, Planned, Spot};
 use crate::spread::{Group, Spread};
 
-const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
+pub(super) const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
 
 /// What a call gave the host compiler from one variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,25 +58,15 @@ fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
         .iter()
         .map(|word| word.text().filter(|text| word.when == Condition::ALWAYS && is_plain(text)))
         .collect();
-    match flags {
-        // nvcc's own -O, which CMake's defaults hold, would beat the project's.
-        Some(flags)
-            if name != CXX_FLAGS
-                && defaults != Condition::NEVER
-                && flags.iter().any(|flag| flag.starts_with("-O")) =>
-        {
-            HostFlags::Computed
-        }
-        Some(flags)
-            if is_written
-                && (name == CXX_FLAGS
-                    || [Condition::ALWAYS, Condition::NEVER].contains(&defaults)) =>
-        {
-            HostFlags::Known {
-                keeps_defaults: name == CXX_FLAGS || defaults == Condition::ALWAYS,
-                flags,
-            }
-        }
+    let Some(flags) = flags.filter(|_| is_written) else { return HostFlags::Computed };
+    if name == CXX_FLAGS {
+        return HostFlags::Known { keeps_defaults: true, flags };
+    }
+    // nvcc's own -O, which CMake's defaults hold, would beat the project's.
+    let has_level = flags.iter().any(|flag| flag.starts_with("-O"));
+    match defaults {
+        Condition::NEVER => HostFlags::Known { keeps_defaults: false, flags },
+        Condition::ALWAYS if !has_level => HostFlags::Known { keeps_defaults: true, flags },
         _ => HostFlags::Computed,
     }
 }
@@ -166,47 +157,56 @@ impl<'p> Forwarder<'_, '_, 'p> {
     }
 
     fn general(&self, plan: &mut Plan<'p>) {
-        let (facts, scratch) = (self.spread.facts, &self.scratch);
+        let scratch = &self.scratch;
         for (group, flags) in self.groups(None).into_iter().filter(|(_, flags)| *flags != UNTOUCHED)
         {
             plan.changes.push(
                 "`CMAKE_CXX_FLAGS` are handed to nvcc's host compiler explicitly.".to_owned(),
             );
-            let mut lines = Vec::new();
-            let (command_line, options) = if let HostFlags::Known { flags, .. } = &flags {
-                (as_nvcc_options(flags).join(" "), as_nvcc_options(flags).join(";"))
-            } else {
-                lines.push(self.escaped(CXX_FLAGS));
-                let has_old_dialect = group
-                    .steps()
-                    .any(|step| facts.value_at(CXX_FLAGS, step).outline().contains("-std=c++11"));
-                if has_old_dialect
-                    && group.sites.iter().any(|site| {
-                        dialect::of_nvcc(facts, site) != dialect::Choice::None
-                            && dialect::fixed(facts, site).as_deref() != Some("11")
-                    })
-                {
-                    lines.push(format!(
-                        r#"string(REPLACE "-std=c++11" "" {scratch} "${{{scratch}}}")"#
-                    ));
+            let (mut lines, command_line, options) = match &flags {
+                HostFlags::Known { flags, .. } => {
+                    let options = as_nvcc_options(flags);
+                    (Lines::new(), options.join(" "), options.join(";"))
                 }
-                (format!(r#"-Xcompiler \"${{{scratch}}}\""#), format!("-Xcompiler=${{{scratch}}}"))
+                HostFlags::Computed => (
+                    self.copy_general(&group),
+                    format!(r#"-Xcompiler \"${{{scratch}}}\""#),
+                    format!("-Xcompiler=${{{scratch}}}"),
+                ),
             };
             if let Spot::Directory(_) = group.spot {
-                // The project's own -Xcompiler options came later, and so won.
-                let has_own = group.sites.iter().flat_map(|site| &site.calls).any(|call| {
-                    flags_of(facts, call, None).iter().any(|flag| flag.is("--compiler-options"))
-                });
                 lines.insert(0, "# nvcc's host compiler needs the C++ flags too.".to_owned());
-                lines.push(if has_own {
-                    format!("set(CMAKE_CUDA_FLAGS \"{command_line} ${{CMAKE_CUDA_FLAGS}}\")")
-                } else {
-                    format!("string(APPEND CMAKE_CUDA_FLAGS \" {command_line}\")")
-                });
+                lines.push(self.add_to_cuda_flags(&group, &command_line));
                 plan.add(group.spot, guarded(self.test_for(&group), lines));
             } else {
                 self.add_options(plan, &group, lines, None, &options);
             }
+        }
+    }
+
+    /// Lines that copy the C++ flags, without a `-std=c++11` that nvcc's own dialect overrode.
+    fn copy_general(&self, group: &Group<'_, 'p>) -> Lines {
+        let (facts, scratch) = (self.spread.facts, &self.scratch);
+        let has_old = |step| facts.value_at(CXX_FLAGS, step).outline().contains("-std=c++11");
+        let names_other = |site: &&CallSite| {
+            dialect::of_nvcc(facts, site) != Choice::None
+                && dialect::fixed(facts, site).as_deref() != Some("11")
+        };
+        let mut lines = vec![self.escaped(CXX_FLAGS)];
+        if group.steps().any(has_old) && group.sites.iter().any(names_other) {
+            lines.push(format!(r#"string(REPLACE "-std=c++11" "" {scratch} "${{{scratch}}}")"#));
+        }
+        lines
+    }
+
+    fn add_to_cuda_flags(&self, group: &Group, command_line: &str) -> String {
+        let calls = group.sites.iter().flat_map(|site| &site.calls);
+        let mut flags = calls.flat_map(|call| flags_of(self.spread.facts, call, None));
+        // The project's own -Xcompiler options came later, and so won.
+        if flags.any(|flag| flag.is("--compiler-options")) {
+            format!("set(CMAKE_CUDA_FLAGS \"{command_line} ${{CMAKE_CUDA_FLAGS}}\")")
+        } else {
+            format!("string(APPEND CMAKE_CUDA_FLAGS \" {command_line}\")")
         }
     }
 

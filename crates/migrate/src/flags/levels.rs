@@ -1,12 +1,13 @@
 //! Keeps the optimisation level that won before. nvcc's own `-O` beats the host compiler's, and
 //! CMake's defaults for CUDA use it.
 
-use super::flags_of;
-use crate::facts::{Call, Facts, Format};
+use super::given::{flags_of, when_any};
+use crate::facts::{Call, Facts, Format, STANDARD_CONFIGS};
 use crate::plan::Plan;
 use crate::spread::Spread;
 
-/// The build types whose level, now nvcc's own, would beat one that the project gives the host compiler.
+/// The build types whose level, now nvcc's own, would beat one that the project gives the host
+/// compiler.
 pub(super) fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
     let has_level = |call: &Call, config: Option<&str>| {
         let flags = flags_of(facts, call, config);
@@ -15,13 +16,8 @@ pub(super) fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
         let by_host = flags
             .iter()
             .filter(|flag| flag.is("--compiler-options") && flag.value.iter().any(is_level));
-        let by_nvcc = facts
-            .logic
-            .any(flags.iter().filter(|flag| flag.is("--optimize")).map(|flag| flag.words[0].when));
-        facts.logic.overlap(
-            facts.logic.unless(call.step.when, by_nvcc),
-            facts.logic.any(by_host.map(|flag| flag.words[0].when)),
-        )
+        let by_nvcc = when_any(facts, flags.iter().filter(|flag| flag.is("--optimize")));
+        facts.logic.overlap(facts.logic.unless(call.step.when, by_nvcc), when_any(facts, by_host))
     };
     let is_overridden = |config: &&str| {
         facts.compile_calls().any(|call| {
@@ -29,7 +25,7 @@ pub(super) fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
                 && (has_level(call, None) || has_level(call, Some(config)))
         })
     };
-    crate::facts::STANDARD_CONFIGS[1..].iter().copied().filter(is_overridden).collect()
+    STANDARD_CONFIGS[1..].iter().copied().filter(is_overridden).collect()
 }
 
 pub(super) fn yield_to_host_level<'p>(

@@ -3,13 +3,16 @@
 use cumigrate_model::Value;
 use itertools::Itertools;
 
-use super::variables::Taken;
-use super::words::{Flag, Word};
-use super::{
-    add_device_link_options, architectures, dialect, evaluated, matters_to_device_link, words,
-};
+use super::device_link::{add_device_link_options, matters_to_device_link};
+use super::dialect::{self, Choice};
+use super::extraction::Extraction;
+use super::given::evaluated;
+use super::layout::as_command_line;
+use super::taken::Taken;
+use super::words::{Flag, Word, written_flags};
 use crate::edit::{Lines, Rank};
 use crate::facts::{Call, CallSite, Facts, Format};
+use crate::linking::is_device_linked;
 use crate::plan::{Plan, Spot};
 use crate::targets::{is_keyword_argument, options_position};
 
@@ -26,7 +29,11 @@ pub(super) struct Options<'f, 'p> {
 }
 
 impl<'f, 'p> Options<'f, 'p> {
-    pub fn of(facts: &Facts<'p>, plan: &Plan, site: &'f CallSite<'p>) -> Self {
+    pub fn all(facts: &'f Facts<'p>, plan: &Plan) -> Vec<Self> {
+        facts.compiling().map(|site| Self::of(facts, plan, site)).collect()
+    }
+
+    fn of(facts: &Facts<'p>, plan: &Plan, site: &'f CallSite<'p>) -> Self {
         let count = facts.project[site.site].arguments.len();
         let start = options_position(facts, site).unwrap_or(count);
         let (mut positions, mut config) = (Vec::new(), None);
@@ -53,24 +60,19 @@ impl<'f, 'p> Options<'f, 'p> {
         let runs = positions.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1);
         let sections = runs.map(|run| {
             let range = run[0].1..run[run.len() - 1].1 + 1;
-            Some((run[0].0.clone(), words::written_flags(facts, &plan.editor, site.site, range)?))
+            Some((run[0].0.clone(), written_flags(facts, &plan.editor, site.site, range)?))
         });
         Self { site, sections: sections.collect(), positions: Some(positions) }
     }
 
-    pub fn apply(
-        &self,
-        facts: &Facts,
-        architectures: Option<&architectures::Extraction>,
-        plan: &mut Plan,
-    ) {
+    pub fn apply(&self, facts: &Facts, architectures: Option<&Extraction>, plan: &mut Plan) {
         let Some(positions) = &self.positions else {
             return self.split_at_configure_time(facts, plan);
         };
         let site = self.site.site;
         let taken = Taken {
             architectures,
-            dialect: matches!(dialect::of_nvcc(facts, self.site), dialect::Choice::Always(_)),
+            dialect: matches!(dialect::of_nvcc(facts, self.site), Choice::Always(_)),
         };
         for config in positions.iter().map(|(config, _)| config.as_deref()).unique().sorted() {
             let Some(sections) = &self.sections else {
@@ -85,7 +87,7 @@ impl<'f, 'p> Options<'f, 'p> {
             let mut flags =
                 sections.flat_map(|(_, flags)| taken.remaining(site, flags)).collect_vec();
             // The language hands a builder's value of its own variable to nvcc by itself.
-            if config.is_none() && facts.writes("CMAKE_CUDA_FLAGS").is_empty() {
+            if config.is_none() && !facts.is_written("CMAKE_CUDA_FLAGS") {
                 flags.retain(|flag| flag.words[0].source != "${CMAKE_CUDA_FLAGS}");
             }
             match flags
@@ -149,7 +151,7 @@ impl<'f, 'p> Options<'f, 'p> {
             .iter()
             .flat_map(|call| &call.options)
             .map(|(_, option)| option.value.clone());
-        let preparation = super::as_command_line(&joined, text, given);
+        let preparation = as_command_line(&joined, text, given);
         self.add(facts, plan, preparation, config, &format!("SHELL:${{{joined}}}"));
     }
 
@@ -175,10 +177,10 @@ impl<'f, 'p> Options<'f, 'p> {
         };
         // FindCUDA gave the device link only the options for all build types.
         if config.is_none()
-            && crate::linking::is_device_linked(facts, self.site)
+            && is_device_linked(facts, self.site)
             && self.site.calls.iter().any(matters)
         {
-            add_device_link_options(plan, spot, config, options);
+            add_device_link_options(plan, self.site.site, config, options);
         }
     }
 }

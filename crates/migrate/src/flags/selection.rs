@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{Meaning, Site, Step, Value};
+use cumigrate_model::{Meaning, Read, Site, Step, Value};
 use cumigrate_rules::gpus::{self, Gpu};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
+use regex::regex;
 
 use super::architectures::merge;
 use crate::edit::{Lines, Rank};
-use crate::facts::{Facts, pattern};
+use crate::facts::Facts;
 use crate::plan::{Plan, Planned, command};
 
 /// CMake fills this from 3.24 on, with a message where it finds no GPU.
@@ -54,7 +55,7 @@ pub(super) fn has_equivalent(facts: &Facts, site: Site) -> bool {
         Wish::Auto => true,
         Wish::Computed => {
             let mut items = facts.project.steps().iter().flat_map(|step| &step.items);
-            !items.any(|item| pattern(r"\d\.\d\(\d").is_match(&item.value.outline()))
+            !items.any(|item| regex!(r"\d\.\d\(\d").is_match(&item.value.outline()))
         }
     }
 }
@@ -114,10 +115,9 @@ fn detection(facts: &Facts, step: &Step, plan: &mut Plan) -> Lines {
     note_detection(facts, step, true, plan);
     let result = plan.editor.argument(step.site, 0);
     let spell = |gpu: &Gpu| gpus::dotted(gpu.number) + if gpu.is_ptx { "+PTX" } else { "" };
+    let dotted = r#"";?([0-9]+)([0-9])[-a-z]*" " \\1.\\2""#;
     detected_or_common(
-        format!(
-            r#"string(REGEX REPLACE ";?([0-9]+)([0-9])[-a-z]*" " \\1.\\2" {result} "${{{NATIVE}}}")"#
-        ),
+        format!(r#"string(REGEX REPLACE {dotted} {result} "${{{NATIVE}}}")"#),
         format!("set({result} {})", common().iter().map(spell).join(" ")),
     )
 }
@@ -125,19 +125,7 @@ fn detection(facts: &Facts, step: &Step, plan: &mut Plan) -> Lines {
 fn selection(facts: &Facts, step: &Step, is_named: bool, plan: &mut Plan) -> Lines {
     let site = step.site;
     let result = plan.editor.argument_for_quotes(site, 0);
-    let readers = facts.project.visits(site).flat_map(|visit| &visit.writes);
-    let readers = readers.flat_map(|write| facts.reads(&format!("{}_readable", write.name)));
-    let readers = readers.collect_vec();
-    let is_shown = |(step, read): &&(&Step, &cumigrate_model::Read)| {
-        facts.project.name(step) == "message" && read.spelled.is_some()
-    };
-    // A message can show the architectures themselves.
-    let shows_result = is_named && !result.contains('$') && readers.iter().all(is_shown);
-    for (_, read) in readers.iter().filter(|_| shows_result) {
-        read.spelled.inspect(|&span| plan.editor.replace(read.place.file, span, &result));
-    }
-    let needs_readable = !readers.is_empty() && !shows_result;
-
+    let needs_readable = redirect_readable(facts, site, &result, is_named, plan);
     let mut lines = match wish(facts, site) {
         Wish::Known(gpus) => return known(&gpus, &result, is_named, needs_readable),
         Wish::Auto => {
@@ -149,24 +137,54 @@ fn selection(facts: &Facts, step: &Step, is_named: bool, plan: &mut Plan) -> Lin
             )
         }
         Wish::Computed => {
-            let arguments = (0..step.arguments.len()).map(|at| plan.editor.argument(site, at));
-            vec![format!("{}({})", function_name(facts), arguments.collect_vec().join(" "))]
+            vec![format!("{}({})", function_name(facts), plan.editor.arguments(site).join(" "))]
         }
     };
     let defaults = words(facts, step).with_defaults(facts.logic).texts(step.when, facts.logic);
     let is_default = defaults.is_some_and(|texts| texts.iter().all(|(_, text)| is_auto(text)));
     note_detection(facts, step, is_default, plan);
     if needs_readable {
-        let readable = format!("{result}_readable");
-        lines.extend([
-            format!(r#"string(REGEX REPLACE "([0-9]+)[(0-9)]*-real;?" "sm_\\1 " {readable} "${{{result}}}")"#),
-            format!(r#"string(REGEX REPLACE "([0-9]+)-virtual;?" "compute_\\1 " {readable} "${{{readable}}}")"#),
-        ]);
+        lines.extend(as_readable(&result));
     }
     if !is_named {
         lines.extend(as_flags(&result, wish(facts, site) == Wish::Computed));
     }
     lines
+}
+
+/// Lets messages read the result in place of its `_readable` form where they can, and says
+/// whether that form is still needed.
+fn redirect_readable(
+    facts: &Facts,
+    site: Site,
+    result: &str,
+    is_named: bool,
+    plan: &mut Plan,
+) -> bool {
+    let readers = facts.project.visits(site).flat_map(|visit| &visit.writes);
+    let readers = readers.flat_map(|write| facts.reads(&format!("{}_readable", write.name)));
+    let readers = readers.collect_vec();
+    let is_shown = |(step, read): &&(&Step, &Read)| {
+        facts.project.name(step) == "message" && read.spelled.is_some()
+    };
+    // A message can show the architectures themselves.
+    let shows_result = is_named && !result.contains('$') && readers.iter().all(is_shown);
+    for (_, read) in readers.iter().filter(|_| shows_result) {
+        read.spelled.inspect(|&span| plan.editor.replace(read.place.file, span, result));
+    }
+    !readers.is_empty() && !shows_result
+}
+
+/// Lines that turn a variable's architectures into its `_readable` form.
+fn as_readable(result: &str) -> Lines {
+    let readable = format!("{result}_readable");
+    let replace = |from: &str, to: &str, input: &str| {
+        format!(r#"string(REGEX REPLACE "{from}" "{to}" {readable} "${{{input}}}")"#)
+    };
+    vec![
+        replace("([0-9]+)[(0-9)]*-real;?", r"sm_\\1 ", result),
+        replace("([0-9]+)-virtual;?", r"compute_\\1 ", &readable),
+    ]
 }
 
 fn known(gpus: &[Gpu], result: &str, is_named: bool, needs_readable: bool) -> Lines {

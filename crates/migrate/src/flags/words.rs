@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use cumigrate_model::{Site, Step, Value};
+use cumigrate_model::{Site, Step, Symbol, Value};
 use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::{Segment, Span};
 use itertools::Itertools;
 
-use super::writes::SimpleWrite;
+use super::given::evaluated;
 use crate::edit::{Editor, decode, escape};
 use crate::facts::Facts;
 
@@ -44,6 +44,11 @@ pub(super) struct Flag<W> {
 impl<W> Flag<W> {
     pub fn is(&self, long: &str) -> bool {
         self.long == Some(long)
+    }
+
+    /// Whether nvcc no longer has the option.
+    pub fn is_removed(&self) -> bool {
+        self.is("--host-compilation") || self.is("--device-emulation")
     }
 }
 
@@ -161,7 +166,7 @@ pub(super) fn values<'p>(facts: &Facts<'p>, site: Site, reference: Span) -> Vec<
         .collect_vec();
     if values.is_empty() {
         // The environment, or a computed name.
-        let unknown = Value::from(cumigrate_model::Symbol::Environment("".into()));
+        let unknown = Value::from(Symbol::Environment("".into()));
         values.extend(facts.project.visits(site).map(|step| (step, unknown.clone())));
     }
     values
@@ -190,7 +195,7 @@ impl Flag<Word> {
                 let is_unknown = word.is_reference
                     && value.symbols().any(|symbol| !Facts::is_single_word(symbol));
                 let has_pairs =
-                    super::evaluated(facts, &value, step).iter().any(|flag| flag.words.len() > 1);
+                    evaluated(facts, &value, step).iter().any(|flag| flag.words.len() > 1);
                 let outline = value.outline();
                 shape.may_be_list |= if is_unknown {
                     !Facts::is_never_a_list(&value)
@@ -228,57 +233,4 @@ impl Flag<Word> {
             (false, _, words) => Some(words.iter().map(|word| word.source.as_str()).join("=")),
         }
     }
-}
-
-/// A command of the given head and parts of a write, on the lines and with the comments that they had.
-pub(super) fn lay_out(
-    facts: &Facts,
-    editor: &Editor,
-    write: &SimpleWrite,
-    head: &str,
-    parts: &[(usize, String)],
-    row: impl Fn(&[&str]) -> String,
-) -> String {
-    let site = write.site;
-    // A comment belongs to the flag before it on its line, or else to the next one.
-    let stays = |comment: &Span| {
-        let starts = || write.flags.iter().map(|flag| flag.words[0].start);
-        let beside = starts().rfind(|&start| {
-            start < comment.start && editor.on_one_line(site.file, start, comment.start)
-        });
-        let owner = beside.or(starts().find(|&start| start > comment.start));
-        owner.is_none_or(|owner| {
-            parts.iter().any(|(start, _)| editor.on_one_line(site.file, *start, owner))
-        })
-    };
-    let mut comments = editor.comments_in(site).filter(stays).peekable();
-    let text_of = |span: Span| decode(&facts.project[site.file].bytes[span.range()]);
-    let mut text = head.to_owned();
-    let mut previous = facts.project[site].span.start;
-    let mut ends_in_comment = false;
-    for line in parts.chunk_by(|a, b| editor.on_one_line(site.file, a.0, b.0)) {
-        let start = line[0].0;
-        while let Some(comment) = comments.next_if(|comment| comment.start < start) {
-            text.push('\n');
-            text += &text_of(comment);
-        }
-        let is_short = parts.len() == 1 && text == head;
-        text.push(if is_short || editor.on_one_line(site.file, previous, start) {
-            ' '
-        } else {
-            '\n'
-        });
-        text += &row(&line.iter().map(|(_, part)| part.as_str()).collect_vec());
-        let trailing =
-            comments.next_if(|comment| editor.on_one_line(site.file, start, comment.start));
-        ends_in_comment = trailing.is_some();
-        text.extend(trailing.map(|comment| format!(" {}", text_of(comment))));
-        previous = start;
-    }
-    for comment in comments {
-        text.push('\n');
-        text += &text_of(comment);
-        ends_in_comment = true;
-    }
-    text + if ends_in_comment { "\n)" } else { ")" }
 }

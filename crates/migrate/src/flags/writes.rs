@@ -1,8 +1,10 @@
 //! The commands that build up a variable of flags.
 
-use cumigrate_model::{Destination, Site, Step};
+use cumigrate_model::{Destination, ReadForm, Site, Step};
+use cumigrate_rules::nvcc::{self, Takes};
 use itertools::Itertools;
 
+use super::GENERAL;
 use super::words::{Flag, Word, written_flags};
 use crate::edit::Editor;
 use crate::facts::Facts;
@@ -24,60 +26,63 @@ pub(super) fn simple_writes<'p>(
     name: &str,
 ) -> Option<Vec<SimpleWrite<'p>>> {
     let writes = facts.writes(name).iter().unique_by(|(step, _)| step.site);
-    let simple = writes.map(|&(step, write)| {
-        write.spelled.filter(|_| write.destination == Destination::Scope)?;
-        let command = facts.project.name(step);
-        let first = match (command, step.word(0).as_deref()) {
-            ("set" | "unset", _) => 1,
-            ("list" | "string", Some("APPEND")) => 2,
-            _ => return None,
-        };
-        let mut flags = written_flags(
-            facts,
-            editor,
-            step.site,
-            first..facts.project[step.site].arguments.len(),
-        )?;
-        let own = step
-            .reads
-            .iter()
-            .filter(|read| *read.name == *name && read.form == cumigrate_model::ReadForm::Reference)
-            .map(|read| read.place.span)
-            .collect_vec();
-        let leads = flags.first().is_some_and(|flag| {
-            first == 1 && flag.is_reference() && own.contains(&flag.words[0].references[0])
-        });
-        // `string(APPEND)` without a space continues the last word.
-        let is_glued = command == "string"
-            && step.arguments.get(2).is_some_and(|added| !added.outline().starts_with([' ', ';']))
-            && facts.value_at(name, step).outline().ends_with(|last| last != ' ');
-        // Another of FindCUDA's variables has yet to get its new name.
-        let reads_kin = step
-            .reads
-            .iter()
-            .any(|read| read.name.starts_with(super::GENERAL) && *read.name != *name);
-        if reads_kin
-            || own.len() > usize::from(leads)
-            || is_glued
-            || flags.last().is_some_and(lacks_value)
-        {
-            return None;
-        }
-        flags.drain(..usize::from(leads));
-        let steps = facts.project.visits(step.site).collect();
-        Some(SimpleWrite {
-            site: step.site,
-            steps,
-            appends: leads || first == 2,
-            is_set: first == 1,
-            flags,
+    writes
+        .map(|&(step, write)| {
+            write.spelled.filter(|_| write.destination == Destination::Scope)?;
+            simple_write(facts, editor, name, step)
         })
+        .collect()
+}
+
+fn simple_write<'p>(
+    facts: &Facts<'p>,
+    editor: &Editor,
+    name: &str,
+    step: &'p Step,
+) -> Option<SimpleWrite<'p>> {
+    let command = facts.project.name(step);
+    let first = match (command, step.word(0).as_deref()) {
+        ("set" | "unset", _) => 1,
+        ("list" | "string", Some("APPEND")) => 2,
+        _ => return None,
+    };
+    let mut flags =
+        written_flags(facts, editor, step.site, first..facts.project[step.site].arguments.len())?;
+    let own = step
+        .reads
+        .iter()
+        .filter(|read| *read.name == *name && read.form == ReadForm::Reference)
+        .map(|read| read.place.span)
+        .collect_vec();
+    let leads = flags.first().is_some_and(|flag| {
+        first == 1 && flag.is_reference() && own.contains(&flag.words[0].references[0])
     });
-    simple.collect()
+    // `string(APPEND)` without a space continues the last word.
+    let is_glued = command == "string"
+        && step.arguments.get(2).is_some_and(|added| !added.outline().starts_with([' ', ';']))
+        && facts.value_at(name, step).outline().ends_with(|last| last != ' ');
+    // Another of FindCUDA's variables has yet to get its new name.
+    let reads_kin =
+        step.reads.iter().any(|read| read.name.starts_with(GENERAL) && *read.name != *name);
+    if reads_kin
+        || own.len() > usize::from(leads)
+        || is_glued
+        || flags.last().is_some_and(lacks_value)
+    {
+        return None;
+    }
+    flags.drain(..usize::from(leads));
+    let steps = facts.project.visits(step.site).collect();
+    Some(SimpleWrite {
+        site: step.site,
+        steps,
+        appends: leads || first == 2,
+        is_set: first == 1,
+        flags,
+    })
 }
 
 fn lacks_value(flag: &Flag<Word>) -> bool {
-    let option = cumigrate_rules::nvcc::option(&flag.words[0].source);
-    flag.value.is_none()
-        && option.is_some_and(|option| option.takes != cumigrate_rules::nvcc::Takes::None)
+    let option = nvcc::option(&flag.words[0].source);
+    flag.value.is_none() && option.is_some_and(|option| option.takes != Takes::None)
 }

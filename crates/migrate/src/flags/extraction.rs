@@ -1,0 +1,329 @@
+//! Decides whether the architectures can leave the flags, and works out what stands for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cumigrate_model::{Condition, Place, Read, ReadForm, Site, Step, Value};
+use cumigrate_rules::inventory::{Module, Role};
+use cumigrate_syntax::Span;
+use itertools::Itertools;
+
+use super::architectures::{
+    equivalent, has_architectures, is_architecture, is_retired, merge, when_named,
+};
+use super::given::{evaluated, flags_of, is_looked_into, is_opaque};
+use super::options::Options;
+use super::words::{Flag, Word, values};
+use super::writes::{SimpleWrite, simple_writes};
+use super::{GENERAL, home_grown, selection};
+use crate::edit::Lines;
+use crate::facts::{Call, Facts, Format};
+use crate::language::{ARCHITECTURES, own_architecture_steps};
+use crate::plan::Plan;
+use crate::spread::Spread;
+
+/// The flags of a whole project that were taken out, and what stands for them.
+#[derive(Default)]
+pub(super) struct Extraction {
+    /// The lines that follow each write of the general flags.
+    pub mirrors: BTreeMap<Site, Lines>,
+    /// Variables of the project's that held only architecture flags, and now hold architectures.
+    pub helpers: BTreeMap<Site, Lines>,
+    /// The calls of `cuda_select_nvcc_arch_flags` that now give architectures.
+    pub selections: BTreeSet<Site>,
+    pub properties: Vec<(Site, String)>,
+    /// The starts of the words that went.
+    pub taken: BTreeSet<(Site, usize)>,
+    /// Writes that append to a list which may not exist yet.
+    pub uncertain: Vec<Site>,
+}
+
+impl Extraction {
+    pub fn has_taken(&self, site: Site, flag: &Flag<Word>) -> bool {
+        self.taken.contains(&(site, flag.words[0].start))
+    }
+
+    /// The statement before which the list has to be emptied of CMake's default.
+    pub fn start<'p>(&self, facts: &Facts<'p>) -> Option<&'p Step> {
+        let visits = self.mirrors.keys().flat_map(|&site| facts.project.visits(site));
+        facts.anchor(&visits.collect_vec())
+    }
+}
+
+/// Where a value holds architecture flags.
+fn presence(facts: &Facts, value: &Value, step: &Step) -> Condition {
+    facts.logic.given(when_named(facts, &evaluated(facts, value, step)), step.when)
+}
+
+/// Whether the variable holds architectures at these steps, if that is the same for all.
+fn is_present(facts: &Facts, name: &str, steps: &[&Step]) -> Option<bool> {
+    match steps
+        .iter()
+        .map(|step| presence(facts, &facts.value_at(name, step), step))
+        .all_equal_value()
+    {
+        Ok(Condition::ALWAYS) => Some(true),
+        Ok(Condition::NEVER) => Some(false),
+        _ => None,
+    }
+}
+
+/// Whether a list of architectures can say what a call's flags say.
+fn has_equivalent(facts: &Facts, call: &Call) -> bool {
+    let flags = flags_of(facts, call, None);
+    let single = flags.iter().filter(|flag| flag.is("--gpu-architecture")).collect_vec();
+    let any = when_named(facts, &flags);
+    // Of several `-arch` only the last counts, so one may be there to be overridden.
+    let may_override = single
+        .iter()
+        .tuple_combinations()
+        .any(|(a, b)| facts.logic.overlap(a.words[0].when, b.words[0].when));
+    let is_open = flags.iter().any(is_opaque)
+        && (!single.is_empty() || !facts.logic.implies(call.step.when, any));
+    let by_config = facts.configs.iter().any(|config| {
+        flags_of(facts, call, Some(config))
+            .iter()
+            .any(|flag| is_architecture(flag) || is_opaque(flag) && any == Condition::NEVER)
+    });
+    let in_module = evaluated(facts, &facts.value_at(home_grown::OPTIONS, call.step), call.step)
+        .iter()
+        .any(is_architecture)
+        && facts.module == Module::HomeGrown;
+    !in_module && !may_override && !is_open && !by_config && call.format != Some(Format::Cubin)
+}
+
+/// Takes the architectures out of all flags, or of none.
+pub(super) fn extract<'p>(
+    spread: &Spread<'_, 'p>,
+    plan: &Plan,
+    writes: Option<&[SimpleWrite<'p>]>,
+    options: &[Options],
+) -> Option<Extraction> {
+    let facts = spread.facts;
+    if !own_architecture_steps(facts).is_empty()
+        || !facts.compile_calls().all(|call| has_equivalent(facts, call))
+    {
+        return None;
+    }
+    let mut extractor = Extractor {
+        facts,
+        plan,
+        found: Extraction::default(),
+        converted: Vec::new(),
+        consumed: Vec::new(),
+    };
+    let is_used =
+        facts.compile_steps().any(|step| is_present(facts, GENERAL, &[step]) != Some(false));
+    if is_used {
+        if facts.is_mixed() || is_looked_into(facts, GENERAL) {
+            return None;
+        }
+        extractor.take_from_writes(spread, writes?)?;
+    }
+    for options in options {
+        extractor.take_from_options(options)?;
+    }
+    extractor.finish()
+}
+
+/// Whether the general flags at a step come in part from a project around its own.
+fn inherits(facts: &Facts, step: &Step) -> bool {
+    let writers = facts.project.variable(GENERAL, step.moment, step.when).writers;
+    writers.iter().map(|&(writer, _)| &facts.project[writer]).any(|writer| {
+        writer.role().is_none()
+            && !writer.writes.is_empty()
+            && facts.home(writer) != facts.home(step)
+    })
+}
+
+/// The architectures that one write gives.
+struct List<'w, 'p> {
+    write: &'w SimpleWrite<'p>,
+    /// Whether it begins the variable, and does not add to it.
+    starts: bool,
+    entries: Vec<String>,
+}
+
+struct Extractor<'f, 'p> {
+    facts: &'f Facts<'p>,
+    plan: &'f Plan<'f>,
+    found: Extraction,
+    converted: Vec<String>,
+    /// The references that now read a list of architectures.
+    consumed: Vec<Place>,
+}
+
+impl<'p> Extractor<'_, 'p> {
+    fn take_from_writes(
+        &mut self,
+        spread: &Spread<'_, 'p>,
+        writes: &[SimpleWrite<'p>],
+    ) -> Option<()> {
+        let facts = self.facts;
+        let mut lists = Vec::new();
+        for write in writes {
+            let entries = self.take(write.site, &write.flags)?;
+            // Set before the language is enabled, one that nvcc lacks stops the configure.
+            if entries.iter().any(|entry| is_retired(entry))
+                && write.steps.iter().any(|step| spread.enabling.comes_after(facts, step))
+            {
+                return None;
+            }
+            let present = is_present(facts, GENERAL, &write.steps);
+            if entries.is_empty() {
+                // Nothing could say that the list is to become CMake's default again.
+                (write.appends || present == Some(false)).then_some(())?;
+                continue;
+            }
+            let repeats = write.steps.iter().any(|step| facts.may_repeat(step));
+            let starts = !write.appends || present == Some(false) && !repeats;
+            // Configured alone, a subproject would append to CMake's default.
+            if !starts && write.steps.iter().any(|step| inherits(facts, step)) {
+                return None;
+            }
+            if !starts && present != Some(true) {
+                self.found.uncertain.push(write.site);
+            }
+            lists.push(List { write, starts, entries });
+        }
+        self.found.mirrors = self.lines(ARCHITECTURES, &lists);
+        Some(())
+    }
+
+    fn take_from_options(&mut self, options: &Options) -> Option<()> {
+        let (facts, site) = (self.facts, options.site);
+        let Some(sections) = &options.sections else {
+            let has_none = |call: &Call| {
+                call.options.iter().all(|(_, option)| {
+                    presence(facts, &option.value, call.step) == Condition::NEVER
+                })
+            };
+            return site.calls.iter().all(has_none).then_some(());
+        };
+        let general = sections.iter().filter(|(config, _)| config.is_none());
+        let flags = general.flat_map(|(_, flags)| flags.clone()).collect_vec();
+        let mut entries = self.take(site.site, &flags)?;
+        if entries.is_empty() {
+            return Some(());
+        }
+        let has_own = |call: &Call| {
+            let given = call.options.iter().map(|(_, option)| *option);
+            presence(facts, &Value::from_items(given, facts.logic), call.step) == Condition::ALWAYS
+        };
+        if is_present(facts, GENERAL, &site.steps().collect_vec())? {
+            entries.insert(0, format!("${{{ARCHITECTURES}}}"));
+        } else if !site.calls.iter().all(has_own) {
+            return None;
+        }
+        self.found.properties.push((site.site, entries.join(";")));
+        Some(())
+    }
+
+    /// The architectures among some flags; `None` if one of them has no equivalent.
+    fn take(&mut self, site: Site, flags: &[Flag<Word>]) -> Option<Vec<String>> {
+        let mut list = Vec::new();
+        let mut flags = flags.iter().peekable();
+        while let Some(flag) = flags.next() {
+            if flag.is_reference() {
+                let reference = flag.words[0].references[0];
+                if values(self.facts, site, reference)
+                    .iter()
+                    .all(|(step, value)| presence(self.facts, value, step) == Condition::NEVER)
+                {
+                    continue;
+                }
+                self.convert_helper(site, reference)?;
+                list.push(flag.words[0].source.clone());
+            } else if is_architecture(flag) {
+                let shape = flag.shape(self.facts, site);
+                let repeats =
+                    self.facts.project.visits(site).any(|step| self.facts.is_in_loop(step));
+                let overrides_itself = repeats
+                    && flag.is("--gpu-architecture")
+                    && self.facts.sites.iter().all(|call| call.site != site);
+                (!shape.may_be_list && !shape.needs_splitting && !overrides_itself).then_some(())?;
+                let code =
+                    flags.next_if(|next| flag.is("--gpu-architecture") && next.is("--gpu-code"));
+                self.found.taken.extend(code.map(|code| (site, code.words[0].start)));
+                list.extend(equivalent(flag, code)?);
+            } else {
+                continue;
+            }
+            self.found.taken.insert((site, flag.words[0].start));
+        }
+        Some(merge(&list))
+    }
+
+    fn convert_helper(&mut self, site: Site, reference: Span) -> Option<()> {
+        let facts = self.facts;
+        let read = facts
+            .project
+            .visits(site)
+            .flat_map(|step| &step.reads)
+            .find(|read| read.place.span == reference)?;
+        read.spelled
+            .filter(|_| read.form == ReadForm::Reference && facts.is_written(&read.name))?;
+        self.consumed.push(read.place);
+        let name = read.name.to_string();
+        if self.converted.contains(&name) {
+            return Some(());
+        }
+        self.converted.push(name.clone());
+        let writers = || facts.writes(&name).iter().map(|(step, _)| step);
+        if writers().all(|step| step.role() == Some(Role::SelectArchitectures)) {
+            self.found.selections.extend(writers().map(|step| step.site));
+            return writers().all(|step| selection::has_equivalent(facts, step.site)).then_some(());
+        }
+        let writes = simple_writes(facts, &self.plan.editor, &name)?;
+        let mut lists = Vec::new();
+        for write in &writes {
+            let entries = self.take(write.site, &write.flags)?;
+            if !write.flags.iter().all(|flag| self.found.has_taken(write.site, flag)) {
+                return None;
+            }
+            if !entries.is_empty() {
+                lists.push(List { write, starts: !write.appends, entries });
+            }
+        }
+        let lines = self.lines(&name, &lists);
+        self.found.helpers.extend(lines);
+        Some(())
+    }
+
+    /// Whether a write holds only architectures, and directly follows another.
+    fn continues(&self, write: &SimpleWrite, previous: &SimpleWrite) -> bool {
+        let (project, site) = (self.facts.project, write.site);
+        let gap = project[previous.site].span.end..project[site].span.start;
+        write.appends
+            && site == Site { command: previous.site.command + 1, ..previous.site }
+            && project[site.file].bytes[gap].trim_ascii().is_empty()
+            && !self.plan.editor.has_comment(site)
+            && self.plan.editor.comments_in(site).next().is_none()
+            && write.flags.iter().all(|flag| self.found.has_taken(site, flag))
+    }
+
+    /// The lines for each write. Those that continue another add to its list.
+    fn lines(&self, name: &str, lists: &[List]) -> BTreeMap<Site, Lines> {
+        let runs = lists.chunk_by(|previous, next| self.continues(next.write, previous.write));
+        let lines = runs.flat_map(|run| {
+            let entries = merge(&run.iter().flat_map(|list| list.entries.clone()).collect_vec());
+            let verb = if run[0].starts { "set(" } else { "list(APPEND " };
+            let first = (run[0].write.site, vec![format!("{verb}{name} {})", entries.join(" "))]);
+            run[1..].iter().map(|list| (list.write.site, Lines::new())).chain([first])
+        });
+        lines.collect()
+    }
+
+    fn finish(self) -> Option<Extraction> {
+        let facts = self.facts;
+        let is_accounted_for = |(step, read): (&Step, &Read)| {
+            self.consumed.contains(&read.place) || facts.project.name(step) == "message"
+        };
+        let may_have_none = facts.compile_calls().any(|call| !has_architectures(facts, call));
+        let starts_empty = !self.found.uncertain.is_empty();
+        let is_sound =
+            self.converted.iter().all(|name| facts.real_reads(name).all(is_accounted_for))
+                && !(may_have_none && (starts_empty || !facts.modern.is_empty()))
+                && (!starts_empty || self.found.start(facts).is_some());
+        is_sound.then_some(self.found)
+    }
+}
