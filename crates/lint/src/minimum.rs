@@ -14,6 +14,9 @@ use crate::context::Context;
 use crate::directories::Inherited;
 use crate::{Finding, Fix, fix};
 
+/// Below this, `FindPkgConfig` and other modules behave by the minimum itself, not by a policy.
+const MODULES_IGNORE_MINIMUM: Version = (3, 1);
+
 /// One use of something that came with a version of CMake.
 struct Need<'p> {
     step: &'p Step,
@@ -208,5 +211,6 @@ fn finding(context: &Context, declaration: &Step, need: &Need) -> Option<Finding
     };
     let is_spelled = context.bytes(written).starts_with(minimum.as_bytes());
     let finding = finding.with_help(format!("use cmake_minimum_required(VERSION {since})"));
-    Some(finding.with_fix(is_spelled.then(|| Fix::safe(edits))))
+    let is_safe = parse_version(&minimum)? >= MODULES_IGNORE_MINIMUM;
+    Some(finding.with_fix(is_spelled.then_some(Fix { is_safe, edits })))
 }
