@@ -154,9 +154,13 @@ fn link_runtime<'p>(
         .iter()
         .filter_map(|call| facts.target_of(call))
         .all(|target| crate::exports::can_export_names(facts, target));
-    let direct = runtime.target().filter(|_| as_target && !facts.is_written("CUDA_LIBRARIES"));
+    // A wrapper that is called beyond the find's scope linked nothing there.
+    let (linking, blind): (Vec<_>, Vec<_>) =
+        site.steps().partition(|step| facts.sees_results(step) || facts.is_uncalled(step));
+    let is_fixed = as_target && blind.is_empty() && !facts.is_written("CUDA_LIBRARIES");
+    let direct = runtime.target().filter(|_| is_fixed);
     let definition = if direct.is_some() { Vec::new() } else { runtime.definition(as_target) };
-    plan.define_for(site.steps(), &definition);
+    plan.define_for(linking, &definition);
     let (keyword, library) = (keyword(facts, site.steps())?, direct.unwrap_or("${CUDA_LIBRARIES}"));
     if let Some(link) = own_link(facts, site, plan).filter(|_| keyword.is_empty()) {
         plan.editor.append_to_argument(link, 0, &format!(" {library}"));
