@@ -1,6 +1,7 @@
 //! Keeps exported targets usable by projects that are not migrated with them.
 
-use cumigrate_model::{DirectoryId, FileId, FileKind, Site, Step, StepId, Target};
+use cumigrate_model::{DirectoryId, FileId, FileKind, Item, Site, Step, StepId, Target};
+use cumigrate_syntax::Statement;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -14,10 +15,32 @@ fn project_of(facts: &Facts, step: &Step) -> Option<DirectoryId> {
     around.find(|&directory| facts.first_in(directory, "project").is_some())
 }
 
-/// The templates of the package configuration files that may load a target, each with the command
-/// that does. A bundled library's own package does not.
+/// The commands of a file that no block encloses, and the heads of its outermost blocks.
+fn outermost(facts: &Facts, file: FileId) -> impl Iterator<Item = usize> {
+    facts.project[file].script.statements.iter().map(|statement| match statement {
+        Statement::Command(command) => *command,
+        Statement::Block { clauses, .. } => clauses[0].head,
+    })
+}
+
+/// Whether CMake itself writes the package's configuration file, which then finds nothing.
+fn is_generated_config(facts: &Facts, export: &Step) -> bool {
+    let Some(set) = export.after("EXPORT").and_then(Item::text) else { return false };
+    facts.project.steps_named(&["install"]).any(|install| {
+        let file = install.after("FILE").map_or(format!("{set}.cmake"), |it| it.value.outline());
+        install.word(0).as_deref() == Some("EXPORT")
+            && install.word(1).as_ref() == Some(&set)
+            && file.to_ascii_lowercase().ends_with("config.cmake")
+    })
+}
+
+/// The templates of the package configuration files that may load a target, each with the
+/// statement that does. A bundled library's own package does not.
 fn package_configs(facts: &Facts, target: &Target) -> Vec<Site> {
     let project = facts.project;
+    if target.exports.iter().any(|export| is_generated_config(facts, export)) {
+        return Vec::new();
+    }
     let is_around = |&(_, maker): &(FileId, StepId)| {
         let top = project_of(facts, &project[maker]).unwrap_or(project.top());
         target.exports.iter().any(|export| project.is_within(export.directory, top))
@@ -27,10 +50,11 @@ fn package_configs(facts: &Facts, target: &Target) -> Vec<Site> {
         let is_config = source.kind == FileKind::Template
             && source.path.to_string_lossy().to_ascii_lowercase().contains("config.cmake");
         let mut commands = source.script.commands.iter().enumerate().filter(|_| is_config);
-        let found = commands.find(|(_, command)| {
+        let (found, _) = commands.find(|(_, command)| {
             command.name == "include" && source.bytes[command.span.range()].contains(&b'/')
-        });
-        found.map(|(command, _)| Site { file, command })
+        })?;
+        let command = outermost(facts, file).take_while(|&head| head <= found).last()?;
+        Some(Site { file, command })
     };
     let files = project.templates.iter().filter(|it| is_around(it)).map(|&(file, _)| file);
     files.unique().filter_map(loader).collect()
@@ -94,9 +118,10 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
 }
 
 fn dependency_lines(facts: &Facts, loader: Site, always: bool) -> Lines {
-    let earlier = &facts.project[loader.file].script.commands[..loader.command];
+    let earlier = outermost(facts, loader.file).take_while(|&head| head < loader.command);
+    let mut earlier = earlier.map(|command| &facts.project[Site { command, ..loader }]);
     let mut lines = vec!["find_dependency(CUDAToolkit)".to_owned()];
-    if !earlier.iter().any(|command| command.name == "find_dependency") {
+    if !earlier.any(|command| command.name == "find_dependency") {
         lines.insert(0, "include(CMakeFindDependencyMacro)".to_owned());
     }
     guarded((!always).then_some("@CUDAToolkit_FOUND@"), lines)

@@ -78,25 +78,24 @@ fn move_keywords_forward(site: &CallSite, count: usize, options: usize, plan: &m
 
 /// FindCUDA defined `<target>_EXPORTS` whatever `DEFINE_SYMBOL` said.
 fn keep_export_macro(facts: &Facts, site: &CallSite, plan: &mut Plan) {
+    const OWN_SYMBOL: &str = "$<TARGET_PROPERTY:DEFINE_SYMBOL>";
     let targets = site
         .calls
         .iter()
         .filter(|call| call.keywords.iter().any(|keyword| !keyword.is("STATIC")))
         .filter_map(|call| facts.target_of(call));
-    let mut symbols = targets
+    let symbols = targets
         .flat_map(|target| facts.targets.property(target, "DEFINE_SYMBOL"))
         .filter_map(|property| property.values.first()?.text());
-    if let Some(symbol) = symbols.find(|_| site.compiles() && site.role == Role::Library) {
-        let name = plan.editor.argument_for_quotes(site.site, 0);
-        if symbol != format!("{name}_EXPORTS") {
-            plan.add_options(
-                Spot::Target(site.site),
-                Vec::new(),
-                None,
-                &format!("-D{name}_EXPORTS;-U{symbol}"),
-            );
-        }
-    }
+    let name = plan.editor.argument_for_quotes(site.site, 0);
+    let removal = match symbols.dedup().at_most_one() {
+        _ if !site.compiles() || site.role != Role::Library => return,
+        Ok(Some(symbol)) if symbol != format!("{name}_EXPORTS") => format!("-U{symbol}"),
+        Ok(_) => return,
+        Err(_) => format!("$<$<BOOL:{OWN_SYMBOL}>:-U{OWN_SYMBOL}>"),
+    };
+    let options = format!("-D{name}_EXPORTS;{removal}");
+    plan.add_options(Spot::Target(site.site), Vec::new(), None, &options);
 }
 
 /// Commands that go without a trace.

@@ -9,6 +9,9 @@ use regex::bytes::regex;
 use crate::edit::decode;
 use crate::facts::Facts;
 use crate::flags::selection;
+use crate::inputs::STATIC_RUNTIME;
+use crate::language::TOOLKIT_ROOT;
+use crate::outputs::VERSION;
 use crate::plan::{Plan, Planned};
 
 /// The commands of a template that find a package.
@@ -45,7 +48,7 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
 /// Results that the package's users read, unlike those that are filled in when it is made.
 fn rename_results(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
     let (command, bytes) = (&facts.project[site], &facts.project[site.file].bytes);
-    let named = regex!(r"(?-u)\$\{(CUDA_\w+)\}|^(CUDA_FOUND)$");
+    let named = regex!(r"(?-u)\$\{(CUDA_\w+)\}|^(CUDA_\w+)$");
     for content in command.arguments.iter().map(|argument| argument.content) {
         for found in named.captures_iter(&bytes[content.range()]) {
             let (whole, [name]) = found.extract();
@@ -55,22 +58,35 @@ fn rename_results(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
                 .reads(&name)
                 .iter()
                 .any(|(_, read)| read.place.file == site.file && read.place.span == span);
-            let Some(output) = inventory::outputs().get(&name).filter(|_| !is_filled_in) else {
-                continue;
-            };
-            let modern = match (&output.variable, &output.libraries) {
-                (Some(variable), _) => decode(whole).replace(&name, variable),
-                (_, Some(names)) => names.iter().map(|name| format!("CUDA::{name}")).join(";"),
-                _ if name.starts_with("CUDA_VERSION") => crate::outputs::VERSION.to_owned(),
-                _ => {
-                    let message = format!("the package's users would no longer have `{name}`");
-                    return facts.refuse(site, message, &format!("use {}", output.modern));
-                }
-            };
-            plan.editor.replace(site.file, span, modern);
+            if !is_filled_in && let Some(modern) = modern_form(facts, site, &name, &decode(whole))?
+            {
+                plan.editor.replace(site.file, span, modern);
+            }
         }
     }
     Ok(())
+}
+
+/// What a reference to a name becomes, or the bare name, if it is FindCUDA's.
+fn modern_form(facts: &Facts, site: Site, name: &str, written: &str) -> Planned<Option<String>> {
+    let is_bare = name == written;
+    let is_tested = facts.project[site].name.ends_with("if");
+    if is_bare && !is_tested && [TOOLKIT_ROOT, STATIC_RUNTIME.name].contains(&name) {
+        let message = format!("the package steers its users' FindCUDA with `{name}`");
+        return facts.refuse(site, message, "find CUDAToolkit here by hand");
+    }
+    let Some(output) = inventory::outputs().get(name) else { return Ok(None) };
+    Ok(Some(match (&output.variable, output.libraries.as_deref()) {
+        (Some(variable), _) => written.replace(name, variable),
+        (_, Some(names)) if !is_bare => names.iter().map(|name| format!("CUDA::{name}")).join(";"),
+        (_, Some([first, ..])) if is_tested => format!("TARGET CUDA::{first}"),
+        _ if name.starts_with("CUDA_VERSION") && !is_bare => VERSION.to_owned(),
+        _ if name.starts_with("CUDA_VERSION") && is_tested => format!("\"{VERSION}\""),
+        _ => {
+            let message = format!("the package's users would no longer have `{name}`");
+            return facts.refuse(site, message, &format!("use {}", output.modern));
+        }
+    }))
 }
 
 fn rewrite_command(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {

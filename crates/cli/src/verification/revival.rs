@@ -21,7 +21,11 @@ fn is_listed(revival: &Revival, difference: &Difference) -> bool {
     };
     matches!(
         difference.aspect,
-        Aspect::Architecture | Aspect::NvccOption | Aspect::HostOption | Aspect::Library
+        Aspect::Architecture
+            | Aspect::DeviceLink
+            | Aspect::NvccOption
+            | Aspect::HostOption
+            | Aspect::Library
     ) && names(&difference.before, &revival.lost)
         && names(&difference.after, &revival.gained)
 }
@@ -56,6 +60,8 @@ mod tests {
         };
         assert!(is_expected(Aspect::Architecture, Some("sm_35 from compute_30"), None));
         assert!(is_expected(Aspect::Architecture, None, Some("sm_50")));
+        assert!(is_expected(Aspect::DeviceLink, Some("sm_35"), None));
+        assert!(!is_expected(Aspect::DeviceLink, Some("kernels.cu"), None));
         assert!(!is_expected(Aspect::Architecture, Some("sm_50"), None));
         assert!(!is_expected(Aspect::Architecture, None, Some("sm_52")));
         assert!(!is_expected(Aspect::Macro, Some("sm_35"), None));

@@ -18,6 +18,20 @@ impl<'p> Facts<'p> {
         items.filter(move |item| item.argument == position)
     }
 
+    /// The commands that read a property of the target, or of one that cannot be named.
+    pub fn property_reads(&self, target: &Target, name: &str) -> impl Iterator<Item = &'p Step> {
+        let getters = self.project.steps_named(&["get_target_property", "get_property"]);
+        getters.filter(move |step| {
+            let is_short = self.project.name(step) == "get_target_property";
+            let owner = if is_short { step.items.get(1) } else { step.after("TARGET") };
+            let may_be_it = |owner: &Item| match self.targets.get(&owner.value) {
+                Some(known) => known.is(target),
+                None => owner.text().is_none(),
+            };
+            step.has(name) && owner.is_some_and(may_be_it)
+        })
+    }
+
     /// Whether a step runs a command of a package or a module that cannot be seen.
     pub fn is_foreign(&self, step: &Step) -> bool {
         step.meaning == Meaning::Ordinary

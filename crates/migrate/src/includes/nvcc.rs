@@ -1,6 +1,8 @@
 //! The folders of `cuda_include_directories`, which only nvcc searched.
 
-use cumigrate_model::Step;
+use std::path::Path;
+
+use cumigrate_model::{Step, Value};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
@@ -21,7 +23,7 @@ pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> P
         let is_seen = writers.iter().any(|&(writer, _)| writer == step.id);
         is_seen == facts.applies_to(step, call)
     };
-    match remove_calls(facts, plan).as_slice() {
+    match remove_calls(facts, plan)?.as_slice() {
         [] => {}
         [(step, folders)]
             if !facts.is_mixed() && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
@@ -51,18 +53,22 @@ fn check(facts: &Facts) -> Planned {
 }
 
 /// Returns those that something has to stand for.
-fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Vec<Folders<'p>> {
+fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned<Vec<Folders<'p>>> {
     let steps = facts.project.steps_with(&[Role::IncludeDirectories]);
     let mut effective = Vec::new();
     for step in steps.unique_by(|step| step.site) {
-        // nvcc ran in a folder of the build tree, where a relative path found nothing.
-        let is_relative = |position: &usize| {
-            step.arguments[*position].text().is_some_and(|path| {
-                std::path::Path::new(&path).is_relative() && !path.starts_with('$')
-            })
-        };
-        let (relative, absolute): (Vec<usize>, Vec<usize>) =
-            (0..step.arguments.len()).partition(is_relative);
+        let (mut relative, mut absolute) = (Vec::new(), Vec::new());
+        for position in 0..step.arguments.len() {
+            let visits = facts.project.visits(step.site);
+            match visits.map(|visit| is_relative(&visit.arguments[position])).all_equal_value() {
+                Ok(true) => relative.push(position),
+                Ok(false) => absolute.push(position),
+                Err(_) => {
+                    let message = "some calls give this a relative folder, which nvcc never found";
+                    return facts.refuse(step.site, message, "remove those calls");
+                }
+            }
+        }
         if !relative.is_empty() {
             let message = "relative folders in cuda_include_directories() never reached nvcc, \
                            and are dropped";
@@ -73,7 +79,12 @@ fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Vec<Folders<'p>> 
             effective.push((step, absolute));
         }
     }
-    effective
+    Ok(effective)
+}
+
+/// nvcc ran in a folder of the build tree, where a relative path found nothing.
+fn is_relative(folder: &Value) -> bool {
+    folder.text().is_some_and(|path| Path::new(&path).is_relative() && !path.starts_with('$'))
 }
 
 fn collect_in_variable(facts: &Facts, calls: &[Folders], plan: &mut Plan) {

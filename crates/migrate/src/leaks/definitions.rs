@@ -30,7 +30,7 @@ impl Guard<'_, '_> {
             self.for_whole_directory(step, &wrap(&guard, &as_options(facts, plan, site, &moved)))?
         } else {
             let list = moved.iter().map(|&position| plan.editor.argument(site, position)).join(" ");
-            self.sorting_loop(step, &guard, &list)?
+            self.sorting_loop(step, &guard, &list, items.iter().any(|item| takes_value(item)))?
         };
         for &position in &moved {
             plan.editor.remove_argument(site, position);
@@ -44,17 +44,24 @@ impl Guard<'_, '_> {
     }
 
     /// Tells definitions from options at configure time.
-    fn sorting_loop(&self, step: &Step, guard: &str, list: &str) -> Planned<Lines> {
-        let flag = self.facts.unused_name("flag");
-        let mut lines = vec![
-            format!("foreach({flag} {list})"),
-            format!("if({flag} MATCHES \"^[-/]D\")"),
-            format!("add_definitions(${{{flag}}})"),
-            "else()".to_owned(),
-        ];
-        lines.extend(self.for_whole_directory(step, &wrap(guard, &format!("SHELL:${{{flag}}}")))?);
-        lines.extend(["endif()".to_owned(), "endforeach()".to_owned()]);
-        Ok(lines)
+    fn sorting_loop(&self, step: &Step, guard: &str, list: &str, joins: bool) -> Planned<Lines> {
+        let [flag, options] = ["flag", "host_options"].map(|name| self.facts.unused_name(name));
+        let add =
+            |name| self.for_whole_directory(step, &wrap(guard, &format!("SHELL:${{{name}}}")));
+        let sort = |otherwise: Lines| {
+            let head = vec![
+                format!("foreach({flag} {list})"),
+                format!("if({flag} MATCHES \"^[-/]D\")"),
+                format!("add_definitions(${{{flag}}})"),
+                "else()".to_owned(),
+            ];
+            [head, otherwise, vec!["endif()".to_owned(), "endforeach()".to_owned()]].concat()
+        };
+        if !joins {
+            return Ok(sort(add(&flag)?));
+        }
+        let gather = sort(vec![format!("string(APPEND {options} \" ${{{flag}}}\")")]);
+        Ok([vec![format!("set({options} \"\")")], gather, add(&options)?].concat())
     }
 
     fn for_whole_directory(&self, step: &Step, option: &str) -> Planned<Lines> {
@@ -135,11 +142,14 @@ fn check_removals(facts: &Facts, moved: &[&Item]) -> Planned {
     })
 }
 
+/// De-duplication would tear such an option from its value, so the two have to be one item.
+fn takes_value(item: &Item) -> bool {
+    TAKE_VALUE.iter().any(|option| item.is(option))
+}
+
 /// The written arguments at these positions, as a list of compile options.
 fn as_options(facts: &Facts, plan: &Plan, site: Site, positions: &[usize]) -> String {
     let written = |&position: &usize| plan.editor.argument_for_quotes(site, position);
-    let takes_value = |item: &Item| TAKE_VALUE.iter().any(|option| item.is(option));
-    // De-duplication would tear an option from its value.
     if positions.iter().flat_map(|&position| facts.given(site, position)).any(takes_value) {
         return format!("SHELL:{}", positions.iter().map(written).join(" "));
     }

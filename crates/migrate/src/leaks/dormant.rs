@@ -3,7 +3,7 @@
 use cumigrate_model::{Property, Step, Target};
 use itertools::Itertools;
 
-use super::properties::remove_property;
+use super::properties::{remove_property, visits_of};
 use crate::facts::{Call, Facts};
 use crate::language::{ARCHITECTURES, own_architecture_steps};
 use crate::plan::{Plan, Planned};
@@ -86,13 +86,16 @@ fn disarm_property(facts: &Facts, owner: &Target, property: &Property, plan: &mu
     if !facts.compile_calls().any(is_reached) {
         return Ok(());
     }
-    let mut owners = property.owners.iter().filter_map(|name| facts.targets.get(&name.value));
-    if owners.any(|target| facts.is_native(target, step)) {
+    let sets_native = |visit: &Property| {
+        let mut owners = visit.owners.iter().filter_map(|name| facts.targets.get(&name.value));
+        owners.any(|target| facts.is_native(target, visit.step))
+    };
+    if visits_of(facts, property).any(sets_native) {
         let message = "this property would newly apply where FindCUDA builds the target";
         return facts.refuse(
             step.site,
             message,
-            "set it in the branch that uses the CUDA language",
+            "set it only for the targets that the CUDA language builds",
         );
     }
     remove_property(facts, property, plan)?;

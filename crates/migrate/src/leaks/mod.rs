@@ -1,5 +1,6 @@
 //! Keeps away from nvcc what never reached it under FindCUDA, and now would.
 
+mod compile_flags;
 mod definitions;
 mod dormant;
 mod mixed;
@@ -7,15 +8,15 @@ mod properties;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cumigrate_model::{Condition, Item, Property, Site, Step, Target, entries};
+use cumigrate_model::{Condition, Item, Site, Step, Target, entries};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
-use regex::regex;
+use regex::{Captures, regex};
 
 use crate::edit::{Editor, Rank, decode, guarded};
 use crate::facts::{Code, Facts};
 use crate::plan::{Plan, Planned};
-use properties::{keep_from_cuda_sources, named_owners};
+use properties::keep_from_cuda_sources;
 
 pub(crate) use dormant::remove_dormant_settings;
 pub(crate) use properties::remove_property;
@@ -104,7 +105,7 @@ impl<'p> Guard<'_, 'p> {
                 is_guarded = outline.starts_with("$<$<COMPILE_LANG") && !outline.contains("CUDA")
                     || outline.starts_with("$<$<NOT:$<COMPILE_LANGUAGE:CUDA");
             }
-            open += nesting(&outline);
+            open = (open + nesting(&outline)).max(0);
             if is_guarded || outline.is_empty() || outline == "BEFORE" {
                 continue;
             }
@@ -178,56 +179,8 @@ impl<'p> Guard<'_, 'p> {
         for property in targets.property(owner, "COMPILE_OPTIONS").chain(inherited) {
             self.add(property.step, property.values)?;
         }
-        let flags = targets.property(owner, "COMPILE_FLAGS").collect_vec();
-        if let Some((_, later)) = flags.iter().tuple_combinations().find(|(a, b)| {
-            self.facts.logic.overlap(a.step.when, b.step.when) && !b.step.has("APPEND_STRING")
-        }) {
-            return self.facts.refuse(
-                later.step.site,
-                "COMPILE_FLAGS would newly reach nvcc, and is set more than once",
-                "use target_compile_options() instead",
-            );
-        }
-        for property in flags {
-            self.move_compile_flags(property, plan)?;
-        }
-        Ok(())
-    }
-
-    /// `COMPILE_FLAGS` takes no generator expressions, so it becomes compile options.
-    fn move_compile_flags(&self, property: &Property, plan: &mut Plan) -> Planned {
-        let (facts, site) = (self.facts, property.step.site);
-        let owners = named_owners(property).collect_vec();
-        if owners.iter().any(|owner| {
-            property.owners.iter().filter(|other| other.argument == owner.argument).count() > 1
-        }) {
-            return facts.refuse(
-                site,
-                "COMPILE_FLAGS would newly reach nvcc, and is set for a list of targets",
-                "use target_compile_options() on each",
-            );
-        }
-        let positions = property.values.iter().map(|value| value.argument).dedup();
-        let flags = positions.map(|at| plan.editor.argument_for_quotes(site, at)).join(" ");
-        let mut targets = owners.iter().filter_map(|owner| facts.targets.get(&owner.value));
-        let is_shared = targets.any(|target| facts.is_native(target, property.step));
-        let option =
-            wrap(&self.expression(site, is_shared, plan), &command_line_as_options(flags.trim()));
-        let needs_them = |owner: &&&Item| {
-            facts
-                .targets
-                .get(&owner.value)
-                .is_none_or(|target| is_shared || has_host_code(facts, target))
-        };
-        let lines = owners.iter().filter(needs_them).map(|owner| {
-            format!(
-                "target_compile_options({} PRIVATE {option})",
-                plan.editor.argument(site, owner.argument)
-            )
-        });
-        let lines = lines.filter(|_| !flags.trim().is_empty()).collect();
-        plan.editor.insert_after(site, Rank::Settings, lines);
-        remove_property(facts, property, plan)
+        let mut flags = targets.property(owner, "COMPILE_FLAGS");
+        flags.try_for_each(|property| self.move_compile_flags(property, plan))
     }
 
     /// The expression that holds where a command's options applied before.
@@ -344,6 +297,16 @@ impl<'p> Guard<'_, 'p> {
 }
 
 fn wrap(guard: &str, options: &str) -> String {
+    let mut open = 0;
+    // A `>` that closes nothing would close the guard.
+    let options = regex!(r"\$<|>").replace_all(options, |found: &Captures| {
+        open += if &found[0] == ">" { -1 } else { 1 };
+        if open < 0 {
+            open = 0;
+            return "$<ANGLE-R>".to_owned();
+        }
+        found[0].to_owned()
+    });
     format!("\"$<{guard}:{options}>\"")
 }
 

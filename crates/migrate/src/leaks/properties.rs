@@ -44,6 +44,16 @@ fn has_arguments_to_itself(facts: &Facts, property: &Property) -> bool {
         && property.values.iter().all(holds_only_values)
 }
 
+/// A written property, at each call or round that sets it.
+pub(super) fn visits_of<'f, 'p>(
+    facts: &'f Facts<'p>,
+    property: &'f Property,
+) -> impl Iterator<Item = &'f Property<'p>> {
+    facts.targets.properties.iter().filter(|other| {
+        other.step.site == property.step.site && other.name.argument == property.name.argument
+    })
+}
+
 /// The targets or files of a property, without the `APPEND` that may stand among them.
 pub(super) fn named_owners<'p>(property: &Property<'p>) -> impl Iterator<Item = &'p Item> {
     property.owners.iter().filter(|owner| !owner.value.outline().starts_with("APPEND"))
@@ -78,7 +88,7 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
         return Ok(());
     }
     // In a loop or a function, the same command may set it for host files too.
-    let visits = facts.targets.properties.iter().filter(|it| it.step.site == step.site);
+    let visits = visits_of(facts, property);
     let others = visits.flat_map(|it| named_owners(it).filter(|owner| !is_cuda(it.step, owner)));
     let others = others.collect_vec();
     let is_only_property =

@@ -1,8 +1,9 @@
 //! The choice between the static and the shared CUDA runtime.
 
-use cumigrate_model::{Item, Step, Symbol};
+use cumigrate_model::{Item, Load, Meaning, Step, Symbol};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
+use regex::bytes::regex;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
@@ -29,6 +30,18 @@ pub(super) fn is_shared_runtime(library: &Item) -> bool {
             .any(|name| library.value.outline().rsplit('/').next() == Some(name))
 }
 
+/// Home-grown modules know only the shared runtime, as do copies of FindCUDA from before CMake 3.3.
+fn lacks_static_runtime(facts: &Facts) -> bool {
+    let is_old_copy = |load: &Step| match load.meaning {
+        Meaning::Load(Load { vendored: Some(copy), .. }) => {
+            let text = &facts.project[copy].bytes;
+            regex!("CUDA_CUDART_LIBRARY").is_match(text) && !regex!("cudart_static").is_match(text)
+        }
+        _ => false,
+    };
+    facts.module == Module::HomeGrown || facts.project.loads().any(is_old_copy)
+}
+
 impl Runtime {
     pub fn choose(facts: &Facts, plan: &mut Plan) -> Planned<Self> {
         let made = facts.target_sites().flat_map(CallSite::steps);
@@ -51,8 +64,7 @@ impl Runtime {
             return Ok(Self::StaticIf(STATIC_RUNTIME.keep(facts, plan)?));
         };
         inputs::retire(facts, plan, STATIC_RUNTIME.name);
-        let is_shared =
-            !is_static || facts.module == Module::HomeGrown || links_shared && !links_static;
+        let is_shared = !is_static || lacks_static_runtime(facts) || links_shared && !links_static;
         Ok(if is_shared { Self::Shared } else { Self::Static })
     }
 

@@ -4,7 +4,7 @@ use cumigrate_model::Place;
 use cumigrate_rules::inventory::Output;
 use itertools::Itertools;
 
-use super::{VERSION, is_only_linked};
+use super::{DEVICE_RUNTIME, VERSION, is_only_linked};
 use crate::edit::Lines;
 use crate::facts::Facts;
 use crate::language::TOOLKIT_ROOT;
@@ -28,6 +28,7 @@ pub(super) fn definition(
         (Some(variable), ..) => set(&format!("${{{variable}}}")),
         (_, Some(value), _) => set(value),
         _ if name == "CUDA_LIBRARIES" => Ok(runtime.definition(is_linked())),
+        _ if name == DEVICE_RUNTIME && !is_linked() => Ok(vec![find_library(name, "cudadevrt")]),
         (.., Some([])) => Ok(Vec::new()),
         (.., Some(libraries)) if is_linked() => {
             set(&libraries.iter().map(|library| format!("CUDA::{library}")).join(" "))

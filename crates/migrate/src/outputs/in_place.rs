@@ -5,7 +5,7 @@ use cumigrate_rules::inventory::Output;
 use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
 
-use super::{Reading, VERSION, is_only_linked, whole_argument};
+use super::{DEVICE_RUNTIME, Reading, VERSION, is_only_linked, whole_argument};
 use crate::facts::Facts;
 use crate::language::TOOLKIT_ROOT;
 use crate::linking::Runtime;
@@ -50,7 +50,9 @@ fn as_targets(
     };
     if reading.is_reference() {
         let is_linked = || reading.is_certain() && is_only_linked(facts, reading.read.place);
-        return (targets.is_empty() || is_linked()).then_some(targets);
+        let is_gone = targets.is_empty() && name != DEVICE_RUNTIME;
+        let is_implied = targets.is_empty() && is_only_linked(facts, reading.read.place);
+        return (is_gone || is_implied || is_linked()).then_some(targets);
     }
     let is_logic = |word: &String| ["", "NOT", "AND", "OR", "(", ")"].contains(&word.as_str());
     let asks_if_found = reading.is_tested(facts) && reading.neighbours(facts).iter().all(is_logic);
@@ -59,7 +61,7 @@ fn as_targets(
         return None;
     }
     Some(match targets.split(';').next().unwrap_or_default() {
-        "" if name == "CUDA_cudadevrt_LIBRARY" => "CUDAToolkit_FOUND".to_owned(),
+        "" if name == DEVICE_RUNTIME => "CUDAToolkit_FOUND".to_owned(),
         "" => "FALSE".to_owned(),
         first => format!("TARGET {first}"),
     })

@@ -9,12 +9,13 @@ mod unset;
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{Condition, Destination, Item, Place, Read, Step, Use};
+use cumigrate_model::{Condition, Destination, Item, Place, Read, Site, Step, Use};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Output};
-use cumigrate_syntax::Span;
+use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
 
+use crate::exports::can_name_toolkit_targets;
 use crate::facts::{Facts, pattern};
 use crate::linking::Runtime;
 use crate::plan::{Plan, Planned};
@@ -25,6 +26,9 @@ pub(crate) use definitions::find_library;
 pub(crate) use unset::keep_unset_libraries_empty;
 
 pub(crate) const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
+
+/// The language links this library by itself, so it has no target.
+const DEVICE_RUNTIME: &str = "CUDA_cudadevrt_LIBRARY";
 
 /// All visits of one written read.
 struct Reading<'p> {
@@ -181,7 +185,7 @@ fn replace<'p>(
     let whole = whole_argument(facts, reading.step, reading.read)
         .filter(|_| span == reading.read.place.span);
     match whole {
-        Some(position) if text.is_empty() => {
+        Some(position) if text.is_empty() && may_go(facts, site, position) => {
             plan.editor.remove_argument(site, position);
             let is_keyword = |at: &usize| {
                 *at == 0
@@ -204,6 +208,13 @@ fn replace<'p>(
     } else if text.contains("CUDA") {
         reading.visits.iter().for_each(|(step, _)| plan.need_toolkit(step));
     }
+}
+
+/// Whether an argument that is now empty can be left out. A quoted one holds a place.
+fn may_go(facts: &Facts, site: Site, position: usize) -> bool {
+    let command = &facts.project[site];
+    command.name.ends_with("link_libraries")
+        || command.arguments[position].kind == ArgumentKind::Unquoted
 }
 
 /// The position of the written argument that is nothing but this read.
@@ -231,7 +242,7 @@ fn is_only_linked(facts: &Facts, read: Place) -> bool {
     facts.sinks(read).all(|step| match facts.project.name(step) {
         "message" => true,
         "target_link_libraries" => {
-            is_element(step) && crate::exports::can_name_toolkit_targets(facts, step)
+            is_element(step) && can_name_toolkit_targets(facts, step) && !is_read_back(facts, step)
         }
         "link_libraries" => is_element(step),
         _ => {
@@ -241,5 +252,13 @@ fn is_only_linked(facts: &Facts, read: Place) -> bool {
             });
             facts.only_passes_on(step) && is_element(step) && !leaves_project
         }
+    })
+}
+
+/// A script that reads a target's links may write them into a `.pc` file, say.
+fn is_read_back(facts: &Facts, link: &Step) -> bool {
+    facts.targets.subject_of(link).is_some_and(|target| {
+        let names = ["LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES"];
+        names.iter().flat_map(|name| facts.property_reads(target, name)).any(|it| it.id > link.id)
     })
 }

@@ -4,7 +4,7 @@ use cumigrate_model::{Read, ReadForm, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 
-use super::whole_argument;
+use super::{may_go, whole_argument};
 use crate::facts::{Facts, pattern};
 use crate::plan::Plan;
 
@@ -35,7 +35,7 @@ fn is_newly_found(facts: &Facts, name: &str) -> bool {
 fn remove(facts: &Facts, plan: &mut Plan, step: &Step, read: &Read) {
     let is_test = facts.project.name(step).ends_with("if");
     let nothing = if read.form == ReadForm::Bare { "FALSE" } else { "" };
-    match whole_argument(facts, step, read).filter(|_| !is_test) {
+    match whole_argument(facts, step, read).filter(|&at| !is_test && may_go(facts, step.site, at)) {
         Some(position) => plan.editor.remove_argument(step.site, position),
         None => plan.editor.replace(read.place.file, read.place.span, nothing),
     }

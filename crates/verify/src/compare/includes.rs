@@ -69,7 +69,7 @@ pub(super) fn compare(
     for folder in old.folders.iter().filter(|folder| !new.folders.contains(folder)) {
         if context.toolkit.holds_header(folder) {
             lost_toolkit = true;
-        } else if folder.exists() || folder.starts_with(&folders.build) {
+        } else if folder.exists() || may_be_generated(folder, &folders.build) {
             findings.lost(Aspect::IncludeFolder, place, &label(folder));
         }
     }
@@ -98,6 +98,11 @@ pub(super) fn compare(
         _ => {}
     }
     Ok(())
+}
+
+/// A relative `-I` led into FindCUDA's working folder, where no build puts headers.
+fn may_be_generated(folder: &Path, build: &Path) -> bool {
+    folder.strip_prefix(build).is_ok_and(|inside| inside.iter().all(|part| part != "CMakeFiles"))
 }
 
 /// Asks the compiler, since the `#include` may stand under an `#if` that is false for it.

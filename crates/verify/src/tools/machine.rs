@@ -18,6 +18,8 @@ const VARIABLES: &[&str] = &[
     "CPLUS_INCLUDE_PATH",
     "CUDAHOSTCXX",
     "CUDA_BIN_PATH",
+    "CUDA_INC_PATH",
+    "CUDA_LIB_PATH",
     "CUDA_PATH",
     "CXX",
     "C_INCLUDE_PATH",
