@@ -1,6 +1,6 @@
 //! Flags and libraries that have left the toolkit.
 
-use cumigrate_rules::{inventory, toolkits};
+use cumigrate_rules::{inventory, nvcc, toolkits};
 use itertools::Itertools;
 use regex::bytes::regex;
 
@@ -24,7 +24,9 @@ impl Reviver<'_, '_> {
                 for (span, text) in self.matches(step.site, &written) {
                     let before = facts.project[step.site.file].bytes[span.start - 1];
                     if text.starts_with(name) && !matches!(before, b'=' | b',') {
-                        self.revival.lost.push(name.trim_start_matches('-').to_owned());
+                        // The verifier reports an option by its long name.
+                        let long = nvcc::option(name).map_or(name.as_str(), |option| option.long);
+                        self.revival.lost.push(long.trim_start_matches('-').to_owned());
                         self.alter(step.site, span, None);
                     }
                 }
