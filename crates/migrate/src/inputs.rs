@@ -163,10 +163,10 @@ impl Switch {
 
 /// Below the find the cache entry existed already, so the project's default never applied.
 pub(crate) fn is_overridden(facts: &Facts, declaration: &Step) -> bool {
-    facts
-        .project
-        .loads()
-        .any(|load| load.id < declaration.id && facts.logic.implies(declaration.when, load.when))
+    facts.project.visits(declaration.site).all(|visit| {
+        let mut loads = facts.project.loads();
+        loads.any(|load| load.id < visit.id && facts.logic.implies(visit.when, load.when))
+    })
 }
 
 fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) -> Planned {
@@ -234,14 +234,27 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
     {
         retire(facts, plan, name);
     }
-    for step in facts
-        .project
-        .steps_named(&["cmake_policy"])
-        .filter(|step| step.has("SET") && step.has("CMP0146"))
-    {
-        plan.editor.remove_command(step.site);
-    }
+    remove_module_policy(facts, plan);
     Ok(())
+}
+
+/// The policy that keeps FindCUDA goes, from a loop over several policies too.
+fn remove_module_policy(facts: &Facts, plan: &mut Plan) {
+    const POLICY: &str = "CMP0146";
+    let project = facts.project;
+    let sets_it = |step: &Step| step.has("SET") && step.has(POLICY);
+    for step in project.steps_named(&["cmake_policy"]).filter(|step| sets_it(step)) {
+        if project.visits(step.site).all(sets_it) {
+            plan.editor.remove_command(step.site);
+            continue;
+        }
+        for list in project.steps_named(&["foreach", "set", "list"]) {
+            let arguments = plan.editor.arguments(list.site).into_iter();
+            for position in arguments.positions(|it| it == POLICY).collect_vec() {
+                plan.editor.remove_argument(list.site, position);
+            }
+        }
+    }
 }
 
 /// Defines the defaults of FindCUDA's inputs that the project's own code reads.

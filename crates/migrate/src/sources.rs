@@ -52,7 +52,9 @@ fn move_to_calls(facts: &Facts, property: &Property, calls: &[&Step], plan: &mut
     let positions = property.owners.iter().map(|owner| owner.argument).dedup();
     let files = positions.map(|position| plan.editor.argument(site, position)).join(" ");
     for call in calls {
-        let is_far = call.site.file != site.file || facts.enclosing_scope(step).is_some();
+        let is_far = call.site.file != site.file
+            || facts.enclosing_scope(step).is_some()
+            || !facts.is_in_round_of(call, step);
         if files.contains('$') && is_far {
             let help = "set the property directly above the call that compiles them";
             return facts.refuse(site, "these files are CUDA in only some configurations", help);

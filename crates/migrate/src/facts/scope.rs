@@ -118,6 +118,17 @@ impl<'p> Facts<'p> {
             .any(|outer| matches!(self.project.name(outer), "function" | "macro"))
     }
 
+    /// Whether `step` lies in the same call or round as `other`, and so sees its parameters.
+    pub fn is_in_round_of(&self, step: &Step, other: &Step) -> bool {
+        let project = self.project;
+        let repeats = |outer: &&Step| {
+            matches!(outer.meaning, Meaning::OwnFunction | Meaning::OwnMacro)
+                || matches!(project.name(outer), "foreach" | "while")
+        };
+        let round = project.ancestry(other).find(repeats);
+        round.is_none_or(|round| project.ancestry(step).any(|outer| outer.id == round.id))
+    }
+
     /// The first `project` or `cmake_minimum_required` in a directory.
     pub fn first_in(&self, directory: DirectoryId, command: &'static str) -> Option<&'p Step> {
         self.index.declarations.get(&(directory, command)).copied()

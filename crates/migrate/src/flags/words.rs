@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cumigrate_model::{Site, Step, Symbol, Value};
+use cumigrate_model::{Item, Site, Step, Symbol, Value};
 use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::{Segment, Span};
 use itertools::Itertools;
@@ -194,8 +194,12 @@ impl Flag<Word> {
                     if word.is_reference { value } else { value.with_defaults(facts.logic) };
                 let is_unknown = word.is_reference
                     && value.symbols().any(|symbol| !Facts::is_single_word(symbol));
-                let has_pairs =
-                    evaluated(facts, &value, step).iter().any(|flag| flag.words.len() > 1);
+                let flags = evaluated(facts, &value, step);
+                let has_pairs = flags.iter().any(|flag| flag.words.len() > 1);
+                // Its value comes with a later write, so only the whole list can be split.
+                if word.is_reference && flags.last().is_some_and(awaits_value) {
+                    (shape.needs_splitting, shape.may_be_list) = (true, true);
+                }
                 let outline = value.outline();
                 shape.may_be_list |= if is_unknown {
                     !Facts::is_never_a_list(&value)
@@ -233,4 +237,9 @@ impl Flag<Word> {
             (false, _, words) => Some(words.iter().map(|word| word.source.as_str()).join("=")),
         }
     }
+}
+
+fn awaits_value(flag: &Flag<Item>) -> bool {
+    let takes = flag.long.and_then(nvcc::option).map(|option| option.takes);
+    flag.value.is_none() && flag.words.len() == 1 && takes.is_some_and(|it| it != Takes::None)
 }

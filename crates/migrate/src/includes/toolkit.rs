@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cumigrate_model::{Condition, DirectoryId, Entry, Step, Target};
+use cumigrate_model::{Condition, DirectoryId, Entry, Item, Step, Symbol, Target, entries};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -24,8 +24,8 @@ pub(crate) fn keep_toolkit_headers<'p>(
     plan: &mut Plan<'p>,
 ) {
     let facts = spread.facts;
-    let including =
-        facts.project.steps_named(&["include_directories"]).filter(|it| names_headers(it));
+    let including = facts.project.steps_named(&["include_directories"]);
+    let including = including.filter(|step| step.items.iter().any(is_headers));
     let mut including = including.into_group_map_by(|step| step.directory);
     let needers = needers_below(facts);
     let sites = facts.target_sites();
@@ -68,15 +68,16 @@ pub(crate) fn keep_toolkit_headers<'p>(
     }
 }
 
-fn names_headers(step: &Step) -> bool {
-    let mut results = step.items.iter().filter_map(|item| item.value.only_symbol()?.toolkit_name());
-    results.any(|name| name.contains("INCLUDE"))
+fn is_headers(folder: &Item) -> bool {
+    let result = folder.value.only_symbol().and_then(Symbol::toolkit_name);
+    result.is_some_and(|name| name.contains("INCLUDE"))
 }
 
 fn needers_below<'f, 'p>(facts: &'f Facts<'p>) -> HashMap<DirectoryId, Vec<Needer<'f, 'p>>> {
     let project = facts.project;
-    let by_target =
-        project.steps_named(&["target_include_directories"]).filter(|it| names_headers(it));
+    let by_target = project.steps_named(&["target_include_directories"]).filter(|step| {
+        entries(step, 1).any(|folder| folder.applies_to_owner() && is_headers(folder.item))
+    });
     let served: FxHashSet<_> = by_target
         .filter_map(|step| {
             let made = facts.targets.get(&step.items[0].value)?.definitions.first()?;
@@ -127,5 +128,8 @@ fn come_with_links<'p>(
         .filter_map(|link| facts.targets.get(&link.item.value))
         .filter(|provider| provider.links.iter().all(Entry::applies_to_consumers));
     let is_private = facts.is_written("CUDA_LINK_LIBRARIES_KEYWORD");
-    links(target) || !is_private && providers.any(links)
+    let is_for_users = |link: &Entry| {
+        !link.applies_to_owner() && link.item.value.symbols().any(|it| it.toolkit_name().is_some())
+    };
+    links(target) && !target.links.iter().any(is_for_users) || !is_private && providers.any(links)
 }

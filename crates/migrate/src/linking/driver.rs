@@ -1,12 +1,15 @@
 //! Keeps the compiler that links each target, where CMake would now pick the one for CUDA.
 
+use std::collections::BTreeSet;
+
 use cumigrate_model::{Condition, Step, Symbol, Target, Value};
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
 use super::Runtime;
+use crate::edit::Rank;
 use crate::facts::{Call, Code, Facts, Format};
-use crate::plan::{Plan, Spot};
+use crate::plan::{Plan, Planned, Spot};
 use crate::spread::Spread;
 
 /// Where a target has sources of these extensions for the host compiler.
@@ -84,43 +87,52 @@ fn needs_cxx_linker(facts: &Facts, call: &Call, matters_for_all: bool) -> bool {
 }
 
 /// CUDA objects had no language, so a C program that took them in was still linked as C.
-pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan) {
+pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan) -> Planned {
     let facts = spread.facts;
     let holders = facts
         .compile_calls()
         .filter(|call| call.format == Some(Format::Object) && facts.module == Module::Stock);
     let holders = holders.flat_map(|call| facts.holders_of(call)).collect_vec();
     let matters = matters_for_all(facts, runtime, "CMAKE_C_FLAGS");
-    let is_archive = |target: &Target| {
-        target.definitions.iter().any(|made| !made.has("SHARED") && !made.has("MODULE"))
-    };
-    for target in facts
-        .targets
-        .all()
-        .filter(|target| has_host_sources(facts, target, &["c"]) != Condition::NEVER)
-    {
-        let mut parts = facts.targets.link_closure(target);
-        parts.retain(|part| part.is(target) || is_archive(part));
-        let is_all_c = |part: &&Target| {
-            has_host_sources(facts, part, &Code::CXX_SOURCES) == Condition::NEVER
-                && !part.sources.iter().any(|source| facts.is_unknown_source(&source.item.value))
-        };
+    let mut sites = BTreeSet::new();
+    for target in facts.targets.all() {
+        let Some(parts) = parts_in_c(facts, target) else { continue };
         let is_affected = parts.iter().any(|part| holders.iter().any(|holder| holder.is(part)))
-            && parts.iter().all(is_all_c)
-            && facts.targets.property(target, "LINKER_LANGUAGE").next().is_none()
             && (matters || matters_for(facts, target));
         let plain = target.definitions.iter().filter(|made| {
             made.role().is_none()
                 && may_be_linked(facts, made)
                 && spread.enabling.covers(facts, made)
         });
-        for made in plain.filter(|made| is_affected && facts.project.visits(made.site).count() == 1)
-        {
-            let line = format!(
-                "set_target_properties({} PROPERTIES LINKER_LANGUAGE C)",
-                plan.editor.argument(made.site, 0)
-            );
-            plan.editor.insert_after(made.site, crate::edit::Rank::Settings, vec![line]);
-        }
+        sites.extend(plain.filter(|_| is_affected).map(|made| made.site));
     }
+    for site in sites {
+        let mut made = facts.project.visits(site).map(|visit| facts.targets.subject_of(visit));
+        if !made.all(|target| target.is_some_and(|it| parts_in_c(facts, it).is_some())) {
+            let message = "this makes C targets that would newly be linked by C++, and others too";
+            return facts.refuse(site, message, "set LINKER_LANGUAGE to C on those with CUDA code");
+        }
+        let name = plan.editor.argument(site, 0);
+        let line = format!("set_target_properties({name} PROPERTIES LINKER_LANGUAGE C)");
+        plan.editor.insert_after(site, Rank::Settings, vec![line]);
+    }
+    Ok(())
+}
+
+/// A target and the archives that go into it, if CMake links them as C for want of other languages.
+fn parts_in_c<'f, 'p>(facts: &'f Facts<'p>, target: &'f Target<'p>) -> Option<Vec<&'f Target<'p>>> {
+    let is_chosen = facts.targets.property(target, "LINKER_LANGUAGE").next().is_some();
+    if is_chosen || has_host_sources(facts, target, &["c"]) == Condition::NEVER {
+        return None;
+    }
+    let is_archive = |part: &Target| {
+        part.definitions.iter().any(|made| !made.has("SHARED") && !made.has("MODULE"))
+    };
+    let is_all_c = |part: &&Target| {
+        has_host_sources(facts, part, &Code::CXX_SOURCES) == Condition::NEVER
+            && !part.sources.iter().any(|source| facts.is_unknown_source(&source.item.value))
+    };
+    let mut parts = facts.targets.link_closure(target);
+    parts.retain(|part| part.is(target) || is_archive(part));
+    parts.iter().all(is_all_c).then_some(parts)
 }

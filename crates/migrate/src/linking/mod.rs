@@ -33,7 +33,7 @@ pub(crate) fn rewrite<'p>(
         }
     }
     keep_cxx_linkers(facts, runtime, plan);
-    keep_c_linkers(spread, runtime, plan);
+    keep_c_linkers(spread, runtime, plan)?;
     choose_runtime_library(spread, runtime, plan)?;
     separate_compilation(facts, plan)?;
     replace_device_link_helpers(facts, plan)?;

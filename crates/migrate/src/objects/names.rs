@@ -2,6 +2,7 @@
 
 use cumigrate_model::{Read, ReadForm, Step, Symbol, Value, target_key};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::{generating, written_sources};
 use crate::edit::Rank;
@@ -12,11 +13,12 @@ const RESERVED: [&str; 6] = ["all", "clean", "help", "install", "package", "test
 
 /// Names each library after the variable that held its files.
 pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
-    let mut taken = facts
-        .project
-        .steps_named(&["add_custom_target"])
-        .filter_map(|step| step.word(0))
-        .collect_vec();
+    let project = facts.project;
+    let made = facts.targets.all().flat_map(|target| target.definitions.iter().copied());
+    let names = made.chain(project.steps_named(&["add_custom_target"]));
+    let links = facts.targets.all().flat_map(|target| &target.links).map(|link| link.item);
+    let known = names.filter_map(|step| step.items.first()).chain(links);
+    let mut taken: FxHashSet<_> = known.map(|name| name.value.outline()).collect();
     for site in generating(facts).filter(|site| site.compiles()) {
         let variable = plan.editor.argument_for_quotes(site.site, site.first_source() - 1);
         let stem = if variable.contains('$')
@@ -28,13 +30,16 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
             variable.trim_matches('_').to_ascii_lowercase()
         };
         let numbered = (2..).map(|number| format!("{stem}_{number}"));
+        let runs_once = site.calls.len() == 1 && facts.is_plain_statement(site.calls[0].step);
         let is_free = |name: &String| {
-            !taken.contains(name) && facts.targets.get(&name.as_str().into()).is_none()
+            let ending = format!("_{name}");
+            !taken.contains(name)
+                && facts.targets.get(&name.as_str().into()).is_none()
+                && (runs_once || !taken.iter().any(|other| other.ends_with(&ending)))
         };
         let stem = std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or_default();
-        taken.push(stem.clone());
+        taken.insert(stem.clone());
         plan.target(site.site).is_cuda_only = true;
-        let runs_once = site.calls.len() == 1 && facts.is_plain_statement(site.calls[0].step);
         plan.target(site.site).name = if runs_once {
             stem
         } else {

@@ -129,6 +129,7 @@ pub(super) fn hand_over_files(
         step.meaning == Meaning::Ordinary
             && facts.project.name(step) == "add_custom_command"
             && *read.name == *variable
+            && (!name.contains('$') || site.steps().any(|call| facts.is_in_round_of(step, call)))
             && step.has("DEPENDS")
             && !step.has("MAIN_DEPENDENCY")
     };

@@ -1,10 +1,11 @@
 //! Gives an OBJECT library what FindCUDA gave its files, and no more.
 
-use cumigrate_model::{Condition, Item, Step};
+use cumigrate_model::{Condition, Item, Step, Value};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts, Format};
+use crate::flags;
 use crate::plan::{Plan, Planned, Spot};
 
 const DEFINING: [&str; 2] = ["add_definitions", "add_compile_definitions"];
@@ -75,8 +76,12 @@ fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
             continue;
         }
         let items = step.items.iter().filter(|item| !facts.settled(&item.value).is_empty());
-        for name in items.filter_map(|item| defined_macro(facts, step, item)) {
+        let is_given =
+            |item: &Item| site.calls.iter().all(|it| flags::includes(facts, it, &item.value));
+        let new = items.filter(|item| !is_given(item));
+        for name in new.filter_map(|item| defined_macro(facts, step, item)) {
             if name.contains('?')
+                || site.calls.iter().any(|call| is_among_flags(facts, call, &name))
                 || is_defined_before(facts, site.calls[0].step, &name)
                 || !site.steps().all(follows)
             {
@@ -105,4 +110,11 @@ fn is_defined_before(facts: &Facts, call: &Step, name: &str) -> bool {
     let earlier = facts.project.steps_named(&DEFINING).filter(|step| step.id < call.id);
     let mut outlines = earlier.flat_map(|step| &step.items).map(|item| item.value.outline());
     outlines.any(|it| it.trim_start_matches("-D").split('=').next() == Some(name))
+}
+
+fn is_among_flags(facts: &Facts, call: &Call, name: &str) -> bool {
+    let lists = ["CUDA_NVCC_FLAGS", "CMAKE_CXX_FLAGS"].map(|it| facts.value_at(it, call.step));
+    let options = call.options.iter().map(|(_, option)| &option.value);
+    let line = lists.iter().chain(options).map(Value::outline).join(" ");
+    line.split([' ', ';', '=']).any(|word| word.strip_prefix("-D") == Some(name))
 }
