@@ -12,6 +12,9 @@ use crate::output::record::{FindingRecord, Position};
 use crate::paths;
 use crate::settings::Settings;
 
+/// Two links to one file give it two changes.
+type ChangesByFile<'run> = HashMap<&'run Path, Vec<&'run FileChange>>;
+
 pub struct Batch<'run> {
     pub projects: Vec<&'run Analysis>,
     /// Why none of them may be written, apart from their own refusals.
@@ -71,6 +74,8 @@ pub fn follow_links(projects: &mut [Analysis]) {
 
 pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Batch<'run>> {
     let readers = readers_of_edited_files(projects);
+    let by_file = |project| changes(project).iter().into_group_map_by(|it| it.path.as_path());
+    let by_file = projects.iter().map(by_file).collect_vec();
     let batch = |members: BTreeSet<usize>| {
         let members: Vec<_> = members.into_iter().map(|index| &projects[index]).collect();
         let mut batch = Batch { projects: members, obstacles: BTreeSet::new() };
@@ -78,7 +83,8 @@ pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Bat
             changes(project).iter().filter_map(|it| out_of_bounds(project, &it.path, settings))
         });
         let contested = batch.changes().into_iter().filter_map(|change| {
-            let others = readers[change.path.as_path()].iter().map(|&index| &projects[index]);
+            let others = readers[change.path.as_path()].iter();
+            let others = others.map(|&index| (&projects[index], &by_file[index]));
             disagreement(others, change, settings)
         });
         batch.obstacles = outside.chain(contested).collect();
@@ -162,19 +168,18 @@ fn out_of_bounds(project: &Analysis, file: &Path, settings: &Settings) -> Option
 }
 
 fn disagreement<'run>(
-    readers: impl Iterator<Item = &'run Analysis> + Clone,
+    readers: impl Iterator<Item = (&'run Analysis, &'run ChangesByFile<'run>)> + Clone,
     change: &FileChange,
     settings: &Settings,
 ) -> Option<Obstacle> {
-    let agrees = |reader: &Analysis| {
-        let mut results =
-            changes(reader).iter().filter(|other| other.path == change.path).peekable();
-        results.peek().is_some() && results.all(|other| other.after == change.after)
+    let agrees = |(_, own): (_, &ChangesByFile)| {
+        let results = own.get(change.path.as_path());
+        results.is_some_and(|results| results.iter().all(|other| other.after == change.after))
     };
     if readers.clone().all(agrees) {
         return None;
     }
-    let names = list(readers.map(|reader| settings.show(&reader.entry)).collect());
+    let names = list(readers.map(|(reader, _)| settings.show(&reader.entry)).collect());
     Some(Obstacle {
         file: change.path.clone(),
         reason: format!("{names} share it, and do not need the same edit"),

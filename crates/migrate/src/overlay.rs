@@ -34,7 +34,8 @@ impl<'t> Overlay<'t> {
     }
 
     fn change(&self, path: &Path) -> Option<&FileChange> {
-        self.changes.iter().find(|change| change.path == path)
+        let position = self.changes.binary_search_by(|change| change.path.as_path().cmp(path));
+        Some(&self.changes[position.ok()?])
     }
 
     /// Points a finding about this tree at the original file.

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree};
+use rustc_hash::FxHashMap;
 
 use crate::settings::{ProjectOptions, Settings};
 pub use suppression::RULE as SUPPRESSION_RULE;
@@ -43,10 +44,10 @@ pub fn check(
 fn add_sources(sources: &mut Sources, findings: &[Finding], project: &Project, tree: &dyn Tree) {
     let edits = findings.iter().flat_map(|finding| &finding.fix).flat_map(|fix| &fix.edits);
     let paths = findings.iter().map(|finding| &finding.path).chain(edits.map(|edit| &edit.path));
+    let walked: FxHashMap<_, _> = project.files().iter().map(|it| (&it.path, &it.bytes)).collect();
     for path in paths {
         sources.entry(path.clone()).or_insert_with(|| {
-            let walked = project.files().iter().find(|file| file.path == *path);
-            walked.map_or_else(|| tree.read(path).unwrap_or_default(), |file| file.bytes.clone())
+            walked.get(path).map_or_else(|| tree.read(path).unwrap_or_default(), |&it| it.clone())
         });
     }
 }
