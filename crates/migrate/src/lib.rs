@@ -123,13 +123,13 @@ fn prepare_and_migrate(
     tree: &mut Overlay,
     options: &Options,
 ) -> Result<Migration, Vec<Finding>> {
+    let reload = |tree: &Overlay| Project::load(tree, &original.files()[0].path);
     let apply = |changes: Vec<FileChange>, tree: &mut Overlay| {
         let is_changed = !changes.is_empty();
         *tree = tree.clone().with(changes);
-        is_changed.then(|| Project::load(tree, &original.files()[0].path))
+        is_changed.then(|| reload(tree))
     };
-    let revived =
-        (!tree.changes.is_empty()).then(|| Project::load(tree, &original.files()[0].path));
+    let revived = (!tree.changes.is_empty()).then(|| reload(tree));
     let project = revived.as_ref().unwrap_or(original);
 
     let changes = prepare::drop_fallbacks(&gather(project, tree)).map_err(|it| vec![*it])?;

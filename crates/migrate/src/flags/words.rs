@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cumigrate_model::{Item, Site, Step, Symbol, Value};
+use cumigrate_model::{Site, Step, Symbol, Value};
 use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::{Segment, Span};
 use itertools::Itertools;
@@ -42,6 +42,12 @@ pub(super) struct Flag<W> {
 }
 
 impl<W> Flag<W> {
+    /// Whether it is an option that takes a value, and no word follows it.
+    pub fn lacks_value(&self) -> bool {
+        let option = self.long.and_then(nvcc::option);
+        self.value.is_none() && option.is_some_and(|option| option.takes != Takes::None)
+    }
+
     pub fn is(&self, long: &str) -> bool {
         self.long == Some(long)
     }
@@ -197,7 +203,7 @@ impl Flag<Word> {
                 let flags = evaluated(facts, &value, step);
                 let has_pairs = flags.iter().any(|flag| flag.words.len() > 1);
                 // Its value comes with a later write, so only the whole list can be split.
-                if word.is_reference && flags.last().is_some_and(awaits_value) {
+                if word.is_reference && flags.last().is_some_and(Flag::lacks_value) {
                     (shape.needs_splitting, shape.may_be_list) = (true, true);
                 }
                 let outline = value.outline();
@@ -237,9 +243,4 @@ impl Flag<Word> {
             (false, _, words) => Some(words.iter().map(|word| word.source.as_str()).join("=")),
         }
     }
-}
-
-fn awaits_value(flag: &Flag<Item>) -> bool {
-    let takes = flag.long.and_then(nvcc::option).map(|option| option.takes);
-    flag.value.is_none() && flag.words.len() == 1 && takes.is_some_and(|it| it != Takes::None)
 }

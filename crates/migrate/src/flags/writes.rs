@@ -1,7 +1,6 @@
 //! The commands that build up a variable of flags.
 
 use cumigrate_model::{Destination, ReadForm, Site, Step};
-use cumigrate_rules::nvcc::{self, Takes};
 use itertools::Itertools;
 
 use super::GENERAL;
@@ -67,7 +66,7 @@ fn simple_write<'p>(
     if reads_kin
         || own.len() > usize::from(leads)
         || is_glued
-        || flags.last().is_some_and(lacks_value)
+        || flags.last().is_some_and(Flag::lacks_value)
     {
         return None;
     }
@@ -80,9 +79,4 @@ fn simple_write<'p>(
         is_set: first == 1,
         flags,
     })
-}
-
-fn lacks_value(flag: &Flag<Word>) -> bool {
-    let option = nvcc::option(&flag.words[0].source);
-    flag.value.is_none() && option.is_some_and(|option| option.takes != Takes::None)
 }

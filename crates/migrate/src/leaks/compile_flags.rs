@@ -3,7 +3,7 @@
 use cumigrate_model::{Item, Property, Target};
 use itertools::Itertools;
 
-use super::properties::{named_owners, remove_property, visits_of};
+use super::properties::{named_owners, reaches_native, remove_property, visits_of};
 use super::{Guard, command_line_as_options, has_host_code, wrap};
 use crate::edit::Rank;
 use crate::facts::Facts;
@@ -14,15 +14,12 @@ const NAME: &str = "COMPILE_FLAGS";
 impl Guard<'_, '_> {
     pub(super) fn move_compile_flags(&self, property: &Property, plan: &mut Plan) -> Planned {
         let (facts, site) = (self.facts, property.step.site);
-        let visits = visits_of(facts, property).collect_vec();
         let target = |owner: &Item| facts.targets.get(&owner.value);
-        for visit in &visits {
+        for visit in visits_of(facts, property) {
             check_owners(facts, visit)?;
             named_owners(visit).filter_map(target).try_for_each(|it| check_uses(facts, it))?;
         }
-        let is_shared = visits.iter().any(|visit| {
-            named_owners(visit).filter_map(target).any(|it| facts.is_native(it, visit.step))
-        });
+        let is_shared = reaches_native(facts, property);
         let positions = property.values.iter().map(|value| value.argument).dedup();
         let flags = positions.map(|at| plan.editor.argument_for_quotes(site, at)).join(" ");
         let option =

@@ -3,7 +3,7 @@
 use cumigrate_model::{Property, Step, Target};
 use itertools::Itertools;
 
-use super::properties::{remove_property, visits_of};
+use super::properties::{reaches_native, remove_property};
 use crate::facts::{Call, Facts};
 use crate::language::{ARCHITECTURES, own_architecture_steps};
 use crate::plan::{Plan, Planned};
@@ -86,11 +86,7 @@ fn disarm_property(facts: &Facts, owner: &Target, property: &Property, plan: &mu
     if !facts.compile_calls().any(is_reached) {
         return Ok(());
     }
-    let sets_native = |visit: &Property| {
-        let mut owners = visit.owners.iter().filter_map(|name| facts.targets.get(&name.value));
-        owners.any(|target| facts.is_native(target, visit.step))
-    };
-    if visits_of(facts, property).any(sets_native) {
+    if reaches_native(facts, property) {
         let message = "this property would newly apply where FindCUDA builds the target";
         return facts.refuse(
             step.site,

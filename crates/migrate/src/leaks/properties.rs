@@ -54,6 +54,14 @@ pub(super) fn visits_of<'f, 'p>(
     })
 }
 
+/// Whether some visit sets a property on a target that the CUDA language builds already.
+pub(super) fn reaches_native(facts: &Facts, property: &Property) -> bool {
+    visits_of(facts, property).any(|visit| {
+        let mut targets = visit.owners.iter().filter_map(|name| facts.targets.get(&name.value));
+        targets.any(|target| facts.is_native(target, visit.step))
+    })
+}
+
 /// The targets or files of a property, without the `APPEND` that may stand among them.
 pub(super) fn named_owners<'p>(property: &Property<'p>) -> impl Iterator<Item = &'p Item> {
     property.owners.iter().filter(|owner| !owner.value.outline().starts_with("APPEND"))
