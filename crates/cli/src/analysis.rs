@@ -42,6 +42,11 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
+        if settings.mode == Mode::Lint
+            && let Some(outline) = checks::rule_out(&repository, entry)
+        {
+            return Self::clean(&outline, entry, repository);
+        }
         let project = Project::load(&repository, entry);
         let options = settings.for_project(entry);
         let checked = checks::check(&project, &repository, &options, settings);
@@ -57,28 +62,39 @@ impl Analysis {
         let mut sources = checked.sources;
         let read = files.iter().filter(|_| !is_quiet);
         sources.extend(read.map(|file| (file.path.clone(), file.bytes.clone())));
-        let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
         Self {
-            entry: entry.to_owned(),
             footprint: match outcome {
                 Outcome::Migrated(_) if options.level != Level::None => {
                     Footprint::of(&project, &repository.top)
                 }
                 _ => Footprint::default(),
             },
-            repository,
-            files: files
-                .iter()
-                .flat_map(|file| [file.path.clone(), real_path(&file.path)])
-                .dedup()
-                .collect(),
-            stands_alone: entry_commands.any(|command| command.name == "project"),
             uses_findcuda: !project.legacy_uses().is_empty(),
             sources,
             findings,
             baselined: checked.baselined.iter().filter(|it| settings.reports(it)).count(),
             outcome,
             fixes,
+            ..Self::clean(&project, entry, repository)
+        }
+    }
+
+    fn clean(project: &Project, entry: &Path, repository: Repository) -> Self {
+        let files = project.files();
+        let paths = files.iter().flat_map(|file| [file.path.clone(), real_path(&file.path)]);
+        let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
+        Self {
+            entry: entry.to_owned(),
+            repository,
+            files: paths.dedup().collect(),
+            stands_alone: entry_commands.any(|command| command.name == "project"),
+            uses_findcuda: false,
+            findings: Vec::new(),
+            baselined: 0,
+            outcome: Outcome::NothingToDo,
+            fixes: Fixes::default(),
+            sources: BTreeMap::new(),
+            footprint: Footprint::default(),
         }
     }
 

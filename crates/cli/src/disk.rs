@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use cumigrate_model::{EntryKind, Tree};
 use cumigrate_syntax::MAX_FILE_BYTES;
 use ignore::{DirEntry, WalkBuilder};
+use itertools::Itertools;
 
 pub const LISTS_FILE: &str = "CMakeLists.txt";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
@@ -57,11 +58,10 @@ impl Tree for Repository {
         if !self.shows(path) {
             return None;
         }
-        if path.is_dir() {
-            return Some(EntryKind::Directory);
-        }
         // A broken link, or a name in a locked folder, counts as a file. Reading it says why not.
         match fs::symlink_metadata(path) {
+            Ok(found) if !found.is_symlink() => Some(entry_kind(found.file_type())),
+            Ok(_) if path.is_dir() => Some(EntryKind::Directory),
             Err(error) if error.kind() != io::ErrorKind::PermissionDenied => None,
             _ => Some(EntryKind::File),
         }
@@ -69,9 +69,15 @@ impl Tree for Repository {
 
     fn list(&self, folder: &Path) -> Vec<(PathBuf, EntryKind)> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
-        paths.sort();
-        paths.into_iter().filter_map(|path| self.kind(&path).map(|kind| (path, kind))).collect()
+        let entries = entries.sorted_by_cached_key(fs::DirEntry::file_name).filter_map(|entry| {
+            let path = entry.path();
+            let kind = match entry.file_type() {
+                Ok(kind) if !kind.is_symlink() => self.shows(&path).then(|| entry_kind(kind)),
+                _ => self.kind(&path),
+            };
+            Some((path, kind?))
+        });
+        entries.collect()
     }
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
@@ -83,6 +89,10 @@ impl Tree for Repository {
         let entries = walker.sort_by_file_name(Ord::cmp).build().flatten();
         entries.filter(|entry| !leads_to_folder(entry)).map(DirEntry::into_path).collect()
     }
+}
+
+fn entry_kind(kind: fs::FileType) -> EntryKind {
+    if kind.is_dir() { EntryKind::Directory } else { EntryKind::File }
 }
 
 /// Reads no more than the parser needs to see that a script is too large.
@@ -99,7 +109,9 @@ pub fn is_script(path: &Path) -> bool {
 }
 
 pub fn is_lists_file(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name == LISTS_FILE)
+    // Taking each path of a search apart costs more than looking at its end first.
+    path.as_os_str().as_encoded_bytes().ends_with(LISTS_FILE.as_bytes())
+        && path.ends_with(LISTS_FILE)
 }
 
 /// Walks below a folder, without hidden files and what git ignores.

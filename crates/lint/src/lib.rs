@@ -17,10 +17,11 @@ mod policies;
 mod properties;
 mod removed;
 mod runtime;
+mod signs;
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{Place, Project, Tree};
+use cumigrate_model::{Place, Project, Tree, mentions_cuda};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_rules::{Rule, Severity};
 use cumigrate_syntax::Span;
@@ -29,6 +30,7 @@ use itertools::Itertools;
 use context::Context;
 pub use input::bad_input;
 pub use passed::may_hold_settings;
+pub use signs::rule_out;
 
 /// One thing to tell the user about one place.
 #[derive(Clone, Debug)]
@@ -113,11 +115,9 @@ pub fn check(project: &Project) -> Vec<Finding> {
 /// The findings of every rule, in file order. `toolkit` is the release to lint for.
 pub fn check_all(project: &Project, tree: &dyn Tree, toolkit: Option<Release>) -> Vec<Finding> {
     let mut findings = check(project);
-    let mentions_cuda = project
-        .files()
-        .iter()
-        .any(|file| file.bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda")));
-    if !mentions_cuda || !bad_input(project).is_empty() {
+    if !project.files().iter().any(|file| mentions_cuda(&file.bytes))
+        || !bad_input(project).is_empty()
+    {
         return findings;
     }
     // A picture with gaps would show mistakes that are not there.

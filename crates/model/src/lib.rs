@@ -26,6 +26,7 @@ pub use trace::{
 pub use tree::{EntryKind, MemoryTree, Tree};
 pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
 pub use variables::{Binding, Moment};
+pub use walk::Need;
 
 /// The major and minor number of a version such as `3.18.4`.
 pub fn parse_version(text: &str) -> Option<Version> {
@@ -33,9 +34,14 @@ pub fn parse_version(text: &str) -> Option<Version> {
     Some((numbers.next()?.ok()?, numbers.next().unwrap_or(Ok(0)).ok()?))
 }
 
+/// Whether the text has the word in any case, also as part of another.
+pub fn mentions_cuda(text: &[u8]) -> bool {
+    regex::bytes::regex!("(?i-u)cuda").is_match(text)
+}
+
 /// Resolves `.` and `..` as CMake does, without looking at the disk.
 pub fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
+    let mut normal = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
             Component::CurDir => {}

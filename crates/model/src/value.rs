@@ -141,7 +141,13 @@ impl Value {
     }
 
     fn push(&mut self, content: Content, origin: Option<Place>) {
-        self.pieces.push(Piece { content, when: Condition::ALWAYS, origin });
+        self.push_piece(Piece { content, when: Condition::ALWAYS, origin });
+    }
+
+    /// Most values have one piece, and a vector would start with room for four.
+    fn push_piece(&mut self, piece: Piece) {
+        self.pieces.reserve_exact(usize::from(self.is_empty()));
+        self.pieces.push(piece);
     }
 
     pub(crate) fn push_text(&mut self, text: &str, written: Option<(FileId, Span)>) {
@@ -170,7 +176,11 @@ impl Value {
     }
 
     pub fn append(&mut self, other: Self) {
-        self.pieces.extend(other.pieces);
+        if self.is_empty() {
+            *self = other;
+        } else {
+            self.pieces.extend(other.pieces);
+        }
     }
 
     /// What it costs to hold and to spell out, counted in pieces.
@@ -223,11 +233,12 @@ impl Value {
     }
 
     fn reconditioned(&self, change: impl Fn(Condition) -> Condition) -> Self {
-        let pieces = self.pieces.iter().filter_map(|piece| {
+        let mut pieces = Vec::with_capacity(self.pieces.len());
+        pieces.extend(self.pieces.iter().filter_map(|piece| {
             let when = change(piece.when);
             (when != Condition::NEVER).then(|| Piece { when, ..piece.clone() })
-        });
-        Self { pieces: pieces.collect() }
+        }));
+        Self { pieces }
     }
 
     /// `then` under `test` and `otherwise` elsewhere. Pieces that both have are kept once, so
@@ -269,6 +280,12 @@ impl Value {
 
     /// The non-empty elements of the list, as code under `context` sees them.
     pub fn items(&self, context: Condition, logic: &Logic) -> Vec<Item> {
+        if context != Condition::NEVER && self.pieces.iter().all(|it| it.when == Condition::ALWAYS)
+        {
+            let elements = self.pieces.split(|piece| piece.content.separates());
+            let filled = elements.filter(|pieces| !pieces.is_empty());
+            return filled.map(|pieces| Item::always(Self { pieces: pieces.to_vec() })).collect();
+        }
         let mut elements = vec![(Condition::ALWAYS, Self::default())];
         for piece in &self.pieces {
             if piece.content.separates() {
@@ -283,7 +300,7 @@ impl Value {
                 }
                 let when = logic.and(unplaced, *begun);
                 if when != Condition::NEVER {
-                    element.pieces.push(Piece { when, ..piece.clone() });
+                    element.push_piece(Piece { when, ..piece.clone() });
                     unplaced = logic.unless(unplaced, *begun);
                 }
             }
@@ -365,6 +382,11 @@ impl Value {
 
     /// Each text that the value takes under `context`, if all are known.
     pub fn texts(&self, context: Condition, logic: &Logic) -> Option<Vec<(Condition, String)>> {
+        if let [Piece { content: Content::Text(text), when: Condition::ALWAYS, .. }] = &*self.pieces
+            && context != Condition::NEVER
+        {
+            return Some(vec![(context, text.to_string())]);
+        }
         let forms = self.forms(context, logic)?;
         forms.iter().map(|form| Some((form.when, form.text()?))).collect()
     }

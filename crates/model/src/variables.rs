@@ -1,5 +1,6 @@
 //! Variables with their whole history, so any step can be asked what it saw.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -110,11 +111,11 @@ impl Variables {
     pub fn read(&self, name: &str, moment: Moment, context: Condition, logic: &Logic) -> Binding {
         let normal = self.binding(name, moment);
         let cached = self.binding(name, Moment { scope: CACHE, ..moment });
-        let mut value = normal.value.clone();
+        let mut value = Cow::Borrowed(&normal.value);
         let mut writers = normal.writers.clone();
         let shows_cache = logic.unless(context, normal.defined);
-        if shows_cache != Condition::NEVER {
-            value.append(cached.value.only_when(shows_cache, logic));
+        if shows_cache != Condition::NEVER && cached.decided != Condition::NEVER {
+            value.to_mut().append(cached.value.only_when(shows_cache, logic));
             writers.extend(&cached.writers);
         }
         let decided = logic.or(normal.decided, cached.decided);
@@ -122,7 +123,7 @@ impl Variables {
             // First, so that what was appended to it stays behind it.
             let outside =
                 Value::from(Symbol::Outside(name.into())).only_when(logic.not(decided), logic);
-            value.pieces.splice(0..0, outside.pieces);
+            value.to_mut().pieces.splice(0..0, outside.pieces);
         }
         writers.retain(|&(_, when)| logic.overlap(when, context));
         Binding {
@@ -147,15 +148,15 @@ impl Variables {
         }
         let when = logic.given(when, self.scopes[scope.0].when);
         let old = self.binding(name, self.now(scope));
-        let mut kept = old.value.clone();
+        let mut kept = Cow::Borrowed(&old.value);
         // A value that builds on the outside one shares that piece with the paths that leave it be.
-        let outside = Value::from(Symbol::Outside(name.into()));
         let builds_on_outside = scope != CACHE
-            && value.is_some_and(|value| value.symbols().next() == outside.symbols().next())
+            && value.and_then(|value| value.symbols().next()).is_some_and(|it| it.is_outside(name))
             && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
         let (mut defined, mut decided) = (old.defined, old.decided);
         if builds_on_outside {
-            kept.pieces.splice(0..0, outside.only_when(logic.not(decided), logic).pieces);
+            let outside = Value::from(Symbol::Outside(name.into()));
+            kept.to_mut().pieces.splice(0..0, outside.only_when(logic.not(decided), logic).pieces);
             defined = logic.or(defined, logic.not(decided));
             decided = Condition::ALWAYS;
         }
@@ -181,7 +182,11 @@ impl Variables {
 
     pub fn bind(&mut self, (scope, name): (ScopeId, &str), binding: Binding) {
         self.size += BINDING_SIZE + binding.value.size();
-        self.scopes[scope.0].history.entry(name.into()).or_default().push((self.time, binding));
+        let history = &mut self.scopes[scope.0].history;
+        match history.get_mut(name) {
+            Some(bindings) => bindings.push((self.time, binding)),
+            None => drop(history.insert(name.into(), vec![(self.time, binding)])),
+        }
         self.time += 1;
     }
 }

@@ -1,9 +1,9 @@
 //! Cuts bytes into tokens at the same places as CMake's own lexer.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till1, take_until, take_while};
+use nom::bytes::complete::{tag, take, take_till1, take_until, take_while, take_while1};
 use nom::character::complete::{char, line_ending, one_of};
-use nom::combinator::{not, opt, recognize, value};
+use nom::combinator::{fail, not, opt, recognize, value};
 use nom::multi::{many0_count, many1_count};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Offset, Parser};
@@ -55,24 +55,25 @@ pub fn token_at(source: &[u8], offset: usize) -> Option<Token> {
 }
 
 fn token(input: &[u8]) -> Parsed<'_, TokenKind> {
-    alt((
-        value(TokenKind::Newline, line_ending),
-        value(TokenKind::Space, many1_count(space)),
-        value(TokenKind::Open, char('(')),
-        value(TokenKind::Close, char(')')),
-        comment,
-        quoted,
-        bracket,
-        unquoted,
-        value(TokenKind::Unquoted, char('[')),
-        value(TokenKind::Invalid(Flaw::StrayBackslash), char('\\')),
-    ))
-    .parse(input)
+    match input {
+        [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => Ok((rest, TokenKind::Newline)),
+        [b'(', rest @ ..] => Ok((rest, TokenKind::Open)),
+        [b')', rest @ ..] => Ok((rest, TokenKind::Close)),
+        [b' ' | b'\t' | b'\r', ..] => value(TokenKind::Space, many1_count(spaces)).parse(input),
+        [b'#', ..] => comment(input),
+        [b'"', ..] => quoted(input),
+        [b'[', ..] => alt((bracket, unquoted, value(TokenKind::Unquoted, char('[')))).parse(input),
+        _ => {
+            let backslash = value(TokenKind::Invalid(Flaw::StrayBackslash), char('\\'));
+            alt((plain_word, unquoted, backslash)).parse(input)
+        }
+    }
 }
 
 /// A carriage return that ends no line counts as a space.
-fn space(input: &[u8]) -> Parsed<'_, char> {
-    preceded(not(line_ending), one_of(" \t\r")).parse(input)
+fn spaces(input: &[u8]) -> Parsed<'_> {
+    let lone_return = preceded(not(line_ending), tag("\r"));
+    alt((take_while1(|byte| matches!(byte, b' ' | b'\t')), lone_return)).parse(input)
 }
 
 fn comment(input: &[u8]) -> Parsed<'_, TokenKind> {
@@ -81,7 +82,7 @@ fn comment(input: &[u8]) -> Parsed<'_, TokenKind> {
         _ => TokenKind::BracketComment,
     });
     let text = take_till1(|byte| matches!(byte, b'\r' | b'\n'));
-    let line = many0_count(alt((text, recognize(space))));
+    let line = many0_count(alt((text, spaces)));
     preceded(char('#'), alt((bracket_comment, value(TokenKind::LineComment, line)))).parse(input)
 }
 
@@ -108,14 +109,24 @@ fn bracket(input: &[u8]) -> Parsed<'_, TokenKind> {
     })
 }
 
+/// Nearly every word has no quote, escape or `$(`, and needs none of the rules for those.
+fn plain_word(input: &[u8]) -> Parsed<'_, TokenKind> {
+    let ends = |byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'(' | b')' | b'#');
+    let (rest, text) = take_till1(|byte| ends(byte) || matches!(byte, b'"' | b'\\' | 0))(input)?;
+    match rest.first() {
+        Some(&next) if !ends(next) || next == b'(' && text.ends_with(b"$") => fail().parse(input),
+        _ if is_identifier(text) => Ok((rest, TokenKind::Identifier)),
+        _ => Ok((rest, TokenKind::Unquoted)),
+    }
+}
+
 fn unquoted(input: &[u8]) -> Parsed<'_, TokenKind> {
     let bracket_start = recognize((char('['), equals_signs, legacy_element));
     let first = alt((make_variable, element, tag("="), bracket_start));
     let others = many0_count(alt((legacy_element, tag("["), tag("="))));
     let (rest, text) = recognize((first, others)).parse(input)?;
 
-    let is_identifier = text.iter().copied().all(is_word_byte) && !text[0].is_ascii_digit();
-    let kind = if is_identifier {
+    let kind = if is_identifier(text) {
         TokenKind::Identifier
     } else if text.contains(&0) && !is_legacy(text) {
         TokenKind::Invalid(Flaw::NulByte)
@@ -131,11 +142,16 @@ fn is_legacy(text: &[u8]) -> bool {
     modern.is_ok_and(|(rest, _)| !rest.is_empty())
 }
 
-/// One character of an unquoted argument, or one escape.
+/// Plain characters of an unquoted argument, or one escape. A `$` may start `$(NAME)`, so it ends a run.
 fn element(input: &[u8]) -> Parsed<'_> {
-    let plain = preceded(not(one_of(" \t\r\n()#\\\"[=")), take(1_usize));
+    let plain = take_till1(|byte| {
+        matches!(
+            byte,
+            b' ' | b'\t' | b'\r' | b'\n' | b'(' | b')' | b'#' | b'\\' | b'"' | b'[' | b'=' | b'$'
+        )
+    });
     let escape = recognize((char('\\'), not(line_ending), take(1_usize)));
-    alt((plain, escape)).parse(input)
+    alt((plain, tag("$"), escape)).parse(input)
 }
 
 /// Old scripts write `-Da="b c"` and `$(NAME)` without quotes around the whole.
@@ -151,6 +167,10 @@ fn make_variable(input: &[u8]) -> Parsed<'_> {
 
 fn equals_signs(input: &[u8]) -> Parsed<'_> {
     take_while(|byte| byte == b'=')(input)
+}
+
+fn is_identifier(text: &[u8]) -> bool {
+    text.iter().copied().all(is_word_byte) && !text[0].is_ascii_digit()
 }
 
 fn is_word_byte(byte: u8) -> bool {

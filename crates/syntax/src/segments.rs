@@ -1,7 +1,7 @@
 //! Splits an argument into literal text and variable references.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till1, take_while1};
+use nom::bytes::complete::{tag, take, take_while1};
 use nom::character::complete::{char, crlf, line_ending};
 use nom::combinator::{consumed, fail, not, recognize, value};
 use nom::multi::{many0, many1_count};
@@ -17,11 +17,10 @@ const MAX_REFERENCE_DEPTH: usize = 32;
 pub fn split(argument: &Argument, source: &[u8]) -> Vec<Segment> {
     let splitter = Splitter { source };
     let content = &source[argument.content.range()];
-    let segments = if argument.kind == ArgumentKind::Bracket {
-        many0(|input| splitter.verbatim(input)).parse(content)
-    } else {
-        many0(|input| splitter.evaluated(input)).parse(content)
-    };
+    if argument.kind != ArgumentKind::Bracket {
+        return splitter.evaluated(content);
+    }
+    let segments = many0(|input| splitter.verbatim(input)).parse(content);
     segments.map(|(_, segments)| segments).unwrap_or_default()
 }
 
@@ -41,19 +40,31 @@ impl<'source> Splitter<'source> {
         .parse(input)
     }
 
-    fn evaluated(self, input: &'source [u8]) -> Parsed<'source, Segment> {
-        let special = |input| {
-            alt((
-                tag("\\;").map(|written| self.text(written, written)),
-                |input| self.escape(input),
-                |input| self.reference(input, 0),
-            ))
-            .parse(input)
-        };
-        let ordinary = take_till1(|byte| matches!(byte, b'\\' | b'$' | b'\r'));
-        let literal =
-            recognize(many1_count(alt((ordinary, preceded(not(special), take(1_usize))))));
-        alt((special, literal.map(|written| self.text(written, written)))).parse(input)
+    fn evaluated(self, content: &'source [u8]) -> Vec<Segment> {
+        let literal = |written: &[u8]| (!written.is_empty()).then(|| self.text(written, written));
+        let mut segments = Vec::with_capacity(2);
+        let (mut pending, mut searched) = (content, 0);
+        while let Some(skipped) = pending[searched..].iter().copied().position(is_special) {
+            searched += skipped;
+            let Ok((rest, special)) = self.special(&pending[searched..]) else {
+                searched += 1;
+                continue;
+            };
+            segments.extend(literal(&pending[..searched]));
+            segments.push(special);
+            (pending, searched) = (rest, 0);
+        }
+        segments.extend(literal(pending));
+        segments
+    }
+
+    fn special(self, input: &'source [u8]) -> Parsed<'source, Segment> {
+        alt((
+            |input| self.reference(input, 0),
+            tag("\\;").map(|written| self.text(written, written)),
+            |input| self.escape(input),
+        ))
+        .parse(input)
     }
 
     /// What reads as other bytes than are written: an escape, a continuation or a CRLF.
@@ -77,9 +88,9 @@ impl<'source> Splitter<'source> {
             return fail().parse(input);
         }
         let part = alt((
+            name_text.map(|written| self.text(written, written)),
             |input| self.escape(input),
             |input| self.reference(input, depth + 1),
-            name_text.map(|written| self.text(written, written)),
         ));
         let (rest, (written, (namespace, name))) =
             consumed((opener, terminated(many0(part), char('}')))).parse(input)?;
@@ -95,6 +106,10 @@ impl<'source> Splitter<'source> {
         let start = self.source.offset(written);
         Span::new(start, start + written.len())
     }
+}
+
+fn is_special(byte: u8) -> bool {
+    matches!(byte, b'\\' | b'$' | b'\r')
 }
 
 fn opener(input: &[u8]) -> Parsed<'_, Namespace> {

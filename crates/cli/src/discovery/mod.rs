@@ -11,7 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use cumigrate_model::Tree;
+use cumigrate_model::{Tree, mentions_cuda};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -267,8 +267,4 @@ fn has_syntax_errors(script: &Path) -> bool {
 fn is_template(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "in")
         && disk::is_script(&file.with_extension(""))
-}
-
-fn mentions_cuda(bytes: &[u8]) -> bool {
-    bytes.windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda"))
 }

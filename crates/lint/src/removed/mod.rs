@@ -2,7 +2,7 @@
 
 mod guards;
 
-use cumigrate_model::{Condition, Entry, Place, Step, Symbol, Value};
+use cumigrate_model::{Condition, Entry, Logic, Place, Step, Symbol, Value};
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory::Role;
 use cumigrate_rules::toolkits::{self, Release};
@@ -80,6 +80,17 @@ fn legacy_flags<'p>(context: &Context, call: &Step) -> Vec<Setting<'p>> {
     let values = variables.chain([Value::from_items(options, context.logic)]);
     let words = values.map(|value| words::of_command_line(&value, call.when, context.logic));
     words.flat_map(|words| build::settings(context, words, Route::Flags)).collect()
+}
+
+/// Whether any form of the command's arguments is a removed library.
+pub(crate) fn names_library(step: &Step, logic: &Logic) -> bool {
+    let mut words =
+        step.items.iter().flat_map(|item| words::of_arguments([item], step.when, logic));
+    words.any(|it| toolkits::removed_libraries().contains_key(library_name(&it.text)))
+}
+
+fn library_name(link: &str) -> &str {
+    link.trim_start_matches("CUDA::").trim_start_matches("-l")
 }
 
 fn gone_architecture(number: &str) -> Option<Release> {
@@ -169,7 +180,7 @@ impl Removals<'_, '_> {
                 }
             }
             for word in words::of_arguments([link.item], step.when, context.logic) {
-                let name = word.text.trim_start_matches("CUDA::").trim_start_matches("-l");
+                let name = library_name(&word.text);
                 let is_own = context.targets.get(&word.text.as_str().into()).is_some();
                 let is_tested = || context.tests_above(step).any(|test| test.has(&word.text));
                 let Some(place) = word.place(context).filter(|_| !is_own && !is_tested()) else {

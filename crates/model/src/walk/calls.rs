@@ -8,7 +8,7 @@ use cumigrate_syntax::Statement;
 use super::Walker;
 use super::arguments::{argument_count, bind};
 use crate::condition::Condition;
-use crate::trace::{FileKind, Meaning, Site, StepId};
+use crate::trace::{FileKind, Meaning, Site, Step, StepId};
 use crate::value::{Item, Value};
 
 /// How often a function may be among its own callers before the walk stops following it.
@@ -84,6 +84,10 @@ impl Walker<'_> {
     pub(super) fn try_uncalled(&mut self, from: usize) {
         for definition in self.uncalled.split_off(from.min(self.uncalled.len())) {
             let head = &self.project[definition.step];
+            // A survey tries every function, where a whole walk knows them from its last pass.
+            if self.survey.is_some() && self.is_called(head) {
+                continue;
+            }
             let names = head
                 .items_from(1)
                 .iter()
@@ -101,6 +105,11 @@ impl Walker<'_> {
         }
     }
 
+    fn is_called(&self, definition: &Step) -> bool {
+        let name = definition.word(0).unwrap_or_default().to_ascii_lowercase();
+        self.project.by_name.contains_key(&name)
+    }
+
     /// Returns the configurations that go on after the call, since a macro can `return`.
     fn invoke(
         &mut self,
@@ -109,11 +118,11 @@ impl Walker<'_> {
         items: &[Item],
         when: Condition,
     ) -> Condition {
-        let head = &self.project[definition.step];
-        let (site, policies) = (head.site, head.policies);
         if self.recurses_too_deeply(call) {
             return when;
         }
+        let head = &self.project[definition.step];
+        let (site, policies) = (head.site, head.policies);
         let names: Vec<String> =
             head.items_from(1).iter().map(|item| item.value.outline()).collect();
         let mut parameters = bind(&names, items, self.logic());
@@ -140,10 +149,15 @@ impl Walker<'_> {
         survivors
     }
 
-    fn recurses_too_deeply(&self, call: StepId) -> bool {
+    fn recurses_too_deeply(&mut self, call: StepId) -> bool {
         let (project, call) = (&self.project, &self.project[call]);
-        let limit = if self.skims { 1 } else { RECURSION_LIMIT };
-        project.ancestry(call).filter(|it| project.name(it) == project.name(call)).count() > limit
+        let depth =
+            project.ancestry(call).filter(|it| project.name(it) == project.name(call)).count();
+        // A survey reads no test, so to it every recursion is one without end.
+        if depth > 1 {
+            self.abandon_survey();
+        }
+        depth > if self.skims { 1 } else { RECURSION_LIMIT }
     }
 
     pub(super) fn cmake_language(&mut self, step: StepId) {

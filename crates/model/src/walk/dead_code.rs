@@ -38,5 +38,5 @@ pub(super) fn blocks_to_open(project: &Project) -> Vec<Mark> {
 
 fn matters(command: &Command, bytes: &[u8]) -> bool {
     matches!(command.name.as_str(), "add_subdirectory" | "subdirs" | "include")
-        || bytes[command.span.range()].windows(4).any(|word| word.eq_ignore_ascii_case(b"cuda"))
+        || crate::mentions_cuda(&bytes[command.span.range()])
 }

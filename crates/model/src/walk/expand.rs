@@ -7,6 +7,7 @@ use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
 
 use super::Walker;
 use super::findcuda::settings_like;
+use super::survey::known_forms;
 use crate::condition::Condition;
 use crate::trace::{Place, Read, ReadForm, Step, StepId};
 use crate::value::{Item, Symbol, Value, fits};
@@ -15,7 +16,10 @@ use crate::variables::Binding;
 impl Walker<'_> {
     pub(super) fn expand_arguments(&self, step: &mut Step) {
         let source = &self.project[self.at.file].bytes;
-        for (index, argument) in self.project[step.site].arguments.iter().enumerate() {
+        let arguments = &self.project[step.site].arguments;
+        step.arguments.reserve_exact(arguments.len());
+        step.items.reserve_exact(arguments.len());
+        for (index, argument) in arguments.iter().enumerate() {
             let value = self.expand(&argument.segments(source), step);
             if argument.kind == ArgumentKind::Unquoted {
                 let items = value.items(self.when, self.logic()).into_iter();
@@ -112,6 +116,7 @@ impl Walker<'_> {
                 break;
             }
             value.append(read.value.only_when(self.logic().given(when, self.when), self.logic()));
+            step.reads.reserve_exact(usize::from(step.reads.is_empty()));
             step.reads.push(read);
         }
         value
@@ -135,6 +140,9 @@ impl Walker<'_> {
         spelled: Option<Span>,
     ) -> Read {
         let mut binding = self.binding(name);
+        if self.survey.is_some() {
+            binding.value = known_forms(binding.value, self.logic());
+        }
         for piece in &mut binding.value.pieces {
             if matches!(piece.content.symbol(), Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
             {

@@ -10,7 +10,7 @@ use super::paths::cmake_path;
 use crate::condition::Condition;
 use crate::trace::{Directory, DirectoryId, FileId, FileKind, SourceFile, StepId};
 use crate::tree::EntryKind;
-use crate::value::Item;
+use crate::value::{Item, Piece};
 
 /// Stands for the build folder, which no file of the project lies in.
 const BUILD_FOLDER: &str = "/<build>";
@@ -31,6 +31,7 @@ impl Walker<'_> {
         if let Some(&known) = self.file_ids.get(path) {
             if (self.project[known].kind, kind) == (FileKind::Template, FileKind::Script) {
                 self.project.files[known.0].kind = kind;
+                self.survey_opened(known);
             }
             return known;
         }
@@ -54,6 +55,7 @@ impl Walker<'_> {
             read_error,
         });
         self.file_ids.insert(path.to_owned(), id);
+        self.survey_opened(id);
         id
     }
 
@@ -67,6 +69,7 @@ impl Walker<'_> {
         self.set_path(names[1], &path);
         (self.at.file, self.at.script, self.at.parameters) = (file, Arc::clone(&script), None);
         let entered = self.when;
+        self.survey_running(file);
         self.run(&script.statements);
         self.when = entered;
         for (name, value) in names.iter().zip(&outer) {
@@ -122,13 +125,34 @@ impl Walker<'_> {
     /// Each path that an argument can name. Unknown ones are recorded as unresolved.
     fn paths(&mut self, step: StepId, item: &Item) -> Vec<(Condition, String)> {
         let logic = self.logic();
-        let forms = item.value.with_defaults(logic).forms(logic.and(self.when, item.when), logic);
+        let value = item.value.with_defaults(logic);
+        let forms = value.forms(logic.and(self.when, item.when), logic);
         let known = forms.iter().flatten().filter_map(|form| Some((form.when, form.text()?)));
         let known: Vec<_> = known.collect();
+        // The tests that a survey has not read may leave few forms, and those known.
+        let is_unknown = |it: &Piece| it.when == Condition::ALWAYS && it.content.symbol().is_some();
+        if forms.is_none() && !value.pieces.iter().any(is_unknown) {
+            self.abandon_survey();
+        }
         if forms.is_none_or(|forms| forms.len() > known.len()) {
             self.project.unresolved.push(step);
         }
         known
+    }
+
+    /// The text of an argument, if it is the same in every configuration. A survey cannot tell
+    /// that, so it gets each text that the argument may have.
+    pub(super) fn fixed_text(&mut self, step: StepId, item: &Item) -> Vec<String> {
+        match item.text() {
+            None if self.survey.is_some() => {
+                self.paths(step, item).into_iter().map(|(_, text)| text).collect()
+            }
+            text => text.into_iter().collect(),
+        }
+    }
+
+    pub(super) fn first_item(&self, step: StepId) -> Option<Item> {
+        self.project[step].items.first().cloned()
     }
 
     pub(super) fn absolute(&self, path: &str) -> PathBuf {
@@ -136,7 +160,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn add_subdirectory(&mut self, step: StepId) {
-        let Some(folder) = self.items(step).into_iter().next() else {
+        let Some(folder) = self.first_item(step) else {
             return;
         };
         for (when, folder) in self.paths(step, &folder) {
@@ -165,7 +189,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn include(&mut self, step: StepId) {
-        let Some(named) = self.items(step).into_iter().next() else {
+        let Some(named) = self.first_item(step) else {
             return;
         };
         let outline = named.value.outline();

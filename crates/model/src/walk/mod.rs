@@ -19,6 +19,7 @@ mod paths;
 mod patterns;
 mod projects;
 mod strings;
+mod survey;
 mod templates;
 
 use std::cell::Cell;
@@ -36,6 +37,9 @@ use crate::tree::Tree;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
 use dead_code::Mark;
+pub use survey::Need;
+use survey::Survey;
+pub(crate) use survey::survey;
 
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
@@ -125,6 +129,7 @@ struct Walker<'w> {
     /// Whether to follow no recursion, nor the project's find modules for other packages. Those
     /// for BLAS and the like can be too intricate.
     skims: bool,
+    survey: Option<Survey<'w>>,
 }
 
 impl<'w> Walker<'w> {
@@ -157,6 +162,7 @@ impl<'w> Walker<'w> {
             tested: FxHashSet::default(),
             toolkit: None,
             skims: false,
+            survey: None,
         }
     }
 
@@ -169,8 +175,9 @@ impl<'w> Walker<'w> {
     }
 
     fn is_opened(&self, command: usize) -> bool {
-        !self.opened.is_empty()
-            && self.opened.contains(&(self.project[self.at.file].path.clone(), command))
+        self.survey.is_some()
+            || !self.opened.is_empty()
+                && self.opened.contains(&(self.project[self.at.file].path.clone(), command))
     }
 
     /// Runs `body` below `parent` under `when`, and comes back to where the walk stood.
@@ -194,6 +201,7 @@ impl<'w> Walker<'w> {
                 break;
             }
             match statement {
+                _ if self.survey.is_some() => self.survey_statement(statement),
                 Statement::Command(command) => self.command(*command),
                 Statement::Block { clauses, .. } => self.block(clauses),
             }

@@ -12,7 +12,7 @@ pub(super) fn cxx_flags_variables() -> [String; 5] {
 
 impl Walker<'_> {
     pub(super) fn declare_project(&mut self, step: StepId) {
-        let Some(name) = self.items(step).into_iter().next() else {
+        let Some(name) = self.first_item(step) else {
             return;
         };
         self.assign_quietly("PROJECT_NAME", Some(&name.value), Some(step));
@@ -24,8 +24,10 @@ impl Walker<'_> {
             self.assign_quietly(&format!("PROJECT_{kind}"), Some(&folder), None);
             self.declare_entry(&format!("{}_{kind}", name.value.outline()), &folder, None);
         }
-        for flags in cxx_flags_variables() {
-            self.declare_entry(&flags, &self.initial_flags(&flags), None);
+        if self.survey.is_none() {
+            for flags in cxx_flags_variables() {
+                self.declare_entry(&flags, &self.initial_flags(&flags), None);
+            }
         }
     }
 

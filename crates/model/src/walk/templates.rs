@@ -8,24 +8,30 @@ use regex::bytes::regex;
 use super::Walker;
 use crate::trace::{FileKind, Place, ReadForm, StepId};
 use crate::tree::EntryKind;
-use crate::value::Item;
 
 impl Walker<'_> {
-    /// Records the variables that a template reads.
     pub(super) fn configure_file(&mut self, step: StepId) {
-        let visit = &self.project[step];
-        let Some(path) = visit.word(0).map(|input| self.absolute(&input)) else {
-            return;
-        };
-        if visit.has("COPYONLY") {
-            return self.note_package_config(step, &path);
+        let Some(named) = self.first_item(step) else { return };
+        for input in self.fixed_text(step, &named) {
+            self.configure(step, &self.absolute(&input));
         }
-        if self.tree.kind(&path) != Some(EntryKind::File) {
+    }
+
+    /// Records the variables that a template reads.
+    fn configure(&mut self, step: StepId, path: &Path) {
+        let visit = &self.project[step];
+        if visit.has("COPYONLY") {
+            return self.note_package_config(step, path);
+        }
+        if self.tree.kind(path) != Some(EntryKind::File) {
             return;
         }
         let at_only = visit.has("@ONLY") || self.project.name(visit) != "configure_file";
-        let file = self.open(&path, FileKind::Template);
+        let file = self.open(path, FileKind::Template);
         self.project.templates.push((file, step));
+        if self.survey.is_some() {
+            return;
+        }
         let reference = regex!(r"(?-u)@(\w+)@|\$\{(\w+)\}|#[ \t]*cmakedefine(?:01)?[ \t]+(\w+)");
         let span = |found: regex::bytes::Match| Span::new(found.start(), found.end());
         let reads = reference.captures_iter(&self.project[file].bytes).filter_map(|found| {
@@ -46,16 +52,22 @@ impl Walker<'_> {
     /// A package's configuration file may be installed as it is written.
     pub(super) fn install(&mut self, step: StepId) {
         let visit = &self.project[step];
-        let kind = visit.word(0).unwrap_or_default();
-        let named = visit.items_from(1).iter().take_while(|item| !item.is("DESTINATION"));
-        let paths = named.filter_map(Item::text).map(|path| self.absolute(&path));
-        let files: Vec<_> = match kind.as_str() {
-            "FILES" => paths.collect(),
-            "DIRECTORY" => paths.flat_map(|it| self.tree.list(&it)).map(|(path, _)| path).collect(),
+        let are_folders = match visit.word(0).as_deref() {
+            Some("FILES") => false,
+            Some("DIRECTORY") => true,
             _ => return,
         };
-        for path in files {
-            self.note_package_config(step, &path);
+        for item in self.items(step)[1..].iter().take_while(|item| !item.is("DESTINATION")) {
+            for path in self.fixed_text(step, item) {
+                let path = self.absolute(&path);
+                if are_folders {
+                    for (file, _) in self.tree.list(&path) {
+                        self.note_package_config(step, &file);
+                    }
+                } else {
+                    self.note_package_config(step, &path);
+                }
+            }
         }
     }
 

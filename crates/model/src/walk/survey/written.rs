@@ -1,0 +1,84 @@
+//! What a command does as far as its text tells, with nothing expanded.
+
+use cumigrate_syntax::{Argument, Command, Segment};
+
+use crate::trace::SourceFile;
+
+#[derive(Clone, Copy)]
+pub(super) struct Written<'a> {
+    command: &'a Command,
+    pub bytes: &'a [u8],
+}
+
+impl<'a> Written<'a> {
+    pub fn at(file: &'a SourceFile, command: usize) -> Self {
+        Self { command: &file.script.commands[command], bytes: &file.bytes }
+    }
+
+    pub fn name(self) -> &'a str {
+        &self.command.name
+    }
+
+    pub fn words(self) -> impl Iterator<Item = &'a [u8]> {
+        self.command.arguments.iter().map(move |argument| &self.bytes[argument.content.range()])
+    }
+
+    pub fn word(self, position: usize) -> &'a [u8] {
+        let argument = self.command.arguments.get(position);
+        argument.map_or(&[], |argument| &self.bytes[argument.content.range()])
+    }
+
+    /// An argument with `?` for each reference. `None` if that would fit nearly any name.
+    pub fn outline(self, position: usize) -> Option<String> {
+        let segments = self.command.arguments.get(position)?.segments(self.bytes);
+        let parts = segments.iter().map(|segment| match segment {
+            Segment::Text { bytes, .. } => String::from_utf8_lossy(bytes),
+            Segment::Reference { .. } => "?".into(),
+        });
+        Some(parts.collect::<String>()).filter(|it| it.contains(char::is_alphanumeric))
+    }
+
+    /// For a command that leads to files, how many of its first arguments it takes to name them.
+    pub fn paths(self) -> Option<usize> {
+        match self.name() {
+            "include"
+            | "add_subdirectory"
+            | "find_package"
+            | "find_dependency"
+            | "find_host_package"
+            | "configure_file"
+            | "configure_package_config_file" => Some(self.command.arguments.len().min(1)),
+            "install" if matches!(self.word(0), b"FILES" | b"DIRECTORY") => {
+                Some(self.words().take_while(|word| *word != b"DESTINATION").count())
+            }
+            _ => None,
+        }
+    }
+
+    /// The arguments whose values matter to a survey.
+    pub fn telling_arguments(self) -> &'a [Argument] {
+        let all = &self.command.arguments;
+        if self.name() == "if" { &[] } else { &all[..self.paths().unwrap_or(all.len())] }
+    }
+
+    /// Where it names the variable that it sets. A command that only makes one unknown does not
+    /// count, as that leads to no more files.
+    pub fn result(self) -> Option<usize> {
+        Some(match (self.name(), self.word(0)) {
+            ("set" | "unset" | "option" | "get_filename_component" | "separate_arguments", _) => 0,
+            ("list", b"GET" | b"LENGTH" | b"JOIN" | b"FIND")
+            | ("string", b"TOUPPER" | b"TOLOWER" | b"STRIP")
+            | ("file", b"TO_CMAKE_PATH" | b"TO_NATIVE_PATH") => self.command.arguments.len() - 1,
+            ("string", b"REGEX") if self.word(1) == b"REPLACE" => 4,
+            ("string", b"REPLACE") => 3,
+            ("list" | "aux_source_directory", _)
+            | ("string", b"APPEND" | b"PREPEND" | b"CONCAT")
+            | ("file", b"GLOB" | b"GLOB_RECURSE" | b"RELATIVE_PATH") => 1,
+            _ => return None,
+        })
+    }
+
+    pub fn sets_any_name(self) -> bool {
+        self.result().is_some_and(|at| self.word(at).contains(&b'$') && self.outline(at).is_none())
+    }
+}
