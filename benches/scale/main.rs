@@ -110,7 +110,7 @@ fn size(scratch: &Path) -> Result<()> {
 fn gersemi(_scratch: &Path) -> Result<()> {
     let tree = PathBuf::from(env::var_os("CMAKE_SOURCE").context("CMAKE_SOURCE is not set")?);
     let gersemi = command("gersemi", &tree, &["--check", "--no-cache", "."]);
-    compare("Lint CMake's repository", cumigrate(&tree, &[]), "`gersemi`", gersemi, 1)
+    compare("Lint CMake's repository", cumigrate(&tree, &[]), "`gersemi`", gersemi, ROUNDS)
 }
 
 fn tenfold_repository(scratch: &Path, name: &str, arguments: &[&str]) -> Result<()> {

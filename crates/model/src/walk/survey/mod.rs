@@ -59,7 +59,7 @@ pub(crate) fn survey(
         is_abandoned: false,
     };
     survey.slice.want(b"CMAKE_MODULE_PATH");
-    for _pass in 0..PASS_LIMIT {
+    for _ in 0..PASS_LIMIT {
         walker.survey = Some(survey);
         walker.enter(entry);
         survey = walker.survey.take()?;

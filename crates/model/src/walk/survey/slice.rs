@@ -69,7 +69,7 @@ impl Slice {
     /// Takes in all commands of these scripts that belong to it, and says whether any was new.
     pub fn grow(&mut self, scripts: &mut [Marked]) -> Result<bool, TooIntricate> {
         let commands = self.commands;
-        for _round in 0..ROUND_LIMIT {
+        for _ in 0..ROUND_LIMIT {
             let known = self.extent();
             for (file, marks) in scripts.iter_mut().rev() {
                 if marks.extent.replace(self.extent()) != Some(self.extent()) {
@@ -238,7 +238,8 @@ impl Sweep<'_> {
         match command.name() {
             "list" => slice.want(command.word(1)),
             "foreach" => {
-                command.words().skip_while(|it| !is_lists(it)).skip(1).for_each(|it| slice.want(it))
+                let lists = command.words().skip_while(|it| !is_lists(it)).skip(1);
+                lists.for_each(|list| slice.want(list));
             }
             _ => {}
         }
