@@ -7,15 +7,13 @@ use cumigrate_lint::Finding;
 use cumigrate_migrate::{Migration, Outcome};
 use cumigrate_model::Project;
 use cumigrate_rules::Severity;
-use itertools::Itertools;
 
 use crate::checks;
-use crate::disk::{LISTS_FILE, Repository};
+use crate::disk::{LISTS_FILE, Repository, behind_links};
 use crate::fixes::{self, Fixes};
 use crate::footprint::Footprint;
 use crate::paths;
 use crate::settings::{Mode, Settings};
-use crate::sharing::real_path;
 use crate::verification::Level;
 
 pub struct Analysis {
@@ -81,12 +79,13 @@ impl Analysis {
 
     fn clean(project: &Project, entry: &Path, repository: Repository) -> Self {
         let files = project.files();
-        let paths = files.iter().flat_map(|file| [file.path.clone(), real_path(&file.path)]);
+        let paths =
+            files.iter().flat_map(|file| [Some(file.path.clone()), behind_links(&file.path)]);
         let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
         Self {
             entry: entry.to_owned(),
             repository,
-            files: paths.dedup().collect(),
+            files: paths.flatten().collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),
             uses_findcuda: false,
             findings: Vec::new(),
@@ -101,6 +100,9 @@ impl Analysis {
     /// The folder to configure. For a script on its own, that of the nearest `CMakeLists.txt`.
     pub fn folder(&self) -> &Path {
         let own = self.entry.parent().unwrap_or(&self.entry);
+        if !self.is_loose_script() {
+            return own;
+        }
         let nearest = own.ancestors().find(|folder| folder.join(LISTS_FILE).exists());
         nearest.filter(|folder| folder.starts_with(&self.repository.top)).unwrap_or(own)
     }

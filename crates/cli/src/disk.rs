@@ -3,11 +3,14 @@
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use cumigrate_model::{EntryKind, Tree};
 use cumigrate_syntax::MAX_FILE_BYTES;
 use ignore::{DirEntry, WalkBuilder};
 use itertools::Itertools;
+
+use crate::memo::Memo;
 
 pub const LISTS_FILE: &str = "CMakeLists.txt";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
@@ -101,7 +104,16 @@ pub fn read_script(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
 }
 
 pub fn checkout_around(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|folder| folder.join(".git").exists())
+    static IS_CHECKOUT: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
+    path.ancestors().find(|folder| IS_CHECKOUT.get(folder, || folder.join(".git").exists()))
+}
+
+/// Where a file really lies, if a link leads to it or to a folder above it.
+pub fn behind_links(file: &Path) -> Option<PathBuf> {
+    static HAS_LINK: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
+    let mut above = file.ancestors().skip(1);
+    let has_link = file.is_symlink() || above.any(|it| HAS_LINK.get(it, || it.is_symlink()));
+    dunce::canonicalize(has_link.then_some(file)?).ok()
 }
 
 pub fn is_script(path: &Path) -> bool {

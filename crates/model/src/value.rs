@@ -151,7 +151,7 @@ impl Value {
     }
 
     pub(crate) fn push_text(&mut self, text: &str, written: Option<(FileId, Span)>) {
-        if text == "\\;" {
+        if text == "\\;" || !text.is_empty() && !text.as_bytes().contains(&b';') {
             let origin = written.map(|(file, span)| Place { file, span });
             return self.push(Content::Text(text.into()), origin);
         }

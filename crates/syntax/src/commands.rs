@@ -1,6 +1,6 @@
 //! Groups tokens into commands, and finds the way back after an error.
 
-use crate::lexer::{Flaw, Token, TokenKind, token_at};
+use crate::lexer::{Flaw, Token, TokenKind, is_identifier, token_at};
 use crate::{Argument, ArgumentKind, Command, Script, Span, SyntaxError, Trivia, TriviaKind};
 
 /// A larger file is not parsed.
@@ -35,6 +35,7 @@ pub fn read(source: &[u8]) -> Script {
     } else if source.starts_with(UTF8_MARK) {
         reader.pass_over(TriviaKind::ByteOrderMark, UTF8_MARK.len());
     }
+    reader.reserve();
     reader.lines();
     reader.script
 }
@@ -85,6 +86,13 @@ enum Gap {
 }
 
 impl Reader<'_> {
+    /// Makes room for what scripts of this size usually hold.
+    fn reserve(&mut self) {
+        let size = self.source.len() - self.offset;
+        self.script.commands.reserve(size / 48);
+        self.script.trivia.reserve(size / 8);
+    }
+
     fn lines(&mut self) {
         let mut line_is_free = true;
         let mut recovering = false;
@@ -126,16 +134,17 @@ impl Reader<'_> {
     }
 
     fn command(&mut self, name: Token, line_is_free: bool) -> Result<Command, Failure> {
+        let written = &self.source[name.span.range()];
         match name.kind {
-            TokenKind::Identifier if line_is_free => {}
-            TokenKind::Identifier => {
+            TokenKind::Unquoted if is_identifier(written) && line_is_free => {}
+            TokenKind::Unquoted if is_identifier(written) => {
                 return Err(Failure::new(name.span, "a command must start on a line of its own"));
             }
             TokenKind::Invalid(flaw) => return Err(Failure::flaw(name.span, flaw)),
             TokenKind::Close => return Err(Failure::new(name.span, "this `)` closes nothing")),
             _ => return Err(Failure::new(name.span, "expected the name of a command")),
         }
-        let written = String::from_utf8_lossy(&self.source[name.span.range()]);
+        let written = str::from_utf8(written).unwrap_or_default();
         let Some(open) = self.opening_parenthesis() else {
             let message = format!("expected `(` after `{written}`, on the same line");
             return Err(Failure::new(name.span, message));
@@ -190,9 +199,7 @@ impl Reader<'_> {
                     depth += 1;
                     (ArgumentKind::Parenthesis, 0, 0, Gap::Present)
                 }
-                TokenKind::Identifier | TokenKind::Unquoted => {
-                    (ArgumentKind::Unquoted, 0, 0, Gap::Advised)
-                }
+                TokenKind::Unquoted => (ArgumentKind::Unquoted, 0, 0, Gap::Advised),
                 TokenKind::Quoted => (ArgumentKind::Quoted, 1, 1, Gap::Advised),
                 TokenKind::Bracket { opener, closer } => {
                     (ArgumentKind::Bracket, opener, closer, Gap::Required)

@@ -1,10 +1,11 @@
 //! Cuts bytes into tokens at the same places as CMake's own lexer.
 
+use memchr::{memchr, memmem};
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take, take_till1, take_until, take_while, take_while1};
+use nom::bytes::complete::{tag, take, take_till1, take_while};
 use nom::character::complete::{char, line_ending, one_of};
 use nom::combinator::{fail, not, opt, recognize, value};
-use nom::multi::{many0_count, many1_count};
+use nom::multi::many0_count;
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Offset, Parser};
 
@@ -20,7 +21,6 @@ pub enum TokenKind {
     BracketComment,
     Open,
     Close,
-    Identifier,
     Unquoted,
     Quoted,
     /// The lengths of the opening and the closing delimiter.
@@ -59,7 +59,7 @@ fn token(input: &[u8]) -> Parsed<'_, TokenKind> {
         [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => Ok((rest, TokenKind::Newline)),
         [b'(', rest @ ..] => Ok((rest, TokenKind::Open)),
         [b')', rest @ ..] => Ok((rest, TokenKind::Close)),
-        [b' ' | b'\t' | b'\r', ..] => value(TokenKind::Space, many1_count(spaces)).parse(input),
+        [b' ' | b'\t' | b'\r', ..] => Ok((after_spaces(input), TokenKind::Space)),
         [b'#', ..] => comment(input),
         [b'"', ..] => quoted(input),
         [b'[', ..] => alt((bracket, unquoted, value(TokenKind::Unquoted, char('[')))).parse(input),
@@ -71,9 +71,16 @@ fn token(input: &[u8]) -> Parsed<'_, TokenKind> {
 }
 
 /// A carriage return that ends no line counts as a space.
-fn spaces(input: &[u8]) -> Parsed<'_> {
-    let lone_return = preceded(not(line_ending), tag("\r"));
-    alt((take_while1(|byte| matches!(byte, b' ' | b'\t')), lone_return)).parse(input)
+fn after_spaces(input: &[u8]) -> &[u8] {
+    let end = input.iter().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r'));
+    from_line_ending(input, end)
+}
+
+/// The input from `end` on, with the carriage return before it if a line ends there.
+fn from_line_ending(input: &[u8], end: Option<usize>) -> &[u8] {
+    let (before, rest) = input.split_at(end.unwrap_or(input.len()));
+    let is_split = before.ends_with(b"\r") && rest.starts_with(b"\n");
+    &input[before.len() - usize::from(is_split)..]
 }
 
 fn comment(input: &[u8]) -> Parsed<'_, TokenKind> {
@@ -81,9 +88,8 @@ fn comment(input: &[u8]) -> Parsed<'_, TokenKind> {
         TokenKind::Invalid(_) => kind,
         _ => TokenKind::BracketComment,
     });
-    let text = take_till1(|byte| matches!(byte, b'\r' | b'\n'));
-    let line = many0_count(alt((text, spaces)));
-    preceded(char('#'), alt((bracket_comment, value(TokenKind::LineComment, line)))).parse(input)
+    let line = |text| Ok((from_line_ending(text, memchr(b'\n', text)), TokenKind::LineComment));
+    preceded(char('#'), alt((bracket_comment, line))).parse(input)
 }
 
 fn quoted(input: &[u8]) -> Parsed<'_, TokenKind> {
@@ -101,21 +107,22 @@ fn bracket(input: &[u8]) -> Parsed<'_, TokenKind> {
     let (after_opener, level) = delimited(char('['), equals_signs, char('[')).parse(input)?;
     let (inside, _) = opt(line_ending).parse(after_opener)?;
     let closer = [b"]", level, b"]"].concat();
-    let search: Parsed = recognize((take_until(&*closer), tag(&*closer))).parse(inside);
+    let end = memmem::find(inside, &closer).map(|start| start + closer.len());
     let kind = TokenKind::Bracket { opener: input.offset(inside), closer: closer.len() };
-    Ok(match search {
-        Ok((rest, content)) => (rest, unless_nul(content, kind)),
-        Err(_) => (after_opener, TokenKind::Invalid(Flaw::UnclosedBracket)),
+    Ok(match end {
+        Some(end) => (&inside[end..], unless_nul(&inside[..end], kind)),
+        None => (after_opener, TokenKind::Invalid(Flaw::UnclosedBracket)),
     })
 }
 
 /// Nearly every word has no quote, escape or `$(`, and needs none of the rules for those.
 fn plain_word(input: &[u8]) -> Parsed<'_, TokenKind> {
     let ends = |byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'(' | b')' | b'#');
-    let (rest, text) = take_till1(|byte| ends(byte) || matches!(byte, b'"' | b'\\' | 0))(input)?;
+    let is_special =
+        |byte| byte <= b')' && (ends(byte) || matches!(byte, b'"' | 0)) || byte == b'\\';
+    let (rest, text) = take_till1(is_special)(input)?;
     match rest.first() {
         Some(&next) if !ends(next) || next == b'(' && text.ends_with(b"$") => fail().parse(input),
-        _ if is_identifier(text) => Ok((rest, TokenKind::Identifier)),
         _ => Ok((rest, TokenKind::Unquoted)),
     }
 }
@@ -126,9 +133,7 @@ fn unquoted(input: &[u8]) -> Parsed<'_, TokenKind> {
     let others = many0_count(alt((legacy_element, tag("["), tag("="))));
     let (rest, text) = recognize((first, others)).parse(input)?;
 
-    let kind = if is_identifier(text) {
-        TokenKind::Identifier
-    } else if text.contains(&0) && !is_legacy(text) {
+    let kind = if text.contains(&0) && !is_legacy(text) {
         TokenKind::Invalid(Flaw::NulByte)
     } else {
         TokenKind::Unquoted
@@ -169,7 +174,7 @@ fn equals_signs(input: &[u8]) -> Parsed<'_> {
     take_while(|byte| byte == b'=')(input)
 }
 
-fn is_identifier(text: &[u8]) -> bool {
+pub fn is_identifier(text: &[u8]) -> bool {
     text.iter().copied().all(is_word_byte) && !text[0].is_ascii_digit()
 }
 

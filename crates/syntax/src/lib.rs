@@ -161,6 +161,12 @@ impl Argument {
     pub fn segments(&self, source: &[u8]) -> Vec<Segment> {
         segments::split(self, source)
     }
+
+    /// The content, if it has no reference or escape and so reads as it is written.
+    pub fn literal<'source>(&self, source: &'source [u8]) -> Option<&'source [u8]> {
+        let content = &source[self.content.range()];
+        (!content.iter().copied().any(segments::is_special)).then_some(content)
+    }
 }
 
 /// Parses one file. After an error it goes on at the next line.

@@ -5,7 +5,7 @@ use nom::bytes::complete::{tag, take, take_while1};
 use nom::character::complete::{char, crlf, line_ending};
 use nom::combinator::{consumed, fail, not, recognize, value};
 use nom::multi::{many0, many1_count};
-use nom::sequence::{preceded, terminated};
+use nom::sequence::{delimited, preceded, terminated};
 use nom::{Offset, Parser};
 
 use crate::lexer::Parsed;
@@ -87,6 +87,11 @@ impl<'source> Splitter<'source> {
         if depth == MAX_REFERENCE_DEPTH {
             return fail().parse(input);
         }
+        // Nearly every reference is a plain `${name}`.
+        if let Ok((rest, name)) = delimited(tag("${"), plain_name, char('}')).parse(input) {
+            let (span, name) = (self.span(&input[..name.len() + 3]), vec![self.text(name, name)]);
+            return Ok((rest, Segment::Reference { span, namespace: Namespace::Variable, name }));
+        }
         let part = alt((
             name_text.map(|written| self.text(written, written)),
             |input| self.escape(input),
@@ -108,7 +113,7 @@ impl<'source> Splitter<'source> {
     }
 }
 
-fn is_special(byte: u8) -> bool {
+pub fn is_special(byte: u8) -> bool {
     matches!(byte, b'\\' | b'$' | b'\r')
 }
 
@@ -122,6 +127,10 @@ fn opener(input: &[u8]) -> Parsed<'_, Namespace> {
 }
 
 fn name_text(input: &[u8]) -> Parsed<'_> {
-    let plain = take_while1(|byte: u8| byte.is_ascii_alphanumeric() || b"_/.+-\n".contains(&byte));
-    recognize(many1_count(alt((plain, preceded(not(opener), tag("$")))))).parse(input)
+    recognize(many1_count(alt((plain_name, preceded(not(opener), tag("$")))))).parse(input)
+}
+
+fn plain_name(input: &[u8]) -> Parsed<'_> {
+    let is_sign = |byte| matches!(byte, b'_' | b'/' | b'.' | b'+' | b'-' | b'\n');
+    take_while1(|byte: u8| byte.is_ascii_alphanumeric() || is_sign(byte))(input)
 }

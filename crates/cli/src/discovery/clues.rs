@@ -7,7 +7,7 @@ use std::hash::Hasher;
 use std::path::Path;
 
 use cumigrate_syntax::MAX_FILE_BYTES;
-use regex::bytes::Regex;
+use regex::bytes::{Match, Regex};
 use rustc_hash::FxHasher;
 
 use crate::disk;
@@ -58,22 +58,25 @@ impl Patterns {
     pub fn new() -> Self {
         let pattern = |text| Regex::new(text).expect("a valid pattern");
         Self {
-            cuda: pattern(r"(?i-u)cuda|nvcc|\.cu\b|cumigrate:"),
-            outward: pattern(r#"(?i-u)[^.]\.\.[^.]|[\s("]/\w+/|_filename_|cmake_path|replace"#),
+            cuda: pattern(r"(?-u)cuda|nvcc|\.cu\b|cumigrate:"),
+            outward: pattern(r#"(?-u)\.\.+|[\s("]/\w+/|_filename_|cmake_path|replace"#),
             running: pattern(
-                r"(?i-u)(?:include|_subdirectory|subdirs|_package|_dependency)[ \t]*\(",
+                r"(?-u)(?:include|_subdirectory|subdirs|_package|_dependency)[ \t]*\(",
             ),
         }
     }
 
-    pub fn read(&self, text: &[u8]) -> Clues {
+    pub fn read(&self, text: &mut [u8]) -> Clues {
         // UTF-16 has a NUL within its first few bytes.
         if text.len() > MAX_FILE_BYTES || text[..text.len().min(64)].contains(&0) {
             return Clues { is_opaque: true, ..Clues::default() };
         }
+        // That costs far less than a search for each word in any case.
+        text.make_ascii_lowercase();
+        let is_ellipsis = |found: Match| found.as_bytes().starts_with(b"...");
         let mut clues = Clues {
             mentions_cuda: self.cuda.is_match(text),
-            looks_outward: self.outward.is_match(text),
+            looks_outward: !self.outward.find_iter(text).all(is_ellipsis),
             ..Clues::default()
         };
         for command in self.running.find_iter(text) {
@@ -85,7 +88,7 @@ impl Patterns {
 
 impl Clues {
     fn note(&mut self, command: &[u8], path: &[u8]) {
-        let is = |start: &[u8]| command[..start.len()].eq_ignore_ascii_case(start);
+        let is = |start: &[u8]| command.starts_with(start);
         let mut parts = path.split(|&byte| byte == b'/');
         let last = parts.clone().rfind(|part| !part.is_empty()).unwrap_or_default();
         self.is_opaque |= parts.any(|part| matches!(part, [b'.', second, ..] if *second != b'.'));

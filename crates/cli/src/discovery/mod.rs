@@ -104,7 +104,12 @@ impl<'run> Search<'run> {
         };
         let sieve = Sieve::scan(path);
         let (kept, skipped) = sieve.sift(is_sought);
-        self.candidates.extend(kept.into_iter().map(Path::to_owned));
+        let may_count_alone = |script: &&Script| {
+            disk::is_lists_file(&script.path)
+                || script.clues.mentions_cuda
+                || script.clues.is_opaque
+        };
+        self.candidates.extend(kept.into_iter().filter(may_count_alone).map(|it| it.path.clone()));
         self.skipped.extend(skipped.into_iter().map(Path::to_owned));
         self.errors.extend(sieve.errors.iter().map(|error| anyhow!("{error}")));
     }
@@ -126,8 +131,8 @@ impl<'run> Search<'run> {
                 || script.is_link && edited.contains(&sharing::real_path(&script.path))
         };
         let mut is_new = false;
-        for script in sieves.iter().flat_map(|sieve| sieve.sift(is_edited).0) {
-            is_new |= self.candidates.insert(script.to_owned()) && !self.reached.contains(script);
+        for Script { path, .. } in sieves.iter().flat_map(|sieve| sieve.sift(is_edited).0) {
+            is_new |= self.candidates.insert(path.clone()) && !self.reached.contains(path);
         }
         is_new
     }
@@ -146,7 +151,7 @@ impl<'run> Search<'run> {
         for top in strays.iter().filter_map(|file| disk::checkout_around(file)).unique() {
             let sieve = Sieve::scan(top);
             let (readers, _) = sieve.sift(|script| strays.contains(&&script.path));
-            self.candidates.extend(readers.into_iter().map(Path::to_owned));
+            self.candidates.extend(readers.into_iter().map(|script| script.path.clone()));
         }
         if self.candidates.len() > known {
             self.load();

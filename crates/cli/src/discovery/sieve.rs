@@ -3,8 +3,7 @@
 //! A project can only reach a script that lies below it, or one outside that it can spell a way
 //! to and name. Most projects can do neither, and are never modelled.
 
-use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 use std::sync::{Arc, PoisonError, RwLock, mpsc};
 
 use ignore::{DirEntry, WalkState};
@@ -41,7 +40,7 @@ impl Sieve {
             let (sender, patterns, mut buffer) = (sender.clone(), patterns.clone(), Vec::new());
             let builds = &builds;
             Box::new(move |entry| {
-                if entry.as_ref().is_ok_and(|entry| builds.hold(entry.path())) {
+                if entry.as_ref().is_ok_and(|entry| is_folder(entry) && builds.hold(entry.path())) {
                     return WalkState::Skip;
                 }
                 let script = entry.map(|entry| look_at(entry, &patterns, &mut buffer)).transpose();
@@ -60,11 +59,12 @@ impl Sieve {
 
     fn find_owners(&mut self) {
         let lists = self.scripts.iter().enumerate().filter(|(_, it)| disk::is_lists_file(&it.path));
-        let by_folder: FxHashMap<&OsStr, usize> =
-            lists.filter_map(|(index, it)| Some((it.path.parent()?.as_os_str(), index))).collect();
+        let by_folder: FxHashMap<&[u8], usize> = lists
+            .filter_map(|(index, it)| Some((folders_above(&it.path).next()?, index)))
+            .collect();
         let owner = |(index, script): (usize, &Script)| {
-            let above = script.path.ancestors().skip(1);
-            above.filter_map(|it| by_folder.get(it.as_os_str()).copied()).find(|&it| it != index)
+            let above = folders_above(&script.path);
+            above.filter_map(|folder| by_folder.get(folder).copied()).find(|&it| it != index)
         };
         let owners = self.scripts.iter().enumerate().map(owner).collect_vec();
         for (index, script) in self.scripts.iter_mut().enumerate() {
@@ -78,7 +78,7 @@ impl Sieve {
 
     /// Splits the scripts into those that are sought or may lead to one that is, and the
     /// outermost `CMakeLists.txt` files among the rest.
-    pub fn sift(&self, is_sought: impl Fn(&Script) -> bool) -> (Vec<&Path>, Vec<&Path>) {
+    pub fn sift(&self, is_sought: impl Fn(&Script) -> bool) -> (Vec<&Script>, Vec<&Path>) {
         let is_sought = |script: &Script| script.clues.is_opaque || is_sought(script);
         let holds = self.spread(is_sought, &mut FxHashMap::default());
         let mut runners = FxHashMap::<Name, Vec<usize>>::default();
@@ -94,7 +94,7 @@ impl Sieve {
         let (mut kept, mut skipped) = (Vec::new(), Vec::new());
         for (index, script) in self.scripts.iter().enumerate() {
             if is_kept(index) {
-                kept.extend(disk::is_script(&script.path).then_some(&*script.path));
+                kept.extend(disk::is_script(&script.path).then_some(script));
             } else if script.owner.is_none_or(is_kept) && disk::is_lists_file(&script.path) {
                 skipped.push(&*script.path);
             }
@@ -127,13 +127,14 @@ impl Sieve {
 /// Known by their caches as those are listed. Asking each folder for one would add a fifth to the
 /// system calls of a search.
 #[derive(Clone, Default)]
-struct BuildFolders(Arc<RwLock<FxHashSet<OsString>>>);
+struct BuildFolders(Arc<RwLock<FxHashSet<Vec<u8>>>>);
 
 impl BuildFolders {
     fn admit(&self, entry: &DirEntry) -> bool {
         let name = entry.file_name();
         if name == disk::CACHE_FILE && entry.depth() > 1 {
-            let folder = entry.path().parent().filter(|folder| disk::is_build_folder(folder));
+            let is_build = entry.path().parent().is_some_and(disk::is_build_folder);
+            let folder = folders_above(entry.path()).next().filter(|_| is_build);
             self.0.write().unwrap_or_else(PoisonError::into_inner).extend(folder.map(Into::into));
         }
         name != disk::CMAKES_FOLDER
@@ -141,8 +142,18 @@ impl BuildFolders {
 
     fn hold(&self, path: &Path) -> bool {
         let folders = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        !folders.is_empty() && path.ancestors().any(|above| folders.contains(above.as_os_str()))
+        !folders.is_empty() && folders_above(path).any(|above| folders.contains(above))
     }
+}
+
+/// Innermost first. The walker's paths are normal, so they need not be taken apart.
+fn folders_above(path: &Path) -> impl Iterator<Item = &[u8]> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    bytes.iter().positions(|&byte| is_separator(byte.into())).rev().map(|end| &bytes[..end])
+}
+
+fn is_folder(entry: &DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
 }
 
 fn look_at(entry: DirEntry, patterns: &Patterns, buffer: &mut Vec<u8>) -> Option<Script> {

@@ -20,8 +20,14 @@ impl Walker<'_> {
         step.arguments.reserve_exact(arguments.len());
         step.items.reserve_exact(arguments.len());
         for (index, argument) in arguments.iter().enumerate() {
-            let value = self.expand(&argument.segments(source), step);
-            if argument.kind == ArgumentKind::Unquoted {
+            let value = match argument.literal(source) {
+                Some(bytes) => self.written_text(bytes, argument.content),
+                None => self.expand(&argument.segments(source), step),
+            };
+            let is_one_word = matches!(&*value.pieces, [only]
+                if only.when == Condition::ALWAYS && !only.content.separates())
+                && self.when != Condition::NEVER;
+            if argument.kind == ArgumentKind::Unquoted && !is_one_word {
                 let items = value.items(self.when, self.logic()).into_iter();
                 step.items.extend(items.map(|item| Item { argument: index, ..item }));
             } else {
@@ -63,15 +69,19 @@ impl Walker<'_> {
     fn expand(&self, segments: &[Segment], step: &mut Step) -> Value {
         let mut value = Value::default();
         for segment in segments {
-            match segment {
-                Segment::Text { span, bytes } => {
-                    value.push_text(&String::from_utf8_lossy(bytes), Some((self.at.file, *span)));
-                }
+            value.append(match segment {
+                Segment::Text { span, bytes } => self.written_text(bytes, *span),
                 Segment::Reference { span, namespace, name } => {
-                    value.append(self.dereference(*span, *namespace, name, step));
+                    self.dereference(*span, *namespace, name, step)
                 }
-            }
+            });
         }
+        value
+    }
+
+    fn written_text(&self, bytes: &[u8], span: Span) -> Value {
+        let mut value = Value::default();
+        value.push_text(&String::from_utf8_lossy(bytes), Some((self.at.file, span)));
         value
     }
 
@@ -82,10 +92,13 @@ impl Walker<'_> {
         name: &[Segment],
         step: &mut Step,
     ) -> Value {
-        let spelled = match name {
-            [Segment::Text { span, .. }] => Some(*span),
-            _ => None,
-        };
+        let place = Place { file: self.at.file, span };
+        if let [Segment::Text { span, bytes }] = name
+            && namespace != Namespace::Environment
+        {
+            let name = String::from_utf8_lossy(bytes);
+            return self.read_reference(&name, self.when, place, Some(*span), step);
+        }
         let name = self.expand(name, step);
         if !self.may_take(0) {
             return Value::default();
@@ -93,32 +106,45 @@ impl Walker<'_> {
         if namespace == Namespace::Environment {
             return Symbol::Environment(name.outline().into()).into();
         }
-        let place = Place { file: self.at.file, span };
         let Some(names) = name.texts(self.when, self.logic()) else {
             return self.read_unknown_name(&name.outline(), place, step);
         };
         let mut value = Value::default();
         for (when, name) in names {
-            let parameter =
-                self.at.parameters.as_ref().and_then(|parameters| parameters.get(&name));
-            let read = match parameter {
-                Some(given) => Read {
-                    name: name.into(),
-                    form: ReadForm::Parameter,
-                    place,
-                    spelled,
-                    value: given.given(self.when, self.logic()),
-                    writers: Vec::new(),
-                },
-                None => self.read(&name, ReadForm::Reference, place, spelled),
-            };
-            if !self.may_take(read.value.size()) {
-                break;
-            }
-            value.append(read.value.only_when(self.logic().given(when, self.when), self.logic()));
-            step.reads.reserve_exact(usize::from(step.reads.is_empty()));
-            step.reads.push(read);
+            value.append(self.read_reference(&name, when, place, None, step));
         }
+        value
+    }
+
+    /// What a reference gives in the configurations in which it has this name.
+    fn read_reference(
+        &self,
+        name: &str,
+        when: Condition,
+        place: Place,
+        spelled: Option<Span>,
+        step: &mut Step,
+    ) -> Value {
+        if !self.may_take(0) {
+            return Value::default();
+        }
+        let read = match self.at.parameters.as_ref().and_then(|parameters| parameters.get(name)) {
+            Some(given) => Read {
+                name: name.into(),
+                form: ReadForm::Parameter,
+                place,
+                spelled,
+                value: given.given(self.when, self.logic()),
+                writers: Vec::new(),
+            },
+            None => self.read(name, ReadForm::Reference, place, spelled),
+        };
+        if !self.may_take(read.value.size()) {
+            return Value::default();
+        }
+        let value = read.value.only_when(self.logic().given(when, self.when), self.logic());
+        step.reads.reserve_exact(usize::from(step.reads.is_empty()));
+        step.reads.push(read);
         value
     }
 

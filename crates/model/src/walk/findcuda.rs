@@ -43,14 +43,11 @@ fn module_of(script: &Script, bytes: &[u8]) -> Option<Module> {
 
 /// The variables that reach nvcc and that a partly unknown name may stand for.
 pub(super) fn settings_like(outline: &str) -> Vec<String> {
+    if !outline.contains("_FLAGS") || outline.starts_with('?') {
+        return Vec::new();
+    }
     let names = inventory::inputs().keys().cloned().chain(cxx_flags_variables());
-    names
-        .filter(|name| {
-            outline.contains("_FLAGS")
-                && !outline.starts_with('?')
-                && crate::value::fits(outline, name)
-        })
-        .collect()
+    names.filter(|name| crate::value::fits(outline, name)).collect()
 }
 
 impl Walker<'_> {
