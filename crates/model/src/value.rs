@@ -1,5 +1,6 @@
 //! Values: sequences of text and symbols, each piece under its own condition.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use cumigrate_syntax::Span;
@@ -109,12 +110,7 @@ impl Item {
     }
 
     pub fn is(&self, text: &str) -> bool {
-        match self.value.pieces.as_slice() {
-            [Piece { content: Content::Text(only), when: Condition::ALWAYS, .. }] => {
-                **only == *text
-            }
-            _ => self.text().as_deref() == Some(text),
-        }
+        self.value.known_text().as_deref() == Some(text)
     }
 }
 
@@ -201,8 +197,16 @@ impl Value {
 
     /// The text, if it is known and the same in every configuration.
     pub fn text(&self) -> Option<String> {
+        self.known_text().map(Cow::into_owned)
+    }
+
+    pub(crate) fn known_text(&self) -> Option<Cow<'_, str>> {
+        if let [Piece { content: Content::Text(only), when: Condition::ALWAYS, .. }] = &*self.pieces
+        {
+            return Some(Cow::Borrowed(only));
+        }
         let certain = self.pieces.iter().all(|piece| piece.when == Condition::ALWAYS);
-        certain.then(|| text_of(self.pieces.iter().map(|piece| &piece.content)))?
+        certain.then(|| text_of(self.pieces.iter().map(|piece| &piece.content)))?.map(Cow::Owned)
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
@@ -382,10 +386,8 @@ impl Value {
 
     /// Each text that the value takes under `context`, if all are known.
     pub fn texts(&self, context: Condition, logic: &Logic) -> Option<Vec<(Condition, String)>> {
-        if let [Piece { content: Content::Text(text), when: Condition::ALWAYS, .. }] = &*self.pieces
-            && context != Condition::NEVER
-        {
-            return Some(vec![(context, text.to_string())]);
+        if let Some(text) = self.text().filter(|_| context != Condition::NEVER) {
+            return Some(vec![(context, text)]);
         }
         let forms = self.forms(context, logic)?;
         forms.iter().map(|form| Some((form.when, form.text()?))).collect()

@@ -21,8 +21,8 @@ const FOREIGN_MARKS: [(&[u8], &str); 4] = [
 const MAX_UNCLOSED: usize = 50;
 
 /// Fills in a script's commands, trivia and errors.
-pub fn read(source: &[u8]) -> Script {
-    let mut reader = Reader { source, offset: 0, script: Script::default() };
+pub fn read(source: &[u8], keeps_blanks: bool) -> Script {
+    let mut reader = Reader { source, keeps_blanks, offset: 0, script: Script::default() };
     if source.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
         let message = format!("the file is larger than {limit} MiB, which is cumigrate's limit");
@@ -42,6 +42,7 @@ pub fn read(source: &[u8]) -> Script {
 
 struct Reader<'source> {
     source: &'source [u8],
+    keeps_blanks: bool,
     offset: usize,
     script: Script,
 }
@@ -89,8 +90,8 @@ impl Reader<'_> {
     /// Makes room for what scripts of this size usually hold.
     fn reserve(&mut self) {
         let size = self.source.len() - self.offset;
-        self.script.commands.reserve(size / 48);
-        self.script.trivia.reserve(size / 8);
+        self.script.commands.reserve(size / 64);
+        self.script.trivia.reserve(if self.keeps_blanks { size / 8 } else { 0 });
     }
 
     fn lines(&mut self) {
@@ -234,7 +235,9 @@ impl Reader<'_> {
             TokenKind::LineComment | TokenKind::BracketComment => TriviaKind::Comment,
             _ => return false,
         };
-        self.script.trivia.push(Trivia { kind, span: token.span });
+        if self.keeps_blanks || kind == TriviaKind::Comment {
+            self.script.trivia.push(Trivia { kind, span: token.span });
+        }
         true
     }
 

@@ -171,7 +171,15 @@ impl Argument {
 
 /// Parses one file. After an error it goes on at the next line.
 pub fn parse(source: &[u8]) -> Script {
-    let mut script = commands::read(source);
+    finish(commands::read(source, true))
+}
+
+/// As [`parse`], but faster: it keeps no spaces and line endings, so the script cannot be printed.
+pub fn parse_without_blanks(source: &[u8]) -> Script {
+    finish(commands::read(source, false))
+}
+
+fn finish(mut script: Script) -> Script {
     let (statements, nesting_errors) = blocks::nest(&script.commands);
     script.statements = statements;
     // A command lost to an earlier error would make its sound partner look unmatched.

@@ -50,7 +50,9 @@ pub struct Clues {
 #[derive(Clone)]
 pub struct Patterns {
     cuda: Regex,
-    outward: Regex,
+    /// Apart from the words, since so short a pattern would slow the search for those.
+    outward_path: Regex,
+    path_surgery: Regex,
     running: Regex,
 }
 
@@ -59,7 +61,8 @@ impl Patterns {
         let pattern = |text| Regex::new(text).expect("a valid pattern");
         Self {
             cuda: pattern(r"(?-u)cuda|nvcc|\.cu\b|cumigrate:"),
-            outward: pattern(r#"(?-u)\.\.+|[\s("]/\w+/|_filename_|cmake_path|replace"#),
+            outward_path: pattern(r#"(?-u)\.\.+|[\s("]/\w+/"#),
+            path_surgery: pattern("_filename_|ke_path|replace"),
             running: pattern(
                 r"(?-u)(?:include|_subdirectory|subdirs|_package|_dependency)[ \t]*\(",
             ),
@@ -76,7 +79,8 @@ impl Patterns {
         let is_ellipsis = |found: Match| found.as_bytes().starts_with(b"...");
         let mut clues = Clues {
             mentions_cuda: self.cuda.is_match(text),
-            looks_outward: !self.outward.find_iter(text).all(is_ellipsis),
+            looks_outward: self.path_surgery.is_match(text)
+                || !self.outward_path.find_iter(text).all(is_ellipsis),
             ..Clues::default()
         };
         for command in self.running.find_iter(text) {

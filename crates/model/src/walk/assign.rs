@@ -58,6 +58,9 @@ impl Walker<'_> {
 
     /// `set(x ${x} more)` on a variable of the project's own starts from nothing.
     fn without_empty_start(&self, name: &str, value: &Value) -> Value {
+        if !value.symbols().any(|symbol| symbol.is_outside(name)) {
+            return value.clone();
+        }
         let upper = name.to_ascii_uppercase();
         let comes_from_outside = name.starts_with("CMAKE_") && name != "CMAKE_MODULE_PATH"
             || name.starts_with("CUDA_NVCC_FLAGS")
@@ -210,7 +213,8 @@ impl Walker<'_> {
     pub(super) fn opaque_results(&mut self, step: StepId, command: &str) {
         let visit = &self.project[step];
         let keyed = |suffix: &str| -> Vec<usize> {
-            let keyword = |item: &Item| item.text().is_some_and(|word| word.ends_with(suffix));
+            let keyword =
+                |item: &Item| item.value.known_text().is_some_and(|word| word.ends_with(suffix));
             (1..visit.items.len()).filter(|&at| keyword(&visit.items[at - 1])).collect()
         };
         let last = visit.items.len().saturating_sub(1);

@@ -7,6 +7,7 @@ use cumigrate_syntax::Statement;
 
 use super::Walker;
 use super::arguments::{argument_count, bind};
+use super::dead_code::matters;
 use crate::condition::Condition;
 use crate::trace::{FileKind, Meaning, Site, Step, StepId};
 use crate::value::{Item, Value};
@@ -84,8 +85,8 @@ impl Walker<'_> {
     pub(super) fn try_uncalled(&mut self, from: usize) {
         for definition in self.uncalled.split_off(from.min(self.uncalled.len())) {
             let head = &self.project[definition.step];
-            // A survey tries every function, where a whole walk knows them from its last pass.
-            if self.survey.is_some() && self.is_called(head) {
+            // A whole walk knows from its last pass which functions to try.
+            if self.survey.is_some() && (self.is_called(head) || !self.body_matters(head.site)) {
                 continue;
             }
             let names = head
@@ -108,6 +109,15 @@ impl Walker<'_> {
     fn is_called(&self, definition: &Step) -> bool {
         let name = definition.word(0).unwrap_or_default().to_ascii_lowercase();
         self.project.by_name.contains_key(&name)
+    }
+
+    fn body_matters(&self, head: Site) -> bool {
+        let file = &self.project[head.file];
+        let end = match body_of(&file.script.statements, head).last() {
+            Some(&(Statement::Command(last) | Statement::Block { end: last, .. })) => last + 1,
+            None => return false,
+        };
+        file.script.commands[head.command + 1..end].iter().any(|it| matters(it, &file.bytes))
     }
 
     /// Returns the configurations that go on after the call, since a macro can `return`.

@@ -63,7 +63,7 @@ struct Expression {
 
 impl Expression {
     fn take(&mut self, keywords: &[&'static str]) -> Option<&'static str> {
-        let text = self.tokens.last().filter(|token| !token.quoted)?.value.text()?;
+        let text = self.tokens.last().filter(|token| !token.quoted)?.value.known_text()?;
         let keyword = keywords.iter().find(|keyword| **keyword == text)?;
         self.tokens.pop();
         Some(keyword)
@@ -78,7 +78,7 @@ impl Walker<'_> {
         for (argument, written) in self.project[head.site].arguments.iter().enumerate() {
             let quoted = matches!(written.kind, ArgumentKind::Quoted | ArgumentKind::Bracket);
             let value = &head.arguments[argument];
-            if !quoted && value.text().is_some_and(|text| text.contains(';')) {
+            if !quoted && value.known_text().is_some_and(|text| text.contains(';')) {
                 let items = head.items.iter().filter(|item| item.argument == argument);
                 tokens.extend(items.map(|item| Token {
                     value: item.value.clone(),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cumigrate_syntax::Script;
+use cumigrate_syntax::{Script, parse, parse_without_blanks};
 
 use super::Walker;
 use super::paths::cmake_path;
@@ -40,7 +40,11 @@ impl Walker<'_> {
             Err(error) => (Vec::new(), Some(error.to_string())),
         };
         let is_code = kind != FileKind::Template || path.to_string_lossy().contains(".cmake");
-        let script = if is_code { cumigrate_syntax::parse(&bytes) } else { Script::default() };
+        let script = match self.survey {
+            _ if !is_code => Script::default(),
+            Some(_) => parse_without_blanks(&bytes),
+            None => parse(&bytes),
+        };
         let kind = if super::findcuda::is_vendored(path, &script, &bytes) {
             FileKind::Vendored
         } else {

@@ -265,7 +265,9 @@ impl<'w> Walker<'w> {
         self.split_quoted_lists(&mut step);
         self.project.variables.size += step.arguments.iter().map(Value::size).sum::<usize>();
         self.project.steps.push(step);
-        self.project.visits.entry(site).or_default().push(id);
+        if self.survey.is_none() {
+            self.project.visits.entry(site).or_default().push(id);
+        }
         let name = &self.at.script.commands[command].name;
         match self.project.by_name.get_mut(name) {
             Some(named) => named.push(id),

@@ -136,6 +136,9 @@ impl Sweep<'_> {
                 Statement::Block { ref clauses, end } => self.block(clauses, end)?,
                 Statement::Command(at) => {
                     let command = Written::at(self.file, at);
+                    if command.moves_foreign_folder() {
+                        return Err(TooIntricate);
+                    }
                     self.follow_names(command);
                     if !self.marks[at] && self.belongs(command) {
                         self.take(at);
@@ -193,14 +196,12 @@ impl Sweep<'_> {
             "subdirs" | "project" | "enable_language" | "cmake_language" => true,
             // Policies decide whether a cache entry hides a variable.
             "cmake_minimum_required" => true,
-            "link_libraries" | "target_link_libraries" | "set_property" if slice.follows_links => {
-                true
-            }
+            _ if slice.follows_links && command.may_link() => true,
             "cmake_parse_arguments" => {
                 let prefix = command.outline(if command.word(0) == b"PARSE_ARGV" { 2 } else { 0 });
                 prefix.is_none_or(|prefix| slice.wants_like(&format!("{prefix}_?")))
             }
-            name => command.paths().is_some() || slice.callees.contains(name),
+            name => command.may_lead_to_source() || slice.callees.contains(name),
         }
     }
 

@@ -4,6 +4,10 @@ use cumigrate_syntax::{Argument, Command, Segment};
 
 use crate::trace::SourceFile;
 
+/// The variables for CMake's own folder and the build folder, which hold no file of the project.
+const FOREIGN_FOLDERS: [&[u8]; 4] =
+    [b"CMAKE_ROOT", b"CMAKE_BINARY_DIR", b"CMAKE_CURRENT_BINARY_DIR", b"PROJECT_BINARY_DIR"];
+
 #[derive(Clone, Copy)]
 pub(super) struct Written<'a> {
     command: &'a Command,
@@ -39,7 +43,7 @@ impl<'a> Written<'a> {
     }
 
     /// For a command that leads to files, how many of its first arguments it takes to name them.
-    pub fn paths(self) -> Option<usize> {
+    fn paths(self) -> Option<usize> {
         match self.name() {
             "include"
             | "add_subdirectory"
@@ -52,6 +56,28 @@ impl<'a> Written<'a> {
                 Some(self.words().take_while(|word| *word != b"DESTINATION").count())
             }
             _ => None,
+        }
+    }
+
+    pub fn may_lead_to_source(self) -> bool {
+        let Some(count) = self.paths() else { return false };
+        let mut paths = self.words().take(count).skip(usize::from(self.name() == "install"));
+        let seeks_config = self.name() == "install" && self.word(0) == b"FILES";
+        paths.any(|path| !is_foreign(path) && (!seeks_config || may_be_package_config(path)))
+    }
+
+    pub fn moves_foreign_folder(self) -> bool {
+        self.name() == "set" && FOREIGN_FOLDERS.contains(&self.word(0))
+    }
+
+    pub fn may_link(self) -> bool {
+        let property = || self.words().skip_while(|word| *word != b"PROPERTY").nth(1);
+        match self.name() {
+            "link_libraries" | "target_link_libraries" => true,
+            "set_property" => {
+                property().is_none_or(|it| it.ends_with(b"LINK_LIBRARIES") || it.contains(&b'$'))
+            }
+            _ => false,
         }
     }
 
@@ -81,4 +107,20 @@ impl<'a> Written<'a> {
     pub fn sets_any_name(self) -> bool {
         self.result().is_some_and(|at| self.word(at).contains(&b'$') && self.outline(at).is_none())
     }
+}
+
+/// Not so for what may be CMake's own FindCUDA, or a list with more in it.
+fn is_foreign(path: &[u8]) -> bool {
+    let below = |folder: &[u8]| path.strip_prefix(b"${")?.strip_prefix(folder)?.strip_prefix(b"}/");
+    let [root, builds @ ..] = FOREIGN_FOLDERS;
+    let is_other_module =
+        |rest: &[u8]| !rest.contains(&b'$') && !rest.starts_with(b"Modules/FindCUDA");
+    !path.contains(&b';')
+        && (below(root).is_some_and(is_other_module)
+            || builds.into_iter().any(|it| below(it).is_some()))
+}
+
+fn may_be_package_config(path: &[u8]) -> bool {
+    let end = path.rsplit(|&byte| byte == b'}').next().unwrap_or(path);
+    path.contains(&b';') || end.ends_with(b"onfig.cmake") || b"onfig.cmake".ends_with(end)
 }
