@@ -84,14 +84,16 @@ impl Logic {
         if let Some(&known) = diagram.atom_ids.get(&atom) {
             return known;
         }
-        let condition = diagram.ask(atom.clone());
+        diagram.atoms.push(atom.clone());
+        let level = u32::try_from(diagram.atoms.len()).unwrap_or(u32::MAX);
+        let condition = diagram.node(level, Condition::NEVER, Condition::ALWAYS);
         diagram.atom_ids.insert(atom, condition);
         condition
     }
 
     pub fn fresh(&self) -> Condition {
-        let diagram = &mut *self.0.borrow_mut();
-        diagram.ask(Atom::Fresh(diagram.atoms.len()))
+        let number = self.0.borrow().atoms.len();
+        self.atom(Atom::Fresh(number))
     }
 
     pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
@@ -171,12 +173,6 @@ impl Logic {
 impl Diagram {
     fn is_exhausted(&self) -> bool {
         self.nodes.len() > NODE_LIMIT
-    }
-
-    fn ask(&mut self, new: Atom) -> Condition {
-        self.atoms.push(new);
-        let level = u32::try_from(self.atoms.len()).unwrap_or(u32::MAX);
-        self.node(level, Condition::NEVER, Condition::ALWAYS)
     }
 
     fn node(&mut self, level: u32, low: Condition, high: Condition) -> Condition {

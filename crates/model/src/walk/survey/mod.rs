@@ -58,7 +58,6 @@ pub(crate) fn survey(
         step_budget: SPARE_STEPS,
         is_abandoned: false,
     };
-    survey.slice.want(b"CMAKE_MODULE_PATH");
     for _ in 0..PASS_LIMIT {
         walker.survey = Some(survey);
         walker.enter(entry);

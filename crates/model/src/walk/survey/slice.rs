@@ -235,9 +235,12 @@ impl Sweep<'_> {
                 slice.want_references(&argument.segments(command.bytes));
             }
         }
-        // The commonest bare names. Knowing them before they are read saves a pass.
+        // Names that no reference spells. Knowing the bare ones before they are read saves a pass.
         match command.name() {
             "list" => slice.want(command.word(1)),
+            "include" | "find_package" | "find_dependency" | "find_host_package" => {
+                slice.want(b"CMAKE_MODULE_PATH");
+            }
             "foreach" => {
                 let lists = command.words().skip_while(|it| !is_lists(it)).skip(1);
                 lists.for_each(|list| slice.want(list));
