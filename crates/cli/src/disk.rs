@@ -47,13 +47,15 @@ impl Repository {
 impl Tree for Repository {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         // Reading a pipe or a device might never end.
-        if !fs::metadata(path)?.is_file() {
+        let found = fs::metadata(path)?;
+        if !found.is_file() {
             return Err(io::Error::other("not a regular file"));
         }
         if !is_script(path) {
             return fs::read(path);
         }
-        let mut bytes = Vec::with_capacity(4096);
+        let size = usize::try_from(found.len()).unwrap_or(usize::MAX).min(MAX_FILE_BYTES);
+        let mut bytes = Vec::with_capacity(size + 1);
         read_script(path, &mut bytes).map(|()| bytes)
     }
 
@@ -104,8 +106,12 @@ pub fn read_script(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
 }
 
 pub fn checkout_around(path: &Path) -> Option<&Path> {
-    static IS_CHECKOUT: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
-    path.ancestors().find(|folder| IS_CHECKOUT.get(folder, || folder.join(".git").exists()))
+    path.ancestors().find(|folder| is_checkout(folder))
+}
+
+pub fn is_checkout(folder: &Path) -> bool {
+    static KNOWN: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
+    KNOWN.get(folder, || folder.join(".git").exists())
 }
 
 /// Where a file really lies, if a link leads to it or to a folder above it.
@@ -121,9 +127,12 @@ pub fn is_script(path: &Path) -> bool {
 }
 
 pub fn is_lists_file(path: &Path) -> bool {
+    is_named(path, LISTS_FILE)
+}
+
+pub fn is_named(path: &Path, name: &str) -> bool {
     // Taking each path of a search apart costs more than looking at its end first.
-    path.as_os_str().as_encoded_bytes().ends_with(LISTS_FILE.as_bytes())
-        && path.ends_with(LISTS_FILE)
+    path.as_os_str().as_encoded_bytes().ends_with(name.as_bytes()) && path.ends_with(name)
 }
 
 /// Walks below a folder, without hidden files and what git ignores.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{LISTS_FILE, checkout_around, is_build_folder};
+use crate::disk::{LISTS_FILE, checkout_around, is_build_folder, is_checkout};
 use crate::memo::Memo;
 
 /// Where `FetchContent` and package managers put what they download.
@@ -29,7 +29,7 @@ impl ForeignFolders {
             } else if self.is_submodule(folder) {
                 Some("a git submodule")
             } else {
-                (folder.join(".git").exists() && lies_in_checked_out_project(folder))
+                (is_checkout(folder) && lies_in_checked_out_project(folder))
                     .then_some("another repository")
             }
         })

@@ -22,7 +22,7 @@ const MAX_UNCLOSED: usize = 50;
 
 /// Fills in a script's commands, trivia and errors.
 pub fn read(source: &[u8], keeps_blanks: bool) -> Script {
-    let mut reader = Reader { source, keeps_blanks, offset: 0, script: Script::default() };
+    let mut reader = Reader { source, keeps_blanks, ..Reader::default() };
     if source.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
         let message = format!("the file is larger than {limit} MiB, which is cumigrate's limit");
@@ -40,11 +40,14 @@ pub fn read(source: &[u8], keeps_blanks: bool) -> Script {
     reader.script
 }
 
+#[derive(Default)]
 struct Reader<'source> {
     source: &'source [u8],
     keeps_blanks: bool,
     offset: usize,
     script: Script,
+    /// Those of the command being read. It gets a copy with no room to spare.
+    arguments: Vec<Argument>,
 }
 
 struct Failure {
@@ -174,7 +177,7 @@ impl Reader<'_> {
 
     /// Reads through the closing parenthesis. `None` if the file ends first.
     fn arguments(&mut self) -> Result<Option<Vec<Argument>>, Failure> {
-        let mut arguments = Vec::new();
+        self.arguments.clear();
         let mut depth = 0_usize;
         let mut gap = Gap::Present;
         while let Some(token) = self.next_token() {
@@ -191,7 +194,7 @@ impl Reader<'_> {
                     continue;
                 }
                 TokenKind::Invalid(flaw) => return Err(Failure::flaw(span, flaw)),
-                TokenKind::Close if depth == 0 => return Ok(Some(arguments)),
+                TokenKind::Close if depth == 0 => return Ok(Some(self.arguments.clone())),
                 TokenKind::Close => {
                     depth -= 1;
                     (ArgumentKind::Parenthesis, 0, 0, Gap::Advised)
@@ -215,7 +218,7 @@ impl Reader<'_> {
                 return Err(Failure::new(span, "expected a space before this argument"));
             }
             let content = Span::new(span.start + opener, span.end - closer);
-            arguments.push(Argument { kind, span, content });
+            self.arguments.push(Argument { kind, span, content });
             gap = gap_after;
         }
         Ok(None)

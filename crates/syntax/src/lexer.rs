@@ -13,6 +13,14 @@ use crate::Span;
 
 pub type Parsed<'source, T = &'source [u8]> = IResult<&'source [u8], T, ()>;
 
+const STOPS_PLAIN_WORD: [bool; 256] = {
+    let (mut table, mut stops) = ([false; 256], b" \t\r\n()#\"\\\0".as_slice());
+    while let [stop, rest @ ..] = stops {
+        (table[*stop as usize], stops) = (true, rest);
+    }
+    table
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
     Space,
@@ -118,9 +126,7 @@ fn bracket(input: &[u8]) -> Parsed<'_, TokenKind> {
 /// Nearly every word has no quote, escape or `$(`, and needs none of the rules for those.
 fn plain_word(input: &[u8]) -> Parsed<'_, TokenKind> {
     let ends = |byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b'(' | b')' | b'#');
-    let is_special =
-        |byte| byte <= b')' && (ends(byte) || matches!(byte, b'"' | 0)) || byte == b'\\';
-    let (rest, text) = take_till1(is_special)(input)?;
+    let (rest, text) = take_till1(|byte| STOPS_PLAIN_WORD[usize::from(byte)])(input)?;
     match rest.first() {
         Some(&next) if !ends(next) || next == b'(' && text.ends_with(b"$") => fail().parse(input),
         _ => Ok((rest, TokenKind::Unquoted)),

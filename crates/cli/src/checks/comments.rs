@@ -18,6 +18,9 @@ pub struct Directive {
 
 /// Each is for the command that it stands in, behind or directly above.
 pub fn in_script(bytes: &[u8], script: &Script) -> Vec<Directive> {
+    if memchr::memmem::find(bytes, MARK).is_none() {
+        return Vec::new();
+    }
     let command_at = |comment: Span| {
         let commands = &script.commands;
         let next = commands.partition_point(|command| command.span.start < comment.start);

@@ -163,9 +163,12 @@ impl<'run> Search<'run> {
         let is_root = self.settings.root.is_some();
         let candidates = self.candidates.iter().filter(|it| is_root || !self.settings.excludes(it));
         let (lists, scripts) = candidates.cloned().partition(|file| disk::is_lists_file(file));
-        self.load_projects(lists);
-        self.drop_mere_subdirectories();
-        self.load_loose_scripts(scripts);
+        // Outside the pool, a project that has no peer would get the small stack of this thread.
+        rayon::scope(|_| {
+            self.load_projects(lists);
+            self.drop_mere_subdirectories();
+            self.load_loose_scripts(scripts);
+        });
     }
 
     fn finish(mut self) -> Discovery {

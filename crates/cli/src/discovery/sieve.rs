@@ -3,7 +3,7 @@
 //! A project can only reach a script that lies below it, or one outside that it can spell a way
 //! to and name. Most projects can do neither, and are never modelled.
 
-use std::path::{Path, PathBuf, is_separator};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock, mpsc};
 
 use ignore::{DirEntry, WalkState};
@@ -131,13 +131,12 @@ struct BuildFolders(Arc<RwLock<FxHashSet<Vec<u8>>>>);
 
 impl BuildFolders {
     fn admit(&self, entry: &DirEntry) -> bool {
-        let name = entry.file_name();
-        if name == disk::CACHE_FILE && entry.depth() > 1 {
+        if disk::is_named(entry.path(), disk::CACHE_FILE) && entry.depth() > 1 {
             let is_build = entry.path().parent().is_some_and(disk::is_build_folder);
             let folder = folders_above(entry.path()).next().filter(|_| is_build);
             self.0.write().unwrap_or_else(PoisonError::into_inner).extend(folder.map(Into::into));
         }
-        name != disk::CMAKES_FOLDER
+        !disk::is_named(entry.path(), disk::CMAKES_FOLDER)
     }
 
     fn hold(&self, path: &Path) -> bool {
@@ -149,7 +148,7 @@ impl BuildFolders {
 /// Innermost first. The walker's paths are normal, so they need not be taken apart.
 fn folders_above(path: &Path) -> impl Iterator<Item = &[u8]> {
     let bytes = path.as_os_str().as_encoded_bytes();
-    bytes.iter().positions(|&byte| is_separator(byte.into())).rev().map(|end| &bytes[..end])
+    memchr::memrchr2_iter(b'/', MAIN_SEPARATOR as u8, bytes).map(|end| &bytes[..end])
 }
 
 fn is_folder(entry: &DirEntry) -> bool {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use cumigrate_model::EntryKind;
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory;
 use cumigrate_rules::modern::MODERN;
@@ -17,8 +18,13 @@ use crate::passed::{ci_files, may_hold_settings, settings_in};
 use crate::{Edit, Finding, Fix};
 
 fn scripts(context: &Context) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-    let files = context.files().iter().cloned().chain(ci_files(context.tree, context.top()));
-    let scripts = files.unique().filter(|path| may_hold_settings(path));
+    // Listing a folder costs far less than starting a search that heeds what git ignores.
+    let mut entries = context.tree.list(context.top()).into_iter();
+    let may_have_any =
+        entries.any(|(path, kind)| kind == EntryKind::Directory || may_hold_settings(&path));
+    let files = may_have_any
+        .then(|| context.files().iter().cloned().chain(ci_files(context.tree, context.top())));
+    let scripts = files.into_iter().flatten().unique().filter(|path| may_hold_settings(path));
     scripts.filter_map(|path| context.tree.read(&path).ok().map(|text| (path, text)))
 }
 

@@ -10,9 +10,14 @@ use crate::value::{Item, Symbol, Value};
 /// `ARGV0` and its kin are bound up to this many.
 const NUMBERED_ARGUMENTS: usize = 12;
 
-/// The value of each named parameter, `ARGV0` and so on, `ARGV` and `ARGN`.
-pub(super) fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap<String, Value> {
-    let places = names.len().max(items.len().min(NUMBERED_ARGUMENTS));
+/// The value of each named parameter and of `ARGN`, and on request of `ARGV`, `ARGV0` and so on.
+pub(super) fn bind(
+    names: &[String],
+    items: &[Item],
+    with_argv: bool,
+    logic: &Logic,
+) -> FxHashMap<String, Value> {
+    let places = names.len().max(if with_argv { items.len().min(NUMBERED_ARGUMENTS) } else { 0 });
     let mut positional = vec![Value::default(); places.max(4)];
     // Where exactly `n` arguments have come so far; the last entry stands for more.
     let mut counts = vec![Condition::NEVER; places + 1];
@@ -30,12 +35,14 @@ pub(super) fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap
             counts[place] = logic.unless(counts[place], item.when);
         }
     }
-    let named = names.iter().cloned().zip(positional.clone());
-    let numbered =
-        positional.into_iter().enumerate().map(|(place, value)| (format!("ARGV{place}"), value));
-    let lists = [("ARGV", items), ("ARGN", &extra)]
-        .map(|(name, list)| (name.to_owned(), Value::from_items(list, logic)));
-    named.chain(numbered).chain(lists).collect()
+    let mut argv = Vec::new();
+    if with_argv {
+        let numbered = positional.iter().cloned().enumerate();
+        argv.extend(numbered.map(|(place, value)| (format!("ARGV{place}"), value)));
+        argv.push(("ARGV".to_owned(), Value::from_items(items, logic)));
+    }
+    let rest = ("ARGN".to_owned(), Value::from_items(&extra, logic));
+    names.iter().cloned().zip(positional).chain(argv).chain([rest]).collect()
 }
 
 /// The value of `ARGC`.

@@ -135,7 +135,7 @@ impl Walker<'_> {
         let (site, policies) = (head.site, head.policies);
         let names: Vec<String> =
             head.items_from(1).iter().map(|item| item.value.outline()).collect();
-        let mut parameters = bind(&names, items, self.logic());
+        let mut parameters = bind(&names, items, self.may_read_argv(), self.logic());
         parameters.insert("ARGC".to_owned(), argument_count(call, items));
         let script = Arc::clone(&self.project[site.file].script);
         let mut survivors = when;

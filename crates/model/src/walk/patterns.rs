@@ -33,8 +33,7 @@ fn compile(text: &str) -> Option<Regex> {
 
 /// What `string(REGEX REPLACE)` gives, which writes a group as `\1`.
 pub(super) fn replace_matches(pattern: &str, replacement: &str, text: &str) -> Option<String> {
-    let template = (0..10).fold(replacement.replace('$', "$$"), |template, group| {
-        template.replace(&format!("\\{group}"), &format!("${{{group}}}"))
-    });
+    let literal = replacement.replace('$', "$$");
+    let template = regex!(r"\\([0-9])").replace_all(&literal, "$${$1}");
     Some(cmake_regex(pattern)?.replace_all(text, template).into_owned())
 }

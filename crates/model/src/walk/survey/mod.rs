@@ -100,6 +100,10 @@ impl Walker<'_> {
         }
     }
 
+    pub(super) fn may_read_argv(&self) -> bool {
+        self.survey.as_ref().is_none_or(|survey| survey.slice.reads_argv)
+    }
+
     pub(super) fn survey_opened(&mut self, file: FileId) {
         if let Some(survey) = &mut self.survey {
             let source = &self.project[file];

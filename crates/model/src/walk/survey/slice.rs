@@ -32,6 +32,8 @@ pub(super) struct Slice {
     callees: FxHashSet<String>,
     /// Whether the commands that link libraries belong to it.
     pub follows_links: bool,
+    /// Whether any of its commands has the word `ARGV`.
+    pub reads_argv: bool,
     commands: usize,
 }
 
@@ -72,10 +74,12 @@ impl Slice {
         for _ in 0..ROUND_LIMIT {
             let known = self.extent();
             for (file, marks) in scripts.iter_mut().rev() {
+                let is_first = !marks.are_made();
                 if marks.extent.replace(self.extent()) != Some(self.extent()) {
                     marks.taken.resize(file.script.commands.len(), false);
                     let marks = &mut marks.taken;
-                    let mut sweep = Sweep { slice: self, file, marks, is_borrowing: false };
+                    let mut sweep =
+                        Sweep { slice: self, file, marks, is_borrowing: false, is_first };
                     sweep.statements(&file.script.statements)?;
                 }
             }
@@ -95,6 +99,13 @@ impl Slice {
     fn wants_like(&self, outline: &str) -> bool {
         let mut names = self.wanted.iter().filter_map(|name| str::from_utf8(name).ok());
         names.any(|name| fits(outline, name))
+    }
+
+    /// A quick test of what stands before the first reference and after the last.
+    fn wants_ends_of(&self, word: &[u8]) -> bool {
+        let start = word.split(|&byte| byte == b'$').next().unwrap_or_default();
+        let end = word.rsplit(|&byte| byte == b'}').next().unwrap_or_default();
+        self.wanted.iter().any(|name| name.starts_with(start) && name.ends_with(end))
     }
 
     /// Whether a written argument may be the name of a wanted variable.
@@ -124,6 +135,7 @@ struct Sweep<'a> {
     marks: &'a mut [bool],
     /// Whether it stands in one of the borrowers, where any variable may hold a wanted name.
     is_borrowing: bool,
+    is_first: bool,
 }
 
 impl Sweep<'_> {
@@ -136,7 +148,7 @@ impl Sweep<'_> {
                 Statement::Block { ref clauses, end } => self.block(clauses, end)?,
                 Statement::Command(at) => {
                     let command = Written::at(self.file, at);
-                    if command.moves_foreign_folder() {
+                    if self.is_first && command.moves_foreign_folder() {
                         return Err(TooIntricate);
                     }
                     self.follow_names(command);
@@ -153,7 +165,9 @@ impl Sweep<'_> {
     fn block(&mut self, clauses: &[Clause], end: usize) -> Result<bool, TooIntricate> {
         let at = clauses[0].head;
         let head = Written::at(self.file, at);
-        self.follow_names(head);
+        if head.name() == "foreach" {
+            self.follow_names(head);
+        }
         let function = matches!(head.name(), "function" | "macro")
             .then(|| String::from_utf8_lossy(head.word(0)).to_ascii_lowercase());
 
@@ -170,7 +184,8 @@ impl Sweep<'_> {
                 return Err(TooIntricate);
             }
             let mut body = (at..end).map(|at| Written::at(self.file, at));
-            if body.any(|it| self.slice.setters.contains(it.name()) || it.sets_any_name()) {
+            let (setters, is_first) = (&self.slice.setters, self.is_first);
+            if body.any(|it| setters.contains(it.name()) || is_first && it.sets_any_name()) {
                 self.slice.setters.insert(name.clone());
             }
             self.slice.callees.extend(has_any.then_some(name));
@@ -187,6 +202,7 @@ impl Sweep<'_> {
             let name = command.word(result);
             return slice.is_name(name)
                 || name.contains(&b'$')
+                    && slice.wants_ends_of(name)
                     && match command.outline(result) {
                         Some(outline) => slice.wants_like(&outline),
                         None => self.is_borrowing,
@@ -231,7 +247,9 @@ impl Sweep<'_> {
         self.marks[at] = true;
         slice.commands += 1;
         for argument in command.telling_arguments() {
-            if command.bytes[argument.content.range()].contains(&b'$') {
+            let word = &command.bytes[argument.content.range()];
+            slice.reads_argv |= word.windows(4).any(|part| part == b"ARGV");
+            if word.contains(&b'$') {
                 slice.want_references(&argument.segments(command.bytes));
             }
         }
