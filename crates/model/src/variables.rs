@@ -147,13 +147,15 @@ impl Variables {
             return;
         }
         let when = logic.given(when, self.scopes[scope.0].when);
-        let old = self.binding(name, self.now(scope));
-        let mut kept = Cow::Borrowed(&old.value);
-        // A value that builds on the outside one shares that piece with the paths that leave it be.
         let builds_on_outside = scope != CACHE
             && value.and_then(|value| value.symbols().next()).is_some_and(|it| it.is_outside(name))
             && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
+        // A write for all configurations leaves nothing of the old value.
+        let is_total = when == Condition::ALWAYS;
+        let old = if is_total { UNBOUND } else { self.binding(name, self.now(scope)) };
+        let mut kept = Cow::Borrowed(&old.value);
         let (mut defined, mut decided) = (old.defined, old.decided);
+        // A value that builds on the outside one shares that piece with the paths that leave it be.
         if builds_on_outside {
             let outside = Value::from(Symbol::Outside(name.into()));
             kept.to_mut().pieces.splice(0..0, outside.only_when(logic.not(decided), logic).pieces);

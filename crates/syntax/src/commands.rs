@@ -240,6 +240,9 @@ impl Reader<'_> {
         };
         if self.keeps_blanks || kind == TriviaKind::Comment {
             self.script.trivia.push(Trivia { kind, span: token.span });
+        } else {
+            let indentation = self.source[self.offset..].iter().take_while(|&&byte| byte == b' ');
+            self.offset += indentation.count();
         }
         true
     }

@@ -14,11 +14,15 @@ use crate::value::{Item, Symbol, Value, fits};
 use crate::variables::Binding;
 
 impl Walker<'_> {
-    pub(super) fn expand_arguments(&self, step: &mut Step) {
+    /// Returns the size of their values.
+    pub(super) fn expand_arguments(&self, step: &mut Step) -> usize {
         let source = &self.project[self.at.file].bytes;
         let arguments = &self.project[step.site].arguments;
-        step.arguments.reserve_exact(arguments.len());
+        // Of all that a survey runs, only a loop's test looks at whole arguments.
+        let keeps_whole = self.survey.is_none() || self.project[step.site].name == "while";
+        step.arguments.reserve_exact(if keeps_whole { arguments.len() } else { 0 });
         step.items.reserve_exact(arguments.len());
+        let mut size = 0;
         for (index, argument) in arguments.iter().enumerate() {
             let value = match argument.literal(source) {
                 Some(bytes) => self.written_text(bytes, argument.content),
@@ -27,18 +31,17 @@ impl Walker<'_> {
             let is_one_word = matches!(&*value.pieces, [only]
                 if only.when == Condition::ALWAYS && !only.content.separates())
                 && self.when != Condition::NEVER;
+            size += value.size();
             if argument.kind == ArgumentKind::Unquoted && !is_one_word {
                 let items = value.items(self.when, self.logic()).into_iter();
                 step.items.extend(items.map(|item| Item { argument: index, ..item }));
+                step.arguments.extend(keeps_whole.then_some(value));
             } else {
-                step.items.push(Item {
-                    value: value.clone(),
-                    when: Condition::ALWAYS,
-                    argument: index,
-                });
+                step.arguments.extend(keeps_whole.then(|| value.clone()));
+                step.items.push(Item { value, when: Condition::ALWAYS, argument: index });
             }
-            step.arguments.push(value);
         }
+        size
     }
 
     /// Commands that take sources or libraries split a list even if it comes in quotes.

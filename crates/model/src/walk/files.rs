@@ -28,7 +28,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn open(&mut self, path: &Path, kind: FileKind) -> FileId {
-        if let Some(&known) = self.file_ids.get(path) {
+        if let Some(&known) = self.file_ids.get(path.as_os_str()) {
             if (self.project[known].kind, kind) == (FileKind::Template, FileKind::Script) {
                 self.project.files[known.0].kind = kind;
                 self.survey_opened(known);
@@ -58,7 +58,7 @@ impl Walker<'_> {
             script: Arc::new(script),
             read_error,
         });
-        self.file_ids.insert(path.to_owned(), id);
+        self.file_ids.insert(path.into(), id);
         self.survey_opened(id);
         id
     }
@@ -113,7 +113,7 @@ impl Walker<'_> {
 
     fn subdirectory(&mut self, step: StepId, folder: &Path, when: Condition) {
         let entry = folder.join("CMakeLists.txt");
-        if self.tree.kind(&entry) == Some(EntryKind::File) && !self.is_running(step, &entry) {
+        if self.is_file(&entry) && !self.is_running(step, &entry) {
             self.nested(step, when, |walker| {
                 walker.enter_scope();
                 walker.directory(folder, &entry, Some(step));
@@ -189,7 +189,13 @@ impl Walker<'_> {
             .flatten();
         let mut candidates =
             forms.filter_map(|form| Some(self.absolute(&format!("{}/{name}.cmake", form.text()?))));
-        candidates.find(|path| self.tree.kind(path) == Some(EntryKind::File))
+        candidates.find(|path| self.is_file(path))
+    }
+
+    pub(super) fn is_file(&self, path: &Path) -> bool {
+        let mut known = self.file_tests.borrow_mut();
+        let test = || self.tree.kind(path) == Some(EntryKind::File);
+        *known.entry(path.into()).or_insert_with(test)
     }
 
     pub(super) fn include(&mut self, step: StepId) {
@@ -201,9 +207,9 @@ impl Walker<'_> {
             return self.load_findcuda(step, None);
         }
         for (when, name) in self.paths(step, &named) {
-            let beside = Some(self.absolute(&name))
-                .filter(|path| self.tree.kind(path) == Some(EntryKind::File));
-            match self.find_module(&name).or(beside) {
+            let beside = || Some(self.absolute(&name)).filter(|path| self.is_file(path));
+            let module = Path::new(&name).is_relative().then(|| self.find_module(&name));
+            match module.flatten().or_else(beside) {
                 Some(path) => self.include_file(step, &path, when),
                 None if name == "FindCUDA" => self.load_findcuda(step, None),
                 None if name.starts_with("FindCUDA/select_compute_arch") => {

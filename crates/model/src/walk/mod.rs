@@ -22,7 +22,8 @@ mod strings;
 mod survey;
 mod templates;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -113,7 +114,10 @@ struct Walker<'w> {
     depth: usize,
     /// The size of the values and folder listings that the latest command has taken in.
     taken: Cell<usize>,
-    file_ids: FxHashMap<PathBuf, FileId>,
+    /// Keyed by strings, which hash much faster than paths.
+    file_ids: FxHashMap<OsString, FileId>,
+    /// Whether each path that was asked about is a file.
+    file_tests: RefCell<FxHashMap<OsString, bool>>,
     definitions: FxHashMap<String, Vec<calls::Definition>>,
     /// Functions to try at the end of the directory, since nothing calls them.
     uncalled: Vec<calls::Definition>,
@@ -154,6 +158,7 @@ impl<'w> Walker<'w> {
             depth: 0,
             taken: Cell::new(0),
             file_ids: FxHashMap::default(),
+            file_tests: RefCell::default(),
             definitions: FxHashMap::default(),
             uncalled: Vec::new(),
             postponed: Vec::new(),
@@ -261,9 +266,8 @@ impl<'w> Walker<'w> {
             reads: Vec::new(),
             writes: Vec::new(),
         };
-        self.expand_arguments(&mut step);
+        self.project.variables.size += self.expand_arguments(&mut step);
         self.split_quoted_lists(&mut step);
-        self.project.variables.size += step.arguments.iter().map(Value::size).sum::<usize>();
         self.project.steps.push(step);
         if self.survey.is_none() {
             self.project.visits.entry(site).or_default().push(id);

@@ -7,7 +7,6 @@ use regex::bytes::regex;
 
 use super::Walker;
 use crate::trace::{FileKind, Place, ReadForm, StepId};
-use crate::tree::EntryKind;
 
 impl Walker<'_> {
     pub(super) fn configure_file(&mut self, step: StepId) {
@@ -23,7 +22,7 @@ impl Walker<'_> {
         if visit.has("COPYONLY") {
             return self.note_package_config(step, path);
         }
-        if self.tree.kind(path) != Some(EntryKind::File) {
+        if !self.is_file(path) {
             return;
         }
         let at_only = visit.has("@ONLY") || self.project.name(visit) != "configure_file";
@@ -74,7 +73,7 @@ impl Walker<'_> {
     fn note_package_config(&mut self, step: StepId, path: &Path) {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_config = name.ends_with("Config.cmake") || name.ends_with("-config.cmake");
-        if is_config && self.tree.kind(path) == Some(EntryKind::File) {
+        if is_config && self.is_file(path) {
             let file = self.open(path, FileKind::Template);
             self.project.templates.push((file, step));
         }

@@ -62,7 +62,7 @@ pub(crate) fn survey(
         walker.survey = Some(survey);
         walker.enter(entry);
         survey = walker.survey.take()?;
-        let project = walker.project;
+        let project = std::mem::take(&mut walker.project);
         if survey.is_abandoned || project.limit_passed.is_some() {
             return None;
         }
@@ -74,7 +74,8 @@ pub(crate) fn survey(
         if !survey.slice.grow(&mut scripts).ok()? {
             return Some(project);
         }
-        walker = Walker { file_ids: walker.file_ids, ..Walker::new(tree, &opened) };
+        let Walker { file_ids, file_tests, .. } = walker;
+        walker = Walker { file_ids, file_tests, ..Walker::new(tree, &opened) };
         walker.project.files = project.files;
     }
     None
