@@ -13,6 +13,7 @@ fn pre_commit(sandbox: &Sandbox, arguments: &[&str]) -> Run {
     command.args(arguments).current_dir(sandbox.path(".")).env("PRE_COMMIT_HOME", home.path());
     // What is tested is that the hook installs, not how fast it then is.
     command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
+    command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("hook"));
     Run(command.output().expect("the tests need pre-commit; scripts/test installs it"))
 }
