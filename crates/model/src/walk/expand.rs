@@ -24,10 +24,11 @@ impl Walker<'_> {
         step.items.reserve_exact(arguments.len());
         let mut size = 0;
         for (index, argument) in arguments.iter().enumerate() {
-            let value = match argument.literal(source) {
-                Some(bytes) => self.written_text(bytes, argument.content),
-                None => self.expand(&argument.segments(source), step),
-            };
+            let mut value = Value::default();
+            match argument.literal(source) {
+                Some(bytes) => self.push_written(&mut value, bytes, argument.content),
+                None => value = self.expand(&argument.segments(source), step),
+            }
             let is_one_word = matches!(&*value.pieces, [only]
                 if only.when == Condition::ALWAYS && !only.content.separates())
                 && self.when != Condition::NEVER;
@@ -72,20 +73,18 @@ impl Walker<'_> {
     fn expand(&self, segments: &[Segment], step: &mut Step) -> Value {
         let mut value = Value::default();
         for segment in segments {
-            value.append(match segment {
-                Segment::Text { span, bytes } => self.written_text(bytes, *span),
+            match segment {
+                Segment::Text { span, bytes } => self.push_written(&mut value, bytes, *span),
                 Segment::Reference { span, namespace, name } => {
-                    self.dereference(*span, *namespace, name, step)
+                    value.append(self.dereference(*span, *namespace, name, step));
                 }
-            });
+            }
         }
         value
     }
 
-    fn written_text(&self, bytes: &[u8], span: Span) -> Value {
-        let mut value = Value::default();
+    fn push_written(&self, value: &mut Value, bytes: &[u8], span: Span) {
         value.push_text(&String::from_utf8_lossy(bytes), Some((self.at.file, span)));
-        value
     }
 
     fn dereference(
@@ -178,7 +177,7 @@ impl Walker<'_> {
                 piece.origin.get_or_insert(place);
             }
         }
-        let writers = binding.writers.iter().map(|&(step, _)| step).collect();
+        let writers = binding.writers.into_iter().map(|(step, _)| step).collect();
         Read { name: Arc::from(name), form, place, spelled, value: binding.value, writers }
     }
 

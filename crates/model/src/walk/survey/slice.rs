@@ -3,11 +3,13 @@
 //! Those are the ones that lead to a file, the ones that may set a variable which such a command
 //! reads, and the loops and calls around them. Names are matched without regard to scope or order.
 
+use std::ops::Range;
+
 use cumigrate_syntax::{Clause, Segment, Statement};
 use rustc_hash::FxHashSet;
 
 use super::written::Written;
-use crate::trace::{SourceFile, Step};
+use crate::trace::{ReadForm, SourceFile, Step};
 use crate::value::fits;
 
 /// Each round follows at least one more link of a chain of variables.
@@ -65,7 +67,8 @@ impl Slice {
         let command = Written::at(file, step.site.command);
         let end = command.telling_arguments().last().map_or(0, |last| last.span.end);
         let reads = step.reads.iter().filter(|read| read.place.span.end <= end);
-        reads.for_each(|read| self.want(read.name.as_bytes()));
+        let untold = reads.filter(|read| read.form == ReadForm::Bare || read.spelled.is_none());
+        untold.for_each(|read| self.want(read.name.as_bytes()));
     }
 
     /// Takes in all commands of these scripts that belong to it, and says whether any was new.
@@ -78,8 +81,14 @@ impl Slice {
                 if marks.extent.replace(self.extent()) != Some(self.extent()) {
                     marks.taken.resize(file.script.commands.len(), false);
                     let marks = &mut marks.taken;
-                    let mut sweep =
-                        Sweep { slice: self, file, marks, is_borrowing: false, is_first };
+                    let mut sweep = Sweep {
+                        slice: self,
+                        file,
+                        marks,
+                        is_borrowing: false,
+                        is_first,
+                        around: Vec::new(),
+                    };
                     sweep.statements(&file.script.statements)?;
                 }
             }
@@ -96,8 +105,17 @@ impl Slice {
         self.wanted.len() + self.holders.len() + functions + usize::from(self.follows_links)
     }
 
+    /// The wanted names that a script may compute. Those of source folders are CMake's to set.
+    fn computable(&self) -> impl Iterator<Item = &[u8]> {
+        let is_cmakes = |name: &[u8]| {
+            matches!(name, b"CMAKE_SOURCE_DIR" | b"PROJECT_SOURCE_DIR")
+                || name.starts_with(b"CMAKE_CURRENT_")
+        };
+        self.wanted.iter().map(|name| &**name).filter(move |name| !is_cmakes(name))
+    }
+
     fn wants_like(&self, outline: &str) -> bool {
-        let mut names = self.wanted.iter().filter_map(|name| str::from_utf8(name).ok());
+        let mut names = self.computable().filter_map(|name| str::from_utf8(name).ok());
         names.any(|name| fits(outline, name))
     }
 
@@ -105,7 +123,7 @@ impl Slice {
     fn wants_ends_of(&self, word: &[u8]) -> bool {
         let start = word.split(|&byte| byte == b'$').next().unwrap_or_default();
         let end = word.rsplit(|&byte| byte == b'}').next().unwrap_or_default();
-        self.wanted.iter().any(|name| name.starts_with(start) && name.ends_with(end))
+        self.computable().any(|name| name.starts_with(start) && name.ends_with(end))
     }
 
     /// Whether a written argument may be the name of a wanted variable.
@@ -113,17 +131,6 @@ impl Slice {
         match word.strip_prefix(b"${").and_then(|rest| rest.strip_suffix(b"}")) {
             Some(holder) => self.holders.contains(holder),
             None => self.wanted.contains(word),
-        }
-    }
-
-    fn want_references(&mut self, segments: &[Segment]) {
-        for segment in segments {
-            if let Segment::Reference { name, .. } = segment {
-                match name.as_slice() {
-                    [Segment::Text { bytes, .. }] => self.want(bytes),
-                    parts => self.want_references(parts),
-                }
-            }
         }
     }
 }
@@ -136,6 +143,8 @@ struct Sweep<'a> {
     /// Whether it stands in one of the borrowers, where any variable may hold a wanted name.
     is_borrowing: bool,
     is_first: bool,
+    /// The commands of each loop, function and macro that it stands in, the head first.
+    around: Vec<Range<usize>>,
 }
 
 impl Sweep<'_> {
@@ -148,7 +157,7 @@ impl Sweep<'_> {
                 Statement::Block { ref clauses, end } => self.block(clauses, end)?,
                 Statement::Command(at) => {
                     let command = Written::at(self.file, at);
-                    if self.is_first && command.moves_foreign_folder() {
+                    if self.is_first && command.sets_cmake_root() {
                         return Err(TooIntricate);
                     }
                     self.follow_names(command);
@@ -173,10 +182,13 @@ impl Sweep<'_> {
 
         let was_borrowing = self.is_borrowing;
         self.is_borrowing |= function.as_ref().is_some_and(|it| self.slice.borrowers.contains(it));
+        let depth = self.around.len();
+        self.around.extend((head.bound_names().next().is_some()).then_some(at..end));
         let mut has_any = false;
         for clause in clauses.iter().rev() {
             has_any |= self.statements(&clause.body)?;
         }
+        self.around.truncate(depth);
         self.is_borrowing = was_borrowing;
 
         if let Some(name) = function {
@@ -243,16 +255,17 @@ impl Sweep<'_> {
     }
 
     fn take(&mut self, at: usize) {
-        let (command, slice) = (Written::at(self.file, at), &mut *self.slice);
+        let command = Written::at(self.file, at);
         self.marks[at] = true;
-        slice.commands += 1;
+        self.slice.commands += 1;
         for argument in command.telling_arguments() {
             let word = &command.bytes[argument.content.range()];
-            slice.reads_argv |= word.windows(4).any(|part| part == b"ARGV");
+            self.slice.reads_argv |= word.windows(4).any(|part| part == b"ARGV");
             if word.contains(&b'$') {
-                slice.want_references(&argument.segments(command.bytes));
+                self.want_references(&argument.segments(command.bytes));
             }
         }
+        let slice = &mut *self.slice;
         // Names that no reference spells. Knowing the bare ones before they are read saves a pass.
         match command.name() {
             "list" => slice.want(command.word(1)),
@@ -265,6 +278,26 @@ impl Sweep<'_> {
             }
             _ => {}
         }
+    }
+
+    fn want_references(&mut self, segments: &[Segment]) {
+        for segment in segments {
+            if let Segment::Reference { name, .. } = segment {
+                match name.as_slice() {
+                    [Segment::Text { bytes, .. }] if self.is_given(bytes) => {}
+                    [Segment::Text { bytes, .. }] => self.slice.want(bytes),
+                    parts => self.want_references(parts),
+                }
+            }
+        }
+    }
+
+    /// Whether a name is that of a parameter or a loop's variable, which its block leaves as it is.
+    fn is_given(&self, name: &[u8]) -> bool {
+        let has = |at| Written::at(self.file, at).words().any(|word| word == name);
+        let binds = |at| Written::at(self.file, at).bound_names().any(|bound| bound == name);
+        let block = self.around.iter().rfind(|block| binds(block.start));
+        block.is_some_and(|block| !block.clone().skip(1).any(has))
     }
 }
 

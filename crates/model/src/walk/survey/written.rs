@@ -1,12 +1,9 @@
 //! What a command does as far as its text tells, with nothing expanded.
 
 use cumigrate_syntax::{Argument, Command, Segment};
+use regex::bytes::regex;
 
 use crate::trace::SourceFile;
-
-/// The variables for CMake's own folder and the build folder, which hold no file of the project.
-const FOREIGN_FOLDERS: [&[u8]; 4] =
-    [b"CMAKE_ROOT", b"CMAKE_BINARY_DIR", b"CMAKE_CURRENT_BINARY_DIR", b"PROJECT_BINARY_DIR"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Written<'a> {
@@ -66,8 +63,9 @@ impl<'a> Written<'a> {
         paths.any(|path| !is_foreign(path) && (!seeks_config || may_be_package_config(path)))
     }
 
-    pub fn moves_foreign_folder(self) -> bool {
-        self.name() == "set" && FOREIGN_FOLDERS.contains(&self.word(0))
+    /// Some projects take the variable for a folder of their own.
+    pub fn sets_cmake_root(self) -> bool {
+        self.name() == "set" && self.word(0) == b"CMAKE_ROOT"
     }
 
     pub fn may_link(self) -> bool {
@@ -104,20 +102,25 @@ impl<'a> Written<'a> {
         })
     }
 
+    /// The parameters of a function or macro, or the variable of a loop.
+    pub fn bound_names(self) -> impl Iterator<Item = &'a [u8]> {
+        let (skipped, count) = match self.name() {
+            "function" | "macro" => (1, usize::MAX),
+            "foreach" => (0, 1),
+            _ => (0, 0),
+        };
+        self.words().skip(skipped).take(count)
+    }
+
     pub fn sets_any_name(self) -> bool {
         self.result().is_some_and(|at| self.word(at).contains(&b'$') && self.outline(at).is_none())
     }
 }
 
-/// Not so for what may be CMake's own FindCUDA, or a list with more in it.
+/// Whether a path lies in a build folder, or in CMake's own and cannot be FindCUDA.
 fn is_foreign(path: &[u8]) -> bool {
-    let below = |folder: &[u8]| path.strip_prefix(b"${")?.strip_prefix(folder)?.strip_prefix(b"}/");
-    let [root, builds @ ..] = FOREIGN_FOLDERS;
-    let is_other_module =
-        |rest: &[u8]| !rest.contains(&b'$') && !rest.starts_with(b"Modules/FindCUDA");
-    !path.contains(&b';')
-        && (below(root).is_some_and(is_other_module)
-            || builds.into_iter().any(|it| below(it).is_some()))
+    let start = regex!(r"(?-u)^\$\{(?:\w+_BINARY_DIR\}/[^;]*|CMAKE_ROOT\}/[^;$]*)$");
+    start.is_match(path) && !path.starts_with(b"${CMAKE_ROOT}/Modules/FindCUDA")
 }
 
 fn may_be_package_config(path: &[u8]) -> bool {
