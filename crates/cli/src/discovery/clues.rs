@@ -63,9 +63,7 @@ impl Patterns {
             cuda: pattern(r"(?-u)cuda|nvcc|\.cu\b|cumigrate:"),
             outward_path: pattern(r#"(?-u)\.\.+|[\s("]/\w+/"#),
             path_surgery: pattern("_filename_|ke_path|replace"),
-            running: pattern(
-                r"(?-u)(?:include|_subdirectory|subdirs|_package|_dependency)[ \t]*\(",
-            ),
+            running: pattern("include|_subdirectory|subdirs|_package|_dependency"),
         }
     }
 
@@ -84,7 +82,11 @@ impl Patterns {
             ..Clues::default()
         };
         for command in self.running.find_iter(text) {
-            clues.note(command.as_bytes(), first_argument(&text[command.end()..]));
+            let rest = &text[command.end()..];
+            let gap = rest.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+            if let [b'(', arguments @ ..] = &rest[gap..] {
+                clues.note(command.as_bytes(), first_argument(arguments));
+            }
         }
         clues
     }
