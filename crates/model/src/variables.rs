@@ -1,7 +1,6 @@
 //! Variables with their whole history, so any step can be asked what it saw.
 
 use std::borrow::Cow;
-use std::ptr;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -41,7 +40,7 @@ pub struct Binding {
     pub writers: Vec<(StepId, Condition)>,
 }
 
-static UNBOUND: Binding = Binding {
+const UNBOUND: &Binding = &Binding {
     value: Value { pieces: Vec::new() },
     defined: Condition::NEVER,
     decided: Condition::NEVER,
@@ -105,14 +104,15 @@ impl Variables {
             }
             next = scope.parent;
         }
-        &UNBOUND
+        UNBOUND
     }
 
     /// What `${name}` gives to code that runs under `context`.
     pub fn read(&self, name: &str, moment: Moment, context: Condition, logic: &Logic) -> Binding {
         let normal = self.binding(name, moment);
         let cached = self.binding(name, Moment { scope: CACHE, ..moment });
-        if [normal, cached].iter().all(|it| ptr::eq(*it, &UNBOUND)) && context != Condition::NEVER {
+        if [normal.decided, cached.decided] == [Condition::NEVER; 2] && context != Condition::NEVER
+        {
             return Binding { value: Symbol::Outside(name.into()).into(), ..UNBOUND.clone() };
         }
         let mut value = Cow::Borrowed(&normal.value);
@@ -156,7 +156,7 @@ impl Variables {
             && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
         // A write for all configurations leaves nothing of the old value.
         let is_total = when == Condition::ALWAYS;
-        let old = if is_total { &UNBOUND } else { self.binding(name, self.now(scope)) };
+        let old = if is_total { UNBOUND } else { self.binding(name, self.now(scope)) };
         let mut kept = Cow::Borrowed(&old.value);
         let (mut defined, mut decided) = (old.defined, old.decided);
         // A value that builds on the outside one shares that piece with the paths that leave it be.

@@ -221,9 +221,12 @@ impl Sweep<'_> {
                     };
         }
         match command.name() {
-            "subdirs" | "project" | "enable_language" | "cmake_language" => true,
-            // Policies decide whether a cache entry hides a variable.
-            "cmake_minimum_required" => true,
+            // The minimum sets policies, which decide whether a cache entry hides a variable.
+            "subdirs"
+            | "project"
+            | "enable_language"
+            | "cmake_language"
+            | "cmake_minimum_required" => true,
             _ if slice.follows_links && command.may_link() => true,
             "cmake_parse_arguments" => {
                 let prefix = command.outline(if command.word(0) == b"PARSE_ARGV" { 2 } else { 0 });
