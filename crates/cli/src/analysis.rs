@@ -43,7 +43,7 @@ impl Analysis {
         if settings.mode == Mode::Lint
             && let Some(outline) = checks::rule_out(&repository, entry)
         {
-            return Self::clean(&outline, entry, repository);
+            return Self::without_findings(&outline, entry, repository);
         }
         let project = Project::load(&repository, entry);
         let options = settings.for_project(entry);
@@ -73,11 +73,11 @@ impl Analysis {
             baselined: checked.baselined.iter().filter(|it| settings.reports(it)).count(),
             outcome,
             fixes,
-            ..Self::clean(&project, entry, repository)
+            ..Self::without_findings(&project, entry, repository)
         }
     }
 
-    fn clean(project: &Project, entry: &Path, repository: Repository) -> Self {
+    fn without_findings(project: &Project, entry: &Path, repository: Repository) -> Self {
         let files = project.files();
         let paths =
             files.iter().flat_map(|file| [Some(file.path.clone()), behind_links(&file.path)]);

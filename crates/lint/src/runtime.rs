@@ -46,9 +46,8 @@ fn named_runtimes(context: &Context, target: &Target) -> Vec<Word> {
     words.filter(|word| [SHARED, STATIC].contains(&library(word))).collect()
 }
 
-/// The library that a link names, as a target, with `-l` or plainly.
 fn library(link: &Word) -> &str {
-    link.text.trim_start_matches("CUDA::").trim_start_matches("-l")
+    crate::removed::library_name(&link.text)
 }
 
 fn beside_language(context: &Context, of: &CudaTarget, runtime: &Word) -> Option<Finding> {

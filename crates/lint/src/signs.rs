@@ -11,7 +11,7 @@ use cumigrate_rules::modern::MODERN;
 use cumigrate_rules::{inventory, toolkits};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
-use regex::bytes::Regex;
+use regex::bytes::{Regex, regex};
 
 use crate::{package, removed};
 
@@ -55,9 +55,10 @@ fn need_of(file: &SourceFile, is_project: bool) -> Need {
             || words.any(|word| is_legacy_command(&text(word)) || is_legacy_variable(&text(word)));
         return if is_legacy { Need::Model } else { Need::Outline };
     }
-    let mut need = Need::Outline;
+    let (mut need, mut names_package) = (Need::Outline, false);
     for word in words.filter(|&word| !is_comment(file, word)) {
         let (word, around) = (text(word), (&file.bytes[..word.start], &file.bytes[word.end..]));
+        names_package |= word.eq_ignore_ascii_case("cuda");
         if concerns_any_script(&word) || is_project && concerns_project(&word, around) {
             return Need::Model;
         }
@@ -65,16 +66,26 @@ fn need_of(file: &SourceFile, is_project: bool) -> Need {
             need = Need::Links;
         }
     }
-    need
+    if is_project && names_package && may_compute_legacy_name(&file.bytes) {
+        Need::Model
+    } else {
+        need
+    }
 }
 
-/// The words that have a part which all signs have.
+/// As in `${${package}_LIBRARIES}`.
+fn may_compute_legacy_name(bytes: &[u8]) -> bool {
+    let mut suffixes = regex!(r"(?-u)\$\{\$\{\w+\}(_\w+)\}").captures_iter(bytes);
+    suffixes.any(|found| is_legacy_variable(&format!("CUDA{}", String::from_utf8_lossy(&found[1]))))
+}
+
+/// The words that can be a sign at all: each has `cuda` or one of a few other parts in it.
 fn words_about_cuda(bytes: &[u8]) -> impl Iterator<Item = Span> {
     static PART: LazyLock<Regex> = LazyLock::new(|| {
         let expressions = MODERN.since.words.keys().filter_map(|word| word.strip_prefix("$<"));
         let libraries = toolkits::removed_libraries().keys().map(String::as_str);
         let names = expressions.chain(libraries).join("|");
-        Regex::new(&format!("(?-u)(?i:cuda)|CMP0146|{names}")).expect("the names are plain")
+        Regex::new(&format!("(?-u)(?i:cuda)|0146|{names}")).expect("the names are plain")
     });
     let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
     let mut end = 0;
@@ -95,7 +106,7 @@ fn is_legacy_variable(word: &str) -> bool {
 }
 
 fn concerns_any_script(word: &str) -> bool {
-    is_legacy_command(word) || word.ends_with("CMP0146")
+    is_legacy_command(word) || word.ends_with("0146")
 }
 
 fn is_removed_library(word: &str) -> bool {

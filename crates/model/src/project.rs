@@ -51,9 +51,9 @@ impl Project {
         crate::walk::walk_for_toolkit(tree, entry, toolkit)
     }
 
-    /// Walks no more than the files need, which is many times faster. It takes every branch, so it
-    /// may reach files that [`Self::load`] does not. `None` if one of them needs the whole model, or
-    /// if the way to them is too intricate.
+    /// Walks no more than the files need, which is many times faster. It reads no test, so in rare
+    /// cases its files are not those of [`Self::load`]. `None` if one of them needs the whole model,
+    /// or if the way to them is too intricate.
     pub fn survey(
         tree: &dyn Tree,
         entry: &Path,

@@ -68,6 +68,47 @@ fn an_uncalled_function_is_tried_if_it_may_run_a_script() {
 }
 
 #[test]
+fn a_variable_may_be_set_under_a_computed_name() {
+    let give = "project(p)\nmacro(give to what)\nset(${to} ${what})\nendmacro()";
+    for setting in [
+        "give(${PROJECT_NAME}_PART a)",
+        "set(name ${PROJECT_NAME}_PART)\nset(${name} a)",
+        "set(kind PART)\nset(${PROJECT_NAME}_${kind} a)",
+        "string(REPLACE - _ name p-PART)\nset(${name} a)",
+        "macro(lower)\nstring(TOLOWER ${item} item)\nendmacro()\n\
+         foreach(item A)\nlower()\nset(p_PART ${item})\nendforeach()",
+    ] {
+        let fixture = format!("{give}\n{setting}\ninclude(${{p_PART}}.cmake)\n-- a.cmake --\n");
+        check(&fixture, &["/a.cmake"]);
+    }
+}
+
+#[test]
+fn tests_that_go_unread_cannot_mislead() {
+    let choice = "set(W ON)\nif(W)\nset(v one)\nelse()\nset(v two)\nendif()";
+    let six_appends = "if(W)\nlist(APPEND all a)\nendif()\n".repeat(6);
+    for rest in [
+        "list(APPEND ${v} a)\ninclude(${one})",
+        "set(one a)\nforeach(item IN LISTS ${v})\ninclude(${item})\nendforeach()",
+        &format!("set(all b)\n{six_appends}list(GET all 0 first)\ninclude(${{first}})"),
+        "set(CMAKE_MODULE_PATH ${v})\ninclude(M)\n-- one/M.cmake --\n-- two/M.cmake --\n",
+        "foreach(sub own)\nif(NOT sub STREQUAL own)\nadd_subdirectory(${sub})\nendif()\n\
+         endforeach()\n-- own/CMakeLists.txt --\nproject(own)",
+        "function(f)\ninclude(a.cmake)\nendfunction()\nf(b)\n-- a.cmake --\ninclude(${ARGV0})",
+    ] {
+        assert!(survey(&format!("{choice}\n{rest}")).is_none(), "{rest}");
+    }
+}
+
+#[test]
+fn a_survey_gives_up_when_its_values_grow() {
+    let appends = "if(W)\nlist(APPEND all a)\nendif()\n".repeat(500);
+    assert!(
+        survey(&format!("{appends}foreach(a ${{all}})\ninclude(${{a}})\nendforeach()")).is_none()
+    );
+}
+
+#[test]
 fn doubt_and_findcuda_leave_the_project_to_the_whole_walk() {
     for fixture in [
         "set(name CUDA)\nfind_package(${name})",

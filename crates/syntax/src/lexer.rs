@@ -153,7 +153,8 @@ fn is_legacy(text: &[u8]) -> bool {
     modern.is_ok_and(|(rest, _)| !rest.is_empty())
 }
 
-/// Plain characters of an unquoted argument, or one escape. A `$` may start `$(NAME)`, so it ends a run.
+/// Plain characters of an unquoted argument, or one escape. A `$` ends a run, as it may start
+/// `$(NAME)`.
 fn element(input: &[u8]) -> Parsed<'_> {
     let plain = take_till1(|byte| {
         matches!(

@@ -62,17 +62,17 @@ impl Patterns {
         Self {
             cuda: pattern(r"(?-u)cuda|nvcc|\.cu\b|cumigrate:"),
             outward_path: pattern(r#"(?-u)\.\.+|[\s("]/\w+/"#),
-            path_surgery: pattern("_filename_|ke_path|replace"),
+            path_surgery: pattern("_filename_|cmake_path|replace"),
             running: pattern("include|_subdirectory|subdirs|_package|_dependency"),
         }
     }
 
+    /// Leaves the text in lower case, which costs far less than a search in any case.
     pub fn read(&self, text: &mut [u8]) -> Clues {
         // UTF-16 has a NUL within its first few bytes.
         if text.len() > MAX_FILE_BYTES || text[..text.len().min(64)].contains(&0) {
             return Clues { is_opaque: true, ..Clues::default() };
         }
-        // That costs far less than a search for each word in any case.
         text.make_ascii_lowercase();
         let is_ellipsis = |found: Match| found.as_bytes().starts_with(b"...");
         let mut clues = Clues {

@@ -89,7 +89,8 @@ pub(crate) fn names_library(step: &Step, logic: &Logic) -> bool {
     words.any(|it| toolkits::removed_libraries().contains_key(library_name(&it.text)))
 }
 
-fn library_name(link: &str) -> &str {
+/// The library that a link names, as a target, with `-l` or plainly.
+pub(crate) fn library_name(link: &str) -> &str {
     link.trim_start_matches("CUDA::").trim_start_matches("-l")
 }
 

@@ -145,6 +145,7 @@ impl Walker<'_> {
             return Value::default();
         }
         let value = read.value.only_when(self.logic().given(when, self.when), self.logic());
+        // Most steps read one variable, and a vector would start with room for four.
         step.reads.reserve_exact(usize::from(step.reads.is_empty()));
         step.reads.push(read);
         value

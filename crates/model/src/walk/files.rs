@@ -180,16 +180,28 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
+    pub(super) fn find_module(&mut self, name: &str) -> Option<PathBuf> {
+        let mut found = self.modules_named(name).into_iter();
+        let (when, first) = found.next()?;
+        // A test that a survey has not read may keep the first folder off the path.
+        if when != self.when && found.any(|(_, other)| other != first) {
+            self.abandon_survey();
+        }
+        Some(first)
+    }
+
+    /// The files of that name on the module path, each with where its folder is on the path.
+    fn modules_named(&self, name: &str) -> Vec<(Condition, PathBuf)> {
         let folders = self.binding("CMAKE_MODULE_PATH").value.with_defaults(self.logic());
         let folders = folders.items(self.when, self.logic());
-        let forms = folders
-            .iter()
-            .filter_map(|folder| folder.value.forms(self.when, self.logic()))
-            .flatten();
-        let mut candidates =
-            forms.filter_map(|form| Some(self.absolute(&format!("{}/{name}.cmake", form.text()?))));
-        candidates.find(|path| self.is_file(path))
+        let found = folders.iter().flat_map(|folder| {
+            let forms = folder.value.forms(self.when, self.logic()).into_iter().flatten();
+            forms.filter_map(|form| {
+                let path = self.absolute(&format!("{}/{name}.cmake", form.text()?));
+                self.is_file(&path).then(|| (self.logic().and(form.when, folder.when), path))
+            })
+        });
+        found.take(if self.survey.is_some() { usize::MAX } else { 1 }).collect()
     }
 
     pub(super) fn is_file(&self, path: &Path) -> bool {
@@ -207,8 +219,8 @@ impl Walker<'_> {
             return self.load_findcuda(step, None);
         }
         for (when, name) in self.paths(step, &named) {
-            let beside = || Some(self.absolute(&name)).filter(|path| self.is_file(path));
             let module = Path::new(&name).is_relative().then(|| self.find_module(&name));
+            let beside = || Some(self.absolute(&name)).filter(|path| self.is_file(path));
             match module.flatten().or_else(beside) {
                 Some(path) => self.include_file(step, &path, when),
                 None if name == "FindCUDA" => self.load_findcuda(step, None),

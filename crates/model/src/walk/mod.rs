@@ -179,6 +179,7 @@ impl<'w> Walker<'w> {
         self.project[step].items.clone()
     }
 
+    /// Whether to enter a block that would not run. A survey enters all.
     fn is_opened(&self, command: usize) -> bool {
         self.survey.is_some()
             || !self.opened.is_empty()

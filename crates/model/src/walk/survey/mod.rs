@@ -1,8 +1,9 @@
 //! A quick walk that only finds out what a project reaches.
 //!
 //! It runs the commands of the [`Slice`] and no others, and takes each branch without reading its
-//! test. So it may reach more than a whole walk does.
+//! test. Wherever that is known to mislead, it gives up.
 
+mod doubts;
 mod slice;
 mod written;
 
@@ -24,6 +25,8 @@ use slice::{Marks, Slice};
 const PASS_LIMIT: usize = 5;
 /// With more steps than this beside one for each written command, a survey saves too little.
 const SPARE_STEPS: usize = 1500;
+/// So it does if values and conditions grow by more than this for each step that it may take.
+const WORK_PER_STEP: usize = 25;
 
 /// How much of a project has to be walked on account of one of its files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +75,7 @@ pub(crate) fn survey(
         let scripts = project.files.iter().zip(&mut survey.marks);
         let mut scripts = scripts.filter(|(_, marks)| marks.are_made()).collect_vec();
         if !survey.slice.grow(&mut scripts).ok()? {
-            return Some(project);
+            return Some(project).filter(|project| !doubts::has_any(project));
         }
         let Walker { file_ids, file_tests, .. } = walker;
         walker = Walker { file_ids, file_tests, ..Walker::new(tree, &opened) };
@@ -129,7 +132,9 @@ impl Walker<'_> {
     /// Runs the statement as far as a survey needs it.
     pub(super) fn survey_statement(&mut self, statement: &Statement) {
         let Some(survey) = &mut self.survey else { return };
-        survey.is_abandoned |= self.project.steps.len() > survey.step_budget;
+        let work = self.project.variables.size + self.project.logic.effort();
+        survey.is_abandoned |=
+            self.project.steps.len().max(work / WORK_PER_STEP) > survey.step_budget;
         if survey.is_abandoned {
             return;
         }

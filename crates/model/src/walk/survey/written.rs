@@ -49,7 +49,7 @@ impl<'a> Written<'a> {
             | "find_host_package"
             | "configure_file"
             | "configure_package_config_file" => Some(self.command.arguments.len().min(1)),
-            "install" if matches!(self.word(0), b"FILES" | b"DIRECTORY") => {
+            "install" if matches!(self.word(0), b"FILES" | b"DIRECTORY" | [b'$', ..]) => {
                 Some(self.words().take_while(|word| *word != b"DESTINATION").count())
             }
             _ => None,
@@ -58,14 +58,17 @@ impl<'a> Written<'a> {
 
     pub fn may_lead_to_source(self) -> bool {
         let Some(count) = self.paths() else { return false };
-        let mut paths = self.words().take(count).skip(usize::from(self.name() == "install"));
         let seeks_config = self.name() == "install" && self.word(0) == b"FILES";
+        let mut paths = self.words().take(count);
         paths.any(|path| !is_foreign(path) && (!seeks_config || may_be_package_config(path)))
     }
 
-    /// Some projects take the variable for a folder of their own.
-    pub fn sets_cmake_root(self) -> bool {
-        self.name() == "set" && self.word(0) == b"CMAKE_ROOT"
+    /// Whether it points a variable into the project, where [`is_foreign`] would not expect that.
+    pub fn moves_foreign_folder(self) -> bool {
+        let is_source = || regex!(r"(?-u)(?:SOURCE|LIST)_DIR\}").is_match(self.word(1));
+        let name = self.word(0);
+        self.name() == "set"
+            && (name == b"CMAKE_ROOT" || name.ends_with(b"_BINARY_DIR") && is_source())
     }
 
     pub fn may_link(self) -> bool {
@@ -126,4 +129,15 @@ fn is_foreign(path: &[u8]) -> bool {
 fn may_be_package_config(path: &[u8]) -> bool {
     let end = path.rsplit(|&byte| byte == b'}').next().unwrap_or(path);
     path.contains(&b';') || end.ends_with(b"onfig.cmake") || b"onfig.cmake".ends_with(end)
+}
+
+/// The variable, if the word is one plain reference.
+pub(super) fn referenced(word: &[u8]) -> Option<&[u8]> {
+    word.strip_prefix(b"${")?.strip_suffix(b"}").filter(|name| !name.contains(&b'$'))
+}
+
+/// What stands before the first reference of a word, and after the last.
+pub(super) fn ends(word: &[u8]) -> [&[u8]; 2] {
+    [word.split(|&byte| byte == b'$').next(), word.rsplit(|&byte| byte == b'}').next()]
+        .map(Option::unwrap_or_default)
 }

@@ -1,149 +1,32 @@
-//! The commands that decide which files a project reaches and which languages it enables.
-//!
-//! Those are the ones that lead to a file, the ones that may set a variable which such a command
-//! reads, and the loops and calls around them. Names are matched without regard to scope or order.
+//! One round over one script, which adds to the slice what belongs to it so far.
 
 use std::ops::Range;
 
 use cumigrate_syntax::{Clause, Segment, Statement};
-use rustc_hash::FxHashSet;
 
-use super::written::Written;
-use crate::trace::{ReadForm, SourceFile, Step};
-use crate::value::fits;
+use super::{Slice, TooIntricate};
+use crate::trace::SourceFile;
+use crate::walk::survey::written::{Written, referenced};
 
-/// Each round follows at least one more link of a chain of variables.
-const ROUND_LIMIT: usize = 16;
-
-/// Only a whole walk can tell what the project reaches.
-pub(super) struct TooIntricate;
-
-type Names = FxHashSet<Box<[u8]>>;
-
-#[derive(Default)]
-pub(super) struct Slice {
-    /// The variables that its commands read.
-    wanted: Names,
-    /// The variables that may hold the name of a wanted one, for a `set(${name} …)`.
-    holders: Names,
-    /// The functions and macros that have such a `set`, or call one that has.
-    setters: FxHashSet<String>,
-    /// Those of them that are given the name of a wanted variable.
-    borrowers: FxHashSet<String>,
-    /// The functions and macros that hold any of its commands.
-    callees: FxHashSet<String>,
-    /// Whether the commands that link libraries belong to it.
-    pub follows_links: bool,
-    /// Whether any of its commands has the word `ARGV`.
-    pub reads_argv: bool,
-    commands: usize,
+pub(super) fn sweep(
+    slice: &mut Slice,
+    file: &SourceFile,
+    marks: &mut [bool],
+    is_first: bool,
+) -> Result<(), TooIntricate> {
+    let mut sweep = Sweep { slice, file, marks, is_borrowing: false, is_first, around: Vec::new() };
+    sweep.statements(&file.script.statements).map(drop)
 }
 
-#[derive(Default)]
-pub(super) struct Marks {
-    /// For each command of a script, whether it is in the slice.
-    pub taken: Vec<bool>,
-    /// The extent of the slice when the last sweep began.
-    extent: Option<usize>,
-}
-
-impl Marks {
-    pub fn are_made(&self) -> bool {
-        self.extent.is_some()
-    }
-}
-
-type Marked<'a> = (&'a SourceFile, &'a mut Marks);
-
-impl Slice {
-    pub fn want(&mut self, name: &[u8]) {
-        if !self.wanted.contains(name) {
-            self.wanted.insert(name.into());
-        }
-    }
-
-    /// Only running a command tells all that it reads, since names may be bare or computed.
-    pub fn want_reads(&mut self, step: &Step, file: &SourceFile) {
-        let command = Written::at(file, step.site.command);
-        let end = command.telling_arguments().last().map_or(0, |last| last.span.end);
-        let reads = step.reads.iter().filter(|read| read.place.span.end <= end);
-        let untold = reads.filter(|read| read.form == ReadForm::Bare || read.spelled.is_none());
-        untold.for_each(|read| self.want(read.name.as_bytes()));
-    }
-
-    /// Takes in all commands of these scripts that belong to it, and says whether any was new.
-    pub fn grow(&mut self, scripts: &mut [Marked]) -> Result<bool, TooIntricate> {
-        let commands = self.commands;
-        for _ in 0..ROUND_LIMIT {
-            let known = self.extent();
-            for (file, marks) in scripts.iter_mut().rev() {
-                let is_first = !marks.are_made();
-                if marks.extent.replace(self.extent()) != Some(self.extent()) {
-                    marks.taken.resize(file.script.commands.len(), false);
-                    let marks = &mut marks.taken;
-                    let mut sweep = Sweep {
-                        slice: self,
-                        file,
-                        marks,
-                        is_borrowing: false,
-                        is_first,
-                        around: Vec::new(),
-                    };
-                    sweep.statements(&file.script.statements)?;
-                }
-            }
-            if self.extent() == known {
-                return Ok(self.commands > commands);
-            }
-        }
-        Err(TooIntricate)
-    }
-
-    /// The size of all that decides whether a command belongs. Nothing is ever taken out.
-    fn extent(&self) -> usize {
-        let functions = self.setters.len() + self.borrowers.len() + self.callees.len();
-        self.wanted.len() + self.holders.len() + functions + usize::from(self.follows_links)
-    }
-
-    /// The wanted names that a script may compute. Those of source folders are CMake's to set.
-    fn computable(&self) -> impl Iterator<Item = &[u8]> {
-        let is_cmakes = |name: &[u8]| {
-            matches!(name, b"CMAKE_SOURCE_DIR" | b"PROJECT_SOURCE_DIR")
-                || name.starts_with(b"CMAKE_CURRENT_")
-        };
-        self.wanted.iter().map(|name| &**name).filter(move |name| !is_cmakes(name))
-    }
-
-    fn wants_like(&self, outline: &str) -> bool {
-        let mut names = self.computable().filter_map(|name| str::from_utf8(name).ok());
-        names.any(|name| fits(outline, name))
-    }
-
-    /// A quick test of what stands before the first reference and after the last.
-    fn wants_ends_of(&self, word: &[u8]) -> bool {
-        let start = word.split(|&byte| byte == b'$').next().unwrap_or_default();
-        let end = word.rsplit(|&byte| byte == b'}').next().unwrap_or_default();
-        self.computable().any(|name| name.starts_with(start) && name.ends_with(end))
-    }
-
-    /// Whether a written argument may be the name of a wanted variable.
-    fn is_name(&self, word: &[u8]) -> bool {
-        match word.strip_prefix(b"${").and_then(|rest| rest.strip_suffix(b"}")) {
-            Some(holder) => self.holders.contains(holder),
-            None => self.wanted.contains(word),
-        }
-    }
-}
-
-/// One round over one script.
 struct Sweep<'a> {
     slice: &'a mut Slice,
     file: &'a SourceFile,
     marks: &'a mut [bool],
     /// Whether it stands in one of the borrowers, where any variable may hold a wanted name.
     is_borrowing: bool,
+    /// Whether no round has gone over this script yet.
     is_first: bool,
-    /// The commands of each loop, function and macro that it stands in, the head first.
+    /// The commands of each block but `if` that it stands in, the head first.
     around: Vec<Range<usize>>,
 }
 
@@ -157,7 +40,7 @@ impl Sweep<'_> {
                 Statement::Block { ref clauses, end } => self.block(clauses, end)?,
                 Statement::Command(at) => {
                     let command = Written::at(self.file, at);
-                    if self.is_first && command.sets_cmake_root() {
+                    if self.is_first && command.moves_foreign_folder() {
                         return Err(TooIntricate);
                     }
                     self.follow_names(command);
@@ -183,7 +66,7 @@ impl Sweep<'_> {
         let was_borrowing = self.is_borrowing;
         self.is_borrowing |= function.as_ref().is_some_and(|it| self.slice.borrowers.contains(it));
         let depth = self.around.len();
-        self.around.extend((head.bound_names().next().is_some()).then_some(at..end));
+        self.around.extend((head.name() != "if").then_some(at..end));
         let mut has_any = false;
         for clause in clauses.iter().rev() {
             has_any |= self.statements(&clause.body)?;
@@ -212,13 +95,18 @@ impl Sweep<'_> {
         let slice = &self.slice;
         if let Some(result) = command.result() {
             let name = command.word(result);
-            return slice.is_name(name)
-                || name.contains(&b'$')
-                    && slice.wants_ends_of(name)
-                    && match command.outline(result) {
-                        Some(outline) => slice.wants_like(&outline),
-                        None => self.is_borrowing,
-                    };
+            return match referenced(name) {
+                Some(holder) => {
+                    self.is_borrowing || slice.is_name(name) || slice.computed.contains(holder)
+                }
+                None if name.contains(&b'$') => {
+                    slice.wants_ends_of(name)
+                        && command.outline(result).is_none_or(|it| slice.wants_like(&it))
+                }
+                None => {
+                    slice.wanted.contains(name) || slice.given.contains(name) && self.is_in_macro()
+                }
+            };
         }
         match command.name() {
             // The minimum sets policies, which decide whether a cache entry hides a variable.
@@ -236,12 +124,20 @@ impl Sweep<'_> {
         }
     }
 
+    fn is_in_macro(&self) -> bool {
+        self.around.iter().any(|block| Written::at(self.file, block.start).name() == "macro")
+    }
+
     /// Notes where the command hands on the name of a wanted variable.
     fn follow_names(&mut self, command: Written) {
         let slice = &mut *self.slice;
         let holder = match (command.name(), command.word(0)) {
             ("set" | "foreach", _) => 0,
             ("list", b"APPEND" | b"PREPEND") => 1,
+            ("list" | "string" | "get_filename_component", _) => {
+                let result = command.result().filter(|_| self.is_first);
+                return slice.computed.extend(result.map(|at| command.word(at).into()));
+            }
             (name, _) => {
                 if slice.setters.contains(name)
                     && (self.is_borrowing || command.words().any(|word| slice.is_name(word)))
@@ -287,7 +183,9 @@ impl Sweep<'_> {
         for segment in segments {
             if let Segment::Reference { name, .. } = segment {
                 match name.as_slice() {
-                    [Segment::Text { bytes, .. }] if self.is_given(bytes) => {}
+                    [Segment::Text { bytes, .. }] if self.is_given(bytes) => {
+                        self.slice.given.insert(bytes.as_slice().into());
+                    }
                     [Segment::Text { bytes, .. }] => self.slice.want(bytes),
                     parts => self.want_references(parts),
                 }
