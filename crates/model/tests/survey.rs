@@ -89,6 +89,7 @@ fn tests_that_go_unread_cannot_mislead() {
     let six_appends = "if(W)\nlist(APPEND all a)\nendif()\n".repeat(6);
     for rest in [
         "list(APPEND ${v} a)\ninclude(${one})",
+        "if(V)\nset(name v)\nendif()\nset(${name} a)\ninclude(${v})",
         "set(one a)\nforeach(item IN LISTS ${v})\ninclude(${item})\nendforeach()",
         &format!("set(all b)\n{six_appends}list(GET all 0 first)\ninclude(${{first}})"),
         "set(CMAKE_MODULE_PATH ${v})\ninclude(M)\n-- one/M.cmake --\n-- two/M.cmake --\n",

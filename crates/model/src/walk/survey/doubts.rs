@@ -11,6 +11,7 @@ use crate::value::{Item, Symbol, Value};
 pub(super) fn has_any(project: &Project) -> bool {
     project.steps().iter().any(|step| {
         lost_result(step)
+            || lost_name(step)
             || lost_operand(project, step)
             || lost_argv(step)
             || may_be_left_out(project, step)
@@ -35,6 +36,12 @@ fn lost_operand(project: &Project, step: &Step) -> bool {
         _ => &[],
     };
     operands.iter().any(|it: &Item| is_known(&it.value) && it.value.known_text().is_none())
+}
+
+/// Whether the name of the variable that it sets may be empty, so that another word counts as that.
+fn lost_name(step: &Step) -> bool {
+    let is_name = |item: &&Item| step.writes.iter().any(|write| item.is(&write.name));
+    step.items.iter().find(is_name).is_some_and(|name| name.when != Condition::ALWAYS)
 }
 
 /// Whether it is in a file that a function included, before `ARGV` was known to be needed.

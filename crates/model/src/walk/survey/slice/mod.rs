@@ -128,7 +128,7 @@ impl Slice {
             None if word.contains(&b'$') => {
                 let ends = ends(word);
                 ends.iter().all(|end| !end.contains(&b'/'))
-                    && ends.iter().any(|end| end.len() > 1)
+                    && ends.iter().copied().flatten().any(u8::is_ascii_alphanumeric)
                     && self.wants_ends_of(word)
             }
             None => self.wanted.contains(word),
