@@ -158,7 +158,9 @@ impl Walker<'_> {
         let outer = self.escapes;
         self.escapes = Escapes { broke: Condition::NEVER, continued: Condition::NEVER };
         self.at.parent = Some(step);
+        self.loops += 1;
         rounds(self);
+        self.loops -= 1;
         self.when = self.logic().or(self.when, self.escapes.broke);
         self.escapes = outer;
     }

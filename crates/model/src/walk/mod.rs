@@ -112,6 +112,8 @@ struct Walker<'w> {
     when: Condition,
     escapes: Escapes,
     depth: usize,
+    /// How many loops the next command runs in.
+    loops: usize,
     /// The size of the values and folder listings that the latest command has taken in.
     taken: Cell<usize>,
     /// Keyed by strings, which hash much faster than paths.
@@ -156,6 +158,7 @@ impl<'w> Walker<'w> {
             when: Condition::ALWAYS,
             escapes: Escapes { broke: Condition::NEVER, continued: Condition::NEVER },
             depth: 0,
+            loops: 0,
             taken: Cell::new(0),
             file_ids: FxHashMap::default(),
             file_tests: RefCell::default(),
@@ -315,6 +318,16 @@ impl<'w> Walker<'w> {
             "try_compile" | "externalproject_add" => self.subproject(step, name),
             _ => self.opaque_results(step, name),
         }
+        if self.loops > 1 {
+            self.count_copies(step);
+        }
+    }
+
+    /// A step keeps what it read and wrote. In nested loops, a few lines can fill the memory so.
+    fn count_copies(&mut self, step: StepId) {
+        let Step { reads, writes, .. } = &self.project[step];
+        let copies = reads.iter().map(|it| &it.value).chain(writes.iter().map(|it| &it.value));
+        self.project.variables.size += copies.map(Value::size).sum::<usize>();
     }
 
     fn set_policies(&mut self, step: StepId) {
