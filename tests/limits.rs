@@ -25,6 +25,10 @@ fn each_limit_is_named() {
             "foreach(i RANGE 60)\n".repeat(8) + "f()\n" + &"endforeach()\n".repeat(8),
             "more than 400,000 commands run",
         ),
+        (
+            "foreach(i RANGE 60)\n".repeat(2) + "list(APPEND x a)\n" + &"endforeach()\n".repeat(2),
+            "its variables grow too large",
+        ),
     ];
     for (script, limit) in cases {
         let sandbox = Sandbox::new(&[
