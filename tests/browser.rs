@@ -36,7 +36,7 @@ fn browse(page: &str, fragment: &str, steps: &str) -> Value {
     chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
     chromium.arg(format!("--user-data-dir={}", sandbox.path("profile").display()));
     chromium.arg(format!("file://{}#{fragment}", sandbox.path("page.html").display()));
-    let run = Run(chromium.output().expect("the tests need chromium"));
+    let run = Run(chromium.output().expect("the tests need Chromium; scripts/test installs it"));
     let stdout = run.exits(0).stdout();
     let result = stdout.split("@@").nth(1).unwrap_or_else(|| panic!("{}", run.all()));
     serde_json::from_str(&percent_encoding::percent_decode_str(result).decode_utf8_lossy()).unwrap()
