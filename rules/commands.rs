@@ -10,6 +10,7 @@ use serde::Deserialize;
 pub struct Commands {
     pub nvcc: Nvcc,
     pub host: Host,
+    pub linker: Linker,
     pub libraries: Libraries,
 }
 
@@ -22,6 +23,8 @@ pub struct Nvcc {
     pub fast_math: BTreeMap<String, String>,
     pub defaults: BTreeMap<String, String>,
     pub aliases: BTreeMap<String, String>,
+    pub ptxas_takes_a_value: Vec<String>,
+    pub ptxas_names: BTreeMap<String, String>,
 }
 
 /// The options of GCC and the compilers that follow it.
@@ -35,6 +38,15 @@ pub struct Host {
     pub compile_only: Vec<String>,
     pub also_link: Vec<String>,
     pub dialects: BTreeMap<String, String>,
+}
+
+/// The options of GNU ld, without their dashes.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Linker {
+    pub last_value_wins: Vec<String>,
+    pub aliases: BTreeMap<String, String>,
+    pub opposites: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize)]

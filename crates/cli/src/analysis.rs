@@ -22,6 +22,8 @@ pub struct Analysis {
     pub repository: Repository,
     /// Every script and template that the project reaches, and where links among them lead.
     pub files: Vec<PathBuf>,
+    /// The top scripts of the projects that it configures with `try_compile` or `ExternalProject_Add`.
+    pub subprojects: Vec<PathBuf>,
     /// Whether the entry calls `project()`, and so is meant to be configured on its own.
     pub stands_alone: bool,
     /// Whether or not the findings about that are silenced.
@@ -65,6 +67,9 @@ impl Analysis {
                 Outcome::Migrated(_) if options.level != Level::None => {
                     Footprint::of(&project, &repository.top)
                 }
+                _ if settings.mode != Mode::Lint && !project.subprojects.is_empty() => {
+                    Footprint::of(&project, &repository.top)
+                }
                 _ => Footprint::default(),
             },
             uses_findcuda: !project.legacy_uses().is_empty(),
@@ -86,6 +91,7 @@ impl Analysis {
             entry: entry.to_owned(),
             repository,
             files: paths.flatten().collect(),
+            subprojects: project.subprojects.iter().map(|it| it.source.join(LISTS_FILE)).collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),
             uses_findcuda: false,
             findings: Vec::new(),

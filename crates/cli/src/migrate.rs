@@ -16,6 +16,7 @@ use crate::analysis::Analysis;
 use crate::args::Format;
 use crate::discovery::discover_with_neighbours;
 use crate::disk::Repository;
+use crate::fixes::Stage;
 use crate::output::record::{ChangeRecord, Status};
 use crate::patch::{self, FileDiff};
 use crate::report::Report;
@@ -152,29 +153,44 @@ impl<'run> Run<'run> {
             }
             self.print_notes(batch)?;
         }
-        let tasks: Tasks =
-            batch.projects.iter().filter_map(|it| self.task(it).transpose()).try_collect()?;
+        let tasks: Tasks = batch
+            .projects
+            .iter()
+            .filter_map(|it| self.task(batch, it).transpose())
+            .try_collect()?;
         if tasks.is_empty() {
             self.conclude(batch, " without verifying")?;
         }
         Ok(tasks)
     }
 
-    fn task(&self, project: &'run Analysis) -> Result<Option<(&'run Analysis, Task<'run>)>> {
+    fn task(
+        &self,
+        batch: &Batch,
+        project: &'run Analysis,
+    ) -> Result<Option<(&'run Analysis, Task<'run>)>> {
         let options = self.settings.for_project(&project.entry);
-        let (Some(migration), Some(level)) = (project.migration(), options.level.of_the_verifier())
-        else {
-            return Ok(None);
+        let Some(level) = options.level.of_the_verifier() else { return Ok(None) };
+        let (own, top) = (sharing::changes(project), &project.repository.top);
+        let is_others = |change: &&FileChange| {
+            change.path.starts_with(top) && !own.iter().any(|it| it.path == change.path)
         };
+        let companions = batch.changes().into_iter().filter(is_others).cloned().collect_vec();
+        let is_a_caller = own.is_empty() && !project.subprojects.is_empty();
+        let unchanged = Stage { before: &[], after: &[], may_differ: false, revival: None };
         let task = Task {
             name: project.name(self.settings),
-            top: &project.repository.top,
+            top,
             folder: project.folder(),
             footprint: &project.footprint,
-            stages: project.fixes.stages(migration),
-            caveats: &migration.overview.caveats,
-            switches: &migration.switches,
-            patch: patch::plain(&migration.changes, &project.repository.top)?,
+            stages: match project.migration() {
+                Some(migration) => project.fixes.stages(migration),
+                None => is_a_caller.then_some(unchanged).into_iter().collect(),
+            },
+            caveats: project.migration().map_or(&[], |migration| &migration.overview.caveats),
+            patch: patch::plain(own.iter().chain(&companions), top)?,
+            companions,
+            is_a_caller,
             level,
             build: options.build,
         };

@@ -118,6 +118,7 @@ impl Settings {
                 configuration: unless_empty(typed.configuration).unwrap_or(configurations),
                 preset: typed.preset.or(table.preset),
                 toolchain: typed.toolchain.or(table.toolchain),
+                stand_ins: typed.stand_ins || table.stand_ins == Some(true),
                 time_limit: typed.time_limit.or(table.time_limit.map(NonZeroU64::get)),
                 ..typed
             },

@@ -1,4 +1,5 @@
-//! Sorts projects into batches that must be written together, because they share an edited file.
+//! Sorts projects into batches that must be written together, because they share an edited file or
+//! one configures another.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -90,7 +91,22 @@ pub fn batches<'run>(projects: &'run [Analysis], settings: &Settings) -> Vec<Bat
         batch.obstacles = outside.chain(contested).collect();
         batch
     };
-    groups(projects.len(), readers.values()).into_iter().map(batch).collect()
+    groups(projects.len(), readers.values().chain(&callers_of_edited(projects)))
+        .into_iter()
+        .map(batch)
+        .collect()
+}
+
+/// Each project that is edited, paired with one that configures it.
+fn callers_of_edited(projects: &[Analysis]) -> Vec<BTreeSet<usize>> {
+    let by_entry: HashMap<_, _> =
+        projects.iter().enumerate().map(|(index, it)| (&it.entry, index)).collect();
+    let calls = projects.iter().enumerate().flat_map(|(caller, project)| {
+        let called = project.subprojects.iter().filter_map(|entry| by_entry.get(entry));
+        called.map(move |&called| (caller, called))
+    });
+    let edited = calls.filter(|&(_, called)| !changes(&projects[called]).is_empty());
+    edited.map(|(caller, called)| [caller, called].into()).collect()
 }
 
 /// Splits `0..count` so that each of the `linked` sets lies within one group.

@@ -110,7 +110,7 @@ fn verdict(overview: &Overview, verified: &[Outcome]) -> String {
         Verdict::SameCommands => "the build commands match; no binaries were compared",
         Verdict::Builds => "the new version builds, and the old one does not",
         Verdict::Differs => "the builds differ",
-        Verdict::Broken => "the new version fails where the old one does not",
+        Verdict::Broken => "the new version fails, and not as the old one does",
         Verdict::Unverified => "nothing could be compared",
     };
     let evidence = verified.iter().flat_map(Outcome::evidence).unique();

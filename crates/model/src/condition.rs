@@ -160,6 +160,17 @@ impl Logic {
         levels.into_iter().map(|level| diagram.atoms[level - 1].clone()).collect()
     }
 
+    /// The number of the question that a condition asks first, and what is left of the condition for
+    /// no and for yes. `None` for a constant.
+    pub(crate) fn first_question(&self, condition: Condition) -> Option<(usize, [Condition; 2])> {
+        let node = self.0.borrow().nodes[condition.0 as usize];
+        Some(((node.level as usize).checked_sub(1)?, [node.low, node.high]))
+    }
+
+    pub(crate) fn question(&self, number: usize) -> Atom {
+        self.0.borrow().atoms[number].clone()
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.0.borrow().is_exhausted()
     }

@@ -4,6 +4,7 @@
 //! command as a [`Step`]: its condition, its arguments, and what it read and wrote.
 
 mod condition;
+mod configurations;
 mod legacy;
 mod project;
 mod targets;
@@ -16,6 +17,7 @@ mod walk;
 use std::path::{Component, Path, PathBuf};
 
 pub use condition::{Atom, Condition, Logic};
+pub use configurations::{Configurations, ProjectVersion};
 pub use legacy::Use;
 pub use project::Project;
 pub use targets::{Entry, Property, Target, Targets, entries, target_key};

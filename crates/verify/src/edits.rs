@@ -1,15 +1,14 @@
-//! Finds the commands that were edited, and those of them that never ran.
+//! Finds the files and commands that were edited, and which of the commands ran.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::cmake::Cmake;
 use crate::files;
-use crate::report::{Lines, Side};
+use crate::report::{Coverage, Lines, Side};
 use crate::request::Sides;
 use crate::scratch::Site;
 use crate::scripts::{Command, commands};
@@ -20,7 +19,13 @@ struct Edit {
     commands: Sides<Vec<Command>>,
 }
 
-pub struct Edits(Vec<Edit>);
+pub struct Edits {
+    /// Every file that the trees do not have alike, relative to them.
+    pub files: BTreeSet<PathBuf>,
+    edits: Vec<Edit>,
+    /// The files and lines of the commands that have run.
+    ran: Sides<HashSet<(PathBuf, usize)>>,
+}
 
 #[derive(Deserialize)]
 struct Traced {
@@ -30,23 +35,17 @@ struct Traced {
 
 impl Edits {
     pub fn find(sites: &Sides<Site>) -> Self {
-        let scripts_of = |site: &Site| -> Vec<PathBuf> {
-            let is_script = |path: &PathBuf| {
-                files::name(path) == "CMakeLists.txt" || files::has_extension(path, &["cmake"])
-            };
-            let scripts = files::under(&site.tree).filter(is_script);
-            scripts.filter_map(|it| Some(it.strip_prefix(&site.tree).ok()?.to_owned())).collect()
+        let inside = |site: &Site| {
+            let all = files::under(&site.tree);
+            all.filter_map(|it| Some(it.strip_prefix(&site.tree).ok()?.to_owned())).collect_vec()
         };
-        let scripts: BTreeSet<_> =
-            [scripts_of(&sites.before), scripts_of(&sites.after)].into_iter().flatten().collect();
-        let mut edits = Vec::new();
-        for script in scripts {
-            let paths = sites.map(|site| site.tree.join(&script));
-            if fs::read(&paths.before).ok() != fs::read(&paths.after).ok() {
-                edits.extend(between(&script, &paths.map(|path| commands(path))));
-            }
-        }
-        Self(edits)
+        let paths = |file: &Path| sites.map(|site| site.tree.join(file));
+        let mut files: BTreeSet<_> =
+            inside(&sites.before).into_iter().chain(inside(&sites.after)).collect();
+        files.retain(|file| !files::are_equal(&paths(file).before, &paths(file).after));
+        let scripts = files.iter().filter(|file| files::is_script(file));
+        let edits = scripts.flat_map(|it| between(it, &paths(it).map(|path| commands(path))));
+        Self { edits: edits.collect(), files, ran: Sides::default() }
     }
 
     /// Whether FindCUDA's detection of GPUs is among what was replaced.
@@ -57,47 +56,73 @@ impl Edits {
                 "cuda_select_nvcc_arch_flags" | "cuda_detect_installed_gpus"
             )
         };
-        self.0.iter().any(|edit| {
+        self.edits.iter().any(|edit| {
             edit.commands.before.iter().any(detects) && !edit.commands.after.iter().any(detects)
         })
     }
 
     /// The edited scripts, relative to their trees.
     pub fn scripts(&self) -> Vec<PathBuf> {
-        let scripts: BTreeSet<_> = self.0.iter().map(|edit| edit.script.clone()).collect();
+        let scripts: BTreeSet<_> = self.edits.iter().map(|edit| edit.script.clone()).collect();
         scripts.into_iter().collect()
     }
 
-    /// New commands that no trace shows, and old ones that were removed and had not run either.
-    pub fn unreached(&self, sites: &Sides<Site>) -> Vec<Lines> {
-        let ran = sites.map(ran);
+    /// The commands that only one side has.
+    pub fn lines(&self) -> Vec<Lines> {
+        let on_sides = self.edits.iter().cartesian_product([Side::Before, Side::After]);
+        on_sides.flat_map(|(edit, side)| edit.lines(side)).collect()
+    }
+
+    /// Takes in the traces of one configuration.
+    pub fn note_traces(&mut self, sites: &Sides<Site>, traces: &Sides<Vec<PathBuf>>) {
+        self.ran.before.extend(ran(&sites.before, &traces.before));
+        self.ran.after.extend(ran(&sites.after, &traces.after));
+    }
+
+    /// Whether these traces of the earlier side show an edited command that has not run so far.
+    pub fn are_furthered_by(&self, site: &Site, traces: &[PathBuf]) -> bool {
+        let lines =
+            self.lines().into_iter().filter(|it| it.side == Side::Before && !self.has_run(it));
+        let ran = ran(site, traces);
+        lines.into_iter().any(|it| {
+            ran.iter().any(|(path, line)| *path == it.path && (it.first..=it.last).contains(line))
+        })
+    }
+
+    fn has_run(&self, lines: &Lines) -> bool {
+        let ran = self.ran.get(lines.side);
+        (lines.first..=lines.last).any(|line| ran.contains(&(lines.path.clone(), line)))
+    }
+
+    /// Counts new commands, and old ones that were removed. Also gives those that never ran.
+    pub fn coverage(&self) -> (Coverage, Vec<Lines>) {
+        let mut coverage = Coverage::default();
         let mut unreached: Vec<Lines> = Vec::new();
-        for edit in &self.0 {
+        for edit in &self.edits {
             let side = if edit.commands.after.is_empty() { Side::Before } else { Side::After };
-            let path = sites.get(side).tree.join(&edit.script);
             let mut continues = false;
-            for command in edit.commands.get(side) {
-                // CMake does not trace every command that divides or ends a block.
-                if command.name.starts_with("end") || command.name == "else" {
-                    continue;
-                }
-                let lines = command.first_line..=command.last_line;
-                let has_run =
-                    lines.into_iter().any(|it| ran.get(side).contains(&(path.clone(), it)));
+            for lines in edit.lines(side) {
+                let (has_run, count) = (self.has_run(&lines), lines.last + 1 - lines.first);
+                coverage.total += count;
                 match unreached.last_mut() {
-                    _ if has_run => {}
-                    Some(last) if continues => last.last = command.last_line,
-                    _ => unreached.push(Lines {
-                        side,
-                        path: edit.script.clone(),
-                        first: command.first_line,
-                        last: command.last_line,
-                    }),
+                    _ if has_run => coverage.ran += count,
+                    Some(last) if continues => last.last = lines.last,
+                    _ => unreached.push(lines),
                 }
                 continues = !has_run;
             }
         }
-        unreached
+        (coverage, unreached)
+    }
+}
+
+impl Edit {
+    fn lines(&self, side: Side) -> impl Iterator<Item = Lines> {
+        // CMake does not trace every command that divides or ends a block.
+        let commands = self.commands.get(side).iter();
+        commands.filter(|it| !it.name.starts_with("end") && it.name != "else").map(move |it| {
+            Lines { side, path: self.script.clone(), first: it.first_line, last: it.last_line }
+        })
     }
 }
 
@@ -116,13 +141,13 @@ fn between(script: &Path, commands: &Sides<Vec<Command>>) -> Vec<Edit> {
     edits.collect()
 }
 
-/// The files and lines of all commands that ran on one side.
-fn ran(site: &Site) -> HashSet<(PathBuf, usize)> {
+fn ran(site: &Site, traces: &[PathBuf]) -> Vec<(PathBuf, usize)> {
     let mut ran = HashSet::new();
-    for trace in files::under(&Cmake::traces(&site.root)) {
-        let text = files::read_text(&trace).unwrap_or_default();
+    for trace in traces {
+        let text = files::read_text(trace).unwrap_or_default();
         let traced = text.lines().filter_map(|line| serde_json::from_str::<Traced>(line).ok());
         ran.extend(traced.map(|it| (it.file, it.line)));
     }
-    ran.into_iter().map(|(file, line)| (files::real(&file), line)).collect()
+    let inside = |file: &Path| Some(files::real(file).strip_prefix(&site.tree).ok()?.to_owned());
+    ran.into_iter().filter_map(|(file, line)| Some((inside(&file)?, line))).collect()
 }

@@ -1,9 +1,12 @@
 //! Small helpers for files and paths.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use digest_io::IoWrapper;
 use path_clean::PathClean;
+use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::error::{AtPath, Result};
@@ -71,4 +74,26 @@ pub fn symlink(target: &Path, link: &Path) -> Result<()> {
         std::os::windows::fs::symlink_file(target, link)
     };
     made.at(link)
+}
+
+pub fn is_script(path: &Path) -> bool {
+    name(path) == "CMakeLists.txt" || has_extension(path, &["cmake"])
+}
+
+/// Whether both are files with the same bytes.
+pub fn are_equal(one: &Path, other: &Path) -> bool {
+    let size = |path: &Path| fs::metadata(path).ok().map(|it| it.len());
+    size(one).is_some() && size(one) == size(other) && digest(one).ok() == digest(other).ok()
+}
+
+/// Data files can be larger than memory.
+pub fn digest(file: &Path) -> io::Result<[u8; 32]> {
+    let mut digest = IoWrapper(Sha256::new());
+    io::copy(&mut File::open(file)?, &mut digest)?;
+    Ok(digest.0.finalize().into())
+}
+
+/// Whether a path below `root` leads through a folder of CMake's own.
+pub fn is_cmakes_own(path: &Path, root: &Path) -> bool {
+    path.strip_prefix(root).is_ok_and(|inside| inside.iter().any(|part| part == "CMakeFiles"))
 }

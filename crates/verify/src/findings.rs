@@ -5,12 +5,13 @@ use std::fmt::Display;
 
 use crate::report::{Aspect, Difference, Intended, Place};
 
-type Change = (Aspect, Option<String>, Option<String>);
+/// What it is about, and what the earlier and the later side have.
+pub type Change = (Aspect, Option<String>, Option<String>);
 
 /// What one configuration showed.
 #[derive(Default)]
 pub struct Findings {
-    changes: BTreeMap<Change, BTreeSet<Place>>,
+    pub changes: BTreeMap<Change, BTreeSet<Place>>,
     pub intended: BTreeSet<Intended>,
     pub caveats: Vec<String>,
 }
@@ -51,6 +52,23 @@ impl Findings {
         }
         for item in after.difference(before) {
             self.gained(aspect, place, item);
+        }
+    }
+
+    /// Like [`Self::compare_sets`]; where both have the same items, their order counts too.
+    pub fn compare_lists(
+        &mut self,
+        aspect: Aspect,
+        place: &Place,
+        before: &[String],
+        after: &[String],
+    ) {
+        let sets = [before, after].map(|items| items.iter().cloned().collect());
+        self.compare_sets(aspect, place, &sets[0], &sets[1]);
+        if sets[0] == sets[1] {
+            let [before, after] =
+                [before, after].map(|it| Some(format!("order {}", it.join(", "))));
+            self.changed(aspect, place, before, after);
         }
     }
 

@@ -5,13 +5,16 @@
 //! those (`compare`). On request it builds both (`binaries`) and runs their tests (`testing`).
 
 mod binaries;
+mod choices;
 mod cmake;
 mod compare;
+mod cures;
 mod edits;
 mod error;
 mod files;
 mod findings;
 mod meaning;
+mod noise;
 mod origins;
 mod plan;
 mod process;
@@ -20,16 +23,20 @@ mod request;
 mod scratch;
 mod scripts;
 mod session;
+mod stand_ins;
 mod testing;
 mod tools;
 mod trial;
+mod verdict;
 
 pub use error::{Error, Result};
 pub use report::{
-    Aspect, Comparison, Counts, Difference, Failure, Intended, Lines, Place, Report, Side, Step,
-    Verdict, Versions,
+    Aspect, Comparison, Counts, Coverage, Difference, Failure, Intended, Lines, Place, Report,
+    Side, Step, Verdict, Versions,
 };
-pub use request::{FindSwitches, Level, Progress, Request, Sides, Tree};
+pub use request::{
+    Extras, FindSwitches, FindVariants, Level, Progress, Request, Sides, Tree, Variant, Variants,
+};
 pub use scratch::Extent;
-pub use session::verify;
+pub use session::{verify, verify_with};
 pub use tools::describe_machine;

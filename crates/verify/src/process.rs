@@ -64,6 +64,11 @@ impl Runner {
         self.environment.insert(name, None);
     }
 
+    /// What a program gets for a variable.
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        self.environment.get(name).cloned().unwrap_or_else(|| std::env::var_os(name))
+    }
+
     pub fn check_interrupt(&self) -> Result<()> {
         if self.interrupt.load(Ordering::Relaxed) {
             return Err(Error::Interrupted);

@@ -83,6 +83,18 @@ pub struct Report {
     pub caveats: Vec<String>,
     /// Edited commands that no configuration ran.
     pub unreached: Vec<Lines>,
+    #[serde(default)]
+    pub edited_lines: Option<Coverage>,
+    /// What both sides got in place of something that this machine lacks.
+    #[serde(default)]
+    pub stand_ins: Vec<String>,
+}
+
+/// How many lines of edited commands ran in a configuration that was compared.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Coverage {
+    pub ran: usize,
+    pub total: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -128,6 +140,9 @@ pub struct Failure {
     /// The lines of the log that say what went wrong.
     pub errors: Vec<String>,
     pub log: PathBuf,
+    /// What to do about it, where the errors do not say.
+    #[serde(default)]
+    pub cure: Option<String>,
 }
 
 /// One change, with everywhere that it shows.
@@ -188,6 +203,14 @@ pub enum Aspect {
     NeededLibrary,
     Test,
     InstalledFile,
+    BuildOrder,
+    BuildGoal,
+    GeneratedFile,
+    Package,
+    CacheEntry,
+    FirstConfigure,
+    Object,
+    HostCompiler,
 }
 
 impl Aspect {
@@ -218,6 +241,14 @@ impl Aspect {
             Self::NeededLibrary => "needed library",
             Self::Test => "test",
             Self::InstalledFile => "installed file",
+            Self::BuildOrder => "dependency",
+            Self::BuildGoal => "build goal",
+            Self::GeneratedFile => "generated file",
+            Self::Package => "package",
+            Self::CacheEntry => "cache entry",
+            Self::FirstConfigure => "first configure",
+            Self::Object => "object",
+            Self::HostCompiler => "host compiler",
         }
     }
 
@@ -228,7 +259,8 @@ impl Aspect {
             | Self::DeviceCode
             | Self::DeviceData
             | Self::ExportedSymbol
-            | Self::NeededLibrary => Level::Build,
+            | Self::NeededLibrary
+            | Self::Object => Level::Build,
             Self::Test | Self::InstalledFile => Level::Test,
             _ => Level::Configure,
         }
@@ -248,6 +280,9 @@ pub enum Intended {
     PositionIndependence,
     ExecutableExports,
     WrappedSource,
+    HostCompilerLinks,
+    PackageNeedsToolkit,
+    InstalledScript,
 }
 
 impl Intended {
@@ -258,7 +293,7 @@ impl Intended {
             Self::UnusedMacro => "NVCC or an _EXPORTS macro changed, and no source uses it",
             Self::PackageMacro => "nvcc gets a macro from another package's options, to no effect",
             Self::DefaultHostCompiler => {
-                "nvcc picks its host compiler, where it had the C compiler"
+                "nvcc's host compiler goes by another name, and is the same compiler"
             }
             Self::UnusedToolkitHeaders => {
                 "the toolkit's include folder left host sources that include nothing from it"
@@ -269,6 +304,13 @@ impl Intended {
             Self::WrappedSource => {
                 "sources that went through `nvcc -cuda` now get their target's settings"
             }
+            Self::HostCompilerLinks => {
+                "a link of nvcc's objects takes its folders or its driver from nvcc's host compiler"
+            }
+            Self::PackageNeedsToolkit => {
+                "the package names CUDA:: targets where it had paths, and finds them for its users"
+            }
+            Self::InstalledScript => "the installed copies of edited scripts change with them",
         }
     }
 }

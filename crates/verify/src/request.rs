@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::report::{Side, Step};
+use crate::report::{Lines, Side, Step};
 
 /// How far to go. Each level includes those before it.
 #[derive(
@@ -100,6 +100,30 @@ pub struct Request {
     /// Setting this ends all running programs and removes the scratch folder.
     pub interrupt: Arc<AtomicBool>,
 }
+
+/// What a verification may do beyond its [`Request`].
+#[derive(Default)]
+pub struct Extras<'a> {
+    pub variants: Option<FindVariants<'a>>,
+    /// Whether both sides get stand-ins for what the earlier one needs and this machine lacks.
+    pub stand_ins: bool,
+}
+
+/// Gets the copy of each tree, and the lines of the commands that only one side has.
+pub type FindVariants<'a> = &'a (dyn Fn(Sides<&Path>, &[Lines]) -> Variants + Sync);
+
+/// The configurations whose commands are worth comparing.
+#[derive(Clone, Debug, Default)]
+pub struct Variants {
+    /// The most important first.
+    pub settings: Vec<Variant>,
+    /// Those that the scripts name.
+    pub build_types: Vec<String>,
+}
+
+/// Groups of settings, each as `NAME=VALUE`. The groups are tried together, and apart only if the
+/// earlier side does not configure so.
+pub type Variant = Vec<Vec<String>>;
 
 /// Hears of each step as it runs. Both sides may call at once.
 pub trait Progress: Sync {

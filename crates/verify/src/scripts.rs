@@ -14,12 +14,26 @@ pub struct Command {
     pub arguments: Vec<String>,
 }
 
+impl Command {
+    /// The arguments that follow a keyword.
+    pub fn after<'a>(&'a self, keyword: &'a str) -> impl Iterator<Item = &'a String> + Clone {
+        self.arguments.iter().skip_while(move |word| *word != keyword).skip(1)
+    }
+
+    pub fn text(&self) -> String {
+        format!("{}({})", self.name, self.arguments.join(" "))
+    }
+}
+
 /// The commands of a script, or none if there is no such file.
 pub fn commands(script: &Path) -> Vec<Command> {
-    let source = fs::read(script).unwrap_or_default();
+    parse(&fs::read(script).unwrap_or_default())
+}
+
+pub fn parse(source: &[u8]) -> Vec<Command> {
     let breaks = source.iter().positions(|&byte| byte == b'\n').collect_vec();
     let line = |offset| breaks.partition_point(|&at| at < offset) + 1;
-    let commands = cumigrate_syntax::parse(&source).commands.into_iter().map(|command| {
+    let commands = cumigrate_syntax::parse(source).commands.into_iter().map(|command| {
         let arguments = command.arguments.iter().map(|it| &source[it.content.range()]);
         Command {
             first_line: line(command.span.start),
@@ -29,6 +43,27 @@ pub fn commands(script: &Path) -> Vec<Command> {
         }
     });
     commands.collect()
+}
+
+/// Each command but those that open, divide or end a block, with the heads of the blocks around it.
+pub fn in_blocks(commands: &[Command]) -> Vec<(Vec<&Command>, &Command)> {
+    let mut around: Vec<Vec<&Command>> = Vec::new();
+    let mut found = Vec::new();
+    for command in commands {
+        match command.name.as_str() {
+            "if" | "foreach" | "while" | "function" | "macro" | "block" => {
+                around.push(vec![command])
+            }
+            "elseif" | "else" => {
+                around.last_mut().into_iter().for_each(|heads| heads.push(command))
+            }
+            "endif" | "endforeach" | "endwhile" | "endfunction" | "endmacro" | "endblock" => {
+                around.pop();
+            }
+            _ => found.push((around.concat(), command)),
+        }
+    }
+    found
 }
 
 /// A bracket argument, in which nothing is expanded.

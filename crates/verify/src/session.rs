@@ -1,4 +1,4 @@
-//! Chooses the configurations, runs them, and sums up their verdicts.
+//! One verification: its copies and tools, and the report that its configurations add to.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -11,15 +11,31 @@ use crate::error::{Error, Result};
 use crate::findings::{self, Findings};
 use crate::process::Runner;
 use crate::report::{Comparison, Counts, Report, Side, Step, Verdict};
-use crate::request::{Level, Progress, Request, Sides, value_of};
+use crate::request::{Extras, Level, Progress, Request, Sides, value_of};
 use crate::scratch::{Folders, Scratch};
-use crate::tools::Tools;
-use crate::trial::{Start, Trial};
+use crate::stand_ins::{self, StandIn, StandIns};
+use crate::tools::{Hidden, Tools, names_toolkit};
+use crate::trial::Trial;
+use crate::verdict::{self, Lack};
 
-const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
+pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
+/// CMake stops at most errors, so each configure shows few things that are missing.
+const MOST_ROUNDS: usize = 60;
+
+const NEEDS_NVCC: &str = "the after side does not find the nvcc that FindCUDA found; put it on PATH \
+    or in CUDACXX, and tell builders to do the same";
+const NEEDS_TOOLKIT: &str = "CUDA was optional; enable the language only after a search for the \
+    toolkit has succeeded";
+const NEEDS_A_SEARCH: &str = "the before side has a branch for a toolkit off PATH; there, set \
+    CMAKE_CUDA_COMPILER from CUDAToolkit_NVCC_EXECUTABLE";
 
 /// Compares the two sides of a request. Runs the projects' scripts, in copies of their trees.
 pub fn verify(request: &Request, progress: &dyn Progress) -> Result<Report> {
+    verify_with(request, &Extras::default(), progress)
+}
+
+/// Like [`verify`], with further configurations or with stand-ins.
+pub fn verify_with(request: &Request, extras: &Extras, progress: &dyn Progress) -> Result<Report> {
     let runner = Runner::new(request.time_limit, request.interrupt.clone());
     let mut report = Report {
         verdict: Verdict::Unverified,
@@ -30,8 +46,10 @@ pub fn verify(request: &Request, progress: &dyn Progress) -> Result<Report> {
         intended: BTreeSet::new(),
         caveats: Vec::new(),
         unreached: Vec::new(),
+        edited_lines: None,
+        stand_ins: Vec::new(),
     };
-    let outcome = fill(&mut report, request, progress, &runner);
+    let outcome = fill(&mut report, request, extras, progress, &runner);
     // Ctrl-C also ends quick tools, whose failure then means nothing.
     runner.check_interrupt()?;
     match outcome {
@@ -44,197 +62,278 @@ pub fn verify(request: &Request, progress: &dyn Progress) -> Result<Report> {
 fn fill(
     report: &mut Report,
     request: &Request,
+    extras: &Extras,
     progress: &dyn Progress,
     runner: &Runner,
 ) -> Result<()> {
     let scratch = Scratch::create(request, runner)?;
-    let mut tools = Tools::find(request, &scratch.path, runner.clone())?;
+    let mut tools = Tools::find(request, extras, &scratch.path, runner.clone())?;
     let edits = Edits::find(&scratch.sites);
     tools.hides_gpus = edits.replace_gpu_detection();
     report.versions = Some(tools.versions.clone());
     report.caveats = [scratch.caveats.as_slice(), &tools.caveats].concat();
-
     if tools.hides_gpus {
         report.caveats.push("both sides were configured as on a machine without a GPU".to_owned());
     }
+
+    let trees = scratch.sites.map(|site| site.tree.as_path());
+    let mut variants = extras.variants.map(|find| find(trees, &edits.lines())).unwrap_or_default();
+    let switches = (request.switches)(trees.before, &scratch.sites.before.project);
+    variants.settings.extend(switches.iter().map(|switch| vec![vec![switch.clone()]]));
+    variants.settings.push(vec![switches]);
 
     let mut session = Session {
         request,
         progress,
         scratch: &scratch,
         tools: &tools,
-        edited: edits.scripts(),
+        traced: edits.scripts(),
+        edits,
+        stand_ins: StandIns::none(&scratch),
+        lack: Lack { had_stand_ins: extras.stand_ins, ..Lack::default() },
+        extras: Vec::new(),
+        trials: 0,
         report,
     };
-    session.run_all()?;
-    report.caveats = report.caveats.drain(..).unique().collect();
-    report.differences.sort_by_key(|difference| difference.aspect);
-    (report.verdict, report.obstacle) = sum_up(&report.comparisons, request);
-    if report.comparisons.iter().any(|comparison| comparison.verdict != Verdict::Unverified)
-        && report.verdict != Verdict::Broken
-    {
-        report.unreached = edits.unreached(&scratch.sites);
-    }
+    session.run_all(variants)?;
+    session.finish();
     Ok(())
 }
 
-struct Session<'a> {
-    request: &'a Request,
+pub struct Session<'a> {
+    pub request: &'a Request,
     progress: &'a dyn Progress,
     scratch: &'a Scratch,
-    tools: &'a Tools,
-    edited: Vec<PathBuf>,
+    pub tools: &'a Tools,
+    pub edits: Edits,
+    traced: Vec<PathBuf>,
+    stand_ins: StandIns,
+    lack: Lack,
+    /// What each of the report's comparisons added to the request's settings.
+    extras: Vec<Vec<String>>,
+    trials: usize,
     report: &'a mut Report,
 }
 
 /// One configuration to try.
-struct Choice<'a> {
+pub struct Choice {
     /// What it adds to the request's settings.
-    extra: Vec<String>,
-    level: Level,
-    /// The number of the comparison whose build folders it takes over.
-    reuses: Option<usize>,
-    /// The environment in which nvcc is off `PATH`, if that is what it tries.
-    without_nvcc: Option<&'a Runner>,
+    pub extra: Vec<String>,
+    pub level: Level,
+    /// Whether it gives no build type, where Release is the rule.
+    pub leaves_build_type: bool,
+    pub machine: Machine,
+    pub purpose: Purpose,
 }
 
-impl Choice<'_> {
-    fn new(extra: &[String], level: Level) -> Self {
-        Self { extra: extra.to_vec(), level, reuses: None, without_nvcc: None }
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Machine {
+    WithNvccOnPath,
+    /// Where nvcc is off the user's `PATH`.
+    AsTheUserHasIt,
+    WithoutToolkit,
+    WithOnlyARoot,
 }
 
-impl<'a> Session<'a> {
-    fn run_all(&mut self) -> Result<()> {
-        // What each configuration added to the settings, by the number of its comparison.
-        let mut tried = vec![Vec::new()];
-        tried.extend(self.request.configurations.iter().cloned());
-        for extra in &tried {
-            self.run(&Choice::new(extra, self.request.level))?;
-        }
-        self.run_switches(&mut tried)?;
-        match self.first_with_cuda() {
-            Some(number) => self.run_variations(number, &tried[number]),
-            None => Ok(()),
-        }
+/// Decides what it means if the earlier side does not configure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// That is reported as a failure.
+    Asked,
+    /// It is meant to bring CUDA in. The first such failure is reported.
+    Search,
+    /// That only gives a note.
+    Variant,
+    /// Its parts are tried next.
+    Merged,
+}
+
+impl Session<'_> {
+    /// The first comparison that reached CUDA, after what it added to the settings.
+    pub fn first_with_cuda(&self) -> Option<(&[String], &Comparison)> {
+        let mut all = self.extras.iter().map(Vec::as_slice).zip(&self.report.comparisons);
+        all.find(|(_, comparison)| {
+            comparison.reached_cuda && comparison.verdict != Verdict::Unverified
+        })
     }
 
-    /// Switches each option over. If CUDA is left out so far, the first that brings it in is built.
-    fn run_switches(&mut self, tried: &mut Vec<Vec<String>>) -> Result<()> {
-        let (request, old) = (self.request, &self.scratch.sites.before);
-        let mut switches = (request.switches)(&old.tree, &old.project);
-        // What the user has set stays so: it may be what keeps a download away.
-        switches.retain(|switch| {
-            value_of(&request.settings, switch.split('=').next().unwrap_or(switch)).is_none()
-        });
-        for switch in &switches {
-            let is_searching = self.first_with_cuda().is_none();
-            let level = if is_searching { request.level } else { Level::Configure };
-            self.run_once(vec![switch.clone()], level, tried)?;
-        }
-        if self.first_with_cuda().is_none() {
-            self.run_once(switches, request.level, tried)?;
-        }
-        Ok(())
+    pub fn note(&mut self, caveat: String) {
+        self.report.caveats.push(caveat);
     }
 
-    fn run_once(
-        &mut self,
-        extra: Vec<String>,
-        level: Level,
-        tried: &mut Vec<Vec<String>>,
-    ) -> Result<()> {
-        if !tried.contains(&extra) {
-            self.run(&Choice::new(&extra, level))?;
-            tried.push(extra);
+    /// Says whether the earlier side configured.
+    pub fn run(&mut self, choice: &Choice) -> Result<bool> {
+        let ends_it = |it: &Comparison| {
+            it.verdict == Verdict::Broken || it.failures.iter().any(|it| it.timed_out)
+        };
+        if self.report.comparisons.iter().any(ends_it) {
+            return Ok(true);
         }
-        Ok(())
-    }
-
-    /// Compares the commands of an earlier comparison again: for Debug, and with nvcc off `PATH`.
-    fn run_variations(&mut self, number: usize, extra: &[String]) -> Result<()> {
-        let base = &self.report.comparisons[number];
-        if base.failures.iter().any(|failure| failure.step == Step::Configure) {
-            return Ok(());
-        }
-        if build_type(&base.settings) != Some("Debug") {
-            let debug = [extra, &[format!("{BUILD_TYPE}=Debug")]].concat();
-            self.run(&Choice { reuses: Some(number), ..Choice::new(&debug, Level::Configure) })?;
-        }
-        if let Some(runner) = &self.tools.without_nvcc_on_path {
-            self.run(&Choice {
-                without_nvcc: Some(runner),
-                ..Choice::new(extra, Level::Configure)
-            })?;
-        }
-        Ok(())
-    }
-
-    fn first_with_cuda(&self) -> Option<usize> {
-        self.report.comparisons.iter().position(|comparison| comparison.reached_cuda)
-    }
-
-    fn run(&mut self, choice: &Choice<'a>) -> Result<()> {
-        let comparisons = &self.report.comparisons;
-        if comparisons.iter().any(|comparison| comparison.verdict == Verdict::Broken) {
-            return Ok(());
-        }
-        let number = comparisons.len();
+        let hidden = self.machine(choice.machine)?;
+        let comparison = self.describe(choice, &hidden);
+        let (number, traced) = (self.trials, self.traced.clone());
+        self.trials += 1;
         let cmake = |side: Side| {
             let site = self.scratch.sites.get(side).clone();
+            let folders = Folders { build: site.root.join(format!("build-{number}")), site };
             Cmake {
                 side,
-                folders: Folders {
-                    build: site.root.join(format!("build-{}", choice.reuses.unwrap_or(number))),
-                    site,
-                },
+                folders,
                 request: self.request,
                 tools: self.tools,
-                runner: choice.without_nvcc.unwrap_or(&self.tools.runner),
+                runner: &hidden.runner,
                 number,
+                traced: &traced,
             }
         };
+        let cmakes = Sides { before: cmake(Side::Before), after: cmake(Side::After) };
+        let is_needed = matches!(choice.purpose, Purpose::Asked | Purpose::Search);
+        if self.lack.had_stand_ins
+            && choice.machine == Machine::WithNvccOnPath
+            && (is_needed || !self.stand_ins.is_empty())
+        {
+            self.find_stand_ins(&cmakes.before, &comparison, is_needed)?;
+        }
+
         let mut trial = Trial {
-            cmakes: Sides { before: cmake(Side::Before), after: cmake(Side::After) },
+            comparison: Comparison { level: choice.level.min(self.level()), ..comparison },
+            cmakes,
             progress: self.progress,
-            edited: &self.edited,
-            start: match (number, choice.reuses) {
-                (0, _) => Start::Untouched,
-                (_, None) => Start::EmptyFolders,
-                (_, Some(_)) => Start::ConfiguredFolders,
-            },
-            comparison: self.describe(choice),
+            edited: &self.edits.files,
+            stand_ins: &self.stand_ins,
+            known: &self.report.differences,
+            old_reaches_cuda: false,
             findings: Findings::default(),
         };
         let differences = trial.run()?;
-        let (mut comparison, found) = (trial.comparison, trial.findings);
-        // Stopping for want of nvcc is fine. Going on without CUDA is not, and shows as differences.
-        if choice.without_nvcc.is_some() && comparison.verdict == Verdict::Broken {
-            comparison.verdict = Verdict::Unverified;
-            let caveat = "the after side needs nvcc on PATH or in CUDACXX, which FindCUDA did not";
-            self.report.caveats.push(caveat.to_owned());
+        let Trial { cmakes, mut comparison, findings: found, old_reaches_cuda, .. } = trial;
+        let old_failure = comparison
+            .failures
+            .iter()
+            .find(|it| it.side == Side::Before && it.step == Step::Configure);
+        let has_failures = self.report.comparisons.iter().any(|it| !it.failures.is_empty());
+        if let Some(failure) = old_failure.filter(|it| !it.timed_out) {
+            if is_needed && self.lack.missing.is_empty() {
+                let log = crate::files::read_text(&failure.log)?;
+                self.lack.missing =
+                    stand_ins::missing(&log, &cmakes.before.folders.site, self.stand_ins.all());
+            }
+            let explains = choice.purpose == Purpose::Asked
+                || choice.purpose == Purpose::Search && !has_failures;
+            if !explains && comparison.verdict == Verdict::Unverified {
+                if choice.purpose == Purpose::Variant && choice.machine == Machine::WithNvccOnPath {
+                    self.note(format!(
+                        "the before side does not configure for {}, so that was not compared",
+                        comparison.name
+                    ));
+                }
+                return Ok(false);
+            }
+        }
+        let old_configures = old_failure.is_none();
+        let traces = cmakes.map(Cmake::traces);
+        let counts = match choice.machine {
+            Machine::WithoutToolkit => !old_reaches_cuda,
+            // Unless the project provides for it, builders have to name such a toolkit's nvcc.
+            Machine::WithOnlyARoot => {
+                self.edits.are_furthered_by(&self.scratch.sites.before, &traces.before)
+            }
+            Machine::WithNvccOnPath | Machine::AsTheUserHasIt => true,
+        };
+        if !counts {
+            return Ok(true);
+        }
+        if old_configures {
+            self.edits.note_traces(&self.scratch.sites, &traces);
+        }
+        for failure in comparison.failures.iter_mut().filter(|_| old_configures) {
+            failure.cure = match choice.machine {
+                Machine::WithNvccOnPath => None,
+                Machine::AsTheUserHasIt => Some(NEEDS_NVCC.to_owned()),
+                Machine::WithoutToolkit => Some(NEEDS_TOOLKIT.to_owned()),
+                Machine::WithOnlyARoot => Some(NEEDS_A_SEARCH.to_owned()),
+            };
         }
         for difference in differences {
             findings::merge(&mut self.report.differences, difference);
         }
+        self.extras.push(choice.extra.clone());
         self.report.comparisons.push(comparison);
         self.report.intended.extend(found.intended);
         self.report.caveats.extend(found.caveats);
+        Ok(old_configures)
+    }
+
+    /// Nothing can be built against a stand-in.
+    fn level(&self) -> Level {
+        if self.stand_ins.is_empty() { self.request.level } else { Level::Configure }
+    }
+
+    fn machine(&self, machine: Machine) -> Result<Hidden> {
+        let unchanged =
+            |runner: &Runner| Ok(Hidden { runner: runner.clone(), settings: Vec::new() });
+        match (machine, &self.tools.without_nvcc_on_path) {
+            (Machine::WithoutToolkit, _) => self.tools.without_toolkit(&self.scratch.path),
+            (Machine::WithOnlyARoot, _) => self.tools.with_only_a_root(&self.scratch.path),
+            (Machine::AsTheUserHasIt, Some(runner)) => unchanged(runner),
+            _ => unchanged(&self.tools.runner),
+        }
+    }
+
+    /// Configures the earlier side until it lacks nothing. A check of the project's own is only
+    /// passed over where there is no other way to a verdict.
+    fn find_stand_ins(
+        &mut self,
+        cmake: &Cmake,
+        comparison: &Comparison,
+        passes_checks: bool,
+    ) -> Result<()> {
+        for _ in 0..MOST_ROUNDS {
+            self.progress.started(Side::Before, Step::Configure, &comparison.name);
+            let configured = cmake.configure_once(&comparison.settings, &self.stand_ins, true);
+            self.progress.finished(Side::Before);
+            let mut missing = stand_ins::missing(
+                &configured?.run.output,
+                &cmake.folders.site,
+                self.stand_ins.all(),
+            );
+            missing.retain(|it| passes_checks || !matches!(it, StandIn::Check(_)));
+            if missing.is_empty() {
+                break;
+            }
+            missing.into_iter().try_for_each(|stand_in| self.stand_ins.add(stand_in))?;
+        }
         Ok(())
     }
 
-    fn describe(&self, choice: &Choice) -> Comparison {
+    fn describe(&self, choice: &Choice, hidden: &Hidden) -> Comparison {
         let mut settings = [self.request.settings.as_slice(), &choice.extra].concat();
-        if build_type(&settings).is_none() && self.request.preset.is_none() {
+        settings.retain(|setting| hidden.settings.is_empty() || !names_toolkit(setting));
+        settings.extend(hidden.settings.iter().cloned());
+        let is_open = value_of(&settings, BUILD_TYPE).is_none() && self.request.preset.is_none();
+        if is_open && !choice.leaves_build_type {
             settings.insert(0, format!("{BUILD_TYPE}=Release"));
         }
         let preset = self.request.preset.iter().map(|name| format!("preset {name}"));
-        let kind = build_type(&settings).map(|it| if it.is_empty() { "no build type" } else { it });
-        let extra = choice.extra.iter().filter(|it| build_type(std::slice::from_ref(it)).is_none());
+        let kind = match value_of(&settings, BUILD_TYPE) {
+            Some("") => Some("no build type"),
+            None if is_open => Some("the default build type"),
+            kind => kind,
+        };
+        let extra = choice
+            .extra
+            .iter()
+            .filter(|it| value_of(std::slice::from_ref(it), BUILD_TYPE).is_none());
+        let machine = match choice.machine {
+            Machine::WithNvccOnPath => None,
+            Machine::AsTheUserHasIt => Some("with nvcc off PATH"),
+            Machine::WithoutToolkit => Some("without a toolkit"),
+            Machine::WithOnlyARoot => Some("with nvcc off PATH and the toolkit's folder named"),
+        };
         let mut name = preset
             .chain(kind.map(str::to_owned))
             .chain(extra.map(|setting| format!("-D{setting}")))
-            .chain(choice.without_nvcc.map(|_| "with nvcc off PATH".to_owned()));
+            .chain(machine.map(str::to_owned));
         Comparison {
             name: name.join(" "),
             settings: settings.clone(),
@@ -246,45 +345,22 @@ impl<'a> Session<'a> {
             failures: Vec::new(),
         }
     }
-}
 
-fn build_type(settings: &[String]) -> Option<&str> {
-    value_of(settings, BUILD_TYPE)
-}
-
-/// The verdict on all configurations, and what stood in the way if it is `unverified`.
-fn sum_up(comparisons: &[Comparison], request: &Request) -> (Verdict, Option<String>) {
-    let unverified = |obstacle: String| (Verdict::Unverified, Some(obstacle));
-    let worst = comparisons.iter().map(|comparison| comparison.verdict).max();
-    if let Some(rejected @ (Verdict::Differs | Verdict::Broken)) = worst {
-        return (rejected, None);
-    }
-    if let Some(slow) = comparisons.iter().flat_map(|it| &it.failures).find(|it| it.timed_out) {
-        return unverified(format!(
-            "the {} step took longer than {} s; raise --time-limit, or build less with --target",
-            slow.step.name(),
-            request.time_limit.as_secs()
-        ));
-    }
-    let mut asked_for = comparisons.iter().skip(1).take(request.configurations.len());
-    if let Some(failed) = asked_for.find(|it| it.verdict == Verdict::Unverified) {
-        return unverified(format!("`{}` could not be configured for comparison", failed.name));
-    }
-    // The others only confirm the commands of those that went furthest.
-    let with_cuda =
-        comparisons.iter().filter(|it| it.reached_cuda && it.verdict != Verdict::Unverified);
-    let furthest = with_cuda.filter(|comparison| comparison.level == request.level);
-    if let Some(verdict) = furthest.map(|comparison| comparison.verdict).max() {
-        return (verdict, None);
-    }
-    let failing =
-        |side| comparisons.first().is_some_and(|it| it.failures.iter().any(|it| it.side == side));
-    let obstacle = match (failing(Side::Before), failing(Side::After)) {
-        (true, true) => {
-            "neither side configures; install what the project needs, or pass its settings with -D"
+    fn finish(self) {
+        let (level, report) = (self.level(), self.report);
+        report.caveats = report.caveats.drain(..).unique().collect();
+        report.differences.sort_by_key(|difference| difference.aspect);
+        report.stand_ins = self.stand_ins.all().iter().map(StandIn::to_string).collect();
+        (report.verdict, report.obstacle) =
+            verdict::sum_up(&report.comparisons, self.request, level, &self.lack);
+        if !report.stand_ins.is_empty() {
+            report.verdict = report.verdict.max(Verdict::SameCommands);
         }
-        (true, false) => "the before side does not configure, so it has no commands to compare",
-        _ => "no configuration reached the CUDA code; pass the options that turn it on with -D",
-    };
-    unverified(obstacle.to_owned())
+        if report.comparisons.iter().any(|comparison| comparison.verdict != Verdict::Unverified)
+            && report.verdict != Verdict::Broken
+        {
+            let (coverage, unreached) = self.edits.coverage();
+            (report.edited_lines, report.unreached) = (Some(coverage), unreached);
+        }
+    }
 }

@@ -1,62 +1,57 @@
 //! Takes both sides through one configuration, as far as its level asks.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crate::binaries::{self, Inventory};
-use crate::cmake::{Cmake, Crutches, same_cause};
-use crate::compare;
+use crate::cmake::{Cmake, Configured, same_cause};
+use crate::compare::{self, Changed};
 use crate::error::{AtPath, Result};
 use crate::files;
 use crate::findings::Findings;
-use crate::origins;
 use crate::plan::Plan;
 use crate::process::Run;
-use crate::report::{Aspect, Comparison, Difference, Failure, Place, Side, Step, Verdict};
+use crate::report::{Aspect, Comparison, Counts, Difference, Failure, Place, Side, Step, Verdict};
 use crate::request::{Level, Progress, Sides};
+use crate::stand_ins::StandIns;
 use crate::testing::{self, Installation};
 use crate::tools::Toolkit;
+use crate::{noise, origins};
 
 pub struct Trial<'a> {
     pub cmakes: Sides<Cmake<'a>>,
     pub progress: &'a dyn Progress,
-    /// The scripts whose commands are traced.
-    pub edited: &'a [PathBuf],
-    pub start: Start,
+    /// The files that the trees do not have alike.
+    pub edited: &'a BTreeSet<PathBuf>,
+    pub stand_ins: &'a StandIns,
+    /// What earlier configurations have shown.
+    pub known: &'a [Difference],
     pub comparison: Comparison,
+    pub old_reaches_cuda: bool,
     pub findings: Findings,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Start {
-    /// Nothing has run in the trees yet.
-    Untouched,
-    EmptyFolders,
-    /// The build folders are those of an earlier trial, whose compilers need no second look.
-    ConfiguredFolders,
-}
-
-/// One side, as its configure left it.
-struct Configured {
-    run: Run,
-    crutches: Crutches,
-    /// `None` if the configure failed.
-    plan: Option<Plan>,
-}
+/// A stamp that counts seconds has to have moved on before it can be seen to vary.
+const TICK: Duration = Duration::from_secs(1);
 
 impl Trial<'_> {
     /// Fills in the comparison, and returns the differences.
     pub fn run(&mut self) -> Result<Vec<Difference>> {
         let since = self.start_time()?;
-        let plans = match self.configure()? {
+        let plans = self.configure()?;
+        let toolkit = &self.cmakes.before.tools.toolkit;
+        self.old_reaches_cuda =
+            plans.before.as_ref().is_some_and(|it| compare::reaches_cuda(it, toolkit));
+        let plans = match plans {
             Sides { before: Some(before), after: Some(after) } => Sides { before, after },
             Sides { before, after } => {
                 self.without_both(before.is_some(), after.as_ref())?;
                 return Ok(Vec::new());
             }
         };
-        self.compare_commands(&plans, since)?;
+        self.compare_plans(&plans, since)?;
         if !self.comparison.reached_cuda {
             self.comparison.level = Level::Configure;
         }
@@ -73,9 +68,6 @@ impl Trial<'_> {
 
     /// By the file system's clock, which is coarser than the program's.
     fn start_time(&self) -> Result<SystemTime> {
-        if self.start == Start::Untouched {
-            return Ok(SystemTime::UNIX_EPOCH);
-        }
         let marker = self.cmakes.before.folders.site.root.join("started");
         files::write(&marker, &self.comparison.name)?;
         fs::metadata(&marker).and_then(|metadata| metadata.modified()).at(&marker)
@@ -125,29 +117,35 @@ impl Trial<'_> {
         self.comparison.failures.iter().any(|failure| failure.timed_out)
     }
 
-    fn configure(&mut self) -> Result<Sides<Option<Plan>>> {
-        let settings = &self.comparison.settings;
-        let attempt = |cmake: &Cmake, may_restore_module| {
-            let (run, crutches) = match self.start {
-                Start::ConfiguredFolders => {
-                    (cmake.reconfigure(settings, self.edited)?, Crutches::default())
-                }
-                Start::Untouched | Start::EmptyFolders => {
-                    cmake.configure(settings, self.edited, may_restore_module)?
-                }
-            };
-            let plan = run.succeeded().then(|| Plan::read(cmake)).transpose()?;
-            Ok(Configured { run, crutches, plan })
-        };
-        let Sides { before, mut after } =
-            self.both(Step::Configure, true, |cmake| attempt(cmake, cmake.side == Side::Before))?;
-        // Losing FindCUDA to a policy is a fault of the later side, unless the earlier had as well.
-        if before.crutches.find_cuda {
-            after = self.step(Side::After, Step::Configure, |cmake| attempt(cmake, true))?;
+    /// A side that generates what its build tool cannot read has failed to configure.
+    fn configure_side(
+        &self,
+        cmake: &Cmake,
+        may_restore_module: bool,
+    ) -> Result<(Configured, Option<Plan>)> {
+        let configured =
+            cmake.configure(&self.comparison.settings, self.stand_ins, may_restore_module)?;
+        if !configured.run.succeeded() {
+            return Ok((configured, None));
         }
-        let mut accept = |side: Side, Configured { run, crutches, plan }| {
-            self.note(side, Step::Configure, &run);
-            self.findings.caveats.extend(crutches.describe(side));
+        Ok(match Plan::read(cmake)? {
+            Ok(plan) => (configured, Some(plan)),
+            Err(run) => (Configured { run, ..configured }, None),
+        })
+    }
+
+    fn configure(&mut self) -> Result<Sides<Option<Plan>>> {
+        let Sides { before, mut after } = self
+            .both(Step::Configure, true, |it| self.configure_side(it, it.side == Side::Before))?;
+        // Losing FindCUDA to a policy is a fault of the later side, unless the earlier had as well.
+        if before.0.crutches.find_cuda {
+            after = self.step(Side::After, Step::Configure, |it| self.configure_side(it, true))?;
+        }
+        let unsettled = Sides { before: &before.0.unsettled, after: &after.0.unsettled };
+        compare::settling::compare(unsettled, &mut self.findings);
+        let mut accept = |side: Side, (configured, plan): (Configured, _)| {
+            self.note(side, Step::Configure, &configured.run);
+            self.findings.caveats.extend(configured.crutches.describe(side));
             plan
         };
         Ok(Sides { before: accept(Side::Before, before), after: accept(Side::After, after) })
@@ -177,24 +175,65 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn compare_commands(&mut self, plans: &Sides<Plan>, since: SystemTime) -> Result<()> {
+    /// The toolkit as this build uses it, if that is not as nvcc on `PATH` has it for this machine.
+    fn other_toolkit(&mut self, plan: &Plan) -> Result<Option<Toolkit>> {
         let Cmake { tools, runner, .. } = &self.cmakes.before;
-        // A project may name another toolkit than the one on PATH.
-        let used = plans.before.nvcc_compiles().find_map(|it| Some(it.nvcc()?.line.real_program()));
+        let used = plan.nvcc_compiles().find_map(|it| Some(it.nvcc()?.line.real_program()));
         let other = used.filter(|nvcc| nvcc.is_file() && *nvcc != files::real(&tools.toolkit.nvcc));
-        let other = other.map(|nvcc| Toolkit::probe(&nvcc, runner)).transpose()?;
-        let toolkit = other.as_ref().unwrap_or(&tools.toolkit);
         self.findings
             .caveats
-            .extend(other.iter().map(|it| format!("the project chose {}", it.nvcc.display())));
+            .extend(other.iter().map(|it| format!("the project chose {}", it.display())));
 
+        let machine = |program: &str| tools.compilers.machine(program);
+        let compiler = ["CXX", "C"].iter().find_map(|it| plan.compilers.get(it, "COMPILER"));
+        let cross = compiler.filter(|it| machine(it) != machine(&tools.toolkit.host_compiler));
+        let nvcc = other.as_ref().or(cross.map(|_| &tools.toolkit.nvcc));
+        nvcc.map(|nvcc| Toolkit::probe(nvcc, cross, runner)).transpose()
+    }
+
+    fn compare_plans(&mut self, plans: &Sides<Plan>, since: SystemTime) -> Result<()> {
+        let other = self.other_toolkit(&plans.before)?;
+        let Cmake { tools, runner, .. } = self.cmakes.before;
+        let toolkit = other.as_ref().unwrap_or(&tools.toolkit);
         let reached = plans.map(|plan| compare::reaches_cuda(plan, toolkit));
         self.comparison.reached_cuda = reached.before || reached.after;
         self.comparison.generator = Some(plans.before.generator.clone());
-        self.comparison.counts =
-            compare::commands(plans.as_ref(), toolkit, runner, &mut self.findings)?;
-        compare::sources::compare(plans.map(|plan| &plan.folders), since, &mut self.findings);
+
+        let changed = Changed { edited: self.edited, since };
+        let compare = |before: &Plan| -> Result<(Counts, Findings)> {
+            let (plans, mut findings) =
+                (Sides { before, after: &plans.after }, Findings::default());
+            let counts = compare::everything(
+                plans,
+                changed,
+                (toolkit, &tools.compilers),
+                runner,
+                &mut findings,
+            )?;
+            Ok((counts, findings))
+        };
+        let configured = SystemTime::now();
+        let (counts, mut findings) = compare(&plans.before)?;
+        if noise::may_be_among(&findings, self.known) {
+            std::thread::sleep(TICK.saturating_sub(configured.elapsed().unwrap_or_default()));
+            if let Some(again) = self.configure_old_side_again()? {
+                let has_noise = noise::set_aside(&mut findings, &compare(&again)?.1);
+                findings.caveats.extend(has_noise.then(|| {
+                    "the before side differs from itself from one configure to the next, as with a date stamp; those words were not compared".to_owned()
+                }));
+            }
+        }
+        self.comparison.counts = counts;
+        self.findings.absorb(findings);
         Ok(())
+    }
+
+    fn configure_old_side_again(&self) -> Result<Option<Plan>> {
+        self.step(Side::Before, Step::Configure, |cmake| {
+            let mut again = Cmake { traced: &[], ..cmake.clone() };
+            again.folders.build.set_extension("again");
+            Ok(self.configure_side(&again, true)?.1)
+        })
     }
 
     fn build_side(&self, cmake: &Cmake, plan: &Plan, jobs: usize) -> Result<Run> {

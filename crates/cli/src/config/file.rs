@@ -70,6 +70,8 @@ pub struct VerifyTable {
     pub preset: Option<String>,
     /// The CMake toolchain file to configure with.
     pub toolchain: Option<PathBuf>,
+    /// Whether both builds get stand-ins for missing packages and files. Only commands are then compared.
+    pub stand_ins: Option<bool>,
     /// The seconds after which any one configure, build or test run is ended.
     pub time_limit: Option<NonZeroU64>,
 }
@@ -104,6 +106,7 @@ impl VerifyTable {
             configurations: self.configurations.or(base.configurations),
             preset: self.preset.or(base.preset),
             toolchain: self.toolchain.or(base.toolchain),
+            stand_ins: self.stand_ins.or(base.stand_ins),
             time_limit: self.time_limit.or(base.time_limit),
         }
     }

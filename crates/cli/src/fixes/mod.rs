@@ -81,10 +81,7 @@ pub fn plan(
     let job = Job { project, tree, options, settings };
     let (migration, migrates) = match job.migrate(checked) {
         Outcome::Migrated(migration) => (migration, true),
-        Outcome::NothingToDo if job.has_fixes(checked) => {
-            let switches = cumigrate_migrate::switches(project, tree);
-            (Migration { switches, ..Migration::default() }, false)
-        }
+        Outcome::NothingToDo if job.has_fixes(checked) => (Migration::default(), false),
         other => return (other, Fixes::default()),
     };
     job.fix(migration, Fixes { migrates, ..Fixes::default() }).unwrap_or_else(|cause| {

@@ -49,6 +49,10 @@ pub struct BuildArgs {
     #[arg(long, value_name = "FILE")]
     pub toolchain: Option<PathBuf>,
 
+    /// Give both builds stand-ins for missing packages and files, and compare only their commands
+    #[arg(long)]
+    pub stand_ins: bool,
+
     /// How many compilers may run at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,

@@ -21,6 +21,8 @@ pub fn report(report: &Report, logs: Option<&Path>) -> Value {
         "intended": report.intended.iter().map(|it| it.description()).collect::<Value>(),
         "notes": report.caveats,
         "unreached": report.unreached.iter().map(lines).collect::<Value>(),
+        "edited_lines": report.edited_lines.map(|it| json!({ "ran": it.ran, "total": it.total })),
+        "stand_ins": report.stand_ins,
         "logs": logs.map(Path::to_string_lossy),
     })
 }
@@ -53,6 +55,7 @@ fn failure(failure: &Failure) -> Value {
         "step": failure.step.name(),
         "timed_out": failure.timed_out,
         "errors": failure.errors,
+        "cure": failure.cure,
         "log": failure.log.to_string_lossy(),
     })
 }
@@ -67,6 +70,7 @@ fn difference(difference: &Difference) -> Value {
         "before": difference.before,
         "after": difference.after,
         "places": places.collect::<Value>(),
+        "cure": difference.aspect.cure(),
         "configurations": difference.configurations,
         "origins": difference.origins.iter().map(lines).collect::<Value>(),
     })

@@ -10,7 +10,7 @@ use cumigrate_verify::{self as verify, Extent, Progress, Sides, Tree, Verdict};
 use itertools::Itertools;
 
 use super::kept::{Slot, Verdicts};
-use super::{BuildArgs, Outcome, Subject, compare, log_folder, revival, switches};
+use super::{BuildArgs, Outcome, Subject, compare, log_folder, revival};
 use crate::fixes::Stage;
 use crate::footprint::Footprint;
 use crate::terminal;
@@ -33,7 +33,10 @@ pub struct Task<'run> {
     pub stages: Vec<Stage<'run>>,
     /// What the migration says that no build here can show.
     pub caveats: &'run [String],
-    pub switches: &'run [(String, String)],
+    /// The changes of the other projects that are written with it.
+    pub companions: Vec<FileChange>,
+    /// Whether it has no change of its own.
+    pub is_a_caller: bool,
     /// Left beside the logs if the migration does not pass.
     pub patch: Vec<u8>,
     pub level: verify::Level,
@@ -119,19 +122,34 @@ impl Task<'_> {
         let replaced = |changes: &[FileChange]| -> Result<Replaced> {
             changes.iter().map(|it| Ok((inside(&it.path)?, it.after.clone()))).collect()
         };
-        let edits = Sides { before: replaced(stage.before)?, after: replaced(stage.after)? };
-        let may_differ = stage.may_differ;
+        let mut edits = Sides { before: replaced(stage.before)?, after: replaced(stage.after)? };
+        if stage.revival.is_none() {
+            // A file that the copy does not hold is none that this project reads.
+            let mut others = replaced(&self.companions)?;
+            others.retain(|(file, _)| extent.parts.iter().any(|part| file.starts_with(part)));
+            if stage.may_differ && !stage.before.is_empty() {
+                edits.before.extend(others.clone());
+            }
+            edits.after.extend(others);
+        }
+        let (may_differ, is_a_caller) = (stage.may_differ, self.is_a_caller);
         let level = if stage.revival.is_some() { verify::Level::Configure } else { self.level };
 
         let slot = means.verdicts.and_then(|it| self.slot(it, &extent, (&project, level), &edits));
         if let Some(mut report) = slot.as_ref().and_then(Slot::read) {
             report.caveats.push(KEPT.to_owned());
             return Ok((
-                Outcome { report, logs: None, was_kept: true, may_differ, revives: false },
+                Outcome {
+                    report,
+                    logs: None,
+                    was_kept: true,
+                    may_differ,
+                    is_a_caller,
+                    revives: false,
+                },
                 extent.is_whole(),
             ));
         }
-        let switches = switches::as_settings(self.switches);
         let subject = Subject {
             trees: Sides {
                 before: Tree::Parts {
@@ -142,8 +160,8 @@ impl Task<'_> {
                 after: Tree::Edited(edits.after),
             },
             project,
-            switches: Box::new(move |_, _| switches.clone()),
             may_differ,
+            is_a_caller,
         };
         let build = BuildArgs { jobs: Some(means.jobs), ..self.build.clone() };
         let outcome = compare(subject, level, &build, means.progress)?;
@@ -163,11 +181,19 @@ impl Task<'_> {
         (project, level): (&Path, verify::Level),
         edits: &Sides<Replaced>,
     ) -> Option<Slot> {
-        let BuildArgs { define, target, generator, configuration, preset, toolchain, .. } =
-            &self.build;
+        let BuildArgs {
+            define,
+            target,
+            generator,
+            configuration,
+            preset,
+            toolchain,
+            stand_ins,
+            ..
+        } = &self.build;
         let toolchain = toolchain.as_ref().map(fs::read).transpose().ok()?.unwrap_or_default();
-        let options = (project, level, define, target, generator, configuration, preset);
-        let options = format!("{options:?} {:?} {}", self.switches, edits.before.len());
+        let options = (project, level, define, target, generator, configuration, preset, stand_ins);
+        let options = format!("{options:?} {}", edits.before.len());
         let machine = verify::describe_machine(&self.settings());
         let edits = edits
             .before

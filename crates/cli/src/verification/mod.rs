@@ -10,17 +10,17 @@ mod migration;
 mod overview;
 mod progress;
 mod revival;
-mod switches;
 mod text;
 mod trees;
+mod variants;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use cumigrate_verify::{
-    self as verify, FindSwitches, Progress, Report, Request, Sides, Tree, Verdict,
+    self as verify, Extras, Lines, Progress, Report, Request, Sides, Tree, Verdict,
 };
 use tempfile::TempDir;
 
@@ -40,8 +40,8 @@ const PATCH_FILE: &str = "migration.patch";
 struct Subject {
     trees: Sides<Tree>,
     project: PathBuf,
-    switches: FindSwitches,
     may_differ: bool,
+    is_a_caller: bool,
 }
 
 pub struct Outcome {
@@ -52,6 +52,8 @@ pub struct Outcome {
     was_kept: bool,
     /// Unsafe fixes must only not break the build.
     may_differ: bool,
+    /// Whether the project only configures another that changes, and may have no CUDA code itself.
+    is_a_caller: bool,
     /// Whether this only checks a revival against its list. The next stage builds.
     revives: bool,
 }
@@ -62,9 +64,15 @@ impl Outcome {
             Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
             Verdict::Differs if self.may_differ => exit::CLEAN,
             Verdict::Unverified if self.revives => exit::CLEAN,
+            Verdict::Unverified if self.is_a_caller && self.configured_alike() => exit::CLEAN,
             Verdict::Differs | Verdict::Broken => exit::REJECTED,
             Verdict::Unverified => exit::UNVERIFIED,
         }
+    }
+
+    fn configured_alike(&self) -> bool {
+        let comparisons = &self.report.comparisons;
+        !comparisons.is_empty() && comparisons.iter().all(|it| it.verdict == Verdict::SameCommands)
     }
 
     pub fn passes(&self) -> bool {
@@ -82,11 +90,12 @@ impl Outcome {
         let caveats =
             caveats.cloned().chain(text::unreached(report)).map(|it| format!("Note: {it}"));
         let tools = text::tools(report).map(|it| format!("Compared {it}"));
-        report
-            .comparisons
-            .iter()
-            .map(text::summary)
+        text::reasons(report)
+            .into_iter()
+            .chain(report.comparisons.iter().map(text::summary))
+            .chain(text::coverage(report))
             .chain(tools)
+            .chain(report.stand_ins.iter().map(|it| format!("Stand-in for {it}")))
             .chain(intended)
             .chain(caveats)
             .collect()
@@ -115,7 +124,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
-    let subject = Subject { trees, project, switches: switches::finder()?, may_differ: false };
+    let subject = Subject { trees, project, may_differ: false, is_a_caller: false };
     let outcome = compare(subject, level, &args.build, &progress::Display::new())?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
@@ -135,11 +144,11 @@ fn compare(
     let logs = log_folder()?;
     let request = Request {
         trees: subject.trees,
-        project: subject.project,
+        project: subject.project.clone(),
         level,
         settings: args.define.clone(),
         configurations: args.configuration.iter().map(|it| it.0.clone()).collect(),
-        switches: subject.switches,
+        switches: Box::new(|_, _| Vec::new()),
         targets: args.target.clone(),
         generator: args.generator.clone(),
         preset: args.preset.clone(),
@@ -149,13 +158,18 @@ fn compare(
         logs: logs.path().to_owned(),
         interrupt: interruptible.flag(),
     };
-    let report = verify::verify(&request, progress)?;
+    let variants = |trees: Sides<&Path>, edited: &[Lines]| {
+        variants::find(trees, &subject.project, edited, &args.define)
+    };
+    let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins };
+    let report = verify::verify_with(&request, &extras, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
     let mut outcome = Outcome {
         report,
         logs: None,
         was_kept: false,
         may_differ: subject.may_differ,
+        is_a_caller: subject.is_a_caller,
         revives: false,
     };
     outcome.logs = (!outcome.passes() || has_failures).then(|| logs.keep());

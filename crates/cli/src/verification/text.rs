@@ -20,17 +20,24 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
         labelled(out, "difference", Color::Red, &change(difference))?;
         details(difference, report).iter().try_for_each(|it| line(out, &format!("  {it}")))?;
     }
+    for aspect in
+        report.differences.iter().map(|difference| difference.aspect).unique_by(|it| it.cure())
+    {
+        labelled(out, "help", Color::Cyan, &format!("{}: {}", aspect.name(), aspect.cure()))?;
+    }
     if report.differences.len() > MOST_DIFFERENCES {
         let rest = count(report.differences.len() - MOST_DIFFERENCES, "more difference");
         line(out, &format!("{rest}; `cumigrate verify --format json` lists all"))?;
     }
-    let failures = (report.comparisons.iter())
-        .flat_map(|comparison| comparison.failures.iter().map(move |it| (it, comparison)));
-    for (failure, comparison) in failures.unique_by(|(it, _)| (it.side.name(), &it.errors)) {
+    for (failure, comparison) in failures(report) {
         labelled(out, "failure", Color::Yellow, &failure_heading(failure, comparison))?;
         for error in failure.errors.iter().take(MOST_ITEMS) {
             line(out, &format!("  {error}"))?;
         }
+        failure.cure.iter().try_for_each(|cure| labelled(out, "help", Color::Cyan, cure))?;
+    }
+    for stand_in in &report.stand_ins {
+        labelled(out, "stand-in", Color::Cyan, &format!("for {stand_in}"))?;
     }
     for intended in &report.intended {
         labelled(out, "intended", Color::Cyan, intended.description())?;
@@ -48,13 +55,60 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
         Verdict::Differs | Verdict::Broken => Color::Red,
     };
     labelled(out, "verdict", color, report.verdict.name())?;
-    let obstacle = report.obstacle.iter().cloned();
+    let obstacle = report.obstacle.iter().cloned().chain(neither_builds(report));
     let summaries = report.comparisons.iter().map(summary);
     let logs = logs.map(|folder| format!("logs: {}", folder.display()));
-    for text in obstacle.chain(summaries).chain(tools(report)).chain(logs) {
+    for text in obstacle.chain(summaries).chain(coverage(report)).chain(tools(report)).chain(logs) {
         line(out, &format!("  {text}"))?;
     }
     Ok(())
+}
+
+/// Why the verdict is no better, in sentences for a pull request.
+pub fn reasons(report: &Report) -> Vec<String> {
+    let code = |text: &str| format!("`{}`", text.replace('`', "'"));
+    let mut reasons = report
+        .obstacle
+        .iter()
+        .cloned()
+        .chain(neither_builds(report))
+        .map(|it| format!("Cause: {it}"))
+        .collect_vec();
+    for difference in report.differences.iter().take(MOST_DIFFERENCES) {
+        let details =
+            details(difference, report).iter().map(|detail| format!("; {detail}")).join("");
+        reasons.push(format!("Difference: {}{details}", code(&change(difference))));
+    }
+    let rest = report.differences.len().saturating_sub(MOST_DIFFERENCES);
+    reasons.extend((rest > 0).then(|| count(rest, "more difference")));
+    reasons.extend(
+        report.differences.iter().map(|it| format!("To try: {}", it.aspect.cure())).unique(),
+    );
+    for (failure, comparison) in failures(report) {
+        let errors = failure.errors.iter().take(MOST_ITEMS).map(|error| code(error)).join(", ");
+        reasons.push(format!("Failure: {}: {errors}", failure_heading(failure, comparison)));
+        reasons.extend(failure.cure.iter().map(|cure| format!("To try: {cure}")));
+    }
+    reasons
+}
+
+fn failures(report: &Report) -> impl Iterator<Item = (&Failure, &Comparison)> {
+    let all = (report.comparisons.iter())
+        .flat_map(|comparison| comparison.failures.iter().map(move |it| (it, comparison)));
+    all.unique_by(|(it, _)| (it.side.name(), &it.errors))
+}
+
+fn neither_builds(report: &Report) -> Option<String> {
+    let fails_twice = |it: &&Comparison| {
+        it.failures.iter().filter(|it| it.step == Step::Build && !it.timed_out).count() == 2
+    };
+    let comparison = report.comparisons.iter().find(fails_twice)?;
+    Some(format!("neither side builds ({}), so no binaries were compared", comparison.name))
+}
+
+pub fn coverage(report: &Report) -> Option<String> {
+    let lines = report.edited_lines.filter(|lines| lines.total > 0)?;
+    Some(format!("{} of {} ran", lines.ran, count(lines.total, "edited line")))
 }
 
 fn change(difference: &Difference) -> String {

@@ -257,7 +257,8 @@ fn is_constant(text: &str) -> bool {
         || text.starts_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok()
 }
 
-fn decide(operator: &str, left: &str, right: &str) -> Option<bool> {
+/// What a comparison of two known texts gives.
+pub(crate) fn decide(operator: &str, left: &str, right: &str) -> Option<bool> {
     let version = |text: &str| -> Vec<u64> {
         let parts = text.split('.').map(|part| part.parse().unwrap_or(0));
         parts.chain(std::iter::repeat(0)).take(4).collect()

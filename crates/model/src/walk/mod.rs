@@ -38,6 +38,7 @@ use crate::tree::Tree;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
 use dead_code::Mark;
+pub(crate) use expression::decide;
 pub use survey::Need;
 use survey::Survey;
 pub(crate) use survey::survey;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use object::elf::DT_NEEDED;
 use object::read::archive::ArchiveFile;
 use object::read::elf::Dyn;
-use object::{File, Object, ObjectSymbol};
+use object::{File, Object, ObjectSection, ObjectSymbol};
 
 use super::mask;
 
@@ -52,6 +52,15 @@ impl Interface {
         }
         Ok(())
     }
+}
+
+/// Such as `for Aarch64 by GCC: (Debian 12.2.0-14) 12.2.0`. `None` for a compiler's own format.
+pub fn maker(object: &[u8]) -> Option<String> {
+    let file = File::parse(object).ok()?;
+    let comment = file.section_by_name(".comment").and_then(|section| section.data().ok());
+    let comment = String::from_utf8_lossy(comment.unwrap_or_default());
+    let compiler = comment.split('\0').find(|text| !text.is_empty());
+    Some(format!("for {:?} by {}", file.architecture(), compiler.unwrap_or("an unnamed compiler")))
 }
 
 fn needed(file: &File, bytes: &[u8]) -> object::Result<BTreeSet<String>> {

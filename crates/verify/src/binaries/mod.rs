@@ -31,6 +31,8 @@ struct Artifact {
     host: host::Interface,
     /// Whether it is an executable that was linked with `-rdynamic`.
     exports_everything: bool,
+    /// For each source, the machine that its object is for and the compiler that made it.
+    makers: BTreeMap<String, String>,
 }
 
 /// The device code of one file. Several modules may define one name, so each has a set of digests.
@@ -101,13 +103,25 @@ impl Inventory {
             let line = link.line.as_ref();
             let mut artifact = Artifact {
                 host: host::Interface::read(&bytes).map_err(|it| unreadable(&link.output, &it))?,
-                exports_everything: line
-                    .is_some_and(|it| it.has("-rdynamic") && !it.has("-shared")),
+                exports_everything: line.is_some_and(|it| {
+                    (it.has("-rdynamic") || it.enables_exports()) && !it.has("-shared")
+                }),
                 ..Artifact::default()
             };
             artifact.place.target = Some(plan.target_name(link));
             artifact.device.extract(&link.output, folders, tools)?;
             artifacts.insert(folders.label(&link.output), artifact);
+        }
+        let consumers = plan.consumers();
+        for compile in &plan.compiles {
+            let maker = fs::read(&compile.output).ok().and_then(|bytes| host::maker(&bytes));
+            for link in consumers.get(compile.output.as_path()).into_iter().flatten() {
+                if let Some(artifact) = artifacts.get_mut(&folders.label(&link.output)) {
+                    artifact
+                        .makers
+                        .extend(maker.clone().map(|it| (folders.label(&compile.source), it)));
+                }
+            }
         }
         for compile in plan.compiles.iter().filter(|it| it.format().is_device_only()) {
             let source = folders.label(&compile.source);
@@ -156,6 +170,7 @@ pub fn compare(inventories: &Sides<Inventory>, counts: &mut Counts, findings: &m
             Some(after) => {
                 compare_device_code(&before.device, &after.device, &before.place, findings);
                 compare_interfaces(before, after, findings);
+                compare_makers(before, after, findings);
                 if !name.starts_with(BY_PATH) {
                     let entries = before.device.entries.keys();
                     counts.device_functions +=
@@ -185,6 +200,15 @@ fn compare_device_code(old: &DeviceCode, new: &DeviceCode, place: &Place, findin
                 findings.changed(aspect, &place, Some(image), Some(&format!("other {image}")));
             }
             _ => {}
+        }
+    }
+}
+
+fn compare_makers(old: &Artifact, new: &Artifact, findings: &mut Findings) {
+    for (source, before) in &old.makers {
+        if let Some(after) = new.makers.get(source) {
+            let place = Place { source: Some(source.clone()), ..old.place.clone() };
+            findings.changed(Aspect::Object, &place, Some(before), Some(after));
         }
     }
 }

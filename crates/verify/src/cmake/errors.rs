@@ -1,5 +1,7 @@
 //! Picks out of a log why a step failed.
 
+use std::path::PathBuf;
+
 use itertools::Itertools;
 use regex::{Regex, regex};
 
@@ -30,23 +32,51 @@ pub fn failure(side: Side, step: Step, run: &Run, folders: &Folders) -> Failure 
     if errors.is_empty() {
         errors = output.lines().tail(TAIL_LINES).map(str::to_owned).collect();
     }
-    Failure { side, step, timed_out: run.ending == Ending::TimedOut, errors, log: run.log.clone() }
+    Failure {
+        side,
+        step,
+        timed_out: run.ending == Ending::TimedOut,
+        errors,
+        log: run.log.clone(),
+        cure: None,
+    }
 }
 
-/// Each error's heading, joined with its text.
-fn cmake_errors(output: &str) -> Vec<String> {
-    const LONGEST: usize = 400;
-    let blocks = output.split("CMake Error").skip(1).map(|block| {
-        let mut lines = block.lines();
-        let heading = lines.next().unwrap_or_default();
-        let body = lines.take_while(|line| {
-            !["-- ", "CMake ", "Call Stack"].iter().any(|it| line.starts_with(it))
+/// One of CMake's errors.
+pub struct CmakeError {
+    /// Such as ` at CMakeLists.txt:3 (find_package):`.
+    heading: String,
+    /// On one line.
+    pub message: String,
+    /// The script and line of the command, then those of each call that led to it.
+    pub places: Vec<(PathBuf, usize)>,
+}
+
+impl CmakeError {
+    pub fn all_in(output: &str) -> Vec<Self> {
+        let place = regex!(r"^(?: at|  ) ?(\S.*):(\d+) \(\w+\):?$");
+        let blocks = output.split("CMake Error").skip(1).map(|block| {
+            let mut lines = block.lines();
+            let heading = lines.next().unwrap_or_default();
+            let mut rest =
+                lines.take_while(|it| !it.starts_with("-- ") && !it.starts_with("CMake "));
+            let body = rest.by_ref().take_while(|line| !line.starts_with("Call Stack"));
+            let message = body.flat_map(str::split_whitespace).join(" ");
+            let places = [heading].into_iter().chain(rest).filter_map(|line| place.captures(line));
+            let places = places.filter_map(|it| Some((PathBuf::from(&it[1]), it[2].parse().ok()?)));
+            Self { heading: heading.to_owned(), message, places: places.collect() }
         });
-        let message = body.flat_map(str::split_whitespace).join(" ");
-        let error = format!("CMake Error{heading} {message}");
-        error.trim_end().chars().take(LONGEST).collect::<String>()
-    });
-    blocks.unique().collect()
+        blocks.collect()
+    }
+
+    /// Whole, since CMake puts the remedy last.
+    pub fn text(&self) -> String {
+        format!("CMake Error{} {}", self.heading, self.message).trim_end().to_owned()
+    }
+}
+
+fn cmake_errors(output: &str) -> Vec<String> {
+    CmakeError::all_in(output).iter().map(CmakeError::text).unique().collect()
 }
 
 fn compiler_errors(output: &str) -> Vec<String> {

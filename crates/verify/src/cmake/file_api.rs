@@ -27,6 +27,8 @@ pub struct Target {
     /// Such as `EXECUTABLE` or `MODULE_LIBRARY`.
     pub kind: String,
     pub artifacts: Vec<PathBuf>,
+    /// The build folder of the directory that it belongs to.
+    pub folder: PathBuf,
     /// The script of the tree that makes it, and the line.
     pub made_at: Option<(PathBuf, usize)>,
 }
@@ -59,6 +61,7 @@ impl Codemodel {
             let artifacts = target.artifacts.iter();
             targets.push(Target {
                 artifacts: artifacts.map(|it| files::absolute(&folders.build, &it.path)).collect(),
+                folder: files::absolute(&folders.build, &target.paths.build),
                 name: target.name,
                 kind: target.r#type,
                 made_at,
@@ -142,8 +145,14 @@ struct TargetReply {
     r#type: String,
     #[serde(default)]
     artifacts: Vec<PathEntry>,
+    paths: Paths,
     backtrace: Option<usize>,
     backtrace_graph: BacktraceGraph,
+}
+
+#[derive(Deserialize)]
+struct Paths {
+    build: PathBuf,
 }
 
 #[derive(Deserialize)]

@@ -1,9 +1,11 @@
 //! Drives CMake for one side of one configuration.
 
 mod cache;
+mod detection;
 mod errors;
 mod file_api;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -13,14 +15,17 @@ use regex::bytes::regex;
 
 use crate::error::{AtPath, Result};
 use crate::files;
+use crate::plan::Graph;
 use crate::process::{Run, Runner};
 use crate::report::{Failure, Side, Step};
-use crate::request::Request;
+use crate::request::{Request, value_of};
 use crate::scratch::Folders;
+use crate::scripts::literal;
+use crate::stand_ins::StandIns;
 use crate::tools::Tools;
 
 pub use cache::{Cache, Compilers};
-pub use errors::same_cause;
+pub use errors::{CmakeError, same_cause};
 pub use file_api::Codemodel;
 
 const OLD_MINIMUM_ERROR: &str = "Compatibility with CMake < 3.5 has been removed";
@@ -30,6 +35,10 @@ const MODULE_FORWARDER: &str = "cmake_policy(SET CMP0146 OLD)
 include(\"${CMAKE_ROOT}/Modules/FindCUDA.cmake\")
 ";
 
+/// Names a script that runs before each `project()`.
+const HOOK: &str = "CMAKE_PROJECT_INCLUDE_BEFORE";
+
+#[derive(Clone)]
 pub struct Cmake<'a> {
     pub side: Side,
     pub folders: Folders,
@@ -38,6 +47,16 @@ pub struct Cmake<'a> {
     pub runner: &'a Runner,
     /// Tells the logs of this configuration from those of the others.
     pub number: usize,
+    /// The scripts whose commands go into the [traces](Self::traces).
+    pub traced: &'a [PathBuf],
+}
+
+/// How a configure went.
+pub struct Configured {
+    pub run: Run,
+    pub crutches: Crutches,
+    /// The words of commands that the second of its two runs changed.
+    pub unsettled: BTreeSet<String>,
 }
 
 /// What an old project may need in order to configure here at all.
@@ -76,54 +95,89 @@ impl Cmake<'_> {
         (!run.succeeded()).then(|| errors::failure(self.side, step, run, &self.folders))
     }
 
-    /// Configures a fresh build folder, taking up such crutches as it needs.
-    ///
-    /// `traced` names the scripts whose commands go into the [traces](Self::traces).
+    /// Configures a fresh build folder twice, since FindCUDA obeys settings made before it only
+    /// from the second run on.
     pub fn configure(
         &self,
         settings: &[String],
-        traced: &[PathBuf],
+        stand_ins: &StandIns,
         may_restore_module: bool,
-    ) -> Result<(Run, Crutches)> {
+    ) -> Result<Configured> {
+        let first = self.configure_once(settings, stand_ins, may_restore_module)?;
+        if !first.run.succeeded() {
+            return Ok(first);
+        }
+        let words = || Graph::read(&self.folders.build).map(|graph| graph.steady_words());
+        let first_words = words()?;
+        let mut command = self.configure_command(settings, first.crutches)?;
+        self.add_hook(&mut command, settings, stand_ins)?;
+        let run = self.run_traced(&mut command, "reconfigure")?;
+        let second_words = if run.succeeded() { words()? } else { first_words.clone() };
+        let changed = first_words.symmetric_difference(&second_words);
+        Ok(Configured {
+            run,
+            unsettled: changed.map(|(_, word)| self.folders.neutral(word)).collect(),
+            ..first
+        })
+    }
+
+    /// Configures a fresh build folder, taking up such crutches as it needs.
+    pub fn configure_once(
+        &self,
+        settings: &[String],
+        stand_ins: &StandIns,
+        may_restore_module: bool,
+    ) -> Result<Configured> {
+        let Folders { site, build } = &self.folders;
         let mut crutches = Crutches::default();
         loop {
-            if self.folders.build.exists() {
-                fs::remove_dir_all(&self.folders.build).at(&self.folders.build)?;
+            if build.exists() {
+                fs::remove_dir_all(build).at(build)?;
             }
-            file_api::ask(&self.folders.build)?;
+            // A run that fails leaves no second trace, and an earlier one must not pass for it.
+            if !self.traced.is_empty() {
+                files::write(&self.trace("reconfigure"), "")?;
+            }
+            file_api::ask(build)?;
             let mut command = self.configure_command(settings, crutches)?;
-            let run = self.run_traced(&mut command, traced, "configure")?;
+            self.add_hook(&mut command, settings, stand_ins)?;
+            detection::recall(&mut command, site);
+            let run = self.run_traced(&mut command, "configure")?;
+            detection::remember(&self.folders)?;
             let old_minimum = run.output.contains(OLD_MINIMUM_ERROR);
             // With no module to load, `find_package(CUDA)` looks for a package file.
-            let no_module = Cache::read(&self.folders.build).get("CUDA_DIR").is_some();
+            let no_module = Cache::read(build).get("CUDA_DIR").is_some();
             let needed = Crutches {
                 policy_minimum: crutches.policy_minimum || old_minimum,
                 find_cuda: crutches.find_cuda || no_module && may_restore_module,
                 driver_stub: crutches.driver_stub
                     || !run.succeeded() && run.output.contains("CUDA_CUDA_LIBRARY"),
             };
-            if needed != crutches {
-                crutches = needed;
-            } else if run.succeeded() {
-                // FindCUDA obeys settings made before it only from the second run on.
-                return Ok((self.reconfigure(settings, traced)?, crutches));
-            } else {
-                return Ok((run, crutches));
+            if needed == crutches {
+                return Ok(Configured { run, crutches, unsettled: BTreeSet::new() });
             }
+            crutches = needed;
         }
     }
 
-    /// Configures the build folder again.
-    pub fn reconfigure(&self, settings: &[String], traced: &[PathBuf]) -> Result<Run> {
-        // The other crutches stay in the cache, but an old FindCUDA looks for the driver anew.
-        let cache = Cache::read(&self.folders.build);
-        let driver = cache.get("CUDA_CUDA_LIBRARY").map(Path::new).and_then(Path::parent);
-        let crutches = Crutches {
-            driver_stub: driver.is_some_and(|folder| folder.ends_with("stubs")),
-            ..Crutches::default()
-        };
-        let mut command = self.configure_command(settings, crutches)?;
-        self.run_traced(&mut command, traced, "reconfigure")
+    /// The hook is the user's where the settings name it, and may be where a preset is used.
+    fn add_hook(
+        &self,
+        command: &mut Command,
+        settings: &[String],
+        stand_ins: &StandIns,
+    ) -> Result<()> {
+        let users = value_of(settings, HOOK);
+        if stand_ins.is_empty() && (users.is_some() || self.request.preset.is_some()) {
+            return Ok(());
+        }
+        let site = &self.folders.site;
+        let users = users.map(|file| format!("include({})\n", literal(&site.redirect(file))));
+        let script = [&users.unwrap_or_default(), detection::SCRIPT, &stand_ins.script()].concat();
+        let hook = site.root.join("hook.cmake");
+        files::write(&hook, script)?;
+        command.arg(format!("-D{HOOK}={}", hook.display()));
+        Ok(())
     }
 
     fn configure_command(&self, settings: &[String], crutches: Crutches) -> Result<Command> {
@@ -171,24 +225,24 @@ impl Cmake<'_> {
         Ok(command)
     }
 
-    fn run_traced(&self, command: &mut Command, traced: &[PathBuf], name: &str) -> Result<Run> {
-        let site = &self.folders.site;
-        if !traced.is_empty() {
-            let folder = Self::traces(&site.root);
-            fs::create_dir_all(&folder).at(&folder)?;
-            let trace = folder.join(format!("{}-{name}.json", self.number));
+    fn run_traced(&self, command: &mut Command, name: &str) -> Result<Run> {
+        if !self.traced.is_empty() {
             command.arg("--trace-format=json-v1");
-            command.arg(format!("--trace-redirect={}", trace.display()));
-            for script in traced {
+            command.arg(format!("--trace-redirect={}", self.trace(name).display()));
+            for script in self.traced {
                 command.arg(format!("--trace-source={}", files::name(script)));
             }
         }
-        self.runner.run(command.current_dir(&site.project), self.log(name))
+        self.runner.run(command.current_dir(&self.folders.site.project), self.log(name))
     }
 
-    /// The folder of a side's traces, each with one JSON object for a command that ran.
-    pub fn traces(site_root: &Path) -> PathBuf {
-        site_root.join("traces")
+    fn trace(&self, name: &str) -> PathBuf {
+        self.folders.site.root.join(format!("{name}.json"))
+    }
+
+    /// Those of the latest configure, each with one JSON object for a command that ran.
+    pub fn traces(&self) -> Vec<PathBuf> {
+        vec![self.trace("configure"), self.trace("reconfigure")]
     }
 
     /// Builds as much as it can, so that the errors do not depend on which came first.

@@ -10,7 +10,6 @@ use crate::files;
 use crate::findings::Findings;
 use crate::meaning::{
     DEBUG_INFO, Format, HostLine, HostSettings, NvccLine, OPTIMIZATION, POSITION_INDEPENDENCE,
-    compiler_identity,
 };
 use crate::plan::{Compile, Line, NvccCompile, Plan};
 use crate::report::{Aspect, Counts, Intended, Place, Side};
@@ -158,6 +157,7 @@ impl Pair<'_> {
         let dialects =
             settings.map(|it| it.dialect.clone().unwrap_or(format!("{family}{default}")));
         self.differ(Aspect::Dialect, dialects.before, dialects.after);
+        self.option_order(&before.program, Sides { before, after });
         self.host_settings(&settings)
     }
 
@@ -173,7 +173,12 @@ impl Pair<'_> {
         self.findings.compare_sets(Aspect::Architecture, self.place, &sets.before, &sets.after);
         self.maps(Aspect::NvccOption, lines.map(|line| line.own_options()).as_ref());
 
-        let mut settings = lines.map(|line| line.host_line().settings());
+        let host_lines = lines.map(|line| line.host_line());
+        self.option_order(
+            before.host_compiler().unwrap_or(&toolkit.host_compiler),
+            host_lines.as_ref(),
+        );
+        let mut settings = host_lines.map(HostLine::settings);
         self.dialects(lines, &settings);
         if old.format.is_device_only() {
             for key in [OPTIMIZATION, DEBUG_INFO, POSITION_INDEPENDENCE] {
@@ -196,18 +201,32 @@ impl Pair<'_> {
     }
 
     fn host_compilers(&mut self, lines: Sides<&NvccLine>) {
-        let plans = self.context.plans;
-        let identity = |side| {
-            let named = lines.get(side).host_compiler().unwrap_or("gcc");
-            plans.get(side).folders.neutral(&compiler_identity(named))
-        };
-        let (before, after) = (identity(Side::Before), identity(Side::After));
-        let was_default =
-            lines.before.host_compiler() == plans.before.compilers.get("C", "COMPILER");
-        if before != after && was_default && lines.after.host_compiler().is_none() {
-            self.findings.intended.insert(Intended::DefaultHostCompiler);
-        } else {
-            self.differ(Aspect::Compiler, before, after);
+        let toolkit = self.context.toolkit;
+        let programs = lines.map(|line| line.host_compiler().unwrap_or(&toolkit.host_compiler));
+        match self.context.other_compiler(programs) {
+            None if lines.before.host_compiler().is_some()
+                && lines.after.host_compiler().is_none() =>
+            {
+                self.findings.intended.insert(Intended::DefaultHostCompiler);
+            }
+            None => {}
+            Some(Sides { before, after }) if toolkit.rejects(programs.before) => {
+                let caveat =
+                    format!("nvcc rejects the before side's {before}, and now has {after}");
+                self.findings.caveats.push(caveat);
+            }
+            Some(Sides { before, after }) => self.differ(Aspect::HostCompiler, before, after),
+        }
+    }
+
+    /// The same options in another order differ if the compiler says that they do.
+    fn option_order(&mut self, program: &str, lines: Sides<&HostLine>) {
+        let Sides { before, after } = lines.map(|line| line.interacting_options());
+        let same_set = before.iter().collect::<BTreeSet<_>>() == after.iter().collect();
+        let effect = |options| self.context.compilers.effect(program, options);
+        if same_set && before != after && effect(&before) != effect(&after) {
+            let [before, after] = [before, after].map(|it| format!("order {}", it.join(" ")));
+            self.differ(Aspect::HostOption, before, after);
         }
     }
 
@@ -294,8 +313,9 @@ impl Pair<'_> {
         self.maps(Aspect::Macro, settings.map(|it| &it.macros));
         self.maps(Aspect::HostOption, settings.map(|it| &it.options));
         let forced = settings.map(|it| {
-            let options = it.forced_includes.iter().map(|file| format!("-include {file}"));
-            options.map(|option| (option.clone(), option)).collect()
+            let options = it.forced_includes.iter().unique().map(|file| format!("-include {file}"));
+            let options = options.format(" ").to_string();
+            (!options.is_empty()).then(|| (String::new(), options)).into_iter().collect()
         });
         self.maps(Aspect::HostOption, forced.as_ref());
         let settings = settings.as_ref();
@@ -305,12 +325,28 @@ impl Pair<'_> {
 
     fn maps(&mut self, aspect: Aspect, maps: Sides<&BTreeMap<String, String>>) {
         let neutral = |side| {
-            let folders = &self.context.plans.get(side).folders;
+            let speller = self.context.spellers.get(side);
             let entries = maps.get(side).iter();
-            entries.map(|(key, value)| (folders.neutral(key), folders.neutral(value))).collect()
+            entries.map(|(key, value)| (speller.text(key), speller.text(value))).collect()
         };
+        if maps.before == maps.after {
+            return;
+        }
         let (before, after) = (neutral(Side::Before), neutral(Side::After));
         self.findings.compare_maps(aspect, self.place, &before, &after);
+    }
+}
+
+impl Context<'_> {
+    /// Describes two host compilers, unless they are one: installed once, or alike in every answer.
+    pub(super) fn other_compiler(&self, programs: Sides<&str>) -> Option<Sides<String>> {
+        let identities = programs.map(|program| self.compilers.identify(program));
+        let describe =
+            |side| self.plans.get(side).folders.neutral(&identities.get(side).description);
+        let described = Sides { before: describe(Side::Before), after: describe(Side::After) };
+        let are_alike = identities.before.answers.is_some()
+            && identities.before.answers == identities.after.answers;
+        (!are_alike && described.before != described.after).then_some(described)
     }
 }
 

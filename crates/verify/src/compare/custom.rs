@@ -1,6 +1,6 @@
-//! Compares the project's own commands.
+//! Compares the project's own commands, with their order and their working folders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -9,37 +9,72 @@ use super::device_files::device_file_copies;
 use super::speller::Speller;
 use crate::files;
 use crate::findings::Findings;
-use crate::plan::{Invocation, Plan};
+use crate::plan::{Invocation, Plan, Rule, THE_LINK};
 use crate::report::{Aspect, Place};
 use crate::request::Sides;
 
-/// Commands of `cmake -E` that only keep the build folder in order or report on it.
-const HOUSEKEEPING: [&str; 10] = [
-    "cmake_depends",
-    "cmake_echo_color",
-    "cmake_progress_report",
-    "cmake_progress_start",
-    "cmake_transform_depfile",
-    "echo",
-    "make_directory",
-    "remove",
-    "rm",
-    "touch",
-];
+/// The text of each rule that runs commands of the project's, by its place in the graph.
+pub(super) type Steps = BTreeMap<usize, String>;
 
-pub(super) fn compare(plans: Sides<&Plan>, findings: &mut Findings) {
-    let commands = plans.map(|plan| custom_commands(plan));
-    findings.compare_sets(
-        Aspect::CustomCommand,
-        &Place::default(),
-        &commands.before,
-        &commands.after,
-    );
+pub(super) fn compare(steps: &Sides<Steps>, findings: &mut Findings) {
+    let texts = steps.map(|steps| steps.values().cloned().collect());
+    findings.compare_sets(Aspect::CustomCommand, &Place::default(), &texts.before, &texts.after);
+}
+
+pub(super) fn steps(speller: &Speller) -> Steps {
+    let plan = speller.plan;
+    let compiles = plan.compiles.iter().filter(|it| it.format().is_device_only());
+    let loose: BTreeSet<_> = compiles.flat_map(|it| device_file_copies(plan, it)).collect();
+    let moves_loose_files = |invocation: &Invocation| {
+        let copies = copies_made(invocation);
+        !copies.is_empty() && copies.iter().all(|(from, _)| loose.contains(from))
+    };
+    let compiling = plan.compiles.iter().map(|it| it.rule);
+    let compiling: BTreeSet<_> =
+        compiling.chain(plan.device_links.iter().map(|it| it.rule)).collect();
+
+    let rules = plan.graph.rules.iter().enumerate().filter_map(|(index, rule)| {
+        // Where nvcc's files go is compared by `device_files`, however they get there.
+        let serves_nvcc = compiling.contains(&index) || rule.commands.iter().any(moves_loose_files);
+        let own = rule.commands.iter().filter(|it| {
+            let prepares = matches!(it.tool_of_cmake(), Some("make_directory" | "echo"));
+            !(is_upkeep(it, rule) || moves_loose_files(it) || prepares && serves_nvcc)
+        });
+        let own = own.collect_vec();
+        own.iter().any(|it| it.words != [THE_LINK]).then(|| (index, text(&own, rule, speller)))
+    });
+    rules.collect()
+}
+
+/// Such as `cd <build>/gen && python make.py > table.h`.
+fn text(commands: &[&Invocation], rule: &Rule, speller: &Speller) -> String {
+    let folders = &speller.plan.folders;
+    let (mut folder, mut follows_command) = (&folders.build, false);
+    let mut words = Vec::new();
+    for command in commands {
+        if follows_command && !command.is_operator() {
+            words.push("&&".to_owned());
+        }
+        follows_command = !command.is_operator();
+        if command.words == [THE_LINK] {
+            words.extend(rule.outputs.first().map(|it| format!("<link of {}>", folders.label(it))));
+            continue;
+        }
+        if command.folder != *folder {
+            folder = &command.folder;
+            words.push(format!("cd {} &&", folders.neutral(&folder.to_string_lossy())));
+        }
+        let spelled = command.words.iter().map(|word| speller.spell(word, folder));
+        let has_blank =
+            |word: &str| word.is_empty() || word.contains(' ') && !word.starts_with('<');
+        words.extend(spelled.map(|word| if has_blank(&word) { format!("'{word}'") } else { word }));
+    }
+    words.join(" ")
 }
 
 /// What `cmake -E copy` or `cp` copies, and to where.
 pub(super) fn copies_made(invocation: &Invocation) -> Vec<(PathBuf, PathBuf)> {
-    let operands = match (tool_of_cmake(invocation), invocation.words.as_slice()) {
+    let operands = match (invocation.tool_of_cmake(), invocation.words.as_slice()) {
         (Some("copy" | "copy_if_different"), [_, _, _, operands @ ..]) => operands,
         (_, [program, operands @ ..]) if program == "cp" => operands,
         _ => return Vec::new(),
@@ -55,31 +90,24 @@ pub(super) fn copies_made(invocation: &Invocation) -> Vec<(PathBuf, PathBuf)> {
     copies.collect()
 }
 
-fn tool_of_cmake(invocation: &Invocation) -> Option<&str> {
-    match invocation.words.as_slice() {
-        [program, mode, tool, ..] if files::name(program.as_ref()) == "cmake" && mode == "-E" => {
-            Some(tool)
+/// What CMake runs around every `ar`, and what `cuda_build_clean_target` runs.
+fn is_upkeep(invocation: &Invocation, rule: &Rule) -> bool {
+    let is_made = |word: &String| rule.outputs.contains(&files::absolute(&invocation.folder, word));
+    let links = || rule.commands.iter().any(|it| it.words == [THE_LINK]);
+    match (invocation.tool_of_cmake(), invocation.words.as_slice()) {
+        (Some("remove"), [_, _, _, all @ ..]) if all.iter().all(|it| it.ends_with(".depend")) => {
+            true
         }
-        _ => None,
+        (Some("rm" | "remove" | "touch"), [.., last]) => is_made(last) && links(),
+        (_, [program, archive]) => program.contains("ranlib") && is_made(archive),
+        _ => false,
     }
 }
 
-pub(super) fn is_housekeeping(invocation: &Invocation) -> bool {
-    let is_clean_script = |word: &String| files::name(word.as_ref()).starts_with("cmake_clean");
-    tool_of_cmake(invocation).is_some_and(|tool| HOUSEKEEPING.contains(&tool))
-        || invocation.words.iter().any(is_clean_script)
-        || invocation.words.first().is_some_and(|program| program.contains("ranlib"))
-}
-
-/// The commands as text, but for those that only copy PTX, cubin and fatbin files.
-fn custom_commands(plan: &Plan) -> BTreeSet<String> {
-    let compiles = plan.compiles.iter().filter(|it| it.format().is_device_only());
-    let loose: BTreeSet<_> = compiles.flat_map(|it| device_file_copies(plan, it)).collect();
-    let copies_loose_files = |invocation: &Invocation| {
-        let copies = copies_made(invocation);
-        !copies.is_empty() && copies.iter().all(|(from, _)| loose.contains(from))
-    };
-    let speller = Speller::new(plan);
-    let own = plan.others.iter().filter(|it| !is_housekeeping(it) && !copies_loose_files(it));
-    own.map(|it| it.words.iter().map(|word| speller.spell(word, &it.folder)).join(" ")).collect()
+impl Plan {
+    /// The names of the targets that only run commands.
+    pub(super) fn custom_targets(&self) -> impl Iterator<Item = &str> {
+        let targets = self.model.targets.iter().filter(|target| target.kind == "UTILITY");
+        targets.map(|target| target.name.as_str()).filter(|name| *name != "CleanCudaDepends")
+    }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::Context;
-use super::custom::{copies_made, is_housekeeping};
+use super::custom::copies_made;
 use super::speller::tidy;
 use crate::files;
 use crate::findings::Findings;
@@ -31,10 +31,7 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
     for compile in old.compiles.iter().filter(is_loose) {
         // A file that the build consumes is only a step on the way, whose name may change.
         let is_a_step = files::name(&compile.output).contains(FIND_CUDA_INFIX)
-            && old
-                .others
-                .iter()
-                .any(|other| !is_housekeeping(other) && names(other, &compile.output))
+            && old.others().any(|other| names(other, &compile.output))
             && !is_loaded_by_name();
         let source = old.folders.label(&compile.source);
         for path in device_file_copies(old, compile) {
@@ -50,7 +47,7 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
 
 /// A compile's output, and every file that the build copies from it.
 pub fn device_file_copies(plan: &Plan, compile: &Compile) -> Vec<PathBuf> {
-    let copies: Vec<_> = plan.others.iter().flat_map(copies_made).collect();
+    let copies: Vec<_> = plan.others().flat_map(copies_made).collect();
     let mut paths = vec![compile.output.clone()];
     while let Some((_, to)) =
         copies.iter().find(|(from, to)| paths.contains(from) && !paths.contains(to))

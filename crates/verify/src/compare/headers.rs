@@ -23,6 +23,8 @@ pub struct Headers {
 pub struct File {
     pub path: PathBuf,
     includes: Vec<Include>,
+    /// Whether it has an `#include` whose name comes from a macro.
+    pub computes_a_name: bool,
     code: OnceCell<String>,
 }
 
@@ -108,6 +110,29 @@ impl Headers {
         holder.is_some_and(|folder| self.system_folders.contains(folder))
     }
 
+    /// Whether two headers read the same, with all that they include from beside them.
+    pub fn are_twins(&self, one: &Path, other: &Path) -> bool {
+        let mut pending = vec![(one.to_owned(), other.to_owned())];
+        let mut seen = HashSet::new();
+        while let Some((one, other)) = pending.pop() {
+            if one == other || !seen.insert(one.clone()) {
+                continue;
+            }
+            if !files::are_equal(&one, &other) {
+                return false;
+            }
+            let (one, other) = (self.file(one), self.file(other));
+            for (one, other) in one.includes.iter().zip(&other.includes) {
+                match (&one.beside, &other.beside) {
+                    (Some(one), Some(other)) => pending.push((one.clone(), other.clone())),
+                    (None, None) => {}
+                    _ => return false,
+                }
+            }
+        }
+        true
+    }
+
     fn file(&self, path: PathBuf) -> Rc<File> {
         let mut known = self.files.borrow_mut();
         let file = known.entry(path).or_insert_with_key(|path| Rc::new(File::read(path)));
@@ -147,7 +172,12 @@ impl File {
                     },
                 }
             });
-        Self { path: path.to_owned(), includes: includes.collect(), code: OnceCell::new() }
+        Self {
+            path: path.to_owned(),
+            includes: includes.collect(),
+            computes_a_name: regex!(r"(?m-u)^[ \t]*#[ \t]*include[ \t]+\w").is_match(&text),
+            code: OnceCell::new(),
+        }
     }
 
     /// The text without comments and string literals.
@@ -157,6 +187,11 @@ impl File {
             let text = files::read_text(&self.path).unwrap_or_default();
             prose.replace_all(&text, " ").into_owned()
         })
+    }
+
+    /// Whether it names a header that is nowhere to be found, as one is before it is generated.
+    pub fn lacks_a_header(&self, search: &Search) -> bool {
+        self.includes.iter().any(|it| it.beside.is_none() && search.find(&it.lookup.name).is_none())
     }
 
     pub fn uses(&self, identifier: &str) -> bool {

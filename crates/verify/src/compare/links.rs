@@ -10,8 +10,8 @@ use regex::regex;
 use super::{Context, LinkPair, archives};
 use crate::files;
 use crate::findings::Findings;
-use crate::meaning::{HostLine, LinkSettings, compiler_identity};
-use crate::plan::Link;
+use crate::meaning::{HostLine, LinkSettings};
+use crate::plan::{Compile, Link};
 use crate::report::{Aspect, Intended, Place, Side};
 use crate::request::Sides;
 
@@ -25,26 +25,51 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
         return;
     };
     let lines = Sides { before, after };
-    let driver = |side| {
-        let identity = compiler_identity(&lines.get(side).program);
-        Some(context.plans.get(side).folders.neutral(&identity))
-    };
-    findings.changed(Aspect::Compiler, place, driver(Side::Before), driver(Side::After));
+    compare_drivers(context, pair, lines, findings);
 
     let read = |side| LinkSettings::read(lines.get(side), context.plans.get(side), context.toolkit);
     let mut settings = Sides { before: read(Side::Before), after: read(Side::After) };
     let runtime_matters = compare_runtimes(context, pair, &settings, findings);
     compare_libraries(context, lines, &settings, place, findings);
-    compare_search_folders(&settings, place, findings);
+    compare_search_folders(context, &settings, place, findings);
     compare_run_paths(context, &settings, runtime_matters, place, findings);
 
     let exports = settings.map(|it| it.options.contains_key("-rdynamic"));
-    if exports.before && !exports.after && !context.looks_up_symbols() {
+    if exports.before && !exports.after && !before.enables_exports() && !context.looks_up_symbols()
+    {
         settings.before.options.remove("-rdynamic");
         findings.intended.insert(Intended::ExecutableExports);
     }
     let Sides { before, after } = &settings;
     findings.compare_maps(Aspect::LinkOption, place, &before.options, &after.options);
+}
+
+/// Where all objects are nvcc's, CMake links with the host compiler that made them.
+fn compare_drivers(
+    context: &Context,
+    pair: &LinkPair,
+    lines: Sides<&HostLine>,
+    findings: &mut Findings,
+) {
+    let Some(drivers) = context.other_compiler(lines.map(|line| line.program.as_str())) else {
+        return;
+    };
+    let plan = context.plans.before;
+    let inputs = &pair.links.before.inputs;
+    let objects = archives(plan, inputs).flat_map(|it| &it.inputs).chain(inputs).collect_vec();
+    let mut compiles = plan.compiles.iter().filter(|it| objects.contains(&&it.output)).peekable();
+    let is_by_driver = |compile: &Compile| {
+        compile.nvcc().is_some_and(|nvcc| {
+            let before = nvcc.line.host_compiler().unwrap_or(&context.toolkit.host_compiler);
+            context.other_compiler(Sides { before, after: &lines.after.program }).is_none()
+                || context.toolkit.rejects(before)
+        })
+    };
+    if compiles.peek().is_some() && compiles.all(is_by_driver) {
+        findings.intended.insert(Intended::HostCompilerLinks);
+    } else {
+        findings.changed(Aspect::Compiler, &pair.place, Some(drivers.before), Some(drivers.after));
+    }
 }
 
 /// The objects of a link that no compile of the build makes.
@@ -135,11 +160,32 @@ fn compare_libraries(
             && !is_companion(library, &RUNTIMES.map(str::to_owned))
             && !COMMANDS.libraries.of_the_cxx_driver.contains(library)
     };
-    let orders = libraries.map(|all| format!("order {}", all.iter().filter(is_ordered).join(", ")));
+    let order = |all: &Vec<String>| format!("order {}", all.iter().filter(is_ordered).join(", "));
+    let first = libraries.map(|all| order(all));
+    let orders = if first.before == first.after {
+        settings.map(|it| order(&it.last_mentions))
+    } else {
+        first
+    };
     findings.changed(Aspect::Library, place, Some(orders.before), Some(orders.after));
+
+    for library in libraries.before.iter().filter(|it| libraries.after.contains(it)) {
+        let modes = settings.map(|it| {
+            let modes = it.modes[library].iter();
+            modes.map(|mode| format!("{mode} before {library}")).collect()
+        });
+        if !is_companion(library, &RUNTIMES.map(str::to_owned)) && library != "cudart_static" {
+            findings.compare_sets(Aspect::LinkOption, place, &modes.before, &modes.after);
+        }
+    }
 }
 
-fn compare_search_folders(settings: &Sides<LinkSettings>, place: &Place, findings: &mut Findings) {
+fn compare_search_folders(
+    context: &Context,
+    settings: &Sides<LinkSettings>,
+    place: &Place,
+    findings: &mut Findings,
+) {
     // Without policy CMP0003, CMake adds the folder of each library that it links by path as
     // soon as one is linked by name. What each name finds is compared with the libraries.
     let is_added_by_cmake = |folder: &String| {
@@ -147,10 +193,18 @@ fn compare_search_folders(settings: &Sides<LinkSettings>, place: &Place, finding
         !settings.before.search_folders.contains(folder)
             && settings.before.libraries.iter().any(holds)
     };
-    let searched = settings.map(|it| {
+    let mut searched = settings.map(|it| {
         let folders = it.search_folders.iter().filter(|folder| !is_added_by_cmake(folder));
-        folders.map(|it| format!("-L{it}")).collect()
+        folders.map(|it| format!("-L{it}")).collect::<BTreeSet<_>>()
     });
+    // A static link would take the older compiler's C++ library from its folder.
+    let is_static = settings.before.options.keys().any(|option| option.starts_with("-static"));
+    for folder in context.plans.after.compilers.library_folders_of_nvcc() {
+        let option = format!("-L{}", folder.display());
+        if !is_static && !searched.before.contains(&option) && searched.after.remove(&option) {
+            findings.intended.insert(Intended::HostCompilerLinks);
+        }
+    }
     findings.compare_sets(Aspect::LinkOption, place, &searched.before, &searched.after);
 }
 
@@ -167,29 +221,39 @@ fn compare_run_paths(
         (runtime_matters || library != "cudart")
             && context.toolkit.library_folders.iter().any(|folder| folder.join(&file).exists())
     });
-    let matters = |side, path: &PathBuf| {
-        let was_there = settings.before.run_paths.contains(path);
-        if !context.toolkit.library_folders.contains(path) {
-            true
-        } else if path.ends_with("stubs") {
-            // Loading a stub in place of the driver breaks a program, so this one may only go.
-            side == Side::After && !was_there
-        } else {
-            loads_from_toolkit && was_there
-        }
-    };
-    let run_paths = |side| -> BTreeSet<String> {
-        let paths = settings.get(side).run_paths.iter().filter(|path| matters(side, path));
-        let folders = &context.plans.get(side).folders;
-        paths
-            .map(|path| format!("-Wl,-rpath,{}", folders.neutral(&path.to_string_lossy())))
-            .collect()
-    };
-    let (before, after) = (run_paths(Side::Before), run_paths(Side::After));
-    findings.compare_sets(Aspect::LinkOption, place, &before, &after);
+    let run_paths =
+        context.run_paths(settings.map(|it| it.run_paths.as_slice()), loads_from_toolkit);
+    let options =
+        run_paths.map(|paths| paths.iter().map(|it| format!("-Wl,-rpath,{it}")).collect_vec());
+    findings.compare_lists(Aspect::LinkOption, place, &options.before, &options.after);
 }
 
 impl Context<'_> {
+    /// Those that have to stay as they are, in order.
+    pub(super) fn run_paths(
+        &self,
+        paths: Sides<&[PathBuf]>,
+        needs_toolkit: bool,
+    ) -> Sides<Vec<String>> {
+        let matters = |side, path: &PathBuf| {
+            let was_there = paths.before.contains(path);
+            if !self.toolkit.library_folders.contains(path) {
+                true
+            } else if path.ends_with("stubs") {
+                // Loading a stub in place of the driver breaks a program, so this one may only go.
+                side == Side::After && !was_there
+            } else {
+                needs_toolkit && was_there
+            }
+        };
+        let of = |side| {
+            let paths = paths.get(side).iter().unique().filter(|path| matters(side, path));
+            let folders = &self.plans.get(side).folders;
+            paths.map(|path| folders.neutral(&path.to_string_lossy())).collect()
+        };
+        Sides { before: of(Side::Before), after: of(Side::After) }
+    }
+
     /// Whether anything could use the symbols that an executable exports.
     fn looks_up_symbols(&self) -> bool {
         *self.symbol_lookups.get_or_init(|| {

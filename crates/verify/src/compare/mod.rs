@@ -1,39 +1,49 @@
-//! Compares the commands of two configured builds.
+//! Compares all that two configures generate.
 
+mod cache_entries;
 mod compiles;
+mod contents;
+mod ctest;
 mod custom;
 mod device_files;
 mod device_links;
 mod headers;
 mod includes;
-mod installs_and_tests;
+mod installs;
 mod links;
+mod order;
 mod package_macros;
-pub mod sources;
+mod packages;
+mod readers;
+pub mod settling;
 mod speller;
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::error::Result;
 use crate::findings::Findings;
 use crate::meaning::LinkSettings;
 use crate::plan::{Line, Link, Plan};
 use crate::process::Runner;
-use crate::report::{Aspect, Counts, Place};
+use crate::report::{Aspect, Counts, Place, Side};
 use crate::request::Sides;
-use crate::tools::Toolkit;
+use crate::tools::{HostCompilers, Toolkit};
 
 pub use device_files::device_file_copies;
 use headers::Headers;
 pub use links::is_companion;
+use speller::Speller;
 
 /// What every part of a comparison needs.
 struct Context<'a> {
     plans: Sides<&'a Plan>,
     toolkit: &'a Toolkit,
+    compilers: &'a HostCompilers,
     runner: &'a Runner,
+    spellers: Sides<Speller<'a>>,
     headers: Headers,
     /// The objects that each side's compiles and device links write.
     made_objects: Sides<HashSet<&'a Path>>,
@@ -46,9 +56,19 @@ struct LinkPair<'a> {
     place: Place,
 }
 
-pub fn commands(
+/// The files of the trees that may differ. All those of the build folders may.
+#[derive(Clone, Copy)]
+pub struct Changed<'a> {
+    /// Relative to the trees.
+    pub edited: &'a BTreeSet<PathBuf>,
+    /// A file that is as new as this was written by a configure.
+    pub since: SystemTime,
+}
+
+pub fn everything(
     plans: Sides<&Plan>,
-    toolkit: &Toolkit,
+    changed: Changed,
+    (toolkit, compilers): (&Toolkit, &HostCompilers),
     runner: &Runner,
     findings: &mut Findings,
 ) -> Result<Counts> {
@@ -56,8 +76,10 @@ pub fn commands(
         headers: Headers::new(plans.before.compilers.include_folders()),
         made_objects: plans.map(|&plan| plan.made_objects().collect()),
         symbol_lookups: OnceCell::new(),
+        spellers: plans.map(|plan| Speller::new(plan)),
         plans,
         toolkit,
+        compilers,
         runner,
     };
     let pairs = pair_links(plans, findings);
@@ -67,9 +89,19 @@ pub fn commands(
         links::compare(&context, pair, findings);
     }
     counts.links = pairs.len();
-    custom::compare(plans, findings);
+    let steps = context.spellers.map(custom::steps);
+    custom::compare(&steps, findings);
+    order::compare(&context, &steps, findings);
     device_files::compare(&context, findings);
-    installs_and_tests::compare(plans, findings);
+    let tests = context.spellers.map(ctest::Tests::read);
+    ctest::compare(&tests, findings);
+    let installs = context.spellers.map(installs::Installs::read);
+    installs::compare(&context, &installs, findings);
+    let readers = [Side::Before, Side::After]
+        .map(|side| readers::Readers::new(&context, side, installs.get(side), tests.get(side)));
+    let [before, after] = readers;
+    contents::compare(&context, changed, &Sides { before, after }, findings);
+    cache_entries::compare(&context, findings);
     Ok(counts)
 }
 

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use regex::{Captures, regex};
+
 use super::device_files::device_file_copies;
 use crate::files;
 use crate::plan::Plan;
@@ -13,7 +15,7 @@ pub(super) fn tidy(word: &str) -> String {
 
 /// Names each of nvcc's outputs by its source.
 pub(super) struct Speller<'a> {
-    plan: &'a Plan,
+    pub plan: &'a Plan,
     outputs: Vec<(PathBuf, String)>,
 }
 
@@ -45,7 +47,23 @@ impl<'a> Speller<'a> {
         if Path::new(&word).is_absolute() {
             self.plan.folders.label(word.as_ref())
         } else {
-            self.plan.folders.neutral(&word)
+            self.text(&word)
         }
     }
+
+    /// Any text, with each path in it spelled in one way. The two modules reach the toolkit's files
+    /// through different links.
+    pub fn text(&self, text: &str) -> String {
+        let outside_path = regex!(r"(^|[^\w./>}-]|-[IL])((?:/+[\w.+-]+){2,})");
+        let text = self.plan.folders.neutral(text);
+        let real = |found: &Captures| match std::fs::canonicalize(&found[2]) {
+            Ok(path) if is_in_a_toolkit(&path) => format!("{}{}", &found[1], path.display()),
+            _ => found[0].to_owned(),
+        };
+        outside_path.replace_all(&text, real).into_owned()
+    }
+}
+
+fn is_in_a_toolkit(path: &Path) -> bool {
+    path.ancestors().any(|folder| folder.join("bin/nvcc").exists())
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cumigrate_rules::commands::COMMANDS;
 use itertools::Itertools;
+use regex::regex;
 
 use super::listed;
 use crate::files;
@@ -15,6 +16,7 @@ pub const OPTIMIZATION: &str = "optimization";
 pub const DEBUG_INFO: &str = "debug information";
 pub const POSITION_INDEPENDENCE: &str = "position independence";
 const FLOATING_POINT: &str = "floating point";
+const SANITIZERS: &str = "sanitizers";
 
 #[derive(Clone, Debug)]
 pub struct HostLine {
@@ -46,6 +48,9 @@ pub struct HostSettings {
     pub options: BTreeMap<String, String>,
 }
 
+/// Of these the order counts, so all of one name make one option.
+const SEARCHED_IN_ORDER: [&str; 3] = ["-idirafter", "-imacros", "-iquote"];
+
 impl HostLine {
     pub fn parse(invocation: &Invocation) -> Self {
         const ATTACH: [&str; 7] = ["-isystem", "-iquote", "-D", "-U", "-I", "-L", "-l"];
@@ -69,6 +74,23 @@ impl HostLine {
 
     pub fn has(&self, flag: &str) -> bool {
         self.words.iter().any(|word| matches!(word, Word::Flag(it) if it == flag))
+    }
+
+    /// Whether a link asks the linker itself to export all symbols, as `ENABLE_EXPORTS` does.
+    pub fn enables_exports(&self) -> bool {
+        self.has("-Wl,--export-dynamic") || self.has("-Wl,-E")
+    }
+
+    /// In order, the options that may set or take back one another under different names.
+    pub fn interacting_options(&self) -> Vec<String> {
+        let options = self.words.iter().filter_map(|word| match word {
+            Word::Valued(name, value) if name == "--param" => Some(format!("{name}={value}")),
+            Word::Flag(flag) if regex!(r"^-([fm]|W[^,]*$|-param=)").is_match(flag) => {
+                Some(flag.clone())
+            }
+            _ => None,
+        });
+        options.filter(|flag| !is_position_independence(flag)).collect()
     }
 
     pub fn output(&self) -> Option<PathBuf> {
@@ -127,6 +149,10 @@ impl HostSettings {
             "-I" => self.include_folders.push(path()),
             "-isystem" => self.system_include_folders.push(path()),
             "-include" => self.forced_includes.push(value.to_owned()),
+            _ if SEARCHED_IN_ORDER.contains(&name) => {
+                let option = self.options.entry(name.to_owned()).or_insert_with(|| name.to_owned());
+                *option = format!("{option} {value}");
+            }
             _ => {
                 let option = format!("{name} {value}");
                 self.options.insert(option.clone(), option);
@@ -142,6 +168,7 @@ impl HostSettings {
         let positive = positive_form(flag);
         let (key, value) = match flag {
             _ if listed(&COMMANDS.host.plumbing, flag) => return,
+            "-pie" | "-no-pie" => ("-pie", Some(flag.to_owned())),
             "-O0" => (OPTIMIZATION, None),
             "-O" => (OPTIMIZATION, Some("-O1".to_owned())),
             _ if flag.starts_with("-O") => (OPTIMIZATION, Some(flag.to_owned())),
@@ -152,8 +179,16 @@ impl HostSettings {
             }
             "-g" | "-g2" => (DEBUG_INFO, Some("-g".to_owned())),
             "-g1" | "-g3" => (DEBUG_INFO, Some(flag.to_owned())),
-            _ if ["-fpic", "-fpie"].contains(&positive.to_lowercase().as_str()) => {
-                (POSITION_INDEPENDENCE, Some(flag.to_owned()))
+            _ if is_position_independence(flag) => (POSITION_INDEPENDENCE, Some(flag.to_owned())),
+            // The compiler does not tell which checks these leave on.
+            _ if positive.starts_with("-fsanitize") => {
+                let earlier = self.options.get(SANITIZERS).map_or("", String::as_str);
+                let mut all = earlier.split_whitespace().filter(|it| *it != flag).collect_vec();
+                all.push(flag);
+                if !all.iter().any(|it| it.starts_with("-fno-")) {
+                    all.sort_unstable();
+                }
+                (SANITIZERS, Some(all.join(" ")))
             }
             _ if listed(&COMMANDS.host.floating_point, &positive) => {
                 let earlier = self.options.get(FLOATING_POINT).map_or("", String::as_str);
@@ -172,6 +207,10 @@ impl HostSettings {
             None => self.options.remove(key),
         };
     }
+}
+
+fn is_position_independence(flag: &str) -> bool {
+    ["-fpic", "-fpie"].contains(&positive_form(flag).to_lowercase().as_str())
 }
 
 /// `-frtti` for `-fno-rtti`.
@@ -227,6 +266,8 @@ mod tests {
             ("-U_FORTIFY_SOURCE", ""),
             ("-fsanitize=address -fsanitize=undefined", "-fsanitize=undefined"),
             ("-ffast-math -fno-finite-math-only", "-fno-finite-math-only -ffast-math"),
+            ("-fsanitize=undefined -fno-sanitize=all", "-fno-sanitize=all -fsanitize=undefined"),
+            ("-iquote a -iquote b", "-iquote b -iquote a"),
             ("-std=c++17", "-std=gnu++17"),
         ] {
             assert_ne!(settings(one), settings(other), "{one} against {other}");

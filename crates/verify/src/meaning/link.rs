@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cumigrate_rules::commands::COMMANDS;
 use itertools::Itertools;
+use regex::regex;
 
 use super::host::Word;
 use super::{HostLine, HostSettings, listed};
@@ -16,9 +17,13 @@ use crate::tools::Toolkit;
 pub struct LinkSettings {
     /// In order of first mention: the system's and the toolkit's by name, all others by path.
     pub libraries: Vec<String>,
+    /// The same in order of last mention, which decides what an archive can serve.
+    pub last_mentions: Vec<String>,
+    /// For each library, such options before it as `--as-needed` that are in force there.
+    pub modes: BTreeMap<String, Vec<String>>,
     /// The `-L` folders that are neither the system's nor the toolkit's.
     pub search_folders: BTreeSet<String>,
-    pub run_paths: BTreeSet<PathBuf>,
+    pub run_paths: Vec<PathBuf>,
     pub options: BTreeMap<String, String>,
 }
 
@@ -31,6 +36,8 @@ struct Reader<'a> {
     searched: Vec<PathBuf>,
     only_static: bool,
     whole_archives: bool,
+    /// Keyed by what they set.
+    modes: BTreeMap<&'static str, String>,
     /// An option for the linker, with the values that have followed it so far.
     pending: Vec<String>,
     settings: LinkSettings,
@@ -57,6 +64,7 @@ impl LinkSettings {
             line,
             only_static: false,
             whole_archives: false,
+            modes: BTreeMap::new(),
             pending: Vec::new(),
         };
         reader.read();
@@ -75,6 +83,11 @@ impl Reader<'_> {
                     flag.split(',').skip(1).for_each(|word| self.linker_word(word));
                 }
                 Word::Valued(name, word) if name == "-Xlinker" => self.linker_word(word),
+                Word::Valued(name, word) if ["-T", "-u", "-z"].contains(&name.as_str()) => {
+                    self.linker_word(name);
+                    self.linker_word(word);
+                }
+                Word::Flag(flag) if flag == "-s" => self.linker_word(flag),
                 Word::Valued(name, library) if name == "-l" => self.library_by_name(library),
                 Word::Flag(flag) if flag == "-pthread" => self.library_by_name("pthread"),
                 Word::Input(path) => {
@@ -97,16 +110,29 @@ impl Reader<'_> {
     }
 
     fn linker_word(&mut self, word: &str) {
-        if word.starts_with('-') {
-            self.finish_linker_option();
+        let Some(name) = word.strip_prefix('-') else {
+            return match self.pending.is_empty() {
+                true => self.library_by_path(&files::absolute(&self.line.folder, word)),
+                false => self.pending.push(word.to_owned()),
+            };
+        };
+        self.finish_linker_option();
+        if let Some(keyword) = name.strip_prefix('z').filter(|it| !it.is_empty()) {
+            return self.pending.extend(["z".to_owned(), keyword.to_owned()]);
         }
-        match word.trim_start_matches('-') {
+        let mut parts = name.trim_start_matches('-').splitn(2, '=');
+        let name = parts.next().unwrap_or_default();
+        match COMMANDS.linker.aliases.get(name).map_or(name, String::as_str) {
             "Bstatic" => self.only_static = true,
             "Bdynamic" => self.only_static = false,
             "whole-archive" => self.whole_archives = true,
             "no-whole-archive" => self.whole_archives = false,
-            _ if word.starts_with('-') => self.pending.extend(word.splitn(2, '=').map_into()),
-            _ => self.pending.push(word.to_owned()),
+            mode @ ("as-needed" | "no-as-needed") => {
+                self.modes.insert("as-needed", format!("-Wl,--{mode}"));
+            }
+            "start-group" => drop(self.modes.insert("group", "-Wl,--start-group".to_owned())),
+            "end-group" => drop(self.modes.remove("group")),
+            name => self.pending.extend(name.split(' ').chain(parts).map_into()),
         }
     }
 
@@ -115,18 +141,22 @@ impl Reader<'_> {
         let Some((name, values)) = words.split_first() else {
             return;
         };
-        match name.trim_start_matches('-') {
-            "rpath" => {
+        let dashes = if name.len() == 1 { "-" } else { "--" };
+        let option = format!("-Wl,{dashes}{}", words.join(","));
+        let (subject, option) = match (name.as_str(), values) {
+            ("rpath", _) => {
                 // CMake pads the list with colons, to make room for the installed paths.
                 let paths = values.iter().flat_map(|it| it.split(':')).filter(|it| !it.is_empty());
-                self.settings.run_paths.extend(paths.map(|it| files::real(Path::new(it))));
+                return self.settings.run_paths.extend(paths.map(run_path));
             }
-            "rpath-link" | "dependency-file" => {}
-            _ => {
-                let option = format!("-Wl,{}", words.join(","));
-                self.settings.options.insert(option.clone(), option);
-            }
-        }
+            ("rpath-link" | "dependency-file", _) => return,
+            ("export-dynamic", []) => ("-rdynamic".to_owned(), "-rdynamic".to_owned()),
+            ("z", [keyword]) => (format!("-z {}", subject(keyword)), option),
+            (_, []) => (subject(name), option),
+            _ if listed(&COMMANDS.linker.last_value_wins, name) => (name.clone(), option),
+            _ => (option.clone(), option),
+        };
+        self.settings.options.insert(subject, option);
     }
 
     fn library_by_name(&mut self, name: &str) {
@@ -163,10 +193,25 @@ impl Reader<'_> {
         if self.whole_archives {
             library += " (whole archive)";
         }
+        self.settings.last_mentions.retain(|earlier| *earlier != library);
+        self.settings.last_mentions.push(library.clone());
         if !self.settings.libraries.contains(&library) {
+            self.settings.modes.insert(library.clone(), self.modes.values().cloned().collect());
             self.settings.libraries.push(library);
         }
     }
+}
+
+/// One that starts at `$ORIGIN` leads nowhere on this machine, and stays as it is.
+pub fn run_path(text: &str) -> PathBuf {
+    let path = Path::new(text);
+    if path.is_absolute() { files::real(path) } else { path.to_owned() }
+}
+
+/// What an option or a keyword of `-z` sets: `relro` for `norelro`, and `now` for `lazy`.
+fn subject(name: &str) -> String {
+    let name = COMMANDS.linker.opposites.get(name).map_or(name, String::as_str);
+    regex!(r"^no-?(..)|=.*|^(O)\d$").replace_all(name, "$1$2").into_owned()
 }
 
 fn reaches_link(flag: &str) -> bool {

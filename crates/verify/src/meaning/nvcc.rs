@@ -224,8 +224,9 @@ impl NvccLine {
                 }
                 _ if is_read_elsewhere(name) || listed(&table.plumbing, name) => {}
                 _ if takes == Some(Takes::List) => {
-                    for item in sub_options(value) {
-                        put(&format!("{name}={}", subject(&item)), format!("{name}={item}"));
+                    // An option may have its value in the next list.
+                    for (subject, item) in sub_options(name, &self.values(name).collect_vec()) {
+                        put(&format!("{name}={subject}"), format!("{name}={item}"));
                     }
                 }
                 _ if value.is_empty() => {
@@ -277,19 +278,29 @@ fn split_list(list: &str) -> Vec<String> {
     items
 }
 
-/// The options in a value of `-Xptxas` and its kin.
-fn sub_options(list: &str) -> Vec<String> {
-    let pasted = split_list(list).join(" ");
-    shlex::split(&pasted).unwrap_or_else(|| vec![pasted])
-}
-
-/// What an option of ptxas sets, where a later one replaces an earlier.
-fn subject(option: &str) -> &str {
-    match option.split_once('=') {
-        _ if option.starts_with("-O") => "-O",
-        Some((name @ ("-dlcm" | "-dscm" | "-maxrregcount" | "--maxrregcount"), _)) => name,
-        _ => option,
+/// The options in the values of `-Xptxas` or its kin, each after what it sets.
+fn sub_options(name: &str, lists: &[&str]) -> Vec<(String, String)> {
+    let table = &COMMANDS.nvcc;
+    let pasted = lists.iter().flat_map(|list| split_list(list)).join(" ");
+    let mut words = shlex::split(&pasted).unwrap_or_else(|| vec![pasted]).into_iter();
+    if !["--ptxas-options", "--nvlink-options"].contains(&name) {
+        return words.map(|word| (word.clone(), word)).collect();
     }
+    let mut options = Vec::new();
+    while let Some(word) = words.next() {
+        let (written, value) = match word.split_once('=') {
+            Some((written, value)) => (written, Some(value.to_owned())),
+            None if word.len() > 2 && word.starts_with("-O") => ("-O", Some(word[2..].to_owned())),
+            None => (word.as_str(), None),
+        };
+        let long = table.ptxas_names.get(written).cloned();
+        let long = long.unwrap_or_else(|| format!("--{}", written.trim_start_matches('-')));
+        let takes_a_value = listed(&table.ptxas_takes_a_value, &long);
+        let value = value.or_else(|| takes_a_value.then(|| words.next())?);
+        let option = [long.clone()].into_iter().chain(value).join("=");
+        options.push((if takes_a_value { long } else { option.clone() }, option));
+    }
+    options
 }
 
 #[cfg(test)]
@@ -313,6 +324,10 @@ mod tests {
             ("--expt-extended-lambda", "--extended-lambda"),
             ("-Xptxas -v,-O1 -Xptxas=-O2", "-Xptxas '-O2 -v'"),
             (r#"-Xcompiler ',"-Wall","-Wa,-x"'"#, r"-Xcompiler '-Wall -Wa\,-x'"),
+            (
+                "-Xptxas -v,-dlcm=cg,-O2",
+                "-Xptxas --def-load-cache -Xptxas cg,--verbose,--opt-level=2",
+            ),
             ("-Xcompiler=-Wall,-fopenmp", "-Wall -fopenmp"),
             ("-O3 -Xcompiler -O1,-g,-DA", "-g -DA=1 -Xcompiler=-O3"),
             ("-DA,B=2", "-DA -DB=2"),

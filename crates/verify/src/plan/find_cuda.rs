@@ -7,6 +7,7 @@ use super::Invocation;
 use crate::cmake::Cmake;
 use crate::error::{Error, Result};
 use crate::files;
+use crate::process::Run;
 use crate::scripts::literal;
 
 const RECORDER: &str = include_str!("record_nvcc.cmake");
@@ -28,9 +29,13 @@ pub fn runs_script(invocation: &Invocation) -> bool {
     has("-P") && has("generated_file:STRING=")
 }
 
-pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
+/// Gives the run instead if a script fails, as it then would in a build.
+pub fn record(
+    cmake: &Cmake,
+    scripts: &[Invocation],
+) -> Result<std::result::Result<Vec<Recorded>, Run>> {
     if scripts.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Ok(Vec::new()));
     }
     let has_no_type =
         |script: &Invocation| script.words.iter().any(|word| word == "build_configuration:STRING=");
@@ -49,10 +54,7 @@ pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
     command.current_dir(path.with_file_name("")).arg("-P").arg(&path);
     let run = cmake.runner.run(&mut command, cmake.log("record"))?;
     if !run.succeeded() {
-        return Err(Error::Tool {
-            tool: "FindCUDA's build scripts".to_owned(),
-            message: run.output,
-        });
+        return Ok(Err(run));
     }
 
     let recording = files::read_text(&recording)?;
@@ -70,7 +72,7 @@ pub fn record(cmake: &Cmake, scripts: &[Invocation]) -> Result<Vec<Recorded>> {
         let without_debug = has_no_type(script).then(|| next(script)).flatten();
         Ok(Recorded { invocation, without_debug })
     });
-    recorded.collect()
+    recorded.try_collect().map(Ok)
 }
 
 /// The first command that writes a file and is neither CMake's nor the scan for dependencies.

@@ -1,7 +1,10 @@
 //! Every command that a configured build would run, sorted by what it does.
 
 mod find_cuda;
-mod generators;
+mod graph;
+mod makefiles;
+mod ninja;
+mod shell;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,19 +15,27 @@ use crate::cmake::{Cache, Cmake, Codemodel, Compilers};
 use crate::error::Result;
 use crate::files;
 use crate::meaning::{Format, HostLine, Mode, NvccLine};
+use crate::process::Run;
 use crate::scratch::Folders;
 use crate::tools::{MAKEFILES, NINJA, unsupported_generator};
+
+pub use graph::{Graph, Rule};
+
+/// Stands where a rule links, among the commands that the project runs before and after that.
+pub const THE_LINK: &str = "<link>";
 
 /// One side of one configuration, configured.
 pub struct Plan {
     pub folders: Folders,
     pub generator: String,
     pub model: Codemodel,
+    pub cache: Cache,
     pub compilers: Compilers,
     pub compiles: Vec<Compile>,
     pub device_links: Vec<DeviceLink>,
     pub links: Vec<Link>,
-    pub others: Vec<Invocation>,
+    /// Its rules keep only the commands that are none of the three kinds above.
+    pub graph: Graph,
 }
 
 /// A program and its arguments, and the folder that it runs in.
@@ -34,7 +45,19 @@ pub struct Invocation {
     pub words: Vec<String>,
 }
 
+impl Invocation {
+    /// `copy` for `cmake -E copy`.
+    pub fn tool_of_cmake(&self) -> Option<&str> {
+        match self.words.as_slice() {
+            [program, mode, tool, ..] if program.ends_with("cmake") && mode == "-E" => Some(tool),
+            _ => None,
+        }
+    }
+}
+
 pub struct Compile {
+    /// Its place among the rules of the graph.
+    pub rule: usize,
     pub source: PathBuf,
     pub output: PathBuf,
     pub line: Line,
@@ -55,12 +78,14 @@ pub struct NvccCompile {
 }
 
 pub struct DeviceLink {
+    pub rule: usize,
     pub output: PathBuf,
     pub line: NvccLine,
 }
 
 /// Makes an executable or a library.
 pub struct Link {
+    pub rule: usize,
     pub output: PathBuf,
     pub inputs: Vec<PathBuf>,
     /// `None` for a static library.
@@ -80,40 +105,67 @@ impl Compile {
     }
 }
 
+impl Graph {
+    pub fn read(build: &Path) -> Result<Self> {
+        match Cache::read(build).get("CMAKE_GENERATOR").unwrap_or_default() {
+            NINJA => ninja::read(build),
+            MAKEFILES => makefiles::read(build),
+            other => Err(unsupported_generator(other)),
+        }
+    }
+}
+
 impl Plan {
-    pub fn read(cmake: &Cmake) -> Result<Self> {
+    /// Gives the run of the tool that cannot read what was generated, if there is one.
+    pub fn read(cmake: &Cmake) -> Result<std::result::Result<Self, Run>> {
         let build = &cmake.folders.build;
         let cache = Cache::read(build);
-        let generator = cache.get("CMAKE_GENERATOR").unwrap_or_default();
-        let invocations = match generator {
-            NINJA => generators::ninja(cmake, cache.get("CMAKE_MAKE_PROGRAM"))?,
-            MAKEFILES => generators::makefiles(build)?,
-            other => return Err(unsupported_generator(other)),
-        };
+        let generator = cache.get("CMAKE_GENERATOR").unwrap_or_default().to_owned();
+        if generator == NINJA {
+            let mut ninja =
+                cmake.runner.command(cache.get("CMAKE_MAKE_PROGRAM").unwrap_or("ninja"));
+            let run = cmake
+                .runner
+                .run(ninja.current_dir(build).args(["-t", "targets"]), cmake.log("read"))?;
+            if !run.succeeded() {
+                return Ok(Err(run));
+            }
+        }
         let mut plan = Self {
             folders: cmake.folders.clone(),
-            generator: generator.to_owned(),
+            generator,
             model: Codemodel::read(&cmake.folders)?,
+            cache,
             compilers: Compilers::read(build),
             compiles: Vec::new(),
             device_links: Vec::new(),
             links: Vec::new(),
-            others: Vec::new(),
+            graph: Graph::read(build)?,
         };
-        let (scripts, direct): (Vec<_>, Vec<_>) =
-            invocations.into_iter().partition(find_cuda::runs_script);
-        for recorded in find_cuda::record(cmake, &scripts)? {
-            let without_debug = recorded.without_debug.as_ref().map(NvccLine::parse);
-            plan.add_nvcc(recorded.invocation, without_debug.as_ref());
+        let mut scripts = Vec::new();
+        for rule in 0..plan.graph.rules.len() {
+            for invocation in std::mem::take(&mut plan.graph.rules[rule].commands) {
+                if find_cuda::runs_script(&invocation) {
+                    scripts.push((rule, invocation));
+                } else {
+                    plan.add(rule, invocation);
+                }
+            }
         }
-        for invocation in direct {
-            plan.add(invocation);
+        let (rules, scripts): (Vec<_>, Vec<_>) = scripts.into_iter().unzip();
+        let recorded = match find_cuda::record(cmake, &scripts)? {
+            Ok(recorded) => recorded,
+            Err(run) => return Ok(Err(run)),
+        };
+        for (rule, recorded) in rules.into_iter().zip(recorded) {
+            let without_debug = recorded.without_debug.as_ref().map(NvccLine::parse);
+            plan.add_nvcc(rule, recorded.invocation, without_debug.as_ref());
         }
         plan.join_stages();
-        Ok(plan)
+        Ok(Ok(plan))
     }
 
-    fn add(&mut self, mut invocation: Invocation) {
+    fn add(&mut self, rule: usize, mut invocation: Invocation) {
         let host_compiler =
             regex!(r"(^|-)(g?cc|[cg]\+\+|clang(\+\+)?|mpi(cc|cxx|c\+\+))(-[\d.]+)?$");
         let archiver = regex!(r"(^|-)ar(-[\d.]+)?$");
@@ -133,19 +185,29 @@ impl Plan {
                 if name(program) == "nvcc"
                     || self.compilers.get("CUDA", "COMPILER") == Some(program)
                 {
-                    self.add_nvcc(invocation, None);
+                    self.add_nvcc(rule, invocation, None);
                 } else {
-                    self.add_host(invocation);
+                    self.add_host(rule, invocation);
                 }
             }
             _ if invocation.words.first().is_some_and(|it| archiver.is_match(&name(it))) => {
-                self.add_archive(invocation);
+                self.add_archive(rule, invocation);
             }
-            _ => self.others.push(invocation),
+            _ => self.keep(rule, invocation),
         }
     }
 
-    fn add_nvcc(&mut self, invocation: Invocation, without_debug: Option<&NvccLine>) {
+    fn keep(&mut self, rule: usize, invocation: Invocation) {
+        self.graph.rules[rule].commands.push(invocation);
+    }
+
+    fn add_link(&mut self, link: Link) {
+        let folder = self.folders.build.clone();
+        self.keep(link.rule, Invocation { folder, words: vec![THE_LINK.to_owned()] });
+        self.links.push(link);
+    }
+
+    fn add_nvcc(&mut self, rule: usize, invocation: Invocation, without_debug: Option<&NvccLine>) {
         let line = NvccLine::parse(&invocation);
         match (line.mode(), line.output()) {
             (Mode::Compile(format), output) if !line.inputs.is_empty() => {
@@ -153,6 +215,7 @@ impl Plan {
                     let default = line.folder.join(files::name(source));
                     let default = default.with_extension(format.extension());
                     self.compiles.push(Compile {
+                        rule,
                         source: source.clone(),
                         output: output.clone().unwrap_or(default),
                         line: Line::Nvcc(Box::new(NvccCompile {
@@ -164,41 +227,44 @@ impl Plan {
                     });
                 }
             }
-            (Mode::DeviceLink, Some(output)) => self.device_links.push(DeviceLink { output, line }),
+            (Mode::DeviceLink, Some(output)) => {
+                self.device_links.push(DeviceLink { rule, output, line });
+            }
             (Mode::Dependencies, _) => {}
-            _ => self.others.push(invocation),
+            _ => self.keep(rule, invocation),
         }
     }
 
-    fn add_host(&mut self, invocation: Invocation) {
+    fn add_host(&mut self, rule: usize, invocation: Invocation) {
         let line = HostLine::parse(&invocation);
         let inputs = line.inputs();
         match (line.output(), inputs.as_slice()) {
-            _ if line.has("-E") || line.has("-S") => self.others.push(invocation),
+            _ if line.has("-E") || line.has("-S") => self.keep(rule, invocation),
             (Some(output), [source]) if line.has("-c") => self.compiles.push(Compile {
+                rule,
                 source: source.clone(),
                 output,
                 line: Line::Host(line),
             }),
             (Some(output), _) if !line.has("-c") => {
-                self.links.push(Link { output, inputs, line: Some(line) });
+                self.add_link(Link { rule, output, inputs, line: Some(line) });
             }
-            _ => self.others.push(invocation),
+            _ => self.keep(rule, invocation),
         }
     }
 
     /// A long list of objects takes several calls of `ar`.
-    fn add_archive(&mut self, invocation: Invocation) {
+    fn add_archive(&mut self, rule: usize, invocation: Invocation) {
         let path = |word| files::absolute(&invocation.folder, word);
         let (output, inputs) = match invocation.words.as_slice() {
             [_, operation, output, inputs @ ..] if operation.contains(['q', 'r']) => {
                 (path(output), inputs.iter().map(path).collect())
             }
-            _ => return self.others.push(invocation),
+            _ => return self.keep(rule, invocation),
         };
         match self.links.iter_mut().find(|link| link.output == output) {
             Some(archive) => archive.inputs.extend(inputs),
-            None => self.links.push(Link { output, inputs, line: None }),
+            None => self.add_link(Link { rule, output, inputs, line: None }),
         }
     }
 
@@ -220,6 +286,7 @@ impl Plan {
                     second_stage: Some(host.clone()),
                 }));
                 second.source.clone_from(&first.source);
+                second.rule = first.rule;
                 joined = true;
             }
             if !joined {
@@ -227,6 +294,16 @@ impl Plan {
             }
         }
         self.compiles = rest;
+    }
+
+    /// The commands that neither compile nor link.
+    pub fn others(&self) -> impl Iterator<Item = &Invocation> {
+        self.graph.rules.iter().flat_map(|rule| &rule.commands)
+    }
+
+    /// Whether the build itself will make this folder.
+    pub fn makes_something_in(&self, folder: &Path) -> bool {
+        self.graph.rules.iter().flat_map(|rule| &rule.outputs).any(|file| file.starts_with(folder))
     }
 
     pub fn is_ninja(&self) -> bool {

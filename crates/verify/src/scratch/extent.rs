@@ -1,11 +1,10 @@
 //! How much of a large tree one project's build needs, and what those files hold.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use digest_io::IoWrapper;
 use path_clean::PathClean;
 use regex::bytes::regex;
 use sha2::{Digest, Sha256};
@@ -85,7 +84,7 @@ fn read(entry: &DirEntry, root: &Path, pointed_to: &mut Vec<PathBuf>) -> io::Res
         digest.update(text.as_os_str().as_encoded_bytes());
         let target = symlinks::target(path, &text, root);
         if !target.starts_with(root) && target.is_file() {
-            digest.update(digest_of(&target)?);
+            digest.update(files::digest(&target)?);
         }
         pointed_to.push(target);
     } else if kind.is_file() && files::is_code(path) {
@@ -96,14 +95,7 @@ fn read(entry: &DirEntry, root: &Path, pointed_to: &mut Vec<PathBuf>) -> io::Res
         }
         digest.update(code);
     } else if kind.is_file() {
-        digest.update(digest_of(path)?);
+        digest.update(files::digest(path)?);
     }
     Ok(digest.finalize().into())
-}
-
-/// Data files can be larger than memory.
-fn digest_of(file: &Path) -> io::Result<[u8; 32]> {
-    let mut digest = IoWrapper(Sha256::new());
-    io::copy(&mut File::open(file)?, &mut digest)?;
-    Ok(digest.0.finalize().into())
 }

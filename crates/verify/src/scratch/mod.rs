@@ -139,12 +139,6 @@ impl Site {
         });
         redirected.collect::<Vec<_>>().join(";")
     }
-
-    /// The path on the other side that answers to this one.
-    pub fn counterpart(&self, path: &Path, other: &Self) -> PathBuf {
-        path.strip_prefix(&self.root)
-            .map_or_else(|_| path.to_owned(), |inside| other.root.join(inside))
-    }
 }
 
 /// One build folder of one side.
@@ -155,6 +149,13 @@ pub struct Folders {
 }
 
 impl Folders {
+    /// The path on the other side that answers to this one.
+    pub fn counterpart(&self, path: &Path, other: &Self) -> PathBuf {
+        let places = [(&self.build, &other.build), (&self.site.root, &other.site.root)];
+        let moved = places.iter().find_map(|(own, to)| Some(to.join(path.strip_prefix(own).ok()?)));
+        moved.map_or_else(|| path.to_owned(), |path| path.clean())
+    }
+
     /// The text with this side's paths spelled as they are for the other side too.
     pub fn neutral(&self, text: &str) -> String {
         let folders = [

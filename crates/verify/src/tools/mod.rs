@@ -1,6 +1,8 @@
 //! Finds CMake and the CUDA toolkit, and sets up the environment that both sides get.
 
+mod compilers;
 mod conda;
+mod hiding;
 mod launcher;
 mod machine;
 mod toolkit;
@@ -15,8 +17,10 @@ use crate::error::{AtPath, Error, Result};
 use crate::files;
 use crate::process::{Runner, output_of};
 use crate::report::Versions;
-use crate::request::{Level, Request, value_of};
+use crate::request::{Extras, Level, Request, value_of};
 
+pub use compilers::HostCompilers;
+pub use hiding::{Hidden, names_toolkit};
 pub use machine::describe_machine;
 pub use toolkit::Toolkit;
 
@@ -35,6 +39,7 @@ pub struct Tools {
     /// ccache, or the launcher that the user chose for host compilers.
     pub launcher: Option<PathBuf>,
     pub toolkit: Toolkit,
+    pub compilers: HostCompilers,
     /// `None` leaves the choice to a preset.
     pub generator: Option<String>,
     pub versions: Versions,
@@ -48,11 +53,16 @@ pub struct Tools {
 }
 
 impl Tools {
-    pub fn find(request: &Request, scratch: &Path, mut runner: Runner) -> Result<Self> {
+    pub fn find(
+        request: &Request,
+        extras: &Extras,
+        scratch: &Path,
+        mut runner: Runner,
+    ) -> Result<Self> {
         let missing = |what: &str, how: &str| Error::MissingTool(format!("{what}; {how}"));
         let cmake =
             which::which("cmake").map_err(|_| missing("cmake is not on PATH", GET_CMAKE))?;
-        let cmake_version = cmake_version(&cmake, request, &runner)?;
+        let cmake_version = cmake_version(&cmake, request, extras, &runner)?;
         let generator = generator(request)?;
         let mut caveats = isolate(&mut runner, scratch)?;
 
@@ -88,7 +98,7 @@ impl Tools {
             let how = format!("pass --verify=configure, or {GET_TOOLKIT}");
             return Err(missing("cuobjdump is neither beside nvcc nor on PATH", &how));
         }
-        let toolkit = Toolkit::probe(&nvcc, &runner)?;
+        let toolkit = Toolkit::probe(&nvcc, None, &runner)?;
         Ok(Self {
             ctest: files::real(&cmake).with_file_name("ctest"),
             cuobjdump: cuobjdump.unwrap_or_default(),
@@ -96,6 +106,7 @@ impl Tools {
             versions: Versions { cmake: cmake_version, nvcc: toolkit.version()? },
             cmake,
             toolkit,
+            compilers: HostCompilers::new(runner.clone()),
             generator,
             runner,
             without_nvcc_on_path,
@@ -105,7 +116,12 @@ impl Tools {
     }
 }
 
-fn cmake_version(cmake: &Path, request: &Request, runner: &Runner) -> Result<String> {
+fn cmake_version(
+    cmake: &Path,
+    request: &Request,
+    extras: &Extras,
+    runner: &Runner,
+) -> Result<String> {
     let output = output_of(runner.command(cmake).arg("--version"))?;
     let version = output.split_whitespace().nth(2).unwrap_or_default();
     let numbers: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
@@ -115,6 +131,11 @@ fn cmake_version(cmake: &Path, request: &Request, runner: &Runner) -> Result<Str
     if request.preset.is_some() && numbers < vec![3, 19] {
         return Err(Error::MissingTool(format!(
             "CMake {version} has no presets; install 3.19 or newer"
+        )));
+    }
+    if extras.stand_ins && numbers < vec![3, 24] {
+        return Err(Error::MissingTool(format!(
+            "CMake {version} cannot take stand-ins for packages; install 3.24 or newer"
         )));
     }
     Ok(version.to_owned())

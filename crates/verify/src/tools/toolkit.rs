@@ -15,6 +15,8 @@ pub struct Toolkit {
     /// The folders that nvcc searches by itself, without symbolic links.
     pub include_folders: Vec<PathBuf>,
     pub library_folders: Vec<PathBuf>,
+    /// What it runs where no option names a host compiler.
+    pub host_compiler: String,
     runner: Runner,
     defaults: Mutex<HashMap<Vec<String>, Defaults>>,
 }
@@ -29,8 +31,12 @@ pub struct Defaults {
 }
 
 impl Toolkit {
-    pub fn probe(nvcc: &Path, runner: &Runner) -> Result<Self> {
-        let steps = dry_run(nvcc, &[], runner)?;
+    /// The folders are those for the machine that `cross_compiler` builds for, if nvcc takes it.
+    pub fn probe(nvcc: &Path, cross_compiler: Option<&str>, runner: &Runner) -> Result<Self> {
+        let plain = dry_run(nvcc, &[], runner)?;
+        let cross = cross_compiler.map(|it| dry_run(nvcc, &[format!("-ccbin={it}")], runner));
+        let cross = cross.transpose()?.filter(|steps| steps.contains("#$ LIBRARIES="));
+        let steps = cross.as_ref().unwrap_or(&plain);
         let folders = |variable: &str, option: &str| -> Vec<PathBuf> {
             let prefix = format!("#$ {variable}=");
             let values = steps.lines().filter_map(|line| line.strip_prefix(&prefix));
@@ -46,6 +52,7 @@ impl Toolkit {
             include_folders: [folders("INCLUDES", "-I"), folders("SYSTEM_INCLUDES", "-isystem")]
                 .concat(),
             library_folders: folders("LIBRARIES", "-L"),
+            host_compiler: host_compiler(&plain).unwrap_or_else(|| "gcc".to_owned()),
             runner: runner.clone(),
             defaults: Mutex::default(),
         })
@@ -74,6 +81,15 @@ impl Toolkit {
         is_nvidias && self.library_folders.iter().any(|it| has(it, "so") || has(it, "a"))
     }
 
+    /// Whether this release of nvcc turns the compiler down for its version.
+    pub fn rejects(&self, host_compiler: &str) -> bool {
+        let mut command = self.runner.command(&self.nvcc);
+        command.args(["-ccbin", host_compiler, "-E", "-x", "cu", "/dev/null"]);
+        command.output().is_ok_and(|output| {
+            regex!(r"unsupported \w+ version").is_match(&String::from_utf8_lossy(&output.stderr))
+        })
+    }
+
     /// Empty where nvcc rejects the options; the build then shows why.
     pub fn defaults(&self, options: &[String]) -> Defaults {
         let dialect_pattern = regex!(r"cudafe\+\+.* --(c\+\+\d+)");
@@ -96,6 +112,14 @@ impl Toolkit {
         });
         defaults.clone()
     }
+}
+
+/// A distribution's nvcc puts a folder with an older `gcc` on its own `PATH`.
+fn host_compiler(dry_run: &str) -> Option<String> {
+    let steps = || dry_run.lines().filter_map(|line| line.strip_prefix("#$ "));
+    let program = shlex::split(steps().find(|step| step.contains(" -E "))?)?.into_iter().next()?;
+    let path = steps().rev().find_map(|step| step.strip_prefix("PATH="));
+    Some(which::which_in(&program, path, ".").map_or(program, |it| it.display().to_string()))
 }
 
 fn dry_run(nvcc: &Path, options: &[String], runner: &Runner) -> Result<String> {

@@ -22,7 +22,16 @@ pub struct Evidence {
     intended: Vec<String>,
     notes: Vec<String>,
     unreached: Vec<Lines>,
+    edited_lines: Option<Coverage>,
+    #[serde(default)]
+    stand_ins: Vec<String>,
     logs: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Coverage {
+    ran: usize,
+    total: usize,
 }
 
 #[derive(Deserialize)]
@@ -45,6 +54,7 @@ struct Failure {
     side: String,
     step: String,
     errors: Vec<String>,
+    cure: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -54,6 +64,7 @@ struct Difference {
     after: Option<String>,
     places: Vec<BTreeMap<String, Option<String>>>,
     origins: Vec<Lines>,
+    cure: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -72,8 +83,9 @@ impl Evidence {
     pub fn blockers(&self) -> Vec<(String, Option<String>)> {
         match self.verdict.as_str() {
             "differs" => {
-                let aspects = self.differences.iter().map(|difference| &difference.aspect);
-                aspects.map(|aspect| (format!("the builds differ: {aspect}"), None)).collect()
+                let each = self.differences.iter();
+                each.map(|it| (format!("the builds differ: {}", it.aspect), it.cure.clone()))
+                    .collect()
             }
             "broken" => vec![("the migrated project fails where the old does not".into(), None)],
             _ => (self.obstacle.iter())
@@ -94,6 +106,7 @@ impl Evidence {
                 @if let Some(it) = &self.tools { ", with nvcc " (it.nvcc) " and CMake " (it.cmake) }
                 @if let Some(obstacle) = &self.obstacle { ": " (prose(obstacle)) }
                 "."
+                @if let Some(it) = &self.edited_lines { " " (it.ran) " of " (it.total) " edited lines ran." }
             }
             @if !self.configurations.is_empty() { (self.configurations()) }
             ul.list {
@@ -104,8 +117,10 @@ impl Evidence {
                         span.severity.warning { "failure" }
                         " the " (it.side) " side, in its " (it.step) " step"
                         pre.text { (it.errors.iter().take(MOST_ITEMS).join("\n")) }
+                        @if let Some(cure) = &it.cure { div.quiet { (cure) } }
                     }
                 }
+                @for it in &self.stand_ins { li { span.severity.note { "stand-in" } " for " (it) } }
                 @for it in &self.intended { li { span.severity.note { "intended" } " " (prose(it)) } }
                 @for it in &self.notes { li { span.severity.note { "note" } " " (prose(it)) } }
                 @if !self.unreached.is_empty() {
@@ -153,6 +168,7 @@ impl Difference {
                 }
                 @if !places.is_empty() { div.quiet { "in " (places) } }
                 div.quiet { (locations(&self.origins)) }
+                @if let Some(cure) = &self.cure { div.quiet { (cure) } }
             }
         }
     }

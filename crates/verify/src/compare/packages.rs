@@ -1,0 +1,260 @@
+//! Compares the CMake scripts that a build hands to its users: exports and package files.
+//!
+//! They may name the toolkit's parts as `CUDA::` targets where they had paths, if the package then
+//! finds those targets, and only then.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cumigrate_rules::inventory;
+use itertools::Itertools;
+use regex::{Captures, regex};
+
+use super::contents::compare_lines;
+use super::{Context, is_companion};
+use crate::files;
+use crate::findings::Findings;
+use crate::report::{Aspect, Intended, Place, Side};
+use crate::request::Sides;
+use crate::scripts::{self, Command};
+
+const HEADERS: &str = "<the toolkit's headers>";
+
+/// What the scripts of one side ask of a project that uses them.
+#[derive(Default)]
+struct Demands {
+    is_a_package: bool,
+    /// It looks for the toolkit, and perhaps cannot do without.
+    finds_toolkit: bool,
+    requires_toolkit: bool,
+    names_targets: bool,
+}
+
+pub(super) fn is_package_file(path: &Path) -> bool {
+    files::name(path).to_ascii_lowercase().ends_with("config.cmake")
+        && !files::name(path).starts_with("CPack")
+}
+
+/// `scripts` are the earlier side's paths of those that both sides have.
+pub(super) fn compare(context: &Context, scripts: &[PathBuf], findings: &mut Findings) {
+    let folders = context.plans.map(|plan| &plan.folders);
+    let mut demands = Sides::<Demands>::default();
+    for script in scripts {
+        let mut before = Reader { context, side: Side::Before, demands: &mut demands.before };
+        let mut after = Reader { context, side: Side::After, demands: &mut demands.after };
+        let twin = folders.before.counterpart(script, folders.after);
+        let place = Place { source: Some(files::name(script).to_owned()), ..Place::default() };
+        let text = files::read_text(script).unwrap_or_default();
+        if text.contains("# Generated CMake target import file") {
+            let (before, after) = (before.properties(script), after.properties(&twin));
+            for key in before.keys().chain(after.keys()) {
+                let place = Place { target: Some(key.0.clone()), ..place.clone() };
+                let [before, after] =
+                    [&before, &after].map(|it| it.get(key).map_or(&[][..], Vec::as_slice));
+                findings.compare_lists(Aspect::Package, &place, before, after);
+            }
+        } else {
+            let aspect =
+                if is_package_file(script) { Aspect::Package } else { Aspect::GeneratedFile };
+            compare_lines(
+                aspect,
+                &place,
+                &before.commands(script),
+                &after.commands(&twin),
+                usize::MAX,
+                findings,
+            );
+        }
+    }
+    compare_demands(&demands, findings);
+}
+
+fn compare_demands(Sides { before, after }: &Sides<Demands>, findings: &mut Findings) {
+    let lacks_targets = |it: &Demands| it.is_a_package && it.names_targets && !it.finds_toolkit;
+    let (aspect, place) = (Aspect::Package, Place::default());
+    if before.finds_toolkit && !after.finds_toolkit {
+        findings.lost(aspect, &place, "search for the toolkit");
+    } else if lacks_targets(after) && !lacks_targets(before) {
+        findings.gained(aspect, &place, "use of CUDA:: targets that it does not find");
+    } else if after.requires_toolkit
+        && !before.requires_toolkit
+        && (before.finds_toolkit || !after.names_targets)
+    {
+        findings.gained(aspect, &place, "demand that all its users have the toolkit");
+    } else if after.names_targets && !before.names_targets {
+        findings.intended.insert(Intended::PackageNeedsToolkit);
+    }
+}
+
+struct Reader<'a> {
+    context: &'a Context<'a>,
+    side: Side,
+    demands: &'a mut Demands,
+}
+
+impl Reader<'_> {
+    /// Of a file that CMake generated for an export: each property of each target, item by item.
+    /// The code around them depends on the features used.
+    fn properties(&mut self, script: &Path) -> BTreeMap<(String, String), Vec<String>> {
+        self.demands.is_a_package |= is_package_file(script);
+        let mut all: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
+        for command in scripts::commands(script) {
+            let mut set = |target: &String, key: &str, items: Vec<String>| {
+                let items = items.iter().map(|item| format!("{key} {item}"));
+                all.entry((target.clone(), key.to_owned())).or_default().extend(items);
+            };
+            match (command.name.as_str(), command.arguments.as_slice()) {
+                ("add_library" | "add_executable" | "target_sources", [target, rest @ ..]) => {
+                    set(target, &command.name, vec![self.items(rest).join(" ")]);
+                }
+                ("set_target_properties", [target, _, pairs @ ..]) => {
+                    for (key, value) in pairs.iter().tuples() {
+                        set(target, key, self.property(key, value));
+                    }
+                }
+                ("set_property", [_, target, ..]) => {
+                    if let [key, values @ ..] = command.after("PROPERTY").collect_vec().as_slice() {
+                        set(target, key, self.property(key, &values.iter().join(";")));
+                    }
+                }
+                ("find_dependency", words) if !self.note_search(&command, &[]) => {
+                    set(&String::new(), "find_dependency", vec![words.join(" ")]);
+                }
+                _ => {}
+            }
+        }
+        // Every `CUDA::` target brings the headers along.
+        let linking = all.iter().filter(|(_, items)| {
+            items.iter().any(|it| it.starts_with("INTERFACE_LINK_LIBRARIES CUDA::"))
+        });
+        let linking = linking.map(|((target, _), _)| target.clone()).collect_vec();
+        for ((target, _), items) in &mut all {
+            items.retain(|item| !(linking.contains(target) && item.ends_with(HEADERS)));
+        }
+        all
+    }
+
+    fn property(&mut self, key: &str, value: &str) -> Vec<String> {
+        // Users in C and C++ get the same with such a guard, which keeps an option from nvcc.
+        let for_the_host = regex!(
+            r"\$<\$<(?:COMPILE_LANGUAGE:(?:C,CXX|CXX,C)|NOT:\$<COMPILE_LANGUAGE:CUDA>)>:([^<>]*)>"
+        );
+        let value = value.replace("\\$", "$");
+        let mut items = self.items(&[for_the_host.replace_all(&value, "$1").into_owned()]);
+        if key.starts_with("IMPORTED_LINK_INTERFACE_LANGUAGES") {
+            // nvcc's objects are C++ to a user without the CUDA language, as they were before.
+            items.retain(|language| !["CUDA", "CXX"].contains(&language.as_str()));
+        }
+        if key.starts_with("INTERFACE_COMPILE_DEFINITIONS")
+            || key.starts_with("INTERFACE_COMPILE_FEATURES")
+        {
+            items.sort();
+        }
+        if key.contains("LINK") {
+            // The toolkit's libraries keep to their own names, so their place does not count.
+            items.sort_by_key(|item| item.contains("CUDA::").then(|| item.clone()));
+        }
+        items
+    }
+
+    /// Each command with the blocks around it, but for those that look for the toolkit.
+    fn commands(&mut self, script: &Path) -> Vec<String> {
+        self.demands.is_a_package |= is_package_file(script);
+        let commands = scripts::commands(script);
+        let mut lines = Vec::new();
+        for (around, command) in scripts::in_blocks(&commands) {
+            if !self.note_search(command, &around)
+                && command.text() != "include(CMakeFindDependencyMacro)"
+            {
+                let all = around.iter().copied().chain([command]);
+                let mut all =
+                    all.map(|it| format!("{}({})", it.name, self.items(&it.arguments).join(" ")));
+                lines.push(all.join(" "));
+            }
+        }
+        lines
+    }
+
+    /// Says whether the command looks for the toolkit.
+    fn note_search(&mut self, command: &Command, around: &[&Command]) -> bool {
+        let is_search = ["find_package", "find_dependency"].contains(&command.name.as_str())
+            && command.arguments.first().is_some_and(|it| it == "CUDA" || it == "CUDAToolkit");
+        let is_off =
+            |head: &&Command| regex!(r"(?i)^if\((|0|off|no|false)\)$").is_match(&head.text());
+        if is_search && !around.last().is_some_and(is_off) {
+            self.demands.finds_toolkit = true;
+            self.demands.requires_toolkit |= command.name == "find_dependency"
+                || command.arguments.iter().any(|it| it == "REQUIRED");
+        }
+        is_search
+    }
+
+    /// The elements of lists, with the toolkit's parts under one name each.
+    fn items(&mut self, lists: &[String]) -> Vec<String> {
+        let speller = self.context.spellers.get(self.side);
+        self.demands.names_targets |= lists.iter().any(|list| list.contains("CUDA::"));
+        let lists = lists.iter().map(|list| speller.text(&with_modern_names(list))).collect_vec();
+        let items = lists.iter().flat_map(|list| list.split(';')).map(|item| {
+            let inner = item.strip_prefix("$<LINK_ONLY:").and_then(|rest| rest.strip_suffix('>'));
+            (inner.is_some(), self.name_of(inner.unwrap_or(item)))
+        });
+        let mut items = items.filter(|(_, name)| !name.is_empty()).collect_vec();
+
+        let libraries = items.iter().filter_map(|(_, name)| name.strip_prefix("CUDA::"));
+        let libraries =
+            libraries.filter(|it| it.ends_with("_static")).map(str::to_owned).collect_vec();
+        let library_name = regex!(r"^(?:-l?|CUDA::|.*/lib)?(\w+)(?:\.a|\.so)?$");
+        items.retain(|(_, name)| {
+            let name = if name == "Threads::Threads" { "pthread" } else { name };
+            !library_name.captures(name).is_some_and(|found| is_companion(&found[1], &libraries))
+        });
+        let items =
+            items.into_iter().map(
+                |(is_for_links, name)| {
+                    if is_for_links { format!("$<LINK_ONLY:{name}>") } else { name }
+                },
+            );
+        let mut items = items.collect_vec();
+        let mut seen = Vec::new();
+        items.retain(|item| {
+            let is_repeat = seen.contains(item);
+            seen.extend((item.contains("CUDA::") || item == HEADERS).then(|| item.clone()));
+            !is_repeat
+        });
+        items
+    }
+
+    fn name_of(&self, item: &str) -> String {
+        let (path, toolkit) = (Path::new(item), self.context.toolkit);
+        let library = regex!(r"/lib(\w+)\.(?:a|so[.\d]*)$")
+            .captures(item)
+            .map(|found| found.extract::<1>().1[0]);
+        match library.filter(|name| toolkit.holds_library(name)) {
+            Some("cuda") => "CUDA::cuda_driver".to_owned(),
+            Some(name) => format!("CUDA::{name}"),
+            None if toolkit.include_folders.iter().any(|folder| folder == path) => {
+                HEADERS.to_owned()
+            }
+            None => item.to_owned(),
+        }
+    }
+}
+
+/// Puts FindCUDAToolkit's names for the results of FindCUDA that a package reads at its users'.
+fn with_modern_names(text: &str) -> String {
+    let modern = |found: &Captures| {
+        let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
+        match inventory::outputs().get(name).map(|it| (&it.variable, &it.libraries, &it.modern)) {
+            Some((Some(variable), ..)) => found[0].replace(name, variable),
+            Some((_, Some(names), _)) if found.get(1).is_some() => {
+                names.iter().map(|it| format!("CUDA::{it}")).join(";")
+            }
+            Some((_, Some(names), _)) => {
+                names.iter().take(1).map(|it| format!("TARGET;CUDA::{it}")).join("")
+            }
+            Some((.., modern)) if name.starts_with("CUDA_VERSION") => modern.clone(),
+            _ => found[0].to_owned(),
+        }
+    };
+    regex!(r"\$\{(CUDA_\w+)\}|^(CUDA_\w+)$").replace_all(text, modern).into_owned()
+}
