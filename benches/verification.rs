@@ -3,12 +3,12 @@
 //! It needs nvcc, CMake and Ninja on PATH, and ccache if host objects are to be reused.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 const BEFORE: &str = "\
 cmake_minimum_required(VERSION 3.18)
@@ -53,11 +53,13 @@ fn main() -> Result<()> {
     let mut out = io::stdout();
     writeln!(out, "| Project | Level | By hand, wall / CPU | Wall ratio | CPU ratio |")?;
     writeln!(out, "|---|---|---|---|---|")?;
+    let mut configurations = Vec::new();
     for (name, host_sources, device_sources) in PROJECTS {
         let folder = tempfile::tempdir()?;
         write_project(folder.path(), host_sources, device_sources)?;
         // So that nobody pays for reading the tools from disk.
         verify(folder.path(), "configure")?;
+        configurations.push((name, time_configurations(folder.path())?));
         for level in ["configure", "build"] {
             let by_hand = measure(|| by_hand(folder.path(), level))?;
             let verified = measure(|| verify(folder.path(), level))?;
@@ -71,7 +73,31 @@ fn main() -> Result<()> {
             )?;
         }
     }
+    writeln!(out, "\n| Project | Configuration | Time with one job | Share of the first |")?;
+    writeln!(out, "|---|---|---|---|")?;
+    for (project, times) in configurations {
+        for (name, time) in &times {
+            let (seconds, share) = (time.as_secs_f64(), time.div_duration_f64(times[0].1));
+            writeln!(out, "| {project} | {name} | {seconds:.1} s | {share:.2} |")?;
+        }
+    }
     Ok(())
+}
+
+/// Each configuration lasts from the line that announces it to that of the next.
+fn time_configurations(folder: &Path) -> Result<Vec<(String, Duration)>> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cumigrate"));
+    command.args(["verify", "before", "after", "--verify=configure", "--jobs=1"]);
+    let mut child =
+        command.current_dir(folder).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+    let mut starts = Vec::new();
+    for line in BufReader::new(child.stderr.take().context("no output")?).lines() {
+        let name = line?.strip_prefix("configure before (").map(|rest| rest.replace(')', ""));
+        starts.extend(name.map(|name| (name, Instant::now())));
+    }
+    ensure!(child.wait()?.success(), "{command:?} failed");
+    let ends = starts.iter().skip(1).map(|(_, start)| *start).chain([Instant::now()]);
+    Ok(starts.iter().zip(ends).map(|((name, start), end)| (name.clone(), end - *start)).collect())
 }
 
 fn write_project(folder: &Path, host_sources: usize, device_sources: usize) -> Result<()> {

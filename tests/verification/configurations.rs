@@ -3,10 +3,10 @@
 use super::{HOST_ONLY, NEW, OLD, Pair, cmake_is_at_least};
 use crate::support::{CONFIGURE, Run, Sandbox};
 
-/// The sides differ only where `EXTRA` is on.
+/// The sides differ only under a variable that looks like a package's result, and so is not tried.
 fn with_a_branch() -> Pair {
     let script =
-        |value| format!("{HOST_ONLY}if(EXTRA)\n  add_definitions(-DSIZE={value})\nendif()\n");
+        |value| format!("{HOST_ONLY}if(EXTRA_FOUND)\n  add_definitions(-DSIZE={value})\nendif()\n");
     Pair::new(&script(1), &script(2))
 }
 
@@ -14,19 +14,22 @@ fn with_a_branch() -> Pair {
 fn an_edit_that_no_configuration_reaches_is_listed() {
     let pair = with_a_branch();
     let run = pair.verify(&[CONFIGURE]);
-    run.exits(0).says("no configuration ran the edits at CMakeLists.txt:7 (after)");
+    run.exits(0)
+        .says("no configuration ran the edits at CMakeLists.txt:7 (after)")
+        .says("0 of 1 edited line ran");
 
-    let run = pair.verify(&[CONFIGURE, "--configuration", "-D EXTRA=ON"]);
-    run.exits(3).says("-DSIZE=1 became -DSIZE=2").says("seen with Release -DEXTRA=ON");
+    let run = pair.verify(&[CONFIGURE, "--configuration", "-D EXTRA_FOUND=ON"]);
+    run.exits(3).says("-DSIZE=1 became -DSIZE=2").says("seen with Release -DEXTRA_FOUND=ON");
     assert!(!run.all().contains("no configuration ran"));
 }
 
 #[test]
 fn presets_and_toolchain_files_reach_both_sides() {
     let presets = r#"{ "version": 1, "configurePresets": [{ "name": "extra", "generator": "Unix Makefiles",
-        "binaryDir": "${sourceDir}/out", "cacheVariables": { "EXTRA": "ON" } }] }"#;
-    let pair =
-        with_a_branch().with("CMakePresets.json", presets).with("cross.cmake", "set(EXTRA ON)\n");
+        "binaryDir": "${sourceDir}/out", "cacheVariables": { "EXTRA_FOUND": "ON" } }] }"#;
+    let pair = with_a_branch()
+        .with("CMakePresets.json", presets)
+        .with("cross.cmake", "set(EXTRA_FOUND ON)\n");
     let run = pair.verify(&[CONFIGURE, "--toolchain=after/cross.cmake"]);
     run.exits(3).says("-DSIZE=1 became -DSIZE=2");
 
@@ -148,7 +151,57 @@ fn cuda_that_is_off_by_default_is_switched_on_and_built() {
         [
             ["Release", "configure"],
             ["Release -DWITH_GPU=ON", "build"],
-            ["Debug -DWITH_GPU=ON", "configure"]
+            ["Release -DWITH_GPU=OFF", "configure"],
+            ["Debug -DWITH_GPU=ON", "configure"],
+            ["the default build type -DWITH_GPU=ON", "configure"],
+            ["Release without a toolkit", "configure"],
         ]
     );
+}
+
+#[test]
+fn settings_and_build_types_that_the_scripts_name_are_tried() {
+    let script = |value| {
+        format!(
+            "{HOST_ONLY}if(MODE STREQUAL fast)\n  add_definitions(-DFAST={value})\nendif()\n\
+             add_compile_definitions($<$<CONFIG:MinSizeRel>:SMALL={value}>)\n"
+        )
+    };
+    let run = Pair::new(&script(1), &script(2)).verify(&[CONFIGURE]);
+    run.exits(3)
+        .says("seen with Release -DMODE=fast\n")
+        .says("seen with MinSizeRel\n")
+        .says("2 of 2 edited lines ran");
+}
+
+#[test]
+fn optional_cuda_has_to_stay_optional() {
+    let before = OLD.replace(" REQUIRED)\n", ")\nif(CUDA_FOUND)\n") + "endif()\n";
+    let run = Pair::new(&before, NEW).verify(&[CONFIGURE]);
+    run.exits(3)
+        .says("verdict: broken")
+        .says("(Release without a toolkit)")
+        .says("CUDA was optional");
+}
+
+#[test]
+fn compilers_are_detected_again_only_for_other_inputs() {
+    let script = HOST_ONLY
+        .replace("project(", "if(WIDE)\n  set(CMAKE_CXX_FLAGS -fshort-wchar)\nendif()\nproject(");
+    // A difference makes the logs stay.
+    let report =
+        Pair::new(&script, &format!("{script}add_definitions(-DNEW)\n")).report(&[CONFIGURE]);
+    let configurations = report["configurations"].as_array().unwrap().iter().enumerate();
+    let detections = configurations.map(|(number, configuration)| {
+        let log = format!("{}/{number}-after-configure.log", report["logs"].as_str().unwrap());
+        let detects = std::fs::read_to_string(log).unwrap().contains("compiler identification");
+        (configuration["name"].as_str().unwrap(), detects)
+    });
+    let expected = [
+        ("Release", true),
+        ("Release -DWIDE=ON", true),
+        ("Debug", false),
+        ("the default build type", false),
+    ];
+    assert_eq!(detections.collect::<Vec<_>>(), expected);
 }

@@ -58,13 +58,16 @@ fn a_missing_tool_is_named_with_how_to_get_it() {
 }
 
 #[test]
-fn with_nvcc_off_path_cuda_must_not_turn_off_in_silence() {
+fn with_nvcc_off_path_the_result_must_neither_stop_nor_drop_cuda() {
     let off_path = |pair: &Pair| {
         let mut command = pair.command(&[CONFIGURE]);
         command.env("PATH", path_without(pair, "nvcc")).env("CUDA_BIN_PATH", toolkit());
         run(command.env_remove("CUDA_PATH").env_remove("CUDACXX"))
     };
-    off_path(&Pair::new(OLD, NEW)).exits(0).says("was put on PATH").says("needs nvcc on PATH");
+    off_path(&Pair::new(OLD, NEW))
+        .exits(3)
+        .says("verdict: broken")
+        .says("put it on PATH or in CUDACXX");
 
     let optional = "cmake_minimum_required(VERSION 3.18)\nproject(demo CXX)\n\
                     include(CheckLanguage)\ncheck_language(CUDA)\nif(CMAKE_CUDA_COMPILER)\n  \

@@ -131,3 +131,33 @@ fn a_file_that_no_script_names_is_found_in_a_copy_of_the_whole_repository() {
     sandbox.write("data/table.txt", "");
     run(&sandbox, &["--fix", CONFIGURE]).exits(0).says("verdict: same-commands");
 }
+
+/// A project, and in `probe` another that it configures.
+fn with_a_probe(caller: &str) -> Sandbox {
+    let sandbox = repository(&[("probe", "")]);
+    let call = "try_compile(works ${PROJECT_BINARY_DIR}/probe ${PROJECT_SOURCE_DIR}/probe demo)\n";
+    sandbox.write("CMakeLists.txt", format!("{caller}{call}add_definitions(-DWORKS=${{works}})\n"));
+    sandbox.write("main.cpp", "int main() {}\n");
+    sandbox
+}
+
+#[test]
+fn a_probe_is_verified_with_its_caller_and_shares_its_fate() {
+    let plain =
+        "cmake_minimum_required(VERSION 3.18)\nproject(top CXX)\nadd_executable(app main.cpp)\n";
+    let sandbox = with_a_probe(plain);
+    run(&sandbox, &["--diff", CONFIGURE]).exits(1).says("Verifying 2 projects");
+
+    // A probe cannot enable a language that its caller has not.
+    sandbox.write("probe/CMakeLists.txt", project("cuda_add_library(kernels k.cu)"));
+    sandbox.write("probe/k.cu", "");
+    let files = sandbox.files();
+    run(&sandbox, &["--fix", CONFIGURE]).exits(3).says("verdict: broken");
+    assert!(sandbox.files() == files);
+
+    let sandbox = with_a_probe(&project("cuda_select_nvcc_arch_flags(a)\nfind_package(Torch)"));
+    sandbox
+        .look(&["--fix", "--verify=none"])
+        .exits(1)
+        .says("Left this project and probe unchanged");
+}

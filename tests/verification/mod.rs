@@ -1,11 +1,13 @@
 //! `cumigrate verify`, with real CMake and nvcc.
 
 mod configurations;
+mod generated;
 #[cfg(unix)]
 mod machines;
 #[cfg(unix)]
 mod many;
 mod mutations;
+mod stand_ins;
 mod verdicts;
 
 use std::fs;

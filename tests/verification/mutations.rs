@@ -33,9 +33,6 @@ struct Mutation {
     from: String,
     to: String,
     says: String,
-    /// Whether the commands are the same, so that only a build shows it.
-    #[serde(default)]
-    needs_build: bool,
 }
 
 fn mutations(pair: &str) -> Vec<Mutation> {
@@ -58,7 +55,7 @@ fn check(name: &str) {
         let mut differences = report.lines().filter(|line| line.starts_with("difference:"));
         let needs_build =
             differences.all(|line| by_build.iter().any(|aspect| line.contains(aspect)));
-        assert_eq!(needs_build, mutation.needs_build, "{report}");
+        assert!(!needs_build, "the commands must show it too:\n{report}");
     }
 }
 

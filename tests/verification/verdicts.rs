@@ -11,7 +11,11 @@ fn commands_are_compared_where_the_code_no_longer_compiles() {
     let run = pair.verify(&[CONFIGURE]);
     run.exits(0).says("verdict: same-commands").says("1 nvcc command");
     assert_eq!(pair.leftovers(), [""; 0]);
-    pair.verify(&[]).exits(0).says("verdict: same-commands").says("#error too old");
+    pair.verify(&[])
+        .exits(0)
+        .says("verdict: same-commands")
+        .says("#error too old")
+        .says("neither side builds");
 }
 
 #[test]
@@ -80,7 +84,8 @@ fn a_difference_names_its_targets_sources_and_line_once() {
             "before": "--use_fast_math",
             "after": null,
             "places": [place("app", "main.cu"), place("twin", "main.cu")],
-            "configurations": ["Release", "Debug"],
+            "cure": cumigrate_verify::Aspect::NvccOption.cure(),
+            "configurations": ["Release", "Debug", "the default build type"],
             "origins": [{ "side": "before", "path": "CMakeLists.txt", "line": 4, "last_line": 4 }],
         })
     );

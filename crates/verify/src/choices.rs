@@ -10,7 +10,7 @@ use crate::request::{Level, Variant, Variants, value_of};
 use crate::session::{BUILD_TYPE, Choice, Machine, Purpose, Session};
 
 /// How many configurations go to the project's own settings.
-const MOST_VARIANTS: usize = 16;
+const MOST_VARIANTS: usize = 20;
 
 impl Session<'_> {
     pub fn run_all(&mut self, variants: Variants) -> Result<()> {
@@ -86,9 +86,10 @@ impl Session<'_> {
                 }
                 Some(_) => Choice::new(&extra),
             };
-            if !self.run(&choice)? && groups.len() > 1 {
+            if self.run(&choice)? && groups.len() > 1 {
                 let second_half = groups.split_off(groups.len() / 2);
-                waiting.extend([groups, second_half]);
+                waiting.push_front(second_half);
+                waiting.push_front(groups);
             }
             tried.push(extra);
         }

@@ -8,14 +8,15 @@ use itertools::Itertools;
 use crate::cmake::Cmake;
 use crate::edits::Edits;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::findings::{self, Findings};
 use crate::process::Runner;
-use crate::report::{Comparison, Counts, Report, Side, Step, Verdict};
+use crate::report::{Comparison, Counts, Failure, Report, Side, Step, Verdict};
 use crate::request::{Extras, Level, Progress, Request, Sides, value_of};
 use crate::scratch::{Folders, Scratch};
 use crate::stand_ins::{self, StandIn, StandIns};
 use crate::tools::{Hidden, Tools, names_toolkit};
-use crate::trial::Trial;
+use crate::trial::{Outcome, Trial};
 use crate::verdict::{self, Lack};
 
 pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
@@ -87,7 +88,6 @@ fn fill(
         progress,
         scratch: &scratch,
         tools: &tools,
-        traced: edits.scripts(),
         edits,
         stand_ins: StandIns::none(&scratch),
         lack: Lack { had_stand_ins: extras.stand_ins, ..Lack::default() },
@@ -106,7 +106,6 @@ pub struct Session<'a> {
     scratch: &'a Scratch,
     pub tools: &'a Tools,
     pub edits: Edits,
-    traced: Vec<PathBuf>,
     stand_ins: StandIns,
     lack: Lack,
     /// What each of the report's comparisons added to the request's settings.
@@ -161,107 +160,100 @@ impl Session<'_> {
         self.report.caveats.push(caveat);
     }
 
-    /// Says whether the earlier side configured.
+    /// Says whether it is worth trying parts of the configuration: the earlier side did not
+    /// configure, and not just for the cause that stops it anyway.
     pub fn run(&mut self, choice: &Choice) -> Result<bool> {
         let ends_it = |it: &Comparison| {
             it.verdict == Verdict::Broken || it.failures.iter().any(|it| it.timed_out)
         };
         if self.report.comparisons.iter().any(ends_it) {
-            return Ok(true);
+            return Ok(false);
         }
         let hidden = self.machine(choice.machine)?;
-        let comparison = self.describe(choice, &hidden);
-        let (number, traced) = (self.trials, self.traced.clone());
+        let (request, tools, number, traced) =
+            (self.request, self.tools, self.trials, self.edits.scripts());
         self.trials += 1;
         let cmake = |side: Side| {
             let site = self.scratch.sites.get(side).clone();
             let folders = Folders { build: site.root.join(format!("build-{number}")), site };
-            Cmake {
-                side,
-                folders,
-                request: self.request,
-                tools: self.tools,
-                runner: &hidden.runner,
-                number,
-                traced: &traced,
-            }
+            Cmake { side, folders, request, tools, runner: &hidden.runner, number, traced: &traced }
         };
         let cmakes = Sides { before: cmake(Side::Before), after: cmake(Side::After) };
-        let is_needed = matches!(choice.purpose, Purpose::Asked | Purpose::Search);
-        if self.lack.had_stand_ins
-            && choice.machine == Machine::WithNvccOnPath
-            && (is_needed || !self.stand_ins.is_empty())
+        let mut outcome = self.try_once(choice, &hidden, &cmakes)?;
+        if let Some(failure) = outcome.old_failure()
+            && self.find_stand_ins(choice, &cmakes.before, &outcome.comparison, failure)?
         {
-            self.find_stand_ins(&cmakes.before, &comparison, is_needed)?;
+            outcome = self.try_once(choice, &hidden, &cmakes)?;
         }
 
-        let mut trial = Trial {
-            comparison: Comparison { level: choice.level.min(self.level()), ..comparison },
-            cmakes,
+        let Some(failure) = outcome.old_failure() else {
+            self.record_compared(choice, outcome, &cmakes.map(Cmake::traces));
+            return Ok(false);
+        };
+        let mut known = self.report.comparisons.iter().flat_map(|it| &it.failures).peekable();
+        let is_first = known.peek().is_none();
+        let is_new = known.all(|known| known.errors != failure.errors);
+        match choice.purpose {
+            Purpose::Asked => self.record(choice, outcome),
+            Purpose::Search if is_first || outcome.comparison.verdict != Verdict::Unverified => {
+                self.record(choice, outcome)
+            }
+            Purpose::Variant if choice.machine == Machine::WithNvccOnPath => {
+                let name = &outcome.comparison.name;
+                self.note(format!(
+                    "the before side does not configure for {name}, so that was not compared"
+                ));
+            }
+            _ => {}
+        }
+        Ok(is_new)
+    }
+
+    fn try_once(&self, choice: &Choice, hidden: &Hidden, cmakes: &Sides<Cmake>) -> Result<Outcome> {
+        let trial = Trial {
+            cmakes: cmakes.clone(),
             progress: self.progress,
             edited: &self.edits.files,
             stand_ins: &self.stand_ins,
             known: &self.report.differences,
-            old_reaches_cuda: false,
+            comparison: self.describe(choice, hidden),
             findings: Findings::default(),
         };
-        let differences = trial.run()?;
-        let Trial { cmakes, mut comparison, findings: found, old_reaches_cuda, .. } = trial;
-        let old_failure = comparison
-            .failures
-            .iter()
-            .find(|it| it.side == Side::Before && it.step == Step::Configure);
-        let has_failures = self.report.comparisons.iter().any(|it| !it.failures.is_empty());
-        if let Some(failure) = old_failure.filter(|it| !it.timed_out) {
-            if is_needed && self.lack.missing.is_empty() {
-                let log = crate::files::read_text(&failure.log)?;
-                self.lack.missing =
-                    stand_ins::missing(&log, &cmakes.before.folders.site, self.stand_ins.all());
-            }
-            let explains = choice.purpose == Purpose::Asked
-                || choice.purpose == Purpose::Search && !has_failures;
-            if !explains && comparison.verdict == Verdict::Unverified {
-                if choice.purpose == Purpose::Variant && choice.machine == Machine::WithNvccOnPath {
-                    self.note(format!(
-                        "the before side does not configure for {}, so that was not compared",
-                        comparison.name
-                    ));
-                }
-                return Ok(false);
-            }
-        }
-        let old_configures = old_failure.is_none();
-        let traces = cmakes.map(Cmake::traces);
-        let counts = match choice.machine {
-            Machine::WithoutToolkit => !old_reaches_cuda,
+        trial.run()
+    }
+
+    /// For a configuration in which the earlier side configured.
+    fn record_compared(
+        &mut self,
+        choice: &Choice,
+        mut outcome: Outcome,
+        traces: &Sides<Vec<PathBuf>>,
+    ) {
+        let sites = &self.scratch.sites;
+        let (counts, cure) = match choice.machine {
+            Machine::WithNvccOnPath => (true, None),
+            Machine::AsTheUserHasIt => (true, Some(NEEDS_NVCC)),
+            Machine::WithoutToolkit => (!outcome.old_reaches_cuda, Some(NEEDS_TOOLKIT)),
             // Unless the project provides for it, builders have to name such a toolkit's nvcc.
             Machine::WithOnlyARoot => {
-                self.edits.are_furthered_by(&self.scratch.sites.before, &traces.before)
+                (self.edits.are_furthered_by(&sites.before, &traces.before), Some(NEEDS_A_SEARCH))
             }
-            Machine::WithNvccOnPath | Machine::AsTheUserHasIt => true,
         };
-        if !counts {
-            return Ok(true);
+        if counts {
+            self.edits.note_traces(sites, traces);
+            outcome.comparison.failures.iter_mut().for_each(|it| it.cure = cure.map(str::to_owned));
+            self.record(choice, outcome);
         }
-        if old_configures {
-            self.edits.note_traces(&self.scratch.sites, &traces);
-        }
-        for failure in comparison.failures.iter_mut().filter(|_| old_configures) {
-            failure.cure = match choice.machine {
-                Machine::WithNvccOnPath => None,
-                Machine::AsTheUserHasIt => Some(NEEDS_NVCC.to_owned()),
-                Machine::WithoutToolkit => Some(NEEDS_TOOLKIT.to_owned()),
-                Machine::WithOnlyARoot => Some(NEEDS_A_SEARCH.to_owned()),
-            };
-        }
-        for difference in differences {
+    }
+
+    fn record(&mut self, choice: &Choice, outcome: Outcome) {
+        for difference in outcome.differences {
             findings::merge(&mut self.report.differences, difference);
         }
         self.extras.push(choice.extra.clone());
-        self.report.comparisons.push(comparison);
-        self.report.intended.extend(found.intended);
-        self.report.caveats.extend(found.caveats);
-        Ok(old_configures)
+        self.report.comparisons.push(outcome.comparison);
+        self.report.intended.extend(outcome.findings.intended);
+        self.report.caveats.extend(outcome.findings.caveats);
     }
 
     /// Nothing can be built against a stand-in.
@@ -280,30 +272,40 @@ impl Session<'_> {
         }
     }
 
-    /// Configures the earlier side until it lacks nothing. A check of the project's own is only
-    /// passed over where there is no other way to a verdict.
+    /// Configures the earlier side until it lacks nothing, and says whether that took stand-ins.
+    /// Where none are wanted, it notes what is missing.
     fn find_stand_ins(
         &mut self,
+        choice: &Choice,
         cmake: &Cmake,
         comparison: &Comparison,
-        passes_checks: bool,
-    ) -> Result<()> {
+        failure: &Failure,
+    ) -> Result<bool> {
+        let is_needed = matches!(choice.purpose, Purpose::Asked | Purpose::Search);
+        // A further configuration is not worth the verdict that a build has earned.
+        let costs_nothing =
+            self.level() == Level::Configure && choice.machine == Machine::WithNvccOnPath;
+        // A check of the project's own may also be one that turns a guessed setting down.
+        let passes_checks = is_needed && self.trials <= self.request.configurations.len() + 2;
+        let known = self.stand_ins.all().len();
+        let mut output = files::read_text(&failure.log)?;
         for _ in 0..MOST_ROUNDS {
-            self.progress.started(Side::Before, Step::Configure, &comparison.name);
-            let configured = cmake.configure_once(&comparison.settings, &self.stand_ins, true);
-            self.progress.finished(Side::Before);
-            let mut missing = stand_ins::missing(
-                &configured?.run.output,
-                &cmake.folders.site,
-                self.stand_ins.all(),
-            );
+            let mut missing =
+                stand_ins::missing(&output, &cmake.folders.site, self.stand_ins.all());
             missing.retain(|it| passes_checks || !matches!(it, StandIn::Check(_)));
-            if missing.is_empty() {
+            if !self.lack.had_stand_ins && is_needed && self.lack.missing.is_empty() {
+                self.lack.missing.clone_from(&missing);
+            }
+            if missing.is_empty() || !self.lack.had_stand_ins || !(is_needed || costs_nothing) {
                 break;
             }
             missing.into_iter().try_for_each(|stand_in| self.stand_ins.add(stand_in))?;
+            self.progress.started(Side::Before, Step::Configure, &comparison.name);
+            let configured = cmake.configure_once(&comparison.settings, &self.stand_ins, true);
+            self.progress.finished(Side::Before);
+            output = configured?.run.output;
         }
-        Ok(())
+        Ok(self.stand_ins.all().len() > known)
     }
 
     fn describe(&self, choice: &Choice, hidden: &Hidden) -> Comparison {
@@ -338,7 +340,7 @@ impl Session<'_> {
             name: name.join(" "),
             settings: settings.clone(),
             generator: None,
-            level: choice.level,
+            level: choice.level.min(self.level()),
             verdict: Verdict::Unverified,
             reached_cuda: false,
             counts: Counts::default(),

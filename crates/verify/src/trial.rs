@@ -29,35 +29,60 @@ pub struct Trial<'a> {
     /// What earlier configurations have shown.
     pub known: &'a [Difference],
     pub comparison: Comparison,
-    pub old_reaches_cuda: bool,
     pub findings: Findings,
+}
+
+pub struct Outcome {
+    pub comparison: Comparison,
+    pub differences: Vec<Difference>,
+    pub findings: Findings,
+    pub old_reaches_cuda: bool,
+}
+
+impl Outcome {
+    /// Why the earlier side did not configure, if it had the time.
+    pub fn old_failure(&self) -> Option<&Failure> {
+        let mut failures = self.comparison.failures.iter();
+        failures.find(|it| it.side == Side::Before && it.step == Step::Configure && !it.timed_out)
+    }
 }
 
 /// A stamp that counts seconds has to have moved on before it can be seen to vary.
 const TICK: Duration = Duration::from_secs(1);
 
 impl Trial<'_> {
-    /// Fills in the comparison, and returns the differences.
-    pub fn run(&mut self) -> Result<Vec<Difference>> {
+    pub fn run(mut self) -> Result<Outcome> {
         let since = self.start_time()?;
         let plans = self.configure()?;
         let toolkit = &self.cmakes.before.tools.toolkit;
-        self.old_reaches_cuda =
+        let old_reaches_cuda =
             plans.before.as_ref().is_some_and(|it| compare::reaches_cuda(it, toolkit));
-        let plans = match plans {
-            Sides { before: Some(before), after: Some(after) } => Sides { before, after },
+        let differences = match plans {
+            Sides { before: Some(before), after: Some(after) } => {
+                self.with_both(&Sides { before, after }, since)?
+            }
             Sides { before, after } => {
                 self.without_both(before.is_some(), after.as_ref())?;
-                return Ok(Vec::new());
+                Vec::new()
             }
         };
-        self.compare_plans(&plans, since)?;
+        Ok(Outcome {
+            comparison: self.comparison,
+            differences,
+            findings: self.findings,
+            old_reaches_cuda,
+        })
+    }
+
+    /// Fills in the comparison, and returns the differences.
+    fn with_both(&mut self, plans: &Sides<Plan>, since: SystemTime) -> Result<Vec<Difference>> {
+        self.compare_plans(plans, since)?;
         if !self.comparison.reached_cuda {
             self.comparison.level = Level::Configure;
         }
         let verdict = match self.comparison.level {
             Level::Configure => Verdict::SameCommands,
-            Level::Build | Level::Test => self.build(&plans)?,
+            Level::Build | Level::Test => self.build(plans)?,
         };
         let mut differences = self.findings.differences(&self.comparison.name);
         origins::attach(&mut differences, plans.as_ref());
@@ -271,7 +296,7 @@ impl Trial<'_> {
         })
     }
 
-    /// This and the two steps after it leave differences in the findings, for [`Self::run`] to judge.
+    /// This and the two steps after it leave differences in the findings, for [`Self::with_both`] to judge.
     fn compare_binaries(&mut self, plans: &Sides<Plan>) -> Result<Verdict> {
         let inventories = self.both(Step::Inspect, true, |cmake| {
             Inventory::read(plans.get(cmake.side), cmake.tools)

@@ -72,10 +72,12 @@ impl Configurations {
                 (name.split(':').next().unwrap_or(name).to_owned(), value.to_owned())
             })
             .collect();
-        let sides = versions.iter().map(|version| {
-            let settings = Settings::of(version.project, &given);
-            Side { goals: Goals::of(version, &settings), settings }
-        });
+        let mut all = versions.iter().map(|it| Settings::of(it.project, &given)).collect_vec();
+        Settings::keep_shared(&mut all);
+        let sides = versions
+            .iter()
+            .zip(all)
+            .map(|(version, settings)| Side { goals: Goals::of(version, &settings), settings });
         let mut chooser =
             Chooser { sides: sides.collect(), base: given.clone(), parts: Vec::new() };
         let ways_to_cuda = chooser.turn_cuda_on();

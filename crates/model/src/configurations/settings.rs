@@ -33,7 +33,8 @@ pub struct Settings<'p> {
     /// The cache entries that the project declares.
     pub declared: BTreeMap<String, Entry>,
     pub build_types: Vec<String>,
-    given: FxHashSet<String>,
+    /// Names that stay as the builder has them.
+    fixed: FxHashSet<String>,
     /// Words that a command gets, and may set the variable of.
     results: FxHashSet<String>,
     /// Variables whose text is used, so that `ON` would make no sense.
@@ -55,7 +56,7 @@ impl<'p> Settings<'p> {
             project,
             declared: BTreeMap::new(),
             build_types: Vec::new(),
-            given: given.keys().cloned().collect(),
+            fixed: given.keys().cloned().collect(),
             results: FxHashSet::default(),
             texts: FxHashSet::default(),
             package_prefixes: Vec::new(),
@@ -63,6 +64,27 @@ impl<'p> Settings<'p> {
         project.script_steps().for_each(|step| settings.read(step));
         settings.build_types = settings.named_build_types();
         settings
+    }
+
+    /// Fixes the settings that a migration makes or retires on purpose: those that the first
+    /// version does not know, and FindCUDA's own unless every version declares them.
+    pub fn keep_shared(all: &mut [Self]) {
+        let names = |settings: &Self| -> FxHashSet<String> {
+            let reads =
+                settings.project.steps().iter().flat_map(|step| &step.reads).map(|it| &*it.name);
+            reads
+                .chain(settings.declared.keys().map(String::as_str))
+                .unique()
+                .map(str::to_owned)
+                .collect()
+        };
+        let known = all.first().map(names).unwrap_or_default();
+        let made = all.iter().skip(1).flat_map(names).filter(|name| !known.contains(name));
+        let retired = inventory::inputs()
+            .keys()
+            .filter(|name| !all.iter().all(|it| it.declared.contains_key(*name)));
+        let fixed = made.chain(retired.cloned()).collect_vec();
+        all.iter_mut().for_each(|settings| settings.fixed.extend(fixed.clone()));
     }
 
     fn read(&mut self, step: &'p Step) {
@@ -100,7 +122,7 @@ impl<'p> Settings<'p> {
     /// Whether nothing but a builder gives the variable a value.
     pub fn is_open(&self, name: &str) -> bool {
         let is_found = regex!(
-            r"(?i)_(FOUND|DIRS?|ROOT|HOME|PATH|LIBS|LIBRAR(Y|IES)|EXECUTABLE|VERSION(_\w+)?)$|^ENV\{"
+            r"(?i)_(FOUND|DIRS?|ROOT|HOME|PATH|LIBS|LIBRAR(Y|IES)|EXECUTABLE|VERSION(_\w+)?)$|^(ENV\{|(CPACK|CTEST|HAS|HAVE|PROJECT)_)"
         );
         let is_findcudas =
             inventory::inputs().contains_key(name) || inventory::outputs().contains_key(name);
@@ -119,7 +141,7 @@ impl<'p> Settings<'p> {
     }
 
     pub fn may_change(&self, name: &str) -> bool {
-        self.is_open(name) && !self.given.contains(name)
+        regex!(r"^\w[\w-]*$").is_match(name) && self.is_open(name) && !self.fixed.contains(name)
     }
 
     /// Values to try, given the words that a test compares the variable with.

@@ -1,6 +1,3 @@
-include_guard(GLOBAL)
-cmake_policy(VERSION 3.18)
-
 # To enable a language, CMake looks for the result of an earlier detection, and detects if there is
 # none. It sets one of the watched variables before it looks, and another once it has a result.
 function(_cumigrate_watch_languages variable access)

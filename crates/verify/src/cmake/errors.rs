@@ -12,6 +12,9 @@ use crate::scratch::Folders;
 /// How many lines stand in for errors where none is recognised.
 const TAIL_LINES: usize = 6;
 
+/// How lines begin that are no part of the error before them.
+const OTHER_OUTPUT: [&str; 4] = ["-- ", "CMake ", "Not searching for unused", "Put cmake in trace"];
+
 /// An error of a compiler, linker or shell. The group is its message without its place.
 fn error_pattern() -> &'static Regex {
     regex!(
@@ -59,9 +62,12 @@ impl CmakeError {
             let mut lines = block.lines();
             let heading = lines.next().unwrap_or_default();
             let mut rest =
-                lines.take_while(|it| !it.starts_with("-- ") && !it.starts_with("CMake "));
+                lines.take_while(|line| !OTHER_OUTPUT.iter().any(|it| line.starts_with(it)));
             let body = rest.by_ref().take_while(|line| !line.starts_with("Call Stack"));
-            let message = body.flat_map(str::split_whitespace).join(" ");
+            // An error without a place has its text on the first line.
+            let (heading, start) =
+                heading.strip_prefix(": ").map_or((heading, ""), |text| (":", text));
+            let message = [start].into_iter().chain(body).flat_map(str::split_whitespace).join(" ");
             let places = [heading].into_iter().chain(rest).filter_map(|line| place.captures(line));
             let places = places.filter_map(|it| Some((PathBuf::from(&it[1]), it[2].parse().ok()?)));
             Self { heading: heading.to_owned(), message, places: places.collect() }

@@ -173,7 +173,13 @@ impl Cmake<'_> {
         }
         let site = &self.folders.site;
         let users = users.map(|file| format!("include({})\n", literal(&site.redirect(file))));
-        let script = [&users.unwrap_or_default(), detection::SCRIPT, &stand_ins.script()].concat();
+        // CMake gives the hook no policy scope of its own.
+        let script = format!(
+            "{}include_guard(GLOBAL)\ncmake_policy(PUSH)\ncmake_policy(VERSION 3.18)\n{}{}cmake_policy(POP)\n",
+            users.unwrap_or_default(),
+            detection::SCRIPT,
+            stand_ins.script()
+        );
         let hook = site.root.join("hook.cmake");
         files::write(&hook, script)?;
         command.arg(format!("-D{HOOK}={}", hook.display()));

@@ -15,11 +15,7 @@ use crate::scripts::{self, Command};
 
 pub(super) fn compare(context: &Context, findings: &mut Findings) {
     let plans = context.plans;
-    let declared = [declarations(plans.before), declarations(plans.after)]
-        .concat()
-        .into_iter()
-        .unique()
-        .join("|");
+    let declared = declarations(plans.before).into_iter().unique().join("|");
     let declared = Regex::new(&format!("^(?:{declared})(?:-STRINGS)?$")).ok();
     let is_own =
         |name: &str| !is_of_cuda(name) && declared.as_ref().is_none_or(|it| it.is_match(name));
@@ -49,12 +45,10 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
         entries.insert(String::new(), format!("CMAKE_BUILD_TYPE={}", plan.model.build_type));
         entries
     };
-    findings.compare_maps(
-        Aspect::CacheEntry,
-        &Place::default(),
-        &entries(Side::Before),
-        &entries(Side::After),
-    );
+    let (before, mut after) = (entries(Side::Before), entries(Side::After));
+    // A new entry takes nothing from a builder, and what its default does shows in the build.
+    after.retain(|name, _| before.contains_key(name));
+    findings.compare_maps(Aspect::CacheEntry, &Place::default(), &before, &after);
 }
 
 fn value(kind: &str, text: &str) -> String {
@@ -85,5 +79,8 @@ fn is_of_cuda(name: &str) -> bool {
     let name = name.trim_end_matches("-STRINGS");
     inventory::inputs().contains_key(name)
         || inventory::outputs().contains_key(name)
-        || regex!(r"^(CUDA_(\w+_LIBRARY|CUDART|64_BIT_DEVICE_CODE|NVCC_FLAGS_\w+)|CUDAToolkit_\w+|(OpenMP|MPI)_CUDA_\w+)$").is_match(name)
+        || regex!(
+            r"^(CUDA_(\w+_LIBRARY|CUDART|NVCC_FLAGS_\w+)|CUDAToolkit_\w+|(OpenMP|MPI)_CUDA_\w+)$"
+        )
+        .is_match(name)
 }

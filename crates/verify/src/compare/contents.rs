@@ -31,6 +31,7 @@ const READ_ELSEWHERE: [&str; 9] = [
     ctest::SCRIPT,
     installs::SCRIPT,
 ];
+const COMMAND_LIST: &str = "compile_commands.json";
 /// Of more changed lines than this in one file, only the number is given.
 const MOST_LINES: usize = 20;
 
@@ -70,7 +71,7 @@ pub(super) fn compare(
         }
         match pair.paths.map(|path| path.symlink_metadata().is_ok()) {
             Sides { before: true, after: true }
-                if files::has_extension(&pair.paths.before, &["cmake"]) =>
+                if files::name(&pair.paths.before).contains(".cmake") =>
             {
                 packages.push(pair.paths.before);
             }
@@ -81,9 +82,20 @@ pub(super) fn compare(
         }
     }
     // An installed package file that stays as it is may no longer fit its exports.
-    let installed = readers.before.installed().filter(|it| packages::is_package_file(it));
+    let installed =
+        readers.before.installs.sources.iter().cloned().filter(|it| packages::is_package_file(it));
     packages.extend(installed.filter(|it| it.starts_with(&folders.before.site.tree)));
-    packages::compare(context, &packages.into_iter().unique().collect_vec(), findings);
+    let scripts = packages.into_iter().unique().map(|path| Sides {
+        after: folders.before.counterpart(&path, folders.after),
+        before: path,
+    });
+    let exports = readers.map(|it| &it.installs.exports);
+    let exports = exports.before.iter().filter_map(|(target, before)| {
+        Some(Sides { before: before.clone(), after: exports.after.get(target)?.clone() })
+    });
+    let is_installed =
+        readers.after.installs.sources.iter().any(|it| files::name(it).contains(".cmake"));
+    packages::compare(context, &scripts.chain(exports).collect_vec(), is_installed, findings);
 }
 
 /// The files, links and empty folders that a configure has left.
@@ -126,11 +138,11 @@ impl Pair<'_> {
         let (path, plans) = (&self.paths.before, self.context.plans);
         let is_installed = self.on_either(|readers, path| readers.installs(path));
         if files::is_cmakes_own(path, &plans.before.folders.site.root) {
-            // Exports, precompiled headers and the sources of a unity build lie there too.
+            // Package files, precompiled headers and the sources of a unity build lie there too.
             let is_stale = || !files::are_equal(path, &self.paths.after);
             let is_probe =
                 || path.iter().any(|part| part.to_string_lossy().starts_with("CompilerId"));
-            return is_installed
+            return is_installed && path.iter().all(|part| part != "Export")
                 || files::is_code(path)
                     && !is_probe()
                     && is_stale()
@@ -167,7 +179,9 @@ impl Pair<'_> {
                 |it: &PathBuf| it.file_name() == path.file_name() && files::are_equal(it, path);
             !readers.installs(path) && !readers.names(path) && other.compiled().iter().any(is_twin)
         } else {
-            is_probe(path) && !readers.may_read(path)
+            // CMake lists no commands where FindCUDA ran them all.
+            side == Side::After && path.ends_with(COMMAND_LIST)
+                || is_probe(path) && !readers.may_read(path)
         };
         let label = self.place.source.as_deref().unwrap_or_default();
         match side {
@@ -179,7 +193,7 @@ impl Pair<'_> {
 
     fn compare(&self, findings: &mut Findings) {
         // It lists the commands, which are compared by what they mean.
-        if self.paths.before.ends_with("compile_commands.json") || self.paths.before.is_dir() {
+        if self.paths.before.ends_with(COMMAND_LIST) || self.paths.before.is_dir() {
             return;
         }
         let modes = self.paths.map(|path| is_executable(path).then_some("permission to execute"));

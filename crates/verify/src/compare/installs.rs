@@ -25,6 +25,8 @@ pub(super) struct Installs {
     run_paths: BTreeMap<String, Vec<PathBuf>>,
     /// The files and folders that are installed.
     pub sources: Vec<PathBuf>,
+    /// The files that CMake generated for `install(EXPORT)`, by where they go.
+    pub exports: BTreeMap<String, PathBuf>,
     /// Each word of the other commands that may name a file, with the folder that it starts from.
     pub words: Vec<(PathBuf, String)>,
 }
@@ -95,7 +97,12 @@ impl Installs {
             let name = if source.ends_with('/') { "" } else { files::name(source.as_ref()) };
             let name = command.after("RENAME").next().map_or(name, String::as_str);
             let target = speller.text(&files::absolute(folder, name).to_string_lossy());
-            let from = speller.spell(source, folder);
+            let mut from = speller.spell(source, folder);
+            // Its folder is named by a hash of the destination, which may lie in the copy.
+            if source.contains("/CMakeFiles/Export/") {
+                "an export".clone_into(&mut from);
+                self.exports.insert(target.clone(), source.into());
+            }
             self.rules.insert(format!("{target} from {from} ({options}){conditions}"));
             self.sources.push(files::real(source.as_ref()));
         }

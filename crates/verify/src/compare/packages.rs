@@ -31,42 +31,80 @@ struct Demands {
 }
 
 pub(super) fn is_package_file(path: &Path) -> bool {
-    files::name(path).to_ascii_lowercase().ends_with("config.cmake")
+    files::name(path).to_ascii_lowercase().contains("config.cmake")
         && !files::name(path).starts_with("CPack")
 }
 
-/// `scripts` are the earlier side's paths of those that both sides have.
-pub(super) fn compare(context: &Context, scripts: &[PathBuf], findings: &mut Findings) {
-    let folders = context.plans.map(|plan| &plan.folders);
-    let mut demands = Sides::<Demands>::default();
-    for script in scripts {
-        let mut before = Reader { context, side: Side::Before, demands: &mut demands.before };
-        let mut after = Reader { context, side: Side::After, demands: &mut demands.after };
-        let twin = folders.before.counterpart(script, folders.after);
-        let place = Place { source: Some(files::name(script).to_owned()), ..Place::default() };
-        let text = files::read_text(script).unwrap_or_default();
+/// The items of each property, by the name of the export, the target and the property.
+type Properties = BTreeMap<[String; 3], Vec<String>>;
+
+pub(super) fn compare(
+    context: &Context,
+    scripts: &[Sides<PathBuf>],
+    is_installed: bool,
+    findings: &mut Findings,
+) {
+    let reader =
+        |side| Reader { context, side, demands: Demands::default(), properties: Properties::new() };
+    let (mut before, mut after) = (reader(Side::Before), reader(Side::After));
+    for paths in scripts {
+        let text = files::read_text(&paths.before).unwrap_or_default();
         if text.contains("# Generated CMake target import file") {
-            let (before, after) = (before.properties(script), after.properties(&twin));
-            for key in before.keys().chain(after.keys()) {
-                let place = Place { target: Some(key.0.clone()), ..place.clone() };
-                let [before, after] =
-                    [&before, &after].map(|it| it.get(key).map_or(&[][..], Vec::as_slice));
-                findings.compare_lists(Aspect::Package, &place, before, after);
-            }
+            before.read_export(&paths.before);
+            after.read_export(&paths.after);
         } else {
-            let aspect =
-                if is_package_file(script) { Aspect::Package } else { Aspect::GeneratedFile };
+            let place =
+                Place { source: Some(files::name(&paths.before).to_owned()), ..Place::default() };
+            let aspect = if is_package_file(&paths.before) {
+                Aspect::Package
+            } else {
+                Aspect::GeneratedFile
+            };
             compare_lines(
                 aspect,
                 &place,
-                &before.commands(script),
-                &after.commands(&twin),
+                &before.commands(&paths.before),
+                &after.commands(&paths.after),
                 usize::MAX,
                 findings,
             );
         }
     }
-    compare_demands(&demands, findings);
+    let (old, new) = (settle(before.properties), settle(after.properties));
+    for key @ [export, target, _] in old.keys().chain(new.keys()) {
+        let place = Place {
+            target: Some(target.clone()),
+            source: Some(files::name(export.as_ref()).to_owned()),
+            symbol: None,
+        };
+        let [old, new] = [&old, &new].map(|it| it.get(key).map_or(&[][..], Vec::as_slice));
+        findings.compare_lists(Aspect::Package, &place, old, new);
+    }
+    // A package file that is not installed, and has no export beside it, has no users.
+    if is_installed || !new.is_empty() {
+        compare_demands(&Sides { before: before.demands, after: after.demands }, findings);
+    }
+}
+
+/// Takes out what a `CUDA::` target implies.
+fn settle(mut all: Properties) -> Properties {
+    let links_toolkit = |items: &Vec<String>| {
+        items.iter().any(|it| it.starts_with("INTERFACE_LINK_LIBRARIES CUDA::"))
+    };
+    let linking = all
+        .iter()
+        .filter(|(_, items)| links_toolkit(items))
+        .map(|([_, target, _], _)| target.clone())
+        .collect_vec();
+    for ([_, target, _], items) in &mut all {
+        items.retain(|item| !(linking.contains(target) && item.ends_with(HEADERS)));
+        // CMake does not mark a path as private, since a path hands nothing on.
+        for item in items.iter_mut() {
+            *item = regex!(r"\$<LINK_ONLY:(CUDA::\w+)>").replace(item, "$1").into_owned();
+        }
+        *items = items.drain(..).unique().collect();
+    }
+    all
 }
 
 fn compare_demands(Sides { before, after }: &Sides<Demands>, findings: &mut Findings) {
@@ -89,49 +127,62 @@ fn compare_demands(Sides { before, after }: &Sides<Demands>, findings: &mut Find
 struct Reader<'a> {
     context: &'a Context<'a>,
     side: Side,
-    demands: &'a mut Demands,
+    demands: Demands,
+    properties: Properties,
 }
 
 impl Reader<'_> {
-    /// Of a file that CMake generated for an export: each property of each target, item by item.
+    /// Of a file that CMake generated for an export, only the targets and their properties count.
     /// The code around them depends on the features used.
-    fn properties(&mut self, script: &Path) -> BTreeMap<(String, String), Vec<String>> {
+    fn read_export(&mut self, script: &Path) {
         self.demands.is_a_package |= is_package_file(script);
-        let mut all: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
+        let plan = self.context.plans.get(self.side);
+        // The properties for one build type have a file of their own.
+        let build_type = if plan.model.build_type.is_empty() {
+            "noconfig".to_owned()
+        } else {
+            plan.model.build_type.to_lowercase()
+        };
+        let export = plan.folders.label(script).replace(&format!("-{build_type}.cmake"), ".cmake");
+        let export = regex!(r"/Export/.*/").replace(&export, "/Export/").into_owned();
         for command in scripts::commands(script) {
-            let mut set = |target: &String, key: &str, items: Vec<String>| {
-                let items = items.iter().map(|item| format!("{key} {item}"));
-                all.entry((target.clone(), key.to_owned())).or_default().extend(items);
-            };
-            match (command.name.as_str(), command.arguments.as_slice()) {
+            let settings = match (command.name.as_str(), command.arguments.as_slice()) {
                 ("add_library" | "add_executable" | "target_sources", [target, rest @ ..]) => {
-                    set(target, &command.name, vec![self.items(rest).join(" ")]);
+                    vec![(target, command.name.as_str(), self.items(rest).join(" "))]
                 }
-                ("set_target_properties", [target, _, pairs @ ..]) => {
-                    for (key, value) in pairs.iter().tuples() {
-                        set(target, key, self.property(key, value));
-                    }
-                }
+                ("set_target_properties", [target, _, pairs @ ..]) => pairs
+                    .iter()
+                    .tuples()
+                    .map(|(key, value)| (target, key.as_str(), value.clone()))
+                    .collect(),
                 ("set_property", [_, target, ..]) => {
-                    if let [key, values @ ..] = command.after("PROPERTY").collect_vec().as_slice() {
-                        set(target, key, self.property(key, &values.iter().join(";")));
-                    }
+                    let mut words = command.after("PROPERTY");
+                    words
+                        .next()
+                        .map(|key| (target, key.as_str(), words.join(";")))
+                        .into_iter()
+                        .collect()
                 }
-                ("find_dependency", words) if !self.note_search(&command, &[]) => {
-                    set(&String::new(), "find_dependency", vec![words.join(" ")]);
+                ("find_dependency", words @ [package, ..]) if !self.note_search(&command, &[]) => {
+                    vec![(package, "find_dependency", words.join(" "))]
                 }
-                _ => {}
+                _ => Vec::new(),
+            };
+            for (target, key, value) in settings {
+                // Policy CMP0022 only changes the name.
+                let key = if key.starts_with("IMPORTED_LINK_INTERFACE_LIBRARIES") {
+                    "INTERFACE_LINK_LIBRARIES"
+                } else {
+                    key
+                };
+                let items =
+                    self.property(key, &value).into_iter().map(|item| format!("{key} {item}"));
+                self.properties
+                    .entry([export.clone(), target.clone(), key.to_owned()])
+                    .or_default()
+                    .extend(items);
             }
         }
-        // Every `CUDA::` target brings the headers along.
-        let linking = all.iter().filter(|(_, items)| {
-            items.iter().any(|it| it.starts_with("INTERFACE_LINK_LIBRARIES CUDA::"))
-        });
-        let linking = linking.map(|((target, _), _)| target.clone()).collect_vec();
-        for ((target, _), items) in &mut all {
-            items.retain(|item| !(linking.contains(target) && item.ends_with(HEADERS)));
-        }
-        all
     }
 
     fn property(&mut self, key: &str, value: &str) -> Vec<String> {

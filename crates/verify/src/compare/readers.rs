@@ -18,7 +18,7 @@ const LARGEST_SEARCHED: u64 = 1 << 20;
 pub(super) struct Readers<'a> {
     context: &'a Context<'a>,
     plan: &'a Plan,
-    installs: &'a Installs,
+    pub installs: &'a Installs,
     tests: &'a Tests,
     compiled: OnceCell<HashSet<PathBuf>>,
     named: OnceCell<HashSet<PathBuf>>,
@@ -42,10 +42,6 @@ impl<'a> Readers<'a> {
             let files = self.plan.compiles.iter().flat_map(|it| self.context.own_files(it));
             files.map(|file| file.path.clone()).collect()
         })
-    }
-
-    pub fn installed(&self) -> impl Iterator<Item = PathBuf> {
-        self.installs.sources.iter().cloned()
     }
 
     pub fn installs(&self, file: &Path) -> bool {

@@ -23,14 +23,19 @@ pub fn missing(output: &str, site: &Site, known: &BTreeSet<StandIn>) -> Vec<Stan
     let wanted = errors.iter().flat_map(|error| {
         let error = Failed { error, site };
         let mut ways =
-            [error.package(), error.named(output), error.tested(), error.check()].into_iter();
+            [error.package(), error.named(output), error.unset(), error.tested(), error.check()]
+                .into_iter();
         ways.find_map(|all| {
             Some(all.into_iter().filter(is_new).collect_vec()).filter(|it| !it.is_empty())
         })
     });
     let mut wanted = wanted.flatten().unique().collect_vec();
-    let is_basic =
-        |it: &StandIn| matches!(it, StandIn::Package(_) | StandIn::Module(_) | StandIn::File(_));
+    let is_basic = |it: &StandIn| {
+        matches!(
+            it,
+            StandIn::Package(_) | StandIn::Module(_) | StandIn::File(_) | StandIn::Script(_)
+        )
+    };
     if wanted.iter().any(is_basic) {
         wanted.retain(is_basic);
     }
@@ -93,7 +98,7 @@ impl Failed<'_> {
             | add\ properties\ to:\ (\S+) | could\ not\ find\ TARGET\ ([^\s.]+)"#
         );
         let file = regex!(
-            r#"(?x) Cannot\ find\ source\ file:\ (\S+) | include\ could\ not\ find\ \w+\ file:\ (\S+)
+            r#"(?x) Cannot\ find\ source\ file:\ (\S+)
             | File\ (\S+)\ does\ not\ exist | (?:cannot\ find|STRINGS\ file)\ "([^"]+)"
             | failed\ to\ open\ for\ reading\ \([^)]*\):\ (\S+)"#
         );
@@ -103,8 +108,9 @@ impl Failed<'_> {
         let module = regex!(
             r"(?:No package|Package) '([^']+)'.* (?:not )?found|None of the required '([^;']+)"
         );
-        let setting =
-            regex!(r"(\w+) (?:\(ADVANCED\) )?(?:linked by target|used as include directory)");
+        let setting = regex!(
+            r"(\w+) (?:\(ADVANCED\) )?(?:linked by target|used as include directory)|(\w+)-NOTFOUND"
+        );
 
         let files = self.all(file).map(PathBuf::from);
         let files = files.chain(self.all(folder).map(|it| Path::new(&it).join("CMakeLists.txt")));
@@ -120,18 +126,35 @@ impl Failed<'_> {
                     .map(|it| StandIn::Command(it.to_lowercase())),
             )
             .chain(self.all(setting).map(StandIn::Setting))
-            .chain(files.filter_map(|path| self.in_tree(&path)))
+            .chain(files.filter_map(|path| self.in_tree(&path)).map(StandIn::File))
+            .chain(
+                self.all(regex!(r"include could not find \w+ file: (\S+)"))
+                    .filter_map(|path| self.in_tree(path.as_ref()))
+                    .map(StandIn::Script),
+            )
             .chain(modules.map(StandIn::Module))
             .collect()
     }
 
     /// A relative path starts at the folder whose `CMakeLists.txt` was running.
-    fn in_tree(&self, path: &Path) -> Option<StandIn> {
+    fn in_tree(&self, path: &Path) -> Option<PathBuf> {
         let lists = self.error.places.iter().find(|(script, _)| script.ends_with("CMakeLists.txt"));
         let folder = lists.and_then(|(script, _)| script.parent()).unwrap_or(Path::new(""));
         let path = files::absolute(&self.site.project.join(folder), path);
         let inside = path.strip_prefix(&self.site.tree).ok().filter(|_| !path.exists())?;
-        Some(StandIn::File(inside.to_owned()))
+        Some(inside.to_owned())
+    }
+
+    /// For a command that lacks an argument: the variables that it has without quotes.
+    fn unset(&self) -> Vec<StandIn> {
+        let lacks = regex!(
+            r"needs at least \d|requires (at least )?\w+ arguments|incorrect number of arguments"
+        );
+        let command = self.calls().next().filter(|_| lacks.is_match(&self.error.message));
+        let arguments = command.into_iter().flat_map(|(_, command)| command.arguments);
+        let names =
+            arguments.filter_map(|it| Some(regex!(r"^\$\{(\w+)\}$").captures(&it)?[1].to_owned()));
+        names.map(StandIn::Setting).collect()
     }
 
     /// For an error that the project raises itself: what the `if` before it found wanting.
@@ -142,7 +165,9 @@ impl Failed<'_> {
         let test = around.iter().rfind(|head| head.name.ends_with("if"));
         let names = test.into_iter().flat_map(|test| &test.arguments);
         let names = names.flat_map(|word| regex!(r"\w+").find_iter(word)).map(|name| name.as_str());
-        let is_place = regex!(r"(?i)_(DIRS?|ROOT|HOME|PATH|INCLUDES?|LIB|LIBS|LIBRARY|LIBRARIES)$");
+        let is_place = regex!(
+            r"(?i)_(DIRS?|ROOT|HOME|ARCH|EXECUTABLE|PATH|INCLUDES?|LIB|LIBS|LIBRARY|LIBRARIES)$"
+        );
         let wanted = names.filter_map(|name| match name.strip_suffix("_FOUND") {
             Some(package) => Some(StandIn::Package(package.to_owned())),
             None => (is_place.is_match(name) && !name.starts_with("PROJECT_"))

@@ -32,6 +32,8 @@ pub enum StandIn {
     Setting(String),
     /// Relative to the tree.
     File(PathBuf),
+    /// A file that is included, perhaps before the first `project()`.
+    Script(PathBuf),
     /// The beginning of a message with which the project stops.
     Check(String),
 }
@@ -44,6 +46,7 @@ impl fmt::Display for StandIn {
             Self::Target(name) => write!(out, "the target {name}"),
             Self::Command(name) => write!(out, "the command {name}"),
             Self::Setting(name) => write!(out, "the setting {name}"),
+            Self::Script(path) => write!(out, "the script {}", path.display()),
             Self::File(path) => match path.parent().filter(|_| path.ends_with("CMakeLists.txt")) {
                 Some(folder) => write!(out, "the folder {}", folder.display()),
                 None => write!(out, "the file {}", path.display()),
@@ -79,10 +82,9 @@ impl StandIns {
 
     pub fn add(&mut self, stand_in: StandIn) -> Result<()> {
         match &stand_in {
-            StandIn::File(path) => {
-                for site in [&self.sites.before, &self.sites.after] {
-                    write_if_absent(&site.tree.join(path))?;
-                }
+            StandIn::File(path) => self.write_if_absent(path, "")?,
+            StandIn::Script(path) => {
+                self.write_if_absent(path, "include(${CMAKE_PROJECT_INCLUDE_BEFORE})\n")?
             }
             StandIn::Module(name) => {
                 let folder = self.folder.join(name).display().to_string();
@@ -108,7 +110,7 @@ impl StandIns {
             StandIn::Command(name) => Some(("command", name)),
             StandIn::Setting(name) => Some(("setting", name)),
             StandIn::Check(message) => Some(("check", message)),
-            StandIn::Module(_) | StandIn::File(_) => None,
+            StandIn::Module(_) | StandIn::File(_) | StandIn::Script(_) => None,
         });
         let calls =
             calls.map(|(kind, name)| format!("_cumigrate_stand_in_{kind}({})", literal(name)));
@@ -118,8 +120,9 @@ impl StandIns {
             calls.format("\n")
         )
     }
-}
 
-fn write_if_absent(file: &Path) -> Result<()> {
-    if file.exists() { Ok(()) } else { files::write(file, "") }
+    fn write_if_absent(&self, path: &Path, text: &str) -> Result<()> {
+        let copies = [&self.sites.before, &self.sites.after].map(|site| site.tree.join(path));
+        copies.iter().filter(|file| !file.exists()).try_for_each(|file| files::write(file, text))
+    }
 }

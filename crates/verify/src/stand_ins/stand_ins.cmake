@@ -52,6 +52,7 @@ function(_cumigrate_stand_in_target name)
   _cumigrate_make_parts(${name})
   add_library(${name} INTERFACE IMPORTED GLOBAL)
   set_target_properties(${name} PROPERTIES
+    INCLUDE_DIRECTORIES "${_cumigrate_root}/include"
     INTERFACE_INCLUDE_DIRECTORIES "${_cumigrate_root}/include"
     INTERFACE_LINK_LIBRARIES "${_cumigrate_library}")
 endfunction()
@@ -60,6 +61,10 @@ function(_cumigrate_stand_in_setting name)
   _cumigrate_make_parts(${name})
   if(name MATCHES "LIB(RARY|RARIES|S)?(_DEBUG|_RELEASE)?$")
     set(${name} "${_cumigrate_library}" CACHE FILEPATH "A stand-in" FORCE)
+  elseif(name MATCHES "VERSION")
+    set(${name} 99.0.0 CACHE STRING "A stand-in" FORCE)
+  elseif(name MATCHES "(ARCH|ARCHS|ARCHITECTURES|CAPABILITY)$")
+    set(${name} 80 CACHE STRING "A stand-in" FORCE)
   else()
     set(${name} "${_cumigrate_root}" CACHE PATH "A stand-in" FORCE)
   endif()
@@ -71,27 +76,29 @@ endfunction()
 
 # The calls are written down, and so compared like any generated file.
 function(_cumigrate_call _command)
-  set(_words)
-  foreach(_word IN LISTS ARGN)
-    list(APPEND _words "${_word}")
-    # These take a package by its name, and read its results.
-    if(_command MATCHES "^(catkin_package|ament_(export|target)_dependencies)$")
-      list(APPEND _words ${${_word}_INCLUDE_DIRS} ${${_word}_LIBRARIES})
-    endif()
-  endforeach()
-  file(APPEND "${CMAKE_BINARY_DIR}/calls-of-stand-ins.cmake" "${_command}([==[${_words}]==])\n")
-
-  # Such as catkin_add_gtest, ament_auto_add_library and pybind11_add_module.
+  set(_words ${ARGN})
   set(_sources ${ARGN})
   list(POP_FRONT _sources _target)
   list(FILTER _sources INCLUDE REGEX "\\.(c|cc|cpp|cu|cxx|o)$")
-  if(NOT _sources OR TARGET "${_target}")
-    return()
-  elseif(_command MATCHES "add_(executable|g?test|gmock)")
-    add_executable(${_target} ${_sources})
-  elseif(_command MATCHES "add_(library|module)")
-    add_library(${_target} SHARED ${_sources})
+  # Such as catkin_add_gtest, ament_auto_add_library and pybind11_add_module.
+  if(_sources AND NOT TARGET "${_target}" AND _command MATCHES "add_(executable|g?test|gmock|library|module)")
+    if(CMAKE_MATCH_1 MATCHES "library|module")
+      add_library(${_target} SHARED ${_sources})
+    else()
+      add_executable(${_target} ${_sources})
+    endif()
+    list(REMOVE_ITEM _words ${_sources})
   endif()
+
+  set(_call "")
+  foreach(_word IN LISTS _words)
+    string(APPEND _call " [==[${_word}]==]")
+    # These take a package by its name, and read its results.
+    if(_command MATCHES "^(catkin_package|ament_(export|target)_dependencies)$")
+      string(APPEND _call " [==[${${_word}_INCLUDE_DIRS};${${_word}_LIBRARIES}]==]")
+    endif()
+  endforeach()
+  file(APPEND "${CMAKE_BINARY_DIR}/calls-of-stand-ins.cmake" "${_command}(${_call})\n")
 endfunction()
 
 # Lets the project go on after one of its own fatal errors, which is known by how it begins.
