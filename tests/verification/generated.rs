@@ -8,7 +8,9 @@ use crate::support::CONFIGURE;
 fn edited(script: &str, edits: &[(&str, &str)]) -> Pair {
     let script = format!("{HOST_ONLY}{script}");
     let pair = Pair::new(&script, &script);
-    edits.iter().for_each(|(from, to)| pair.edit(from, to));
+    for (from, to) in edits {
+        pair.edit(from, to);
+    }
     pair
 }
 

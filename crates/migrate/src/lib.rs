@@ -69,6 +69,7 @@ pub struct Migration {
     /// Intended differences that matter to this project, located in the original files.
     pub notes: Vec<Finding>,
     /// The project's options that guard CUDA code, each with the value that switches it over.
+    /// `cumigrate_model::Configurations` chooses from all of a project's conditions instead.
     pub switches: Vec<(String, String)>,
     pub overview: Box<Overview>,
     /// The part of `changes` that alters the build on purpose.

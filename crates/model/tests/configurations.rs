@@ -66,3 +66,10 @@ fn the_build_types_are_those_that_the_scripts_name() {
                   if(CMAKE_BUILD_TYPE STREQUAL \"Profile\")\nendif()\n";
     assert_eq!(choose(script, &[]).build_types, ["RelWithDebInfo", "Profile"]);
 }
+
+#[test]
+fn each_value_that_a_pattern_spells_out_is_tried() {
+    let script = "set(KIND low CACHE STRING \"\")\ncuda_add_executable(a a.cu)\n\
+                  if(KIND MATCHES \"^(high|mixed)$\")\n add_definitions(-DWIDE)\nendif()\n";
+    assert_eq!(settings(script, &[]), ["KIND=high", "KIND=mixed"]);
+}

@@ -22,7 +22,7 @@ struct Edit {
 pub struct Edits {
     /// Every file that the trees do not have alike, relative to them.
     pub files: BTreeSet<PathBuf>,
-    edits: Vec<Edit>,
+    all: Vec<Edit>,
     /// The files and lines of the commands that have run.
     ran: Sides<HashSet<(PathBuf, usize)>>,
 }
@@ -45,7 +45,7 @@ impl Edits {
         files.retain(|file| !files::are_equal(&paths(file).before, &paths(file).after));
         let scripts = files.iter().filter(|file| files::is_script(file));
         let edits = scripts.flat_map(|it| between(it, &paths(it).map(|path| commands(path))));
-        Self { edits: edits.collect(), files, ran: Sides::default() }
+        Self { all: edits.collect(), files, ran: Sides::default() }
     }
 
     /// Whether FindCUDA's detection of GPUs is among what was replaced.
@@ -56,20 +56,20 @@ impl Edits {
                 "cuda_select_nvcc_arch_flags" | "cuda_detect_installed_gpus"
             )
         };
-        self.edits.iter().any(|edit| {
+        self.all.iter().any(|edit| {
             edit.commands.before.iter().any(detects) && !edit.commands.after.iter().any(detects)
         })
     }
 
     /// The edited scripts, relative to their trees.
     pub fn scripts(&self) -> Vec<PathBuf> {
-        let scripts: BTreeSet<_> = self.edits.iter().map(|edit| edit.script.clone()).collect();
+        let scripts: BTreeSet<_> = self.all.iter().map(|edit| edit.script.clone()).collect();
         scripts.into_iter().collect()
     }
 
     /// The commands that only one side has.
     pub fn lines(&self) -> Vec<Lines> {
-        let on_sides = self.edits.iter().cartesian_product([Side::Before, Side::After]);
+        let on_sides = self.all.iter().cartesian_product([Side::Before, Side::After]);
         on_sides.flat_map(|(edit, side)| edit.lines(side)).collect()
     }
 
@@ -98,7 +98,7 @@ impl Edits {
     pub fn coverage(&self) -> (Coverage, Vec<Lines>) {
         let mut coverage = Coverage::default();
         let mut unreached: Vec<Lines> = Vec::new();
-        for edit in &self.edits {
+        for edit in &self.all {
             let side = if edit.commands.after.is_empty() { Side::Before } else { Side::After };
             let mut continues = false;
             for lines in edit.lines(side) {

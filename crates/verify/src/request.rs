@@ -86,6 +86,7 @@ pub struct Request {
     /// Further configurations, each as the settings that it adds. They go as far as `level`.
     pub configurations: Vec<Vec<String>>,
     /// Finds the settings that each switch an option over. Their commands are compared.
+    /// [`Extras::variants`](crate::Extras::variants) can ask for more than single options.
     pub switches: FindSwitches,
     /// What to build; `all` if empty.
     pub targets: Vec<String>,

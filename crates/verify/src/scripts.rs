@@ -52,10 +52,10 @@ pub fn in_blocks(commands: &[Command]) -> Vec<(Vec<&Command>, &Command)> {
     for command in commands {
         match command.name.as_str() {
             "if" | "foreach" | "while" | "function" | "macro" | "block" => {
-                around.push(vec![command])
+                around.push(vec![command]);
             }
             "elseif" | "else" => {
-                around.last_mut().into_iter().for_each(|heads| heads.push(command))
+                around.last_mut().into_iter().for_each(|heads| heads.push(command));
             }
             "endif" | "endforeach" | "endwhile" | "endfunction" | "endmacro" | "endblock" => {
                 around.pop();

@@ -196,7 +196,7 @@ impl Session<'_> {
         match choice.purpose {
             Purpose::Asked => self.record(choice, outcome),
             Purpose::Search if is_first || outcome.comparison.verdict != Verdict::Unverified => {
-                self.record(choice, outcome)
+                self.record(choice, outcome);
             }
             Purpose::Variant if choice.machine == Machine::WithNvccOnPath => {
                 let name = &outcome.comparison.name;

@@ -66,7 +66,7 @@ fn print(outcome: &Outcome) -> Result<()> {
             return Ok(());
         }
     }
-    if outcome.may_differ {
+    if outcome.leeway.may_differ {
         say("Checking the unsafe fixes, which may change the build but not break it.");
     }
     Stream::Error.print(|out| text::write(out, &outcome.report, outcome.logs.as_deref()))?;

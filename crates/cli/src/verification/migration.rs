@@ -10,7 +10,7 @@ use cumigrate_verify::{self as verify, Extent, Progress, Sides, Tree, Verdict};
 use itertools::Itertools;
 
 use super::kept::{Slot, Verdicts};
-use super::{BuildArgs, Outcome, Subject, compare, log_folder, revival};
+use super::{BuildArgs, Leeway, Outcome, Subject, compare, log_folder, revival};
 use crate::fixes::Stage;
 use crate::footprint::Footprint;
 use crate::terminal;
@@ -132,21 +132,14 @@ impl Task<'_> {
             }
             edits.after.extend(others);
         }
-        let (may_differ, is_a_caller) = (stage.may_differ, self.is_a_caller);
+        let leeway = Leeway { may_differ: stage.may_differ, is_a_caller: self.is_a_caller };
         let level = if stage.revival.is_some() { verify::Level::Configure } else { self.level };
 
         let slot = means.verdicts.and_then(|it| self.slot(it, &extent, (&project, level), &edits));
         if let Some(mut report) = slot.as_ref().and_then(Slot::read) {
             report.caveats.push(KEPT.to_owned());
             return Ok((
-                Outcome {
-                    report,
-                    logs: None,
-                    was_kept: true,
-                    may_differ,
-                    is_a_caller,
-                    revives: false,
-                },
+                Outcome { report, logs: None, was_kept: true, leeway, revives: false },
                 extent.is_whole(),
             ));
         }
@@ -160,8 +153,7 @@ impl Task<'_> {
                 after: Tree::Edited(edits.after),
             },
             project,
-            may_differ,
-            is_a_caller,
+            leeway,
         };
         let build = BuildArgs { jobs: Some(means.jobs), ..self.build.clone() };
         let outcome = compare(subject, level, &build, means.progress)?;

@@ -40,7 +40,15 @@ const PATCH_FILE: &str = "migration.patch";
 struct Subject {
     trees: Sides<Tree>,
     project: PathBuf,
+    leeway: Leeway,
+}
+
+/// Reasons to accept less than an equal build.
+#[derive(Clone, Copy, Default)]
+struct Leeway {
+    /// Unsafe fixes must only not break the build.
     may_differ: bool,
+    /// Whether the project only configures another that changes, and may have no CUDA code itself.
     is_a_caller: bool,
 }
 
@@ -50,10 +58,7 @@ pub struct Outcome {
     logs: Option<PathBuf>,
     /// Whether an earlier run did the work.
     was_kept: bool,
-    /// Unsafe fixes must only not break the build.
-    may_differ: bool,
-    /// Whether the project only configures another that changes, and may have no CUDA code itself.
-    is_a_caller: bool,
+    leeway: Leeway,
     /// Whether this only checks a revival against its list. The next stage builds.
     revives: bool,
 }
@@ -62,9 +67,11 @@ impl Outcome {
     pub fn exit_code(&self) -> u8 {
         match self.report.verdict {
             Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
-            Verdict::Differs if self.may_differ => exit::CLEAN,
+            Verdict::Differs if self.leeway.may_differ => exit::CLEAN,
             Verdict::Unverified if self.revives => exit::CLEAN,
-            Verdict::Unverified if self.is_a_caller && self.configured_alike() => exit::CLEAN,
+            Verdict::Unverified if self.leeway.is_a_caller && self.configured_alike() => {
+                exit::CLEAN
+            }
             Verdict::Differs | Verdict::Broken => exit::REJECTED,
             Verdict::Unverified => exit::UNVERIFIED,
         }
@@ -124,7 +131,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
-    let subject = Subject { trees, project, may_differ: false, is_a_caller: false };
+    let subject = Subject { trees, project, leeway: Leeway::default() };
     let outcome = compare(subject, level, &args.build, &progress::Display::new())?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
@@ -164,14 +171,8 @@ fn compare(
     let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins };
     let report = verify::verify_with(&request, &extras, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
-    let mut outcome = Outcome {
-        report,
-        logs: None,
-        was_kept: false,
-        may_differ: subject.may_differ,
-        is_a_caller: subject.is_a_caller,
-        revives: false,
-    };
+    let mut outcome =
+        Outcome { report, logs: None, was_kept: false, leeway: subject.leeway, revives: false };
     outcome.logs = (!outcome.passes() || has_failures).then(|| logs.keep());
     Ok(outcome)
 }

@@ -30,6 +30,8 @@ pub struct Evaluator<'s> {
 /// Changes, each with whether it makes a test true, and their cost.
 type Way = (usize, Vec<(bool, String, String)>);
 
+type Conversion = fn(&str) -> String;
+
 impl<'s> Evaluator<'s> {
     pub fn new(settings: &'s Settings<'s>, assignment: Assignment) -> Self {
         let (answers, outcomes, ways) = Default::default();
@@ -55,12 +57,11 @@ impl<'s> Evaluator<'s> {
         if let Some(&known) = self.outcomes.borrow().get(&condition) {
             return known;
         }
-        let outcomes = match self.answer(question) {
-            Some(answer) => self.outcomes(branches[usize::from(answer)]),
-            None => {
-                let [no, yes] = branches.map(|branch| self.outcomes(branch));
-                [no[0] || yes[0], no[1] || yes[1]]
-            }
+        let outcomes = if let Some(answer) = self.answer(question) {
+            self.outcomes(branches[usize::from(answer)])
+        } else {
+            let [no, yes] = branches.map(|branch| self.outcomes(branch));
+            [no[0] || yes[0], no[1] || yes[1]]
         };
         self.outcomes.borrow_mut().insert(condition, outcomes);
         outcomes
@@ -70,11 +71,17 @@ impl<'s> Evaluator<'s> {
         if let Some(&known) = self.answers.borrow().get(&question) {
             return known;
         }
-        let answer = match self.settings.project.logic.question(question) {
+        let answer = self.decide(&self.settings.project.logic.question(question));
+        self.answers.borrow_mut().insert(question, answer);
+        answer
+    }
+
+    fn decide(&self, atom: &Atom) -> Option<bool> {
+        match atom {
             Atom::IsTrue(contents) => {
                 match contents.iter().exactly_one().ok().and_then(Content::symbol) {
                     Some(symbol) if symbol.toolkit_name() == Some("CUDA_FOUND") => Some(true),
-                    _ => self.text(&contents).map(|text| is_true(&text)),
+                    _ => self.text(contents).map(|text| is_true(&text)),
                 }
             }
             Atom::Test("DEFINED", operands) => {
@@ -87,16 +94,14 @@ impl<'s> Evaluator<'s> {
             }
             Atom::Test(operator, operands) => {
                 let texts = operands.iter().map(|it| self.text(it)).collect::<Option<Vec<_>>>();
-                let is_about_numbers = ["EQUAL", "LESS", "GREATER"].contains(&operator);
+                let is_about_numbers = ["EQUAL", "LESS", "GREATER"].contains(operator);
                 texts.and_then(|it| {
                     decide(operator, &it[0], &it[1]).or(is_about_numbers.then_some(false))
                 })
             }
-            Atom::Intricate(condition) => self.holds(condition),
+            Atom::Intricate(condition) => self.holds(*condition),
             Atom::Fresh(_) => None,
-        };
-        self.answers.borrow_mut().insert(question, answer);
-        answer
+        }
     }
 
     fn text(&self, contents: &[Content]) -> Option<String> {
@@ -141,10 +146,10 @@ impl<'s> Evaluator<'s> {
     }
 
     /// Projects often bring a setting into one letter case before they test it.
-    fn conversion(&self, step: StepId) -> Option<(fn(&str) -> String, &'s Value)> {
+    fn conversion(&self, step: StepId) -> Option<(Conversion, &'s Value)> {
         let project = self.settings.project;
         let step = Some(&project[step]).filter(|step| project.name(step) == "string")?;
-        let convert: fn(&str) -> String = match step.word(0)?.as_str() {
+        let convert: Conversion = match step.word(0)?.as_str() {
             "TOUPPER" => str::to_ascii_uppercase,
             "TOLOWER" => str::to_ascii_lowercase,
             "STRIP" => |text| text.trim().to_owned(),
@@ -203,29 +208,44 @@ impl<'s> Evaluator<'s> {
 
     /// One setting that gives a question the wanted answer.
     fn change_for(&self, question: usize, wanted: bool) -> Option<(String, String)> {
-        let operands = match self.settings.project.logic.question(question) {
-            Atom::IsTrue(contents) => contents,
+        let atom = self.settings.project.logic.question(question);
+        let (names, words) = self.names_and_words(&atom);
+        let mut changes = names.into_iter().flat_map(|name| {
+            self.settings.candidates(&name, &words).into_iter().map(move |it| (name.clone(), it))
+        });
+        changes.find(|change| self.with([change.clone()]).decide(&atom) == Some(wanted))
+    }
+
+    /// Every value that a test spells out for a setting, such as both of `^(double|mixed)$`.
+    pub fn spelled_values(&self, atom: &Atom) -> Vec<(String, String)> {
+        if !matches!(atom, Atom::Test("MATCHES" | "STREQUAL" | "IN_LIST", _)) {
+            return Vec::new();
+        }
+        let (names, words) = self.names_and_words(atom);
+        let changes = names.into_iter().cartesian_product(words);
+        changes.filter(|it| self.with([it.clone()]).decide(atom) == Some(true)).collect()
+    }
+
+    /// The settings that a test depends on, and the words that it compares them with.
+    fn names_and_words(&self, atom: &Atom) -> (Vec<String>, Vec<String>) {
+        let operands = match atom {
+            Atom::IsTrue(contents) => contents.clone(),
             Atom::Test(_, operands) => operands.join(&Content::Semicolon),
-            Atom::Intricate(_) | Atom::Fresh(_) => return None,
+            Atom::Intricate(_) | Atom::Fresh(_) => Vec::new(),
         };
-        let words = operands.iter().filter_map(|content| match content {
+        let texts = operands.iter().filter_map(|content| match content {
             Content::Text(text) => Some(&**text),
             _ => None,
         });
         // A pattern stands for the words in it, and `[Cc]uda` for `Cuda`.
-        let words = words
-            .map(|text| regex!(r"\[(\w)\w*\]").replace_all(text, "$1").into_owned())
-            .collect_vec();
-        let words = words.iter().flat_map(|text| regex!(r"\w[\w.+-]*\w|\w").find_iter(text));
-        let words = words.map(|word| word.as_str().to_owned()).collect_vec();
-
+        let texts = texts.map(|text| regex!(r"\[(\w)\w*\]").replace_all(text, "$1")).collect_vec();
+        let words = texts.iter().flat_map(|text| regex!(r"\w[\w.+-]*\w|\w").find_iter(text));
         let names =
             operands.iter().filter_map(Content::symbol).flat_map(|it| self.names_behind(it));
-        let names = names.filter(|name| self.settings.may_change(name));
-        let mut changes = names.flat_map(|name| {
-            self.settings.candidates(&name, &words).into_iter().map(move |it| (name.clone(), it))
-        });
-        changes.find(|change| self.with([change.clone()]).answer(question) == Some(wanted))
+        (
+            names.filter(|name| self.settings.may_change(name)).collect(),
+            words.map(|word| word.as_str().to_owned()).collect(),
+        )
     }
 
     fn names_behind(&self, symbol: &Symbol) -> Vec<String> {

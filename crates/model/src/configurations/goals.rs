@@ -23,7 +23,8 @@ pub struct Goals {
     pub edited: Vec<Condition>,
     /// Both sides of each branch that shapes the build. An edit elsewhere may change what it does.
     pub others: Vec<Condition>,
-    /// Settings whose value is used rather than tested, each with another value.
+    /// Values worth a try although no branch asks for them: those that are used rather than
+    /// tested, and those that lead into the same branch as another.
     pub values: Vec<(String, String)>,
     pub targets: Vec<Condition>,
     pub errors: Vec<Condition>,
@@ -62,11 +63,12 @@ impl Goals {
         let others = branches.flat_map(|(taken, around)| {
             [Some(taken), around.map(|it| project.logic.unless(it, taken))]
         });
+        let others = others.flatten().unique().collect_vec();
         Self {
             cuda,
             edited: conditions(&|step, _| (version.is_edited)(project.place(step.site))),
-            others: others.flatten().unique().collect(),
-            values: values(version, settings),
+            values: values(version, settings, &others),
+            others,
             targets: conditions(&|step, name| {
                 compiles(step) || ["add_executable", "add_library"].contains(&name)
             }),
@@ -82,7 +84,11 @@ impl Goals {
     }
 }
 
-fn values(version: &ProjectVersion, settings: &Settings) -> Vec<(String, String)> {
+fn values(
+    version: &ProjectVersion,
+    settings: &Settings,
+    branches: &[Condition],
+) -> Vec<(String, String)> {
     let project = version.project;
     let defaults = Evaluator::new(settings, Assignment::new());
     let mut values = Vec::new();
@@ -104,6 +110,13 @@ fn values(version: &ProjectVersion, settings: &Settings) -> Vec<(String, String)
         let chosen = entry.choices.iter().find(|choice| **choice != default).cloned();
         values.extend(switched.or(chosen).map(|value| (name.clone(), value)));
     }
+    let tests = branches.iter().flat_map(|&branch| project.logic.atoms(branch)).unique();
+    let is_default = |(name, value): &(String, String)| {
+        settings.declared.get(name).and_then(|it| defaults.value(&it.default)).as_ref()
+            == Some(value)
+    };
+    values
+        .extend(tests.flat_map(|test| defaults.spelled_values(&test)).filter(|it| !is_default(it)));
     values.retain(|(name, _)| settings.may_change(name));
     values
 }

@@ -84,7 +84,9 @@ impl<'p> Settings<'p> {
             .keys()
             .filter(|name| !all.iter().all(|it| it.declared.contains_key(*name)));
         let fixed = made.chain(retired.cloned()).collect_vec();
-        all.iter_mut().for_each(|settings| settings.fixed.extend(fixed.clone()));
+        for settings in all {
+            settings.fixed.extend(fixed.clone());
+        }
     }
 
     fn read(&mut self, step: &'p Step) {

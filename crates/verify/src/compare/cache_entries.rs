@@ -23,9 +23,12 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
     let is_shared = |name: &str| {
         plans.before.cache.get(name).is_some() && plans.after.cache.get(name).is_some()
     };
-    let counts = |name: &str| match name.starts_with("CMAKE_") {
-        true => is_shared(name) && regex!(r"^CMAKE_(INSTALL_\w+|PROJECT_\w+)$").is_match(name),
-        false => is_own(name),
+    let counts = |name: &str| {
+        if name.starts_with("CMAKE_") {
+            is_shared(name) && regex!(r"^CMAKE_(INSTALL_\w+|PROJECT_\w+)$").is_match(name)
+        } else {
+            is_own(name)
+        }
     };
 
     let entries = |side| {

@@ -83,7 +83,7 @@ pub(super) fn compare(
     }
     // An installed package file that stays as it is may no longer fit its exports.
     let installed =
-        readers.before.installs.sources.iter().cloned().filter(|it| packages::is_package_file(it));
+        readers.before.installs.sources.iter().filter(|&it| packages::is_package_file(it)).cloned();
     packages.extend(installed.filter(|it| it.starts_with(&folders.before.site.tree)));
     let scripts = packages.into_iter().unique().map(|path| Sides {
         after: folders.before.counterpart(&path, folders.after),
@@ -120,8 +120,8 @@ fn written(folders: &Folders, changed: Changed) -> impl Iterator<Item = PathBuf>
     in_tree.chain(below(&folders.build).filter(is_leaf)).map(DirEntry::into_path)
 }
 
-impl Pair<'_> {
-    fn on_either(&self, test: impl Fn(&Readers, &Path) -> bool) -> bool {
+impl<'a> Pair<'a> {
+    fn on_either(&self, test: impl Fn(&Readers<'a>, &Path) -> bool) -> bool {
         test(&self.readers.before, &self.paths.before)
             || test(&self.readers.after, &self.paths.after)
     }
@@ -136,7 +136,7 @@ impl Pair<'_> {
 
     fn counts(&self, findings: &mut Findings) -> bool {
         let (path, plans) = (&self.paths.before, self.context.plans);
-        let is_installed = self.on_either(|readers, path| readers.installs(path));
+        let is_installed = self.on_either(super::readers::Readers::installs);
         if files::is_cmakes_own(path, &plans.before.folders.site.root) {
             // Package files, precompiled headers and the sources of a unity build lie there too.
             let is_stale = || !files::are_equal(path, &self.paths.after);
@@ -164,7 +164,7 @@ impl Pair<'_> {
             is_installed
                 || self.on_either(|it, path| it.names(path) || it.compiled().contains(path))
         } else {
-            self.on_either(|readers, path| readers.may_read(path))
+            self.on_either(super::readers::Readers::may_read)
         }
     }
 
@@ -210,9 +210,7 @@ impl Pair<'_> {
             return;
         }
         if texts.before.contains("\\x00") {
-            if !is_probe(&self.paths.before)
-                || self.on_either(|readers, path| readers.may_read(path))
-            {
+            if !is_probe(&self.paths.before) || self.on_either(super::readers::Readers::may_read) {
                 findings.changed(
                     self.aspect(),
                     &self.place,

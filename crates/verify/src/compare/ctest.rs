@@ -52,7 +52,7 @@ impl Tests {
                 tests.words.extend(command.arguments.iter().map(|it| (folder.clone(), it.clone())));
                 match (command.name.as_str(), command.arguments.as_slice()) {
                     ("subdirs", inner) => {
-                        pending.extend(inner.iter().map(|it| files::absolute(&folder, it)))
+                        pending.extend(inner.iter().map(|it| files::absolute(&folder, it)));
                     }
                     ("add_test", words @ [name, ..]) => {
                         tests.commands.insert(words.iter().map(spell).join(" ") + &within);

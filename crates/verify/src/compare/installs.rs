@@ -64,7 +64,7 @@ impl Installs {
                     self.read_script(inner.as_ref(), speller, count);
                 }
                 ("file", "INSTALL") => {
-                    *count += self.add_files(command, &conditions(&around), speller)
+                    *count += self.add_files(command, &conditions(&around), speller);
                 }
                 ("file", "RPATH_CHECK" | "RPATH_SET" | "RPATH_CHANGE") => {
                     let list = command.arguments.last().map_or("", String::as_str);
@@ -119,7 +119,7 @@ fn subject(command: &Command, around: &[&Command]) -> String {
 
 /// The component, the build types, and any test of the project's own.
 fn conditions(around: &[&Command]) -> String {
-    let component = regex!(r#"CMAKE_INSTALL_COMPONENT(?:\}x)? STREQUAL x?(.*?)x?( OR NOT \w+)?\)"#);
+    let component = regex!(r"CMAKE_INSTALL_COMPONENT(?:\}x)? STREQUAL x?(.*?)x?( OR NOT \w+)?\)");
     let each = around.iter().map(|head| head.text()).map(|text| match component.captures(&text) {
         Some(found) if &found[1] == "Unspecified" && found.get(2).is_some() => String::new(),
         Some(found) if found.get(2).is_some() => format!(" in component {}", &found[1]),

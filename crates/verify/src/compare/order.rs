@@ -135,7 +135,7 @@ impl<'a> Order<'a> {
                     )));
                 }
                 Some(links) => {
-                    work.extend(links.iter().map(|link| object(Some(label(&link.output)))))
+                    work.extend(links.iter().map(|link| object(Some(label(&link.output)))));
                 }
                 None => work.push(object(None)),
             }
@@ -202,7 +202,7 @@ impl<'a> Order<'a> {
             match (maker.and_then(|maker| self.work.get(&maker)), other) {
                 _ if !seen.insert(file) => {}
                 (Some(works), _) => {
-                    triggers.extend(works.iter().filter(|_| is_custom).map(Work::name))
+                    triggers.extend(works.iter().filter(|_| is_custom).map(Work::name));
                 }
                 (None, Some(other)) if is_custom => pending.extend(&other.inputs),
                 (None, Some(_)) => {}

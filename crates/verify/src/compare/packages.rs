@@ -24,10 +24,17 @@ const HEADERS: &str = "<the toolkit's headers>";
 #[derive(Default)]
 struct Demands {
     is_a_package: bool,
-    /// It looks for the toolkit, and perhaps cannot do without.
-    finds_toolkit: bool,
-    requires_toolkit: bool,
+    search: Search,
     names_targets: bool,
+}
+
+/// How a package looks for the toolkit.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Search {
+    #[default]
+    None,
+    Optional,
+    Required,
 }
 
 pub(super) fn is_package_file(path: &Path) -> bool {
@@ -108,15 +115,16 @@ fn settle(mut all: Properties) -> Properties {
 }
 
 fn compare_demands(Sides { before, after }: &Sides<Demands>, findings: &mut Findings) {
-    let lacks_targets = |it: &Demands| it.is_a_package && it.names_targets && !it.finds_toolkit;
+    let lacks_targets =
+        |it: &Demands| it.is_a_package && it.names_targets && it.search == Search::None;
     let (aspect, place) = (Aspect::Package, Place::default());
-    if before.finds_toolkit && !after.finds_toolkit {
+    if before.search != Search::None && after.search == Search::None {
         findings.lost(aspect, &place, "search for the toolkit");
     } else if lacks_targets(after) && !lacks_targets(before) {
         findings.gained(aspect, &place, "use of CUDA:: targets that it does not find");
-    } else if after.requires_toolkit
-        && !before.requires_toolkit
-        && (before.finds_toolkit || !after.names_targets)
+    } else if after.search == Search::Required
+        && before.search != Search::Required
+        && (before.search != Search::None || !after.names_targets)
     {
         findings.gained(aspect, &place, "demand that all its users have the toolkit");
     } else if after.names_targets && !before.names_targets {
@@ -233,9 +241,10 @@ impl Reader<'_> {
         let is_off =
             |head: &&Command| regex!(r"(?i)^if\((|0|off|no|false)\)$").is_match(&head.text());
         if is_search && !around.last().is_some_and(is_off) {
-            self.demands.finds_toolkit = true;
-            self.demands.requires_toolkit |= command.name == "find_dependency"
+            let is_required = command.name == "find_dependency"
                 || command.arguments.iter().any(|it| it == "REQUIRED");
+            let search = if is_required { Search::Required } else { Search::Optional };
+            self.demands.search = self.demands.search.max(search);
         }
         is_search
     }

@@ -111,9 +111,10 @@ impl Reader<'_> {
 
     fn linker_word(&mut self, word: &str) {
         let Some(name) = word.strip_prefix('-') else {
-            return match self.pending.is_empty() {
-                true => self.library_by_path(&files::absolute(&self.line.folder, word)),
-                false => self.pending.push(word.to_owned()),
+            return if self.pending.is_empty() {
+                self.library_by_path(&files::absolute(&self.line.folder, word))
+            } else {
+                self.pending.push(word.to_owned())
             };
         };
         self.finish_linker_option();

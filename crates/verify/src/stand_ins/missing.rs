@@ -20,7 +20,7 @@ const LONGEST_CHECK: usize = 60;
 pub fn missing(output: &str, site: &Site, known: &BTreeSet<StandIn>) -> Vec<StandIn> {
     let errors = CmakeError::all_in(output);
     let is_new = |stand_in: &StandIn| !known.contains(stand_in) && !is_cuda(stand_in);
-    let wanted = errors.iter().flat_map(|error| {
+    let wanted = errors.iter().filter_map(|error| {
         let error = Failed { error, site };
         let mut ways =
             [error.package(), error.named(output), error.unset(), error.tested(), error.check()]

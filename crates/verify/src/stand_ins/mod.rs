@@ -84,7 +84,7 @@ impl StandIns {
         match &stand_in {
             StandIn::File(path) => self.write_if_absent(path, "")?,
             StandIn::Script(path) => {
-                self.write_if_absent(path, "include(${CMAKE_PROJECT_INCLUDE_BEFORE})\n")?
+                self.write_if_absent(path, "include(${CMAKE_PROJECT_INCLUDE_BEFORE})\n")?;
             }
             StandIn::Module(name) => {
                 let folder = self.folder.join(name).display().to_string();

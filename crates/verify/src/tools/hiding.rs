@@ -69,7 +69,9 @@ impl Tools {
     /// A folder of `PATH` that has nvcc gives way to one with links to its other programs.
     fn without_nvcc(&self, scratch: &Path) -> Result<Runner> {
         let mut runner = self.runner.clone();
-        POINTERS.into_iter().for_each(|name| runner.unset(name));
+        for name in POINTERS {
+            runner.unset(name);
+        }
         let path = runner.get("PATH").unwrap_or_default();
         let shadow = |(index, folder): (usize, PathBuf)| -> Result<PathBuf> {
             let copy = scratch.join(format!("path-{index}"));
