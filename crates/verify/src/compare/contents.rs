@@ -136,7 +136,7 @@ impl<'a> Pair<'a> {
 
     fn counts(&self, findings: &mut Findings) -> bool {
         let (path, plans) = (&self.paths.before, self.context.plans);
-        let is_installed = self.on_either(super::readers::Readers::installs);
+        let is_installed = self.on_either(Readers::installs);
         if files::is_cmakes_own(path, &plans.before.folders.site.root) {
             // Package files, precompiled headers and the sources of a unity build lie there too.
             let is_stale = || !files::are_equal(path, &self.paths.after);
@@ -164,7 +164,7 @@ impl<'a> Pair<'a> {
             is_installed
                 || self.on_either(|it, path| it.names(path) || it.compiled().contains(path))
         } else {
-            self.on_either(super::readers::Readers::may_read)
+            self.on_either(Readers::may_read)
         }
     }
 
@@ -210,7 +210,7 @@ impl<'a> Pair<'a> {
             return;
         }
         if texts.before.contains("\\x00") {
-            if !is_probe(&self.paths.before) || self.on_either(super::readers::Readers::may_read) {
+            if !is_probe(&self.paths.before) || self.on_either(Readers::may_read) {
                 findings.changed(
                     self.aspect(),
                     &self.place,
