@@ -189,8 +189,8 @@ fn compilers_are_detected_again_only_for_other_inputs() {
     let script = HOST_ONLY
         .replace("project(", "if(WIDE)\n  set(CMAKE_CXX_FLAGS -fshort-wchar)\nendif()\nproject(");
     // A difference makes the logs stay.
-    let report =
-        Pair::new(&script, &format!("{script}add_definitions(-DNEW)\n")).report(&[CONFIGURE]);
+    let pair = Pair::new(&script, &format!("{script}add_definitions(-DNEW)\n"));
+    let report = pair.report(&[CONFIGURE]);
     let configurations = report["configurations"].as_array().unwrap().iter().enumerate();
     let detections = configurations.map(|(number, configuration)| {
         let log = format!("{}/{number}-after-configure.log", report["logs"].as_str().unwrap());

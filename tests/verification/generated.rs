@@ -219,7 +219,9 @@ fn verifying_leaves_a_projects_policies_as_they_are() {
     // Only CMP0077 lets the variable outrank the option.
     let script = |version| {
         let start = HOST_ONLY.replace("3.18", version);
-        format!("{start}set(FAST ON)\noption(FAST \"\" OFF)\nfile(APPEND runs.txt ${{FAST}})\n")
+        format!(
+            "{start}set(FAST ON)\noption(FAST \"\" OFF)\nfile(APPEND ${{CMAKE_BINARY_DIR}}/runs.txt ${{FAST}})\n"
+        )
     };
     let pair = Pair::new(&script("3.12"), &script("3.13"));
     pair.verify(&[CONFIGURE]).exits(3).says("`OFFON` became `ONON`");

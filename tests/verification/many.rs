@@ -155,7 +155,7 @@ fn a_probe_is_verified_with_its_caller_and_shares_its_fate() {
     run(&sandbox, &["--fix", CONFIGURE]).exits(3).says("verdict: broken");
     assert!(sandbox.files() == files);
 
-    let sandbox = with_a_probe(&project("cuda_select_nvcc_arch_flags(a)\nfind_package(Torch)"));
+    let sandbox = with_a_probe(&project("cuda_parse_nvcc_options(flags -O3)"));
     sandbox
         .look(&["--fix", "--verify=none"])
         .exits(1)

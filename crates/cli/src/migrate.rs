@@ -67,7 +67,7 @@ pub fn run(settings: &Settings) -> Result<u8> {
         say(&format!("Apply the diff in {}.", run.patch_base.display()));
     }
     let record = run.report.finish()?;
-    if batches.len() > 1 {
+    if batches.iter().flat_map(|batch| &batch.projects).count() > 1 {
         say(&record.totals());
     }
     Ok(record.exit_code)

@@ -47,9 +47,9 @@ fn errors_downloads_results_and_other_platforms_are_kept_clear_of() {
                   if(WIN32 AND W)\n add_definitions(-DW)\nendif()\n\
                   if(OTHER_FAST OR GOT_A)\n add_definitions(-DO)\nendif()\n\
                   if(FETCH)\n file(DOWNLOAD url file)\n add_definitions(-DF)\nendif()\n\
-                  if(X)\n add_definitions(-DX)\nendif()\nif(Y)\n add_definitions(-DY)\nendif()\n\
-                  if(X AND Y)\n message(FATAL_ERROR \"one of them\")\nendif()\n";
-    assert_eq!(settings(script, &[]), ["X=ON", "Y=ON"]);
+                  if(X)\n add_definitions(-DX)\nendif()\nif(Z)\n add_definitions(-DZ)\nendif()\n\
+                  if(X AND Z)\n message(FATAL_ERROR \"one of them\")\nendif()\n";
+    assert_eq!(settings(script, &[]), ["X=ON", "Z=ON"]);
 }
 
 #[test]

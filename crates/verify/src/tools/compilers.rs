@@ -59,8 +59,9 @@ impl HostCompilers {
 
     /// All that the compiler tells of its state under these options. `None` if it rejects them.
     pub fn effect(&self, program: &str, options: &[String]) -> Option<String> {
-        const STATE: &str = "-Q --help=target --help=optimizers --help=common --help=warnings \
-                             --help=params --help=c++";
+        // With an output, GCC would list the temporary file's name too.
+        const STATE: &str = "-fsyntax-only -Q --help=target --help=optimizers --help=common \
+                             --help=warnings --help=params --help=c++";
         let macros = self.ask(program, options, "-dM -E -x c++ /dev/null")?;
         let state = self.ask(program, options, STATE).or_else(|| {
             // Clang has no such list, and resolves all but warnings before it runs its front end.
@@ -69,9 +70,8 @@ impl HostCompilers {
             let in_order = words.iter().filter(|word| has_order && word.starts_with("-W"));
             Some(words.iter().sorted().chain(in_order).join(" "))
         });
-        // GCC names its temporary output there.
-        let lines = macros.lines().sorted().chain(state.iter().flat_map(|state| state.lines()));
-        Some(lines.filter(|line| !line.trim_start().starts_with("-o ")).join("\n"))
+        let mut lines = macros.lines().sorted().chain(state.iter().flat_map(|state| state.lines()));
+        Some(lines.join("\n"))
     }
 
     /// The arguments with which the driver runs the compiler proper.
