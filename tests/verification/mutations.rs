@@ -5,7 +5,7 @@ use std::fs;
 
 use serde::Deserialize;
 
-use super::{Pair, stored_pairs};
+use super::{CONFIGURE, Pair, stored_pairs};
 
 /// The ways in which a migration is known to change a build and leave it green.
 const TRAPS: [&str; 10] = [
@@ -40,22 +40,40 @@ fn mutations(pair: &str) -> Vec<Mutation> {
     toml::from_str::<List>(&text).unwrap().mutations
 }
 
-fn check(name: &str) {
-    Pair::stored(name).verify(&[]).exits(0).says("verdict: identical");
+const PAIRS: [&str; 4] = ["flags", "optional", "ptx", "separable"];
+
+fn takes_a_build(text: &str) -> bool {
+    ["machine code", "PTX", "device data", "exported symbol", "needed library", "built file"]
+        .iter()
+        .any(|aspect| text.contains(aspect))
+}
+
+/// Builds only for the mistakes that are about what a build shows, unless `builds_all`.
+fn check_mutations(name: &str, builds_all: bool) {
     for mutation in mutations(name) {
         let pair = Pair::stored(name);
         pair.edit(&mutation.from, &mutation.to);
-        let run = pair.verify(&[]);
+        let builds = builds_all || takes_a_build(&mutation.says);
+        let run = pair.verify(if builds { &[] } else { &[CONFIGURE] });
         run.exits(3).says("verdict: differs").says(&mutation.says);
         let report = run.stdout();
         assert!(!report.contains("failure:"), "it must still build:\n{report}");
 
-        let by_build =
-            ["built file", "device code", "device data", "exported symbol", "needed library"];
         let mut differences = report.lines().filter(|line| line.starts_with("difference:"));
-        let needs_build =
-            differences.all(|line| by_build.iter().any(|aspect| line.contains(aspect)));
-        assert!(!needs_build, "the commands must show it too:\n{report}");
+        assert!(!differences.all(takes_a_build), "the commands must show it too:\n{report}");
+    }
+}
+
+fn check(name: &str) {
+    Pair::stored(name).verify(&[]).exits(0).says("verdict: identical");
+    check_mutations(name, false);
+}
+
+#[test]
+#[ignore = "takes minutes; run it after adding a mutation"]
+fn all_still_build() {
+    for name in PAIRS {
+        check_mutations(name, true);
     }
 }
 
@@ -81,8 +99,7 @@ fn in_separable_compilation() {
 
 #[test]
 fn cover_every_trap() {
-    let all: Vec<_> =
-        ["flags", "optional", "ptx", "separable"].into_iter().flat_map(mutations).collect();
+    let all: Vec<_> = PAIRS.into_iter().flat_map(mutations).collect();
     let traps: BTreeSet<_> = all.iter().filter_map(|it| it.trap.as_deref()).collect();
     assert_eq!(traps, TRAPS.into());
     assert!(all.len() >= 40);

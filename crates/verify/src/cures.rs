@@ -26,7 +26,7 @@ impl Aspect {
             }
             Self::Dialect => "set CMAKE_CUDA_STANDARD to the dialect that nvcc had",
             Self::Macro | Self::HostOption => {
-                "pass what CMAKE_CXX_FLAGS gave nvcc with -Xcompiler, and keep other options from it with $<COMPILE_LANGUAGE:C,CXX>"
+                "give the source its old options; nvcc needs -Xcompiler for those from CMAKE_CXX_FLAGS, and $<COMPILE_LANGUAGE:C,CXX> keeps others from it"
             }
             Self::IncludeFolder | Self::Header => {
                 "give the target its old include folders in their old order; a CUDA:: target makes the toolkit's a system folder, which comes last"

@@ -21,8 +21,16 @@ impl Command {
     }
 
     pub fn text(&self) -> String {
-        format!("{}({})", self.name, self.arguments.join(" "))
+        format!("{}({})", self.name, words(&self.arguments))
     }
+}
+
+/// Words in a row, so that `"a b"` does not read as `a b`.
+pub fn words(all: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let spell = |word: &str| {
+        if word.contains(char::is_whitespace) { format!("\"{word}\"") } else { word.to_owned() }
+    };
+    all.into_iter().map(|word| spell(word.as_ref())).join(" ")
 }
 
 /// The commands of a script, or none if there is no such file.

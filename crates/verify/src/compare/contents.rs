@@ -20,13 +20,12 @@ use crate::request::Sides;
 use crate::scratch::Folders;
 
 /// CMake's own files, which are compared by what they mean or describe the machine.
-const READ_ELSEWHERE: [&str; 9] = [
+const READ_ELSEWHERE: [&str; 8] = [
     ".cmake",
     ".git",
     ".ninja_deps",
     ".ninja_log",
     "CMakeCache.txt",
-    "Makefile",
     "build.ninja",
     ctest::SCRIPT,
     installs::SCRIPT,
@@ -104,8 +103,12 @@ fn written(folders: &Folders, changed: Changed) -> impl Iterator<Item = PathBuf>
         // The build folder of a `try_compile`, or of a download.
         let is_inner_build =
             entry.file_type().is_dir() && entry.path().join("CMakeCache.txt").exists();
+        let is_cmakes_makefile = entry.file_name() == "Makefile"
+            && files::read_text(entry.path()).is_ok_and(|it| it.starts_with("# CMAKE generated"));
         entry.depth() == 0
-            || !is_inner_build && !READ_ELSEWHERE.contains(&files::name(entry.path()))
+            || !is_inner_build
+                && !is_cmakes_makefile
+                && !READ_ELSEWHERE.contains(&files::name(entry.path()))
     };
     let below = move |root: &Path| WalkDir::new(root).into_iter().filter_entry(is_wanted).flatten();
     let is_fresh = move |entry: &DirEntry| {
@@ -142,7 +145,9 @@ impl<'a> Pair<'a> {
             let is_stale = || !files::are_equal(path, &self.paths.after);
             let is_probe =
                 || path.iter().any(|part| part.to_string_lossy().starts_with("CompilerId"));
+            let is_a_targets = path.iter().any(|part| part.to_string_lossy().ends_with(".dir"));
             return is_installed && path.iter().all(|part| part != "Export")
+                || !is_a_targets && self.on_either(Readers::hands_to_a_command)
                 || files::is_code(path)
                     && !is_probe()
                     && is_stale()

@@ -55,7 +55,7 @@ impl Tests {
                         pending.extend(inner.iter().map(|it| files::absolute(&folder, it)));
                     }
                     ("add_test", words @ [name, ..]) => {
-                        tests.commands.insert(words.iter().map(spell).join(" ") + &within);
+                        tests.commands.insert(scripts::words(words.iter().map(spell)) + &within);
                         tests.set(name, "WORKING_DIRECTORY", &spell(&folder.display().to_string()));
                     }
                     ("set_tests_properties", [name, _, pairs @ ..]) => {

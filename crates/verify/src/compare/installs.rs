@@ -132,11 +132,11 @@ fn conditions(around: &[&Command]) -> String {
 /// What CMake writes into every script, or with every rule of a kind, and the cache decides.
 fn is_routine(command: &Command, around: &[&Command]) -> bool {
     let own_variable = regex!(
-        r"(?x) \b(?: CMAKE_INSTALL_(?:CONFIG_NAME|MANIFEST\w*|SO_NO_EXE) | CMAKE_INST_COMP_HASH
+        r"(?x) \b(?: CMAKE_INSTALL_MANIFEST\w* | CMAKE_INST_COMP_HASH
         | CMAKE_ABSOLUTE_DESTINATION_FILES | (?i:(?:_cmake_)?export_file_changed) )\b"
     );
     let own_test = regex!(
-        r"(?x) ^if\( (?: NOT\ (?:DEFINED\ )?CMAKE_\w+ | CMAKE_INSTALL_(?:DO_STRIP|LOCAL_ONLY|COMPONENT)
+        r"(?x) ^if\( (?: NOT\ DEFINED\ CMAKE_\w+ | (?:NOT\ )?CMAKE_INSTALL_(?:DO_STRIP|LOCAL_ONLY|COMPONENT)
         | CMAKE_\w+_ON_ABSOLUTE_INSTALL_DESTINATION | (?i:(?:_cmake_)?export_file_changed) ) \)$"
     );
     let text = command.text();

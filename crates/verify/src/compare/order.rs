@@ -120,7 +120,9 @@ impl<'a> Order<'a> {
         }
         // Commands before and after a link run with it.
         for (&rule, text) in steps {
-            work.entry(rule).or_insert_with(|| vec![Work::Custom(text.clone())]);
+            // Ninja makes a library's other names in a step of its own, which belongs to the link.
+            let kind = if text.contains(" -E cmake_symlink_") { Work::Link } else { Work::Custom };
+            work.entry(rule).or_insert_with(|| vec![kind(text.clone())]);
         }
         for compile in &plan.compiles {
             let (work, source) = (work.entry(compile.rule).or_default(), label(&compile.source));

@@ -3,7 +3,7 @@
 //! They may name the toolkit's parts as `CUDA::` targets where they had paths, if the package then
 //! finds those targets, and only then.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cumigrate_rules::inventory;
@@ -25,6 +25,7 @@ const HEADERS: &str = "<the toolkit's headers>";
 struct Demands {
     is_a_package: bool,
     search: Search,
+    least_version: Option<String>,
     names_targets: bool,
 }
 
@@ -51,8 +52,18 @@ pub(super) fn compare(
     is_installed: bool,
     findings: &mut Findings,
 ) {
-    let reader =
-        |side| Reader { context, side, demands: Demands::default(), properties: Properties::new() };
+    let loads_findcuda = |side| {
+        let mut all = scripts.iter().flat_map(|paths| scripts::commands(paths.get(side)));
+        all.any(|command| sought(&command) == Some("CUDA"))
+    };
+    let reader = |side| Reader {
+        context,
+        side,
+        has_lost_findcuda: loads_findcuda(Side::Before) && !loads_findcuda(side),
+        demands: Demands::default(),
+        properties: Properties::new(),
+        imply_headers: BTreeSet::new(),
+    };
     let (mut before, mut after) = (reader(Side::Before), reader(Side::After));
     for paths in scripts {
         let text = files::read_text(&paths.before).unwrap_or_default();
@@ -77,7 +88,12 @@ pub(super) fn compare(
             );
         }
     }
-    let (old, new) = (settle(before.properties), settle(after.properties));
+    for target in before.imply_headers.difference(&after.imply_headers) {
+        let place = Place { target: Some(target.clone()), ..Place::default() };
+        findings.lost(Aspect::Package, &place, HEADERS);
+    }
+    let [old, new] =
+        [before.properties, after.properties].map(|it| settle(it, &after.imply_headers));
     for key @ [export, target, _] in old.keys().chain(new.keys()) {
         let place = Place {
             target: Some(target.clone()),
@@ -94,17 +110,9 @@ pub(super) fn compare(
 }
 
 /// Takes out what a `CUDA::` target implies.
-fn settle(mut all: Properties) -> Properties {
-    let links_toolkit = |items: &Vec<String>| {
-        items.iter().any(|it| it.starts_with("INTERFACE_LINK_LIBRARIES CUDA::"))
-    };
-    let linking = all
-        .iter()
-        .filter(|(_, items)| links_toolkit(items))
-        .map(|([_, target, _], _)| target.clone())
-        .collect_vec();
+fn settle(mut all: Properties, imply_headers: &BTreeSet<String>) -> Properties {
     for ([_, target, _], items) in &mut all {
-        items.retain(|item| !(linking.contains(target) && item.ends_with(HEADERS)));
+        items.retain(|item| !(imply_headers.contains(target) && item.ends_with(HEADERS)));
         // CMake does not mark a path as private, since a path hands nothing on.
         for item in items.iter_mut() {
             *item = regex!(r"\$<LINK_ONLY:(CUDA::\w+)>").replace(item, "$1").into_owned();
@@ -130,13 +138,26 @@ fn compare_demands(Sides { before, after }: &Sides<Demands>, findings: &mut Find
     } else if after.names_targets && !before.names_targets {
         findings.intended.insert(Intended::PackageNeedsToolkit);
     }
+    if before.search != Search::None && after.search != Search::None {
+        findings.changed(aspect, &place, before.least_version.clone(), after.least_version.clone());
+    }
+}
+
+/// The package that a command looks for.
+fn sought(command: &Command) -> Option<&str> {
+    let is_search = ["find_package", "find_dependency"].contains(&command.name.as_str());
+    command.arguments.first().filter(|_| is_search).map(String::as_str)
 }
 
 struct Reader<'a> {
     context: &'a Context<'a>,
     side: Side,
+    /// Whether the package no longer loads FindCUDA, whose results are then empty at its users'.
+    has_lost_findcuda: bool,
     demands: Demands,
     properties: Properties,
+    /// The targets that hand on a `CUDA::` target, and with it the toolkit's headers.
+    imply_headers: BTreeSet<String>,
 }
 
 impl Reader<'_> {
@@ -183,6 +204,11 @@ impl Reader<'_> {
                 } else {
                     key
                 };
+                if key == "INTERFACE_LINK_LIBRARIES"
+                    && value.split(';').any(|it| it.starts_with("CUDA::"))
+                {
+                    self.imply_headers.insert(target.clone());
+                }
                 let items =
                     self.property(key, &value).into_iter().map(|item| format!("{key} {item}"));
                 self.properties
@@ -226,8 +252,9 @@ impl Reader<'_> {
                 && command.text() != "include(CMakeFindDependencyMacro)"
             {
                 let all = around.iter().copied().chain([command]);
-                let mut all =
-                    all.map(|it| format!("{}({})", it.name, self.items(&it.arguments).join(" ")));
+                let mut all = all.map(|it| {
+                    format!("{}({})", it.name, scripts::words(self.items(&it.arguments)))
+                });
                 lines.push(all.join(" "));
             }
         }
@@ -236,8 +263,7 @@ impl Reader<'_> {
 
     /// Says whether the command looks for the toolkit.
     fn note_search(&mut self, command: &Command, around: &[&Command]) -> bool {
-        let is_search = ["find_package", "find_dependency"].contains(&command.name.as_str())
-            && command.arguments.first().is_some_and(|it| it == "CUDA" || it == "CUDAToolkit");
+        let is_search = matches!(sought(command), Some("CUDA" | "CUDAToolkit"));
         let is_off =
             |head: &&Command| regex!(r"(?i)^if\((|0|off|no|false)\)$").is_match(&head.text());
         if is_search && !around.last().is_some_and(is_off) {
@@ -245,6 +271,12 @@ impl Reader<'_> {
                 || command.arguments.iter().any(|it| it == "REQUIRED");
             let search = if is_required { Search::Required } else { Search::Optional };
             self.demands.search = self.demands.search.max(search);
+            if let Some(version) =
+                command.arguments.get(1).filter(|it| it.starts_with(char::is_numeric))
+            {
+                let version = version.trim_end_matches(".0");
+                self.demands.least_version = Some(format!("demand for CUDA {version}"));
+            }
         }
         is_search
     }
@@ -253,7 +285,10 @@ impl Reader<'_> {
     fn items(&mut self, lists: &[String]) -> Vec<String> {
         let speller = self.context.spellers.get(self.side);
         self.demands.names_targets |= lists.iter().any(|list| list.contains("CUDA::"));
-        let lists = lists.iter().map(|list| speller.text(&with_modern_names(list))).collect_vec();
+        let lists = lists
+            .iter()
+            .map(|list| speller.text(&with_modern_names(list, self.has_lost_findcuda)))
+            .collect_vec();
         let items = lists.iter().flat_map(|list| list.split(';')).map(|item| {
             let inner = item.strip_prefix("$<LINK_ONLY:").and_then(|rest| rest.strip_suffix('>'));
             (inner.is_some(), self.name_of(inner.unwrap_or(item)))
@@ -301,10 +336,11 @@ impl Reader<'_> {
 }
 
 /// Puts FindCUDAToolkit's names for the results of FindCUDA that a package reads at its users'.
-fn with_modern_names(text: &str) -> String {
+fn with_modern_names(text: &str, are_empty: bool) -> String {
     let modern = |found: &Captures| {
         let name = found.get(1).or(found.get(2)).map_or("", |name| name.as_str());
         match inventory::outputs().get(name).map(|it| (&it.variable, &it.libraries, &it.modern)) {
+            Some(_) if are_empty => format!("<{name}, which nothing sets>"),
             Some((Some(variable), ..)) => found[0].replace(name, variable),
             Some((_, Some(names), _)) if found.get(1).is_some() => {
                 names.iter().map(|it| format!("CUDA::{it}")).join(";")

@@ -53,13 +53,25 @@ impl<'a> Readers<'a> {
         self.named().contains(file)
     }
 
+    /// Whether a command of the project's, or a test, gets the file as an argument.
+    pub fn hands_to_a_command(&self, file: &Path) -> bool {
+        let name = files::name(file);
+        let commands =
+            self.plan.others().flat_map(|it| it.words.iter().map(|word| (&it.folder, word)));
+        let tests = self.tests.words.iter().map(|(folder, word)| (folder, word));
+        commands.chain(tests).filter(|(_, word)| word.ends_with(name)).any(|(folder, word)| {
+            files::absolute(folder, word.rsplit('=').next().unwrap_or(word)) == file
+        })
+    }
+
     /// Also counts a folder around it that a command names, and its name in a source or script.
     pub fn may_read(&self, file: &Path) -> bool {
         let mut around = file.ancestors().take_while(|it| *it != self.plan.folders.build);
         self.compiled().contains(file)
             || self.installs(file)
             || around.any(|path| self.names(path))
-            || self.texts().contains(files::name(file))
+            // Python imports a file without its extension.
+            || self.texts().contains(files::name(file).trim_end_matches(".py"))
     }
 
     fn named(&self) -> &HashSet<PathBuf> {

@@ -12,9 +12,6 @@ use crate::files;
 use crate::scratch::Site;
 use crate::scripts::{self, Command};
 
-/// A message is known by no more than this many characters, and by none after its first path.
-const LONGEST_CHECK: usize = 60;
-
 /// What may help beyond the `known` stand-ins. A later error often follows from an earlier one, so
 /// only the most basic kind is given.
 pub fn missing(output: &str, site: &Site, known: &BTreeSet<StandIn>) -> Vec<StandIn> {
@@ -67,10 +64,14 @@ impl Failed<'_> {
         found.filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str().to_owned()))
     }
 
+    /// The call stack, without the stand-ins' own code.
+    fn places(&self) -> impl Iterator<Item = &(PathBuf, usize)> {
+        self.error.places.iter().filter(|(script, _)| !script.ends_with("hook.cmake"))
+    }
+
     /// Each command that led to the error, innermost first, with the heads of the blocks around it.
     fn calls(&self) -> impl Iterator<Item = (Vec<Command>, Command)> {
-        let places = self.error.places.iter().filter(|(script, _)| !script.ends_with("hook.cmake"));
-        places.filter_map(|(script, line)| {
+        self.places().filter_map(|(script, line)| {
             let commands = scripts::commands(&self.site.project.join(script));
             let all = scripts::in_blocks(&commands);
             let (around, command) =
@@ -98,12 +99,12 @@ impl Failed<'_> {
             | add\ properties\ to:\ (\S+) | could\ not\ find\ TARGET\ ([^\s.]+)"#
         );
         let file = regex!(
-            r#"(?x) Cannot\ find\ source\ file:\ (\S+)
-            | File\ (\S+)\ does\ not\ exist | (?:cannot\ find|STRINGS\ file)\ "([^"]+)"
-            | failed\ to\ open\ for\ reading\ \([^)]*\):\ (\S+)"#
+            r#"(?x) Cannot\ find\ source\ file:\ (.+?)(?:\ Tried\ extensions|$)
+            | File\ (.+?)\ does\ not\ exist | (?:cannot\ find|STRINGS\ file)\ "([^"]+)"
+            | failed\ to\ open\ for\ reading\ \([^)]*\):\ (.+)"#
         );
         let folder = regex!(
-            r#"given source "([^"]+)" which is not|The source directory (\S+) does not contain"#
+            r#"given source "([^"]+)" which is not|The source directory (.+?) does not contain"#
         );
         let module = regex!(
             r"(?:No package|Package) '([^']+)'.* (?:not )?found|None of the required '([^;']+)"
@@ -115,12 +116,13 @@ impl Failed<'_> {
         let files = self.all(file).map(PathBuf::from);
         let files = files.chain(self.all(folder).map(|it| Path::new(&it).join("CMakeLists.txt")));
         let is_pkg_config =
-            self.error.places.first().is_some_and(|it| it.0.ends_with("FindPkgConfig.cmake"));
+            self.places().next().is_some_and(|it| it.0.ends_with("FindPkgConfig.cmake"));
         let modules = module
             .captures_iter(output)
             .filter(|_| is_pkg_config)
             .map(|it| it.extract::<1>().1[0].to_owned());
-        (self.all(target).map(StandIn::Target))
+        let targets = self.all(target).filter(|name| regex!(r"^[\w.:+-]+$").is_match(name));
+        (targets.map(StandIn::Target))
             .chain(
                 self.all(regex!(r#"Unknown CMake command "(\w+)""#))
                     .map(|it| StandIn::Command(it.to_lowercase())),
@@ -128,7 +130,7 @@ impl Failed<'_> {
             .chain(self.all(setting).map(StandIn::Setting))
             .chain(files.filter_map(|path| self.in_tree(&path)).map(StandIn::File))
             .chain(
-                self.all(regex!(r"include could not find \w+ file: (\S+)"))
+                self.all(regex!(r"include could not find \w+ file: (.+)"))
                     .filter_map(|path| self.in_tree(path.as_ref()))
                     .map(StandIn::Script),
             )
@@ -178,11 +180,11 @@ impl Failed<'_> {
 
     fn check(&self) -> Vec<StandIn> {
         let is_own = self.calls().next().is_some_and(|(_, command)| command.name == "message");
-        let start: String =
-            self.error.message.chars().take_while(|it| *it != '/').take(LONGEST_CHECK).collect();
-        let is_known_by = start.chars().any(|it| it.is_ascii_alphanumeric());
+        // The two sides lie in different folders.
+        let message = regex!(r"\S*/").replace_all(&self.error.message, "");
+        let is_known_by = message.chars().any(|it| it.is_ascii_alphanumeric());
         (is_own && is_known_by)
-            .then(|| StandIn::Check(start.trim().to_owned()))
+            .then(|| StandIn::Check(message.trim().to_owned()))
             .into_iter()
             .collect()
     }

@@ -34,7 +34,7 @@ pub enum StandIn {
     File(PathBuf),
     /// A file that is included, perhaps before the first `project()`.
     Script(PathBuf),
-    /// The beginning of a message with which the project stops.
+    /// A message with which the project stops, without the folders of its paths.
     Check(String),
 }
 
@@ -51,7 +51,9 @@ impl fmt::Display for StandIn {
                 Some(folder) => write!(out, "the folder {}", folder.display()),
                 None => write!(out, "the file {}", path.display()),
             },
-            Self::Check(message) => write!(out, "what the project asks for with \"{message}\""),
+            Self::Check(message) => {
+                write!(out, "what the project asks for with \"{message:.100}\"")
+            }
         }
     }
 }
