@@ -197,6 +197,9 @@ file(WRITE ${CMAKE_BINARY_DIR}/version.txt \"gpu ${stamp}\")
 fn a_build_file_that_ninja_cannot_read_is_broken() {
     let flags = ("add_executable", "set(CMAKE_CXX_FLAGS $<$<CONFIG:Debug>:-g>)\nadd_executable");
     edited("", &[flags]).verify(&[CONFIGURE]).exits(3).says("verdict: broken").says("bad $-escape");
+
+    let for_make = edited("add_custom_target(inner COMMAND echo a COMMAND \"$(MAKE)\")\n", &[]);
+    for_make.verify(&[CONFIGURE]).exits(4).says("pass --generator \"Unix Makefiles\"");
 }
 
 #[test]
@@ -245,4 +248,58 @@ fn nvcc_keeps_its_host_compiler() {
         .says("difference: host compiler ")
         .says("by an unnamed compiler became for ")
         .says("name the old compiler in CUDAHOSTCXX");
+}
+
+#[test]
+fn a_file_or_rule_is_not_taken_for_one_of_cmakes_by_its_name() {
+    let script = r#"
+file(WRITE ${CMAKE_BINARY_DIR}/examples/Makefile NVCC=one)
+file(WRITE ${CMAKE_BINARY_DIR}/CMakeFiles/step.cmake "set(ARCH 80)\nset(FLAGS \"-a;-b\")")
+add_custom_target(step COMMAND ${CMAKE_COMMAND} -P CMakeFiles/step.cmake)
+install(CODE "if(NOT CMAKE_CROSSCOMPILING)\nexecute_process(COMMAND ldconfig)\nendif()")
+enable_testing()
+add_test(NAME words COMMAND app "a b")
+"#;
+    let changes = [
+        ("NVCC=one", "NVCC=two", "`NVCC=one` became `NVCC=two`"),
+        ("ARCH 80", "ARCH 52", "set(ARCH 52)"),
+        ("-a;-b", "-a -b", "set(FLAGS \"-a -b\")"),
+        ("ldconfig", "true", "lost install rule execute_process(COMMAND ldconfig)"),
+        ("\"a b\"", "a b", "lost test command words <build>/app \"a b\""),
+    ];
+    assert_shows(script, &changes, &[]);
+}
+
+#[test]
+fn a_package_keeps_what_it_hands_to_its_users() {
+    let script = "\
+add_library(part STATIC part.cpp)
+target_link_libraries(part PUBLIC CUDA::cudart)
+install(TARGETS part EXPORT part)
+install(EXPORT part DESTINATION lib)
+install(FILES partConfig.cmake DESTINATION lib)
+";
+    let config = "find_package(CUDA 11.0 REQUIRED)\nset(part_LIBRARIES ${CUDA_LIBRARIES})\n";
+    let pair = edited(script, &[("PUBLIC", "PRIVATE")]).with("part.cpp", "");
+    let pair = pair.with("partConfig.cmake", config);
+    pair.0.write("after/partConfig.cmake", config.replace("CUDA 11.0", "CUDAToolkit"));
+    let run = pair.verify(&[CONFIGURE]);
+    run.exits(3).says("CUDA_LIBRARIES, which nothing sets").says("lost package demand for CUDA 11");
+    run.says("lost package <the toolkit's headers>\n  in part");
+}
+
+#[test]
+fn a_compile_need_not_wait_for_the_other_names_of_a_library() {
+    let script = |start: &str, program: &str| {
+        format!(
+            "cmake_minimum_required(VERSION 3.18)\n{start}\nadd_library(part SHARED part.cpp)\n\
+             set_target_properties(part PROPERTIES VERSION 1.0)\n{program}(app main.cu)\n\
+             target_link_libraries(app part)\n"
+        )
+    };
+    let old = script("project(demo CXX)\nfind_package(CUDA REQUIRED)", "cuda_add_executable");
+    let start =
+        "project(demo CXX CUDA)\nset(CMAKE_CUDA_ARCHITECTURES OFF)\nset(CMAKE_CUDA_STANDARD 17)";
+    let pair = Pair::new(&old, &script(start, "add_executable")).with("part.cpp", "");
+    pair.verify(&[CONFIGURE]).exits(0);
 }

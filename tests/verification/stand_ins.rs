@@ -7,6 +7,7 @@ const NEEDY: &str = "\
 find_package(Absent 2.1 REQUIRED COMPONENTS core)
 find_package(catkin REQUIRED)
 catkin_package(LIBRARIES app)
+add_dependencies(app ${catkin_EXPORTED_TARGETS})
 catkin_add_gtest(checks main.cpp)
 target_link_libraries(checks Absent::core)
 add_subdirectory(extern/empty)
@@ -18,7 +19,7 @@ endif()
 if(NOT EXISTS ${SDK_ROOT}/licence)
   message(FATAL_ERROR \"Accept the licence in ${SDK_ROOT}\")
 endif()
-target_sources(app PRIVATE extern/absent.cpp)
+target_sources(app PRIVATE \"extern/not here.cpp\")
 target_link_libraries(app ${Absent_LIBRARIES} ${LONE_LIBRARY})
 ";
 
@@ -43,8 +44,8 @@ fn both_sides_get_the_same_and_each_is_named() {
         "the setting SDK_ROOT",
         "the folder extern/empty",
         "the script extern/Helpers.cmake",
-        "the file extern/absent.cpp",
-        "what the project asks for with \"Accept the licence in\"",
+        "the file extern/not here.cpp",
+        "what the project asks for with \"Accept the licence in SDK_ROOT\"",
     ] {
         run.says(&format!("stand-in: for {stand_in}\n"));
     }
@@ -52,10 +53,15 @@ fn both_sides_get_the_same_and_each_is_named() {
 
     pair.edit("${Absent_LIBRARIES} ", "");
     pair.edit("LIBRARIES app", "LIBRARIES other");
+    pair.edit(" COMPONENTS core", "");
     let run = pair.verify(&["--stand-ins"]);
     run.exits(3).says("libAbsent.so").says("`catkin_package(LIBRARIES app)` became");
+    run.says("searches-for-stand-ins/Absent.core");
 
-    pair.edit("include(extern", "only_the_new_side_lacks_this()\ninclude(extern");
+    pair.edit(
+        "include(extern",
+        "message(FATAL_ERROR \"Accept the licence in /other\")\ninclude(extern",
+    );
     pair.verify(&["--stand-ins"]).exits(3).says("verdict: broken");
 }
 

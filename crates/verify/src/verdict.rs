@@ -50,7 +50,12 @@ pub fn sum_up(
     }
     let failed = comparisons.iter().find(|it| !it.failures.is_empty());
     let failing = |side| failed.is_some_and(|it| it.failures.iter().any(|it| it.side == side));
+    let mut errors = failed.into_iter().flat_map(|it| &it.failures).flat_map(|it| &it.errors);
+    let is_for_make = errors.any(|error| error.contains("bad $-escape"));
     unverified(match (failing(Side::Before), failing(Side::After)) {
+        (true, _) if is_for_make => "Ninja cannot read the before side's build file, as where a \
+            command uses $(MAKE); pass --generator \"Unix Makefiles\""
+            .to_owned(),
         (true, true) => lack.explain("neither side configures"),
         (true, false) => {
             lack.explain("the before side does not configure, so it has no commands to compare")
