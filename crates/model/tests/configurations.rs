@@ -73,3 +73,11 @@ fn each_value_that_a_pattern_spells_out_is_tried() {
                   if(KIND MATCHES \"^(high|mixed)$\")\n add_definitions(-DWIDE)\nendif()\n";
     assert_eq!(settings(script, &[]), ["KIND=high", "KIND=mixed"]);
 }
+
+#[test]
+fn no_value_is_made_up_for_a_setting_whose_text_is_used() {
+    let script = "set(CPU native CACHE STRING \"\")\ncuda_add_executable(a a.cu)\n\
+                  if(NOT CPU STREQUAL native)\n add_definitions(-DOTHER)\nendif()\n";
+    assert_eq!(settings(script, &[]), ["CPU=NATIVE"]);
+    assert!(settings(&format!("{script}add_compile_options(-march=${{CPU}})\n"), &[]).is_empty());
+}

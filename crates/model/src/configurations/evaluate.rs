@@ -211,7 +211,10 @@ impl<'s> Evaluator<'s> {
         let atom = self.settings.project.logic.question(question);
         let (names, words) = self.names_and_words(&atom);
         let mut changes = names.into_iter().flat_map(|name| {
-            self.settings.candidates(&name, &words).into_iter().map(move |it| (name.clone(), it))
+            self.settings
+                .candidates(&name, &words, wanted)
+                .into_iter()
+                .map(move |it| (name.clone(), it))
         });
         changes.find(|change| self.with([change.clone()]).decide(&atom) == Some(wanted))
     }

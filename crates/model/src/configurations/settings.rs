@@ -146,8 +146,9 @@ impl<'p> Settings<'p> {
         regex!(r"^\w[\w-]*$").is_match(name) && self.is_open(name) && !self.fixed.contains(name)
     }
 
-    /// Values to try, given the words that a test compares the variable with.
-    pub fn candidates(&self, name: &str, words: &[String]) -> Vec<String> {
+    /// Values to try, given the words that a test compares the variable with, and whether the
+    /// test is to hold.
+    pub fn candidates(&self, name: &str, words: &[String], is_to_hold: bool) -> Vec<String> {
         if name == BUILD_TYPE {
             return self.build_types.iter().cloned().chain(["Debug".to_owned()]).collect();
         }
@@ -164,8 +165,10 @@ impl<'p> Settings<'p> {
         let near = numbers
             .flat_map(|it| [it.saturating_add(1), it.saturating_sub(1)])
             .map(|it| it.to_string());
+        // A word that only has to differ is made up, and `-march=NATIVE` is nobody's build.
+        let words = words.iter().filter(|_| is_to_hold || !self.texts.contains(name));
         let spelled =
-            words.iter().flat_map(|word| [word.clone(), word.to_lowercase(), word.to_uppercase()]);
+            words.flat_map(|word| [word.clone(), word.to_lowercase(), word.to_uppercase()]);
         let switched = ["ON", "OFF"].into_iter().filter(|_| is_switch).map(str::to_owned);
         choices.chain(spelled).chain(near).chain(switched).collect()
     }
