@@ -5,7 +5,8 @@ use std::fs;
 
 use serde::Deserialize;
 
-use super::{CONFIGURE, Pair, stored_pairs};
+use super::{Pair, stored_pairs};
+use crate::support::CONFIGURE;
 
 /// The ways in which a migration is known to change a build and leave it green.
 const TRAPS: [&str; 10] = [
