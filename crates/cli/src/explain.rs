@@ -4,10 +4,9 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use codespan_reporting::term::termcolor::{Buffer, ColorSpec};
+use cumigrate_report::exit;
+use cumigrate_report::terminal::{Stream, paint};
 use cumigrate_rules::{Rule, rules};
-
-use crate::exit;
-use crate::terminal::{Stream, paint};
 
 pub fn run(rule: Option<&Rule>) -> Result<u8> {
     let chosen = rule.map_or(rules(), std::slice::from_ref);

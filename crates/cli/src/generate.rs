@@ -1,41 +1,29 @@
 //! `cumigrate --generate KIND`: files that come with the program, made from its own definitions.
 
 use anyhow::Result;
-use clap::{CommandFactory, ValueEnum};
+use clap::CommandFactory;
 use clap_complete::Shell;
+use cumigrate_report::exit;
+use cumigrate_report::terminal::Stream;
+use cumigrate_workspace::config::ConfigFile;
+use cumigrate_workspace::stored::write_json;
 use schemars::generate::SchemaSettings;
 
-use crate::args::Args;
-use crate::config::ConfigFile;
-use crate::terminal::Stream;
-use crate::{exit, output};
+use crate::args::{Args, Generated};
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Kind {
-    /// The manual page
-    Man,
-    /// The JSON schema of cumigrate.toml
-    Schema,
-    CompleteBash,
-    CompleteZsh,
-    CompleteFish,
-    CompletePowershell,
-    CompleteElvish,
-}
-
-pub fn run(kind: Kind) -> Result<u8> {
+pub fn run(kind: Generated) -> Result<u8> {
     Stream::Out.print(|out| {
         let shell = match kind {
-            Kind::Man => return write_manual(out),
-            Kind::Schema => {
+            Generated::Man => return write_manual(out),
+            Generated::Schema => {
                 let generator = SchemaSettings::draft07().into_generator();
-                return output::write_json(out, &generator.into_root_schema_for::<ConfigFile>());
+                return write_json(out, &generator.into_root_schema_for::<ConfigFile>());
             }
-            Kind::CompleteBash => Shell::Bash,
-            Kind::CompleteZsh => Shell::Zsh,
-            Kind::CompleteFish => Shell::Fish,
-            Kind::CompletePowershell => Shell::PowerShell,
-            Kind::CompleteElvish => Shell::Elvish,
+            Generated::CompleteBash => Shell::Bash,
+            Generated::CompleteZsh => Shell::Zsh,
+            Generated::CompleteFish => Shell::Fish,
+            Generated::CompletePowershell => Shell::PowerShell,
+            Generated::CompleteElvish => Shell::Elvish,
         };
         clap_complete::generate(shell, &mut Args::command(), "cumigrate", out);
         Ok(())

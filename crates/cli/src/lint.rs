@@ -1,26 +1,27 @@
 //! `cumigrate [PATH...]`: list the findings, and change nothing.
 
 use anyhow::Result;
+use cumigrate_report::Reporter;
+use cumigrate_report::exit;
+use cumigrate_report::formats::statistics;
+use cumigrate_report::record::RunRecord;
+use cumigrate_report::terminal::say;
 use cumigrate_rules::Severity;
+use cumigrate_workspace::analysis::Analysis;
+use cumigrate_workspace::discovery::discover;
+use cumigrate_workspace::settings::Settings;
+use cumigrate_workspace::text::count;
+use cumigrate_workspace::{new_baselines, shards};
 use itertools::Itertools;
 
-use crate::analysis::Analysis;
-use crate::checks::baseline;
-use crate::discovery::discover;
-use crate::output::record::RunRecord;
-use crate::output::statistics;
-use crate::report::Report;
-use crate::settings::Settings;
-use crate::terminal::{count, say};
-use crate::{exit, shards};
+use crate::args::Args;
 
-pub fn run(settings: &Settings) -> Result<u8> {
-    let mut report = Report::new(settings);
-    let mut found = discover(settings);
+pub fn run(args: &Args, settings: &Settings, mut report: Reporter) -> Result<u8> {
+    let mut found = discover(settings, say);
     shards::keep_own(&mut found, settings);
     report.discovered(&found);
     found.projects.retain(|project| project.is_wanted(settings));
-    if settings.args.write_baseline {
+    if args.write_baseline {
         return write_baseline(&found.projects, report, settings);
     }
     for project in &found.projects {
@@ -33,13 +34,21 @@ pub fn run(settings: &Settings) -> Result<u8> {
 }
 
 /// A run that could not see everything would drop entries that still hold.
-fn write_baseline(projects: &[Analysis], mut report: Report, settings: &Settings) -> Result<u8> {
+fn write_baseline(projects: &[Analysis], mut report: Reporter, settings: &Settings) -> Result<u8> {
     for project in projects {
         let unreadable = project.findings.iter().filter(|it| exit::for_finding(it) == exit::ERROR);
         report.print(project, unreadable.filter(|finding| settings.reports(finding)))?;
     }
     if report.status() == exit::CLEAN {
-        baseline::write(projects, settings)?;
+        new_baselines::write(projects, settings, |path, total| {
+            let name = settings.show(path);
+            say(&format!("Wrote {} to {name}.", count(total, "finding")));
+            if settings.configs.of_file(path).baseline.is_none() {
+                say(&format!(
+                    "To use it, pass --baseline {name}, or set `baseline` in cumigrate.toml."
+                ));
+            }
+        })?;
     } else {
         say("Wrote no baseline.");
     }

@@ -1,45 +1,22 @@
-//! The `cumigrate` program. Files and the terminal are touched here and in the verifier alone.
+//! The `cumigrate` program: its arguments, and the order in which each command does its work.
 
-mod analysis;
 mod args;
-mod checks;
-mod config;
-mod discovery;
-mod disk;
-mod exit;
 mod explain;
-mod fixes;
-mod footprint;
-mod foreign;
 mod generate;
 mod lint;
-mod memo;
+mod merge;
 mod migrate;
-mod output;
-mod patch;
-mod paths;
-mod report;
-mod review;
-mod selection;
-mod settings;
-mod shards;
-mod sharing;
-mod stored;
-mod summary;
-mod terminal;
 mod verification;
-mod write;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
+use cumigrate_report::{Reporter, exit, terminal};
+use cumigrate_workspace::analysis::ANALYSIS_STACK_BYTES;
+use cumigrate_workspace::settings::{Mode, Settings};
 
 use args::{Args, Command};
-use settings::{Mode, Settings};
-
-/// The model recurses as deep as a project's calls and blocks nest.
-const ANALYSIS_STACK_BYTES: usize = 256 << 20;
 
 /// The model makes many small values, and the system's allocator took a fifth of a run.
 #[global_allocator]
@@ -57,15 +34,16 @@ fn run(args: Args) -> Result<u8> {
     match args.command {
         Some(Command::Explain { rule }) => explain::run(rule),
         Some(Command::Verify(args)) => verification::run(&args),
-        Some(Command::Merge { reports, format }) => shards::merge(&reports, format),
+        Some(Command::Merge { reports, format }) => merge::run(&reports, format),
         None => {
             rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?;
-            let settings = Settings::new(args)?;
+            let settings = Settings::new(args.request())?;
+            let report = Reporter::new(&settings, args.format, args.statistics);
             let status = match settings.mode {
-                Mode::Lint => lint::run(&settings)?,
-                Mode::Diff | Mode::Fix => migrate::run(&settings)?,
+                Mode::Lint => lint::run(&args, &settings, report)?,
+                Mode::Diff | Mode::Fix => migrate::run(&args, &settings, report)?,
             };
-            let is_forgiven = settings.args.exit_zero && status == exit::FINDINGS;
+            let is_forgiven = args.exit_zero && status == exit::FINDINGS;
             Ok(if is_forgiven { exit::CLEAN } else { status })
         }
     }

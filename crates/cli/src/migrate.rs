@@ -7,41 +7,43 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use codespan_reporting::term::termcolor::Color;
 use cumigrate_migrate::{FileChange, Outcome};
+use cumigrate_report::Reporter;
+use cumigrate_report::formats::Format;
+use cumigrate_report::patch::{self, FileDiff};
+use cumigrate_report::record::{ChangeRecord, Status};
+use cumigrate_report::terminal::{self, Stream, say};
+use cumigrate_report::{exit, review, summary, verdict};
 use cumigrate_rules::Severity;
+use cumigrate_workspace::analysis::Analysis;
+use cumigrate_workspace::discovery::discover_with_neighbours;
+use cumigrate_workspace::disk::Repository;
+use cumigrate_workspace::fixes::Stage;
+use cumigrate_workspace::settings::{Mode, Settings};
+use cumigrate_workspace::sharing::{self, Batch};
+use cumigrate_workspace::text::{count, list};
+use cumigrate_workspace::write::Writer;
+use cumigrate_workspace::{paths, shards};
 use itertools::Itertools;
 
-use crate::analysis::Analysis;
-use crate::args::Format;
-use crate::discovery::discover_with_neighbours;
-use crate::disk::Repository;
-use crate::fixes::Stage;
-use crate::output::record::{ChangeRecord, Status};
-use crate::patch::{self, FileDiff};
-use crate::report::Report;
-use crate::settings::{Mode, Settings};
-use crate::sharing::{self, Batch, Obstacle};
-use crate::terminal::{self, Stream, count, labelled, say};
+use crate::args::Args;
 use crate::verification::{self, Task, Verdicts};
-use crate::write::Writer;
-use crate::{exit, paths, review, shards, summary};
 
-pub fn run(settings: &Settings) -> Result<u8> {
-    let mut writer = Writer::default();
+pub fn run(args: &Args, settings: &Settings, report: Reporter) -> Result<u8> {
+    let mut writer = Writer::new(say);
     if let (Mode::Fix, Some(path)) = (settings.mode, settings.paths.first()) {
         // A hook's parallel batches take turns from reading to writing. If the lock cannot be
         // had, that only matters once there is something to write, and is reported then.
         let _ = writer.hold(&Repository::of(path, &settings.paths).top);
     }
-    let mut found = discover_with_neighbours(settings);
+    let mut found = discover_with_neighbours(settings, say);
     sharing::follow_links(&mut found.projects);
     shards::keep_own(&mut found, settings);
     let mut batches = sharing::batches(&found.projects, settings);
     batches.retain(|batch| batch.projects.iter().any(|project| project.is_wanted(settings)));
 
     let patch_base = patch_base(&batches, settings);
-    let mut run = Run { settings, report: Report::new(settings), writer, patch_base };
+    let mut run = Run { args, settings, report, writer, patch_base };
     run.report.discovered(&found);
     let mut to_verify = Vec::new();
     for batch in &batches {
@@ -61,7 +63,7 @@ pub fn run(settings: &Settings) -> Result<u8> {
                 say("Nothing to migrate.");
             }
         }
-    } else if let Some(folder) = &settings.args.bulk.patches {
+    } else if let Some(folder) = &args.bulk.patches {
         say(&format!("Each project that passed has its patch in {}.", folder.display()));
     } else if settings.mode == Mode::Diff && run.patch_base != settings.working_folder {
         say(&format!("Apply the diff in {}.", run.patch_base.display()));
@@ -92,8 +94,9 @@ fn patch_base(batches: &[Batch], settings: &Settings) -> PathBuf {
 }
 
 struct Run<'run> {
+    args: &'run Args,
     settings: &'run Settings,
-    report: Report<'run>,
+    report: Reporter<'run>,
     writer: Writer,
     patch_base: PathBuf,
 }
@@ -112,7 +115,7 @@ impl<'run> Run<'run> {
     /// Takes the batch as far as it goes without a build, and returns what is left to verify.
     fn begin(&mut self, batch: &Batch<'run>) -> Result<Tasks<'run>> {
         let settings = self.settings;
-        if let Some(folder) = &settings.args.bulk.patches {
+        if let Some(folder) = &self.args.bulk.patches {
             let at_issue =
                 batch.projects.iter().filter(|it| !matches!(it.outcome, Outcome::NothingToDo));
             at_issue
@@ -135,7 +138,10 @@ impl<'run> Run<'run> {
             }
         }
         if is_refused {
-            batch.obstacles.iter().try_for_each(|obstacle| self.print_obstacle(batch, obstacle))?;
+            batch
+                .obstacles
+                .iter()
+                .try_for_each(|obstacle| self.report.print_obstacle(batch, obstacle))?;
             self.report.raise(exit::FINDINGS);
             self.leave(batch, Status::Refused);
             return Ok(Vec::new());
@@ -148,7 +154,7 @@ impl<'run> Run<'run> {
         self.record_changes(batch)?;
         if settings.mode == Mode::Diff {
             self.report.raise(exit::FINDINGS);
-            if settings.format.is_for_people() && settings.args.bulk.patches.is_none() {
+            if self.args.format.is_for_people() && self.args.bulk.patches.is_none() {
                 Stream::Out.print(|out| Ok(patch::write(out, changes, &self.patch_base)?))?;
             }
             self.print_notes(batch)?;
@@ -170,8 +176,8 @@ impl<'run> Run<'run> {
         project: &'run Analysis,
     ) -> Result<Option<(&'run Analysis, Task<'run>)>> {
         let options = self.settings.for_project(&project.entry);
-        let Some(level) = options.level.of_the_verifier() else { return Ok(None) };
-        let (own, top) = (sharing::changes(project), &project.repository.top);
+        let Some(level) = verification::level_of(options.level) else { return Ok(None) };
+        let (own, top) = (project.changes(), &project.repository.top);
         let is_others = |change: &&FileChange| {
             change.path.starts_with(top) && !own.iter().any(|it| it.path == change.path)
         };
@@ -192,7 +198,7 @@ impl<'run> Run<'run> {
             companions,
             is_a_caller,
             level,
-            build: options.build,
+            build: self.args.build.clone().over(options.verify),
         };
         Ok((!task.stages.is_empty()).then_some((project, task)))
     }
@@ -209,7 +215,7 @@ impl<'run> Run<'run> {
                 all_tasks.push(task);
             }
         }
-        let args = &self.settings.args;
+        let args = self.args;
         let verdicts = (!args.bulk.no_cache).then(|| Verdicts::open(args.bulk.cache_dir.clone()));
         let verdicts = verdicts.and_then(|opened| opened.inspect_err(terminal::warn).ok());
         verification::check_all(&all_tasks, args.build.jobs, verdicts.as_ref(), |index, outcome| {
@@ -236,7 +242,7 @@ impl<'run> Run<'run> {
     fn record_verdict(
         &mut self,
         project: &Analysis,
-        outcomes: &[verification::Outcome],
+        outcomes: &[verdict::Outcome],
     ) -> Option<Status> {
         let outcome = outcomes.last()?;
         self.report.raise(outcome.exit_code());
@@ -254,7 +260,7 @@ impl<'run> Run<'run> {
     fn record_changes(&mut self, batch: &Batch) -> Result<()> {
         let settings = self.settings;
         let base = patch_base(std::slice::from_ref(batch), settings);
-        for project in batch.projects.iter().filter(|_| !settings.format.is_for_people()) {
+        for project in batch.projects.iter().filter(|_| !self.args.format.is_for_people()) {
             let Some(migration) = project.migration() else {
                 continue;
             };
@@ -279,7 +285,7 @@ impl<'run> Run<'run> {
             let record = self.report.project(project);
             record.summary = record.summary.take().or_else(unverified);
         }
-        if let Some(folder) = &self.settings.args.bulk.patches {
+        if let Some(folder) = &self.args.bulk.patches {
             let records = batch.projects.iter().map(|it| self.report.project(it).clone());
             review::write(
                 folder,
@@ -309,8 +315,7 @@ impl<'run> Run<'run> {
     }
 
     fn print_summaries(&mut self, batch: &Batch) -> Result<()> {
-        let is_wanted =
-            self.settings.format == Format::Full && self.settings.args.bulk.patches.is_none();
+        let is_wanted = self.args.format == Format::Full && self.args.bulk.patches.is_none();
         for project in batch.projects.iter().filter(|it| is_wanted && it.fixes.migrates) {
             let summary = self.report.project(project).summary.as_deref().unwrap_or_default();
             Stream::Out.print(|out| Ok(write!(out, "\n{summary}")?))?;
@@ -351,17 +356,7 @@ impl<'run> Run<'run> {
         Ok(())
     }
 
-    fn print_obstacle(&mut self, batch: &Batch, obstacle: &Obstacle) -> Result<()> {
-        for project in &batch.projects {
-            self.report.project(project).findings.push(obstacle.as_finding(self.settings));
-        }
-        let Obstacle { file, reason, help } = obstacle;
-        let text =
-            format!("cannot edit {}: {reason}\n  = help: {help}\n", self.settings.show(file));
-        Stream::Error.print(|out| Ok(labelled(out, "error[cannot-migrate]", Color::Red, &text)?))
-    }
-
     fn names(&self, batch: &Batch) -> String {
-        sharing::list(batch.projects.iter().map(|project| project.name(self.settings)).collect())
+        list(batch.projects.iter().map(|project| project.name(self.settings)).collect())
     }
 }

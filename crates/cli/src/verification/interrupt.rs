@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Result, anyhow};
-
-use crate::exit;
-use crate::terminal::say;
+use cumigrate_report::exit;
+use cumigrate_report::terminal::say;
 
 static VERIFICATIONS: AtomicUsize = AtomicUsize::new(0);
 

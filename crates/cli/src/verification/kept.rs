@@ -6,10 +6,9 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use cumigrate_verify::{Report, Verdict};
+use cumigrate_workspace::stored;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-
-use crate::stored;
 
 const FORMAT_VERSION: u32 = 1;
 /// With the tag, a cache inside a project is no part of its copy, and so none of a verdict's key.

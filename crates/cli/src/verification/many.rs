@@ -3,13 +3,15 @@
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, anyhow};
+use cumigrate_report::progress::{self, Overview, Tally};
+use cumigrate_report::terminal::say;
+use cumigrate_report::verdict::Outcome;
+use cumigrate_workspace::text::count;
 use itertools::Itertools;
 
 use super::kept::Verdicts;
 use super::migration::{Means, Task};
-use super::overview::{Overview, Tally};
-use super::{Outcome, PATCH_FILE, budget, interrupt, progress, text};
-use crate::terminal::{Stream, count, say};
+use super::{budget, interrupt};
 
 /// Reports each verdict on stderr as it comes, and then hands those of a task's stages to `done`,
 /// with the task's index.
@@ -22,10 +24,11 @@ pub fn check_all(
     let guard = interrupt::Guard::new()?;
     let jobs = jobs.unwrap_or_else(super::cores);
     let mut report = |index, outcomes: Result<Vec<Outcome>>| {
-        done(index, outcomes.and_then(|all| all.iter().try_for_each(print).map(|()| all)));
+        done(index, outcomes.and_then(|all| all.iter().try_for_each(Outcome::print).map(|()| all)));
     };
     if let [task] = tasks {
-        let outcome = task.check(&Means { jobs, verdicts, progress: &progress::Display::new() });
+        let outcome =
+            task.check(&Means { jobs, verdicts, progress: &progress::Display::default() });
         if !guard.is_raised() {
             report(0, outcome);
         }
@@ -56,23 +59,5 @@ pub fn check_all(
             report(index, outcome);
         });
     });
-    Ok(())
-}
-
-fn print(outcome: &Outcome) -> Result<()> {
-    if outcome.revives {
-        say(&format!("{}.", outcome.revival_result()));
-        if outcome.passes() {
-            return Ok(());
-        }
-    }
-    if outcome.leeway.may_differ {
-        say("Checking the unsafe fixes, which may change the build but not break it.");
-    }
-    Stream::Error.print(|out| text::write(out, &outcome.report, outcome.logs.as_deref()))?;
-    if let Some(logs) = outcome.logs.as_ref().filter(|_| !outcome.passes()) {
-        let patch = logs.join(PATCH_FILE);
-        say(&format!("The patch is {}; --verify=none writes it unchecked.", patch.display()));
-    }
     Ok(())
 }

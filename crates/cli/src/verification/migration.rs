@@ -6,17 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use cumigrate_migrate::FileChange;
+use cumigrate_report::terminal;
+use cumigrate_report::verdict::{KEPT, Leeway, Outcome, PATCH_FILE};
 use cumigrate_verify::{self as verify, Extent, Progress, Sides, Tree, Verdict};
+use cumigrate_workspace::fixes::Stage;
+use cumigrate_workspace::footprint::Footprint;
 use itertools::Itertools;
 
 use super::kept::{Slot, Verdicts};
-use super::{BuildArgs, Leeway, Outcome, Subject, compare, log_folder, revival};
-use crate::fixes::Stage;
-use crate::footprint::Footprint;
-use crate::terminal;
-
-pub const KEPT: &str = "an earlier run gave this verdict for the same files, options and tools; \
-                    --no-cache verifies again";
+use super::{Subject, compare, log_folder, revival};
+use crate::args::BuildArgs;
 
 const MISSING_PACKAGE: [&str; 2] = ["Could NOT find", "to find a package configuration file"];
 
@@ -80,7 +79,7 @@ impl Task<'_> {
                 .logs
                 .take()
                 .map_or_else(|| log_folder().map(tempfile::TempDir::keep), Ok)?;
-            let patch = outcome.logs.insert(logs).join(super::PATCH_FILE);
+            let patch = outcome.logs.insert(logs).join(PATCH_FILE);
             fs::write(&patch, &self.patch)
                 .with_context(|| format!("cannot write {}", patch.display()))?;
         }

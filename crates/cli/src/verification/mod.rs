@@ -1,16 +1,11 @@
-//! The command line's side of verification: its options, progress display and reports.
+//! Hands the verifier its work: `cumigrate verify`, and the migrations of a run.
 
-mod args;
 mod budget;
 mod interrupt;
-mod json;
 mod kept;
 mod many;
 mod migration;
-mod overview;
-mod progress;
 mod revival;
-mod text;
 mod trees;
 mod variants;
 
@@ -19,22 +14,20 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use cumigrate_verify::{
-    self as verify, Extras, Lines, Progress, Report, Request, Sides, Tree, Verdict,
-};
+use cumigrate_report::progress;
+use cumigrate_report::terminal::Stream;
+use cumigrate_report::verdict::{Leeway, Outcome, text};
+use cumigrate_verify::{self as verify, Extras, Lines, Progress, Request, Sides, Tree};
+use cumigrate_workspace::config::Level;
+use cumigrate_workspace::stored::write_json;
 use tempfile::TempDir;
 
-use crate::exit;
-use crate::output::write_json;
-use crate::terminal::Stream;
-use args::ReportFormat;
-pub use args::{BuildArgs, Configuration, Level, VerifyArgs};
+use crate::args::{BuildArgs, ReportFormat, VerifyArgs};
 pub use kept::Verdicts;
 pub use many::check_all;
 pub use migration::Task;
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
-const PATCH_FILE: &str = "migration.patch";
 
 /// What to compare.
 struct Subject {
@@ -43,96 +36,14 @@ struct Subject {
     leeway: Leeway,
 }
 
-/// Reasons to accept less than an equal build.
-#[derive(Clone, Copy, Default)]
-struct Leeway {
-    /// Unsafe fixes must only not break the build.
-    may_differ: bool,
-    /// Whether the project only configures another that changes, and may have no CUDA code itself.
-    is_a_caller: bool,
-}
-
-pub struct Outcome {
-    pub report: Report,
-    /// The logs are kept if anything went wrong.
-    logs: Option<PathBuf>,
-    /// Whether an earlier run did the work.
-    was_kept: bool,
-    leeway: Leeway,
-    /// Whether this only checks a revival against its list. The next stage builds.
-    revives: bool,
-}
-
-impl Outcome {
-    pub fn exit_code(&self) -> u8 {
-        match self.report.verdict {
-            Verdict::Identical | Verdict::SameCommands | Verdict::Builds => exit::CLEAN,
-            Verdict::Differs if self.leeway.may_differ => exit::CLEAN,
-            Verdict::Unverified if self.revives => exit::CLEAN,
-            Verdict::Unverified if self.leeway.is_a_caller && self.configured_alike() => {
-                exit::CLEAN
-            }
-            Verdict::Differs | Verdict::Broken => exit::REJECTED,
-            Verdict::Unverified => exit::UNVERIFIED,
-        }
-    }
-
-    fn configured_alike(&self) -> bool {
-        let comparisons = &self.report.comparisons;
-        !comparisons.is_empty() && comparisons.iter().all(|it| it.verdict == Verdict::SameCommands)
-    }
-
-    pub fn passes(&self) -> bool {
-        self.exit_code() == exit::CLEAN
-    }
-
-    /// What the verdict rests on and leaves open, the same in every run.
-    pub fn evidence(&self) -> Vec<String> {
-        if self.revives {
-            return vec![self.revival_result().to_owned()];
-        }
-        let report = &self.report;
-        let intended = report.intended.iter().map(|it| format!("Intended: {}", it.description()));
-        let caveats = report.caveats.iter().filter(|it| *it != migration::KEPT);
-        let caveats =
-            caveats.cloned().chain(text::unreached(report)).map(|it| format!("Note: {it}"));
-        let tools = text::tools(report).map(|it| format!("Compared {it}"));
-        text::reasons(report)
-            .into_iter()
-            .chain(report.comparisons.iter().map(text::summary))
-            .chain(text::coverage(report))
-            .chain(tools)
-            .chain(report.stand_ins.iter().map(|it| format!("Stand-in for {it}")))
-            .chain(intended)
-            .chain(caveats)
-            .collect()
-    }
-
-    fn revival_result(&self) -> &'static str {
-        match self.report.verdict {
-            Verdict::Unverified => {
-                "The changes for the new toolkit were not compared, as the old scripts do not configure"
-            }
-            _ if self.passes() => {
-                "The changes for the new toolkit are exactly those listed; the verdict compares with the old scripts so changed"
-            }
-            _ => "The changes for the new toolkit go beyond those listed",
-        }
-    }
-
-    pub fn json(&self) -> serde_json::Value {
-        json::report(&self.report, self.logs.as_deref())
-    }
-}
-
 /// Runs `cumigrate verify` and returns its exit code.
 pub fn run(args: &VerifyArgs) -> Result<u8> {
-    let Some(level) = args.verify.of_the_verifier() else {
+    let Some(level) = level_of(args.verify) else {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
     let subject = Subject { trees, project, leeway: Leeway::default() };
-    let outcome = compare(subject, level, &args.build, &progress::Display::new())?;
+    let outcome = compare(subject, level, &args.build, &progress::Display::default())?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
         ReportFormat::Full => text::write(out, &outcome.report, logs),
@@ -186,21 +97,11 @@ fn cores() -> NonZeroUsize {
     std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
 
-impl Level {
-    pub fn of_the_verifier(self) -> Option<verify::Level> {
-        match self {
-            Self::None => None,
-            Self::Configure => Some(verify::Level::Configure),
-            Self::Build => Some(verify::Level::Build),
-            Self::Test => Some(verify::Level::Test),
-        }
-    }
-}
-
-fn level_name(level: verify::Level) -> &'static str {
+pub fn level_of(level: Level) -> Option<verify::Level> {
     match level {
-        verify::Level::Configure => "configure",
-        verify::Level::Build => "build",
-        verify::Level::Test => "test",
+        Level::None => None,
+        Level::Configure => Some(verify::Level::Configure),
+        Level::Build => Some(verify::Level::Build),
+        Level::Test => Some(verify::Level::Test),
     }
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use cumigrate_verify::{Sides, Tree};
+use cumigrate_workspace::disk::checkout_around;
 
-use super::VerifyArgs;
-use crate::disk::checkout_around;
+use crate::args::VerifyArgs;
 
 /// The two trees, and the project's folder within them.
 ///

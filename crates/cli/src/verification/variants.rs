@@ -4,9 +4,8 @@ use std::path::Path;
 
 use cumigrate_model::{Configurations, Place, Project, ProjectVersion};
 use cumigrate_verify::{Lines, Side, Sides, Variants};
-
-use crate::ANALYSIS_STACK_BYTES;
-use crate::disk::{LISTS_FILE, Repository};
+use cumigrate_workspace::analysis::ANALYSIS_STACK_BYTES;
+use cumigrate_workspace::disk::{LISTS_FILE, Repository};
 
 /// `project` is relative to both trees, and `given` are the user's settings.
 pub fn find(trees: Sides<&Path>, project: &Path, edited: &[Lines], given: &[String]) -> Variants {

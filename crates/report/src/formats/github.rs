@@ -1,0 +1,41 @@
+//! Workflow commands, which GitHub Actions shows as annotations.
+
+use std::io::{self, Write};
+
+use cumigrate_rules::Severity;
+
+use super::located::{Checkout, Located, locate};
+use crate::record::RunRecord;
+use crate::terminal::printable;
+
+pub fn write(out: &mut impl Write, run: &RunRecord, checkout: &Checkout) -> io::Result<()> {
+    for error in &run.errors {
+        writeln!(out, "::error title=cumigrate::{}", data(error))?;
+    }
+    for Located { finding, path, .. } in locate(run, checkout) {
+        let command = match finding.severity {
+            Severity::Note => "notice",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        };
+        let (start, end) = (finding.start, finding.end);
+        write!(out, "::{command} title=cumigrate ({}),file={}", finding.rule, property(&path))?;
+        write!(out, ",line={},endLine={}", start.line, end.line)?;
+        // GitHub takes columns only within one line.
+        if start.line == end.line {
+            write!(out, ",col={},endColumn={}", start.column, end.column)?;
+        }
+        // The log shows the message alone, so that repeats the place.
+        let text = format!("{path}:{}:{}: {}", start.line, start.column, finding.full_text());
+        writeln!(out, "::{}", data(&text))?;
+    }
+    Ok(())
+}
+
+fn data(text: &str) -> String {
+    printable(text).replace('%', "%25").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

@@ -1,0 +1,24 @@
+//! The projects on disk that a run is about: finds them, applies the user's settings to their
+//! findings and edits, and writes the result. It prints nothing.
+//!
+//! This crate is a part of the `cumigrate` program, and its interface may change in any release.
+#![doc(hidden)]
+
+pub mod analysis;
+mod baseline;
+pub mod checks;
+pub mod config;
+pub mod discovery;
+pub mod disk;
+pub mod fixes;
+pub mod footprint;
+mod foreign;
+mod memo;
+pub mod new_baselines;
+pub mod paths;
+pub mod settings;
+pub mod shards;
+pub mod sharing;
+pub mod stored;
+pub mod text;
+pub mod write;

@@ -1,0 +1,41 @@
+//! What the command line asks of a run, before any file is read.
+
+use std::path::PathBuf;
+
+use cumigrate_rules::Rule;
+use cumigrate_rules::toolkits::Release;
+use serde::{Deserialize, Serialize};
+
+use super::Shard;
+use crate::config::Level;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Lint,
+    Diff,
+    Fix,
+}
+
+/// A field that is named after an option holds it as typed. `None` leaves the choice to
+/// `cumigrate.toml`.
+pub struct Request {
+    pub mode: Mode,
+    pub paths: Vec<PathBuf>,
+    pub root: Option<PathBuf>,
+    pub shard: Option<Shard>,
+    pub config: Option<PathBuf>,
+    pub isolated: bool,
+    pub exclude: Vec<String>,
+    pub force_exclude: bool,
+    pub select: Vec<&'static Rule>,
+    pub ignore: Vec<&'static Rule>,
+    pub baseline: Option<PathBuf>,
+    /// Whether findings count although a baseline lists them.
+    pub ignores_baselines: bool,
+    pub verify: Option<Level>,
+    pub cmake_minimum: Option<(u32, u32)>,
+    pub cuda_version: Option<Release>,
+    pub migrate: Option<bool>,
+    pub unsafe_fixes: Option<bool>,
+}
