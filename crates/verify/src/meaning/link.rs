@@ -111,11 +111,12 @@ impl Reader<'_> {
 
     fn linker_word(&mut self, word: &str) {
         let Some(name) = word.strip_prefix('-') else {
-            return if self.pending.is_empty() {
-                self.library_by_path(&files::absolute(&self.line.folder, word))
+            if self.pending.is_empty() {
+                self.library_by_path(&files::absolute(&self.line.folder, word));
             } else {
-                self.pending.push(word.to_owned())
-            };
+                self.pending.push(word.to_owned());
+            }
+            return;
         };
         self.finish_linker_option();
         if let Some(keyword) = name.strip_prefix('z').filter(|it| !it.is_empty()) {
