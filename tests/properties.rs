@@ -45,15 +45,13 @@ const BLOCKS: &[(&str, &str)] = &[
 ];
 
 struct Generator {
-    commands: &'static [&'static str],
-    blocks: &'static [(&'static str, &'static str)],
     random: Rng,
     last_number: usize,
 }
 
 impl Generator {
     fn new(seed: u64) -> Self {
-        Self { commands: COMMANDS, blocks: BLOCKS, random: Rng::with_seed(seed), last_number: 0 }
+        Self { random: Rng::with_seed(seed), last_number: 0 }
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -72,9 +70,9 @@ impl Generator {
             text.replace(") \0", ") # ").replace('\0', &format!("{own} ")) + "\n"
         };
         if depth == 0 || self.random.u8(..4) > 0 {
-            return fill(self.pick(self.commands));
+            return fill(self.pick(COMMANDS));
         }
-        let (opener, closer) = self.pick(self.blocks);
+        let (opener, closer) = self.pick(BLOCKS);
         fill(opener) + &self.statements(depth - 1) + &fill(closer)
     }
 
@@ -145,86 +143,6 @@ fn damaged_scripts_print_back_and_cause_no_panic() {
         assert_eq!(cumigrate_syntax::parse(script).print(script), *script, "seed {seed}");
         migrate(&mut tree, seed);
     }
-}
-
-/// Ways to name a script, a package or a language, and what may be wrong there.
-const ROUTES: &[&str] = &[
-    "include(${v@}.cmake OPTIONAL)",
-    "include(${${v@}_name} OPTIONAL)",
-    "add_subdirectory(${v@})",
-    "find_package(${v@})",
-    "configure_file(${v@}.cmake.in out)",
-    "install(FILES ${v@}Config.cmake DESTINATION lib)",
-    "enable_language(${v@})",
-    "add_library(t# k#.cu)\ntarget_link_libraries(t# ${v@})",
-    "set(v@ m@)",
-    "set(v0 m@)",
-    "set(v1 ${v@})",
-    "set(v2 ${item})",
-    "set(v@ ${ARGV0} PARENT_SCOPE)",
-    "set(v@ m1 CACHE STRING \"\")",
-    "set(${name} m@)",
-    "set(name v@)",
-    "set(m@_name m2.cmake)",
-    "set(v@ CUDA)",
-    "set(v@ CUDA::nppicom)",
-    "unset(v@)",
-    "list(APPEND all m@)",
-    "list(GET all 0 v@)",
-    "string(REPLACE 0 @ v1 ${v0})",
-    "string(TOLOWER M@ v0)",
-    "get_filename_component(v@ x/m2.txt NAME_WE)",
-    "give(v@ m1)",
-    "give(${stem}@ m2)",
-    "set(stem v)",
-    "list(APPEND ${name} m@)",
-    "list(APPEND CMAKE_MODULE_PATH modules)",
-    "option(WITH_@ \"\" ON)",
-    "set(WITH_@ OFF)",
-];
-
-const DETOURS: &[(&str, &str)] = &[
-    ("if(WITH_@)", "endif()"),
-    ("if(TRUE)", "else()\nreturn()\nendif()"),
-    ("foreach(item m1 m2)", "endforeach()"),
-    ("foreach(item IN LISTS all)", "break()\nendforeach()"),
-    ("foreach(name v0 v@)", "endforeach()"),
-    ("foreach(item IN LISTS ${name})", "endforeach()"),
-    ("function(f#)", "endfunction()\nf#(m@)"),
-    ("function(f#)", "endfunction()"),
-    ("macro(m#)", "endmacro()\nm#(m@)"),
-];
-
-#[test]
-fn a_project_that_is_ruled_out_has_no_finding_and_no_other_file() {
-    const GIVE: &str = "function(give to what)\nset(${to} ${what} PARENT_SCOPE)\nendfunction()";
-    const FILES: [&str; 5] =
-        ["@.cmake", "@/CMakeLists.txt", "modules/Find@.cmake", "@.cmake.in", "@Config.cmake"];
-    let (entry, mut ruled_out, mut with_findings) = (Path::new("/CMakeLists.txt"), 0, 0);
-    for seed in 0..SEEDS * 10 {
-        let mut generator = Generator { commands: ROUTES, blocks: DETOURS, ..Generator::new(seed) };
-        let top = (0..4).map(|_| generator.statements(2)).join("");
-        let mut fixture =
-            format!("cmake_minimum_required(VERSION 3.20)\nproject(p)\n{GIVE}\n{top}");
-        for (file, name) in FILES.iter().cartesian_product(["m0", "m1", "m2"]) {
-            let is_legacy = generator.random.u8(..6) == 0;
-            let text =
-                if is_legacy { "find_package(CUDA)\n".into() } else { generator.statement(0) };
-            fixture.extend(["-- ", &file.replace('@', name), " --\n", &text]);
-        }
-        let tree = MemoryTree::from_fixture(&fixture);
-        let project = Project::load(&tree, entry);
-        let findings = cumigrate_lint::check_all(&project, &tree, None);
-        with_findings += u64::from(!findings.is_empty());
-        let Some(outline) = cumigrate_lint::rule_out(&tree, entry) else { continue };
-        ruled_out += 1;
-        assert!(findings.is_empty(), "seed {seed}: {findings:?} in\n{fixture}");
-        for file in project.files() {
-            let is_reached = outline.files().iter().any(|it| it.path == file.path);
-            assert!(is_reached, "seed {seed}: {} in\n{fixture}", file.path.display());
-        }
-    }
-    assert!(ruled_out > SEEDS && with_findings > SEEDS, "{ruled_out} and {with_findings}");
 }
 
 /// A named project is always modelled, so naming them all shows what the sieve must not lose.

@@ -10,9 +10,7 @@ use cumigrate_model::{MemoryTree, Project};
 fn check(tree: &MemoryTree) -> Outcome {
     let entry = Path::new("/CMakeLists.txt");
     let project = Project::load(tree, entry);
-    let is_ruled_out = cumigrate_lint::rule_out(tree, entry).is_some();
     for finding in cumigrate_lint::check_all(&project, tree, None) {
-        assert!(!is_ruled_out || project.limit_passed.is_some(), "no sign leads to {finding:?}");
         let source = tree.0.get(&finding.path).map_or(&[][..], Vec::as_slice);
         assert!(source.get(finding.span.range()).is_some(), "{finding:?}");
     }

@@ -6,9 +6,6 @@ libfuzzer_sys::fuzz_target!(|source: &[u8]| {
     let script = cumigrate_syntax::parse(source);
     assert_eq!(script.print(source), source);
     assert!(script.errors.iter().all(|error| source.get(error.span.range()).is_some()));
-    let brief = cumigrate_syntax::parse_without_blanks(source);
-    let [brief, whole] = [&brief, &script].map(|it| format!("{:?}", (&it.commands, &it.errors)));
-    assert_eq!(brief, whole);
     for argument in script.commands.iter().flat_map(|command| &command.arguments) {
         argument.segments(source);
     }

@@ -17,7 +17,6 @@ mod policies;
 mod properties;
 mod removed;
 mod runtime;
-mod signs;
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +29,6 @@ use itertools::Itertools;
 use context::Context;
 pub use input::bad_input;
 pub use passed::may_hold_settings;
-pub use signs::rule_out;
 
 /// One thing to tell the user about one place.
 #[derive(Clone, Debug)]
@@ -153,4 +151,10 @@ fn mistakes(context: &Context, toolkit: Option<Release>) -> Vec<Finding> {
         .unique_by(key)
         .filter(|finding| !context.is_switched_off(finding))
         .collect()
+}
+
+/// The project, if no rule finds anything in it.
+#[deprecated(note = "use `Project::load` and `check_all`")]
+pub fn rule_out(tree: &dyn Tree, entry: &std::path::Path) -> Option<Project> {
+    Some(Project::load(tree, entry)).filter(|project| check_all(project, tree, None).is_empty())
 }

@@ -25,10 +25,7 @@ pub(crate) fn check(context: &Context) -> Vec<Finding> {
 }
 
 /// The positions of a script's commands that find a package, each with the package's name.
-pub(crate) fn finds<'s>(
-    script: &'s Script,
-    bytes: &'s [u8],
-) -> impl Iterator<Item = (usize, &'s [u8])> {
+fn finds<'s>(script: &'s Script, bytes: &'s [u8]) -> impl Iterator<Item = (usize, &'s [u8])> {
     let commands = script.commands.iter().enumerate();
     let finds = commands.filter(|(_, command)| FINDS.contains(&command.name.as_str()));
     finds.filter_map(|(at, find)| Some((at, &bytes[find.arguments.first()?.content.range()])))

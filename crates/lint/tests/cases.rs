@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use cumigrate_lint::{Finding, Fix, check_all, rule_out};
+use cumigrate_lint::{Finding, Fix, check_all};
 use cumigrate_model::{MemoryTree, Project};
 use cumigrate_rules::Group;
 use itertools::Itertools;
@@ -53,8 +53,6 @@ impl Case {
             .map(|(_, release)| release.trim_end_matches(']').parse().unwrap());
         let mut findings =
             check_all(&Project::load(tree, Path::new("/CMakeLists.txt")), tree, toolkit);
-        let is_ruled_out = rule_out(tree, Path::new("/CMakeLists.txt")).is_some();
-        assert!(findings.is_empty() || !is_ruled_out, "{}: no sign leads to it", self.title);
         findings.retain(|finding| finding.rule.group != Group::Findcuda);
         findings
     }

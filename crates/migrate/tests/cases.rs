@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use cumigrate_lint::{Finding, check_all, rule_out};
+use cumigrate_lint::{Finding, check_all};
 use cumigrate_migrate::{Options, Outcome, plan, plan_for};
 use cumigrate_model::{MemoryTree, Project};
 use cumigrate_rules::Severity;
@@ -33,7 +33,6 @@ fn result(name: &str, fixture: &str) -> String {
     let mut tree = MemoryTree::from_fixture(fixture);
     let toolkit = name.starts_with("revived").then_some(Release(12, 4));
     let project = Project::load(&tree, Path::new("/CMakeLists.txt"));
-    assert!(rule_out(&tree, Path::new("/CMakeLists.txt")).is_none(), "a lint would skip it");
     let migration = match plan_for(&project, &tree, &Options::default(), toolkit) {
         Outcome::Migrated(migration) => migration,
         Outcome::Refused(refusals) => return list(&tree, &refusals),

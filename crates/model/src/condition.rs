@@ -5,7 +5,8 @@ use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::value::Content;
+use crate::trace::StepId;
+use crate::value::{Content, Value};
 
 /// Far above what real projects need; past it, answers are no longer exact.
 const NODE_LIMIT: usize = 2_000_000;
@@ -35,8 +36,21 @@ pub enum Atom {
     Test(&'static str, Vec<Vec<Content>>),
     /// Stands for a condition too intricate to keep.
     Intricate(Condition),
-    /// Unrelated to every other question.
+    /// Unrelated to every other question. [`Logic::reason`] says why it is asked.
     Fresh(usize),
+}
+
+/// Why the walk asked an [`Atom::Fresh`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// It opens code that does not run: a dead branch, an empty loop, or a function that nothing
+    /// calls. The true answer is always no.
+    Unreached,
+    /// `TARGET`, `COMMAND` or `TEST`, whose answers change as the configure goes on, or a test of
+    /// values with too many forms. A test of truth has an empty operator.
+    Test { step: StepId, operator: &'static str, operands: Vec<Value> },
+    /// The step does something else that the walk does not follow.
+    Undecided(StepId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -56,6 +70,7 @@ struct Diagram {
     answers: FxHashMap<([Condition; 2], bool), bool>,
     atoms: Vec<Atom>,
     atom_ids: FxHashMap<Atom, Condition>,
+    reasons: FxHashMap<usize, Reason>,
     effort: usize,
 }
 
@@ -73,6 +88,7 @@ impl Default for Logic {
             answers: FxHashMap::default(),
             atoms: Vec::new(),
             atom_ids: FxHashMap::default(),
+            reasons: FxHashMap::default(),
             effort: 0,
         }))
     }
@@ -94,6 +110,23 @@ impl Logic {
     pub fn fresh(&self) -> Condition {
         let number = self.0.borrow().atoms.len();
         self.atom(Atom::Fresh(number))
+    }
+
+    /// A fresh question that remembers why it is asked.
+    pub(crate) fn unknown(&self, reason: Reason) -> Condition {
+        let number = self.0.borrow().atoms.len();
+        self.0.borrow_mut().reasons.insert(number, reason);
+        self.fresh()
+    }
+
+    pub(crate) fn undecided(&self, step: StepId) -> Condition {
+        self.unknown(Reason::Undecided(step))
+    }
+
+    /// Known for each [`Atom::Fresh`] that the walk made.
+    pub fn reason(&self, atom: &Atom) -> Option<Reason> {
+        let Atom::Fresh(number) = atom else { return None };
+        self.0.borrow().reasons.get(number).cloned()
     }
 
     pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
@@ -162,12 +195,14 @@ impl Logic {
 
     /// The number of the question that a condition asks first, and what is left of the condition for
     /// no and for yes. `None` for a constant.
-    pub(crate) fn first_question(&self, condition: Condition) -> Option<(usize, [Condition; 2])> {
+    #[doc(hidden)]
+    pub fn first_question(&self, condition: Condition) -> Option<(usize, [Condition; 2])> {
         let node = self.0.borrow().nodes[condition.0 as usize];
         Some(((node.level as usize).checked_sub(1)?, [node.low, node.high]))
     }
 
-    pub(crate) fn question(&self, number: usize) -> Atom {
+    #[doc(hidden)]
+    pub fn question(&self, number: usize) -> Atom {
         self.0.borrow().atoms[number].clone()
     }
 

@@ -5,6 +5,7 @@
 
 mod condition;
 mod configurations;
+mod deprecated;
 mod legacy;
 mod project;
 mod targets;
@@ -16,8 +17,10 @@ mod walk;
 
 use std::path::{Component, Path, PathBuf};
 
-pub use condition::{Atom, Condition, Logic};
+pub use condition::{Atom, Condition, Logic, Reason};
 pub use configurations::{Configurations, ProjectVersion};
+#[allow(deprecated)]
+pub use deprecated::Need;
 pub use legacy::Use;
 pub use project::Project;
 pub use targets::{Entry, Property, Target, Targets, entries, target_key};
@@ -28,7 +31,8 @@ pub use trace::{
 pub use tree::{EntryKind, MemoryTree, Tree};
 pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
 pub use variables::{Binding, Moment};
-pub use walk::Need;
+#[doc(hidden)]
+pub use walk::decide;
 
 /// The major and minor number of a version such as `3.18.4`.
 pub fn parse_version(text: &str) -> Option<Version> {

@@ -19,7 +19,6 @@ use crate::trace::{
 use crate::tree::Tree;
 use crate::value::{Content, Symbol, Value, is_true};
 use crate::variables::{Binding, Moment, Variables};
-use crate::walk::Need;
 
 #[derive(Default)]
 pub struct Project {
@@ -49,17 +48,6 @@ impl Project {
     /// Walks only what can run with one release of the toolkit.
     pub fn load_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Self {
         crate::walk::walk_for_toolkit(tree, entry, toolkit)
-    }
-
-    /// Walks no more than the files need, which is many times faster. It reads no test, so in rare
-    /// cases its files are not those of [`Self::load`]. `None` if one of them needs the whole model,
-    /// or if the way to them is too intricate.
-    pub fn survey(
-        tree: &dyn Tree,
-        entry: &Path,
-        need_of: &dyn Fn(&SourceFile) -> Need,
-    ) -> Option<Self> {
-        crate::walk::survey(tree, entry, need_of)
     }
 
     /// Every script and template that the walk reached, the entry first.

@@ -179,9 +179,9 @@ impl Variables {
             writers: earlier.chain(writer.map(|step| (step, when))).collect(),
         };
         if let Some(step) = writer.filter(|_| is_too_intricate(&binding.value, logic)) {
-            binding.value =
-                unknown_like(&binding.value, Symbol::Computed { step, name: name.into() }, logic);
-            (binding.defined, binding.decided) = (logic.or(when, logic.fresh()), Condition::ALWAYS);
+            binding.value = unknown_like(&binding.value, step, name, logic);
+            (binding.defined, binding.decided) =
+                (logic.or(when, logic.undecided(step)), Condition::ALWAYS);
         }
         self.bind((scope, name), binding);
     }
@@ -203,7 +203,7 @@ fn is_too_intricate(value: &Value, logic: &Logic) -> bool {
 }
 
 /// Gives up on a value, but not on what it holds of FindCUDA's.
-fn unknown_like(value: &Value, unknown: Symbol, logic: &Logic) -> Value {
+fn unknown_like(value: &Value, step: StepId, name: &str, logic: &Logic) -> Value {
     let item = |value, when| Item { value, when, argument: 0 };
     let results = value.pieces.iter().filter(|piece| {
         matches!(piece.content.symbol(), Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
@@ -211,9 +211,10 @@ fn unknown_like(value: &Value, unknown: Symbol, logic: &Logic) -> Value {
     let results = results.unique_by(|piece| (&piece.content, piece.origin)).map(|piece| {
         item(
             Value { pieces: vec![Piece { when: Condition::ALWAYS, ..piece.clone() }] },
-            logic.fresh(),
+            logic.undecided(step),
         )
     });
-    let items = std::iter::once(item(unknown.into(), Condition::ALWAYS)).chain(results);
+    let items =
+        std::iter::once(item(Value::computed(step, name), Condition::ALWAYS)).chain(results);
     Value::from_items(&items.collect_vec(), logic)
 }

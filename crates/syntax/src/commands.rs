@@ -21,8 +21,8 @@ const FOREIGN_MARKS: [(&[u8], &str); 4] = [
 const MAX_UNCLOSED: usize = 50;
 
 /// Fills in a script's commands, trivia and errors.
-pub fn read(source: &[u8], keeps_blanks: bool) -> Script {
-    let mut reader = Reader { source, keeps_blanks, ..Reader::default() };
+pub fn read(source: &[u8]) -> Script {
+    let mut reader = Reader { source, ..Reader::default() };
     if source.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
         let message = format!("the file is larger than {limit} MiB, which is cumigrate's limit");
@@ -43,7 +43,6 @@ pub fn read(source: &[u8], keeps_blanks: bool) -> Script {
 #[derive(Default)]
 struct Reader<'source> {
     source: &'source [u8],
-    keeps_blanks: bool,
     offset: usize,
     script: Script,
     /// Those of the command being read. It gets a copy with no room to spare.
@@ -94,7 +93,7 @@ impl Reader<'_> {
     fn reserve(&mut self) {
         let size = self.source.len() - self.offset;
         self.script.commands.reserve(size / 64);
-        self.script.trivia.reserve(if self.keeps_blanks { size / 8 } else { 0 });
+        self.script.trivia.reserve(size / 8);
     }
 
     fn lines(&mut self) {
@@ -238,12 +237,7 @@ impl Reader<'_> {
             TokenKind::LineComment | TokenKind::BracketComment => TriviaKind::Comment,
             _ => return false,
         };
-        if self.keeps_blanks || kind == TriviaKind::Comment {
-            self.script.trivia.push(Trivia { kind, span: token.span });
-        } else {
-            let indentation = self.source[self.offset..].iter().take_while(|&&byte| byte == b' ');
-            self.offset += indentation.count();
-        }
+        self.script.trivia.push(Trivia { kind, span: token.span });
         true
     }
 

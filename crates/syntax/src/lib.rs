@@ -171,15 +171,7 @@ impl Argument {
 
 /// Parses one file. After an error it goes on at the next line.
 pub fn parse(source: &[u8]) -> Script {
-    finish(commands::read(source, true))
-}
-
-/// As [`parse`], but faster: it keeps no spaces and line endings, so the script cannot be printed.
-pub fn parse_without_blanks(source: &[u8]) -> Script {
-    finish(commands::read(source, false))
-}
-
-fn finish(mut script: Script) -> Script {
+    let mut script = commands::read(source);
     let (statements, nesting_errors) = blocks::nest(&script.commands);
     script.statements = statements;
     // A command lost to an earlier error would make its sound partner look unmatched.
@@ -189,4 +181,9 @@ fn finish(mut script: Script) -> Script {
     let comments = script.trivia.iter().filter(|trivia| trivia.kind == TriviaKind::Comment);
     script.comments = comments.map(|trivia| trivia.span).collect();
     script
+}
+
+#[deprecated(note = "use `parse`")]
+pub fn parse_without_blanks(source: &[u8]) -> Script {
+    parse(source)
 }

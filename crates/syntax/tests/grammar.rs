@@ -5,9 +5,6 @@ use cumigrate_syntax::{MAX_BLOCK_DEPTH, Namespace, Script, Segment, Span, Statem
 fn parse(source: &[u8]) -> Script {
     let script = cumigrate_syntax::parse(source);
     assert_eq!(script.print(source), source, "{}", source.escape_ascii());
-    let brief = cumigrate_syntax::parse_without_blanks(source);
-    let facts = |it: &Script| format!("{:?}", (&it.commands, &it.comments, &it.errors));
-    assert_eq!(facts(&brief), facts(&script));
     script
 }
 

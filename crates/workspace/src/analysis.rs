@@ -45,11 +45,6 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
-        if settings.mode == Mode::Lint
-            && let Some(outline) = checks::rule_out(&repository, entry)
-        {
-            return Self::without_findings(&outline, entry, repository);
-        }
         let project = Project::load(&repository, entry);
         let options = settings.for_project(entry);
         let checked = checks::check(&project, &repository, &options, settings);
@@ -65,6 +60,9 @@ impl Analysis {
         let mut sources = checked.sources;
         let read = files.iter().filter(|_| !is_quiet);
         sources.extend(read.map(|file| (file.path.clone(), file.bytes.clone())));
+        let paths =
+            files.iter().flat_map(|file| [Some(file.path.clone()), behind_links(&file.path)]);
+        let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
         Self {
             footprint: match outcome {
                 Outcome::Migrated(_) if options.level != Level::None => {
@@ -81,28 +79,11 @@ impl Analysis {
             baselined: checked.baselined.iter().filter(|it| settings.reports(it)).count(),
             outcome,
             fixes,
-            ..Self::without_findings(&project, entry, repository)
-        }
-    }
-
-    fn without_findings(project: &Project, entry: &Path, repository: Repository) -> Self {
-        let files = project.files();
-        let paths =
-            files.iter().flat_map(|file| [Some(file.path.clone()), behind_links(&file.path)]);
-        let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
-        Self {
             entry: entry.to_owned(),
             repository,
             files: paths.flatten().collect(),
             subprojects: project.subprojects.iter().map(|it| it.source.join(LISTS_FILE)).collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),
-            uses_findcuda: false,
-            findings: Vec::new(),
-            baselined: 0,
-            outcome: Outcome::NothingToDo,
-            fixes: Fixes::default(),
-            sources: BTreeMap::new(),
-            footprint: Footprint::default(),
         }
     }
 

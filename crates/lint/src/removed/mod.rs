@@ -2,7 +2,7 @@
 
 mod guards;
 
-use cumigrate_model::{Condition, Entry, Logic, Place, Step, Symbol, Value};
+use cumigrate_model::{Condition, Entry, Place, Step, Symbol, Value};
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory::Role;
 use cumigrate_rules::toolkits::{self, Release};
@@ -80,13 +80,6 @@ fn legacy_flags<'p>(context: &Context, call: &Step) -> Vec<Setting<'p>> {
     let values = variables.chain([Value::from_items(options, context.logic)]);
     let words = values.map(|value| words::of_command_line(&value, call.when, context.logic));
     words.flat_map(|words| build::settings(context, words, Route::Flags)).collect()
-}
-
-/// Whether any form of the command's arguments is a removed library.
-pub(crate) fn names_library(step: &Step, logic: &Logic) -> bool {
-    let mut words =
-        step.items.iter().flat_map(|item| words::of_arguments([item], step.when, logic));
-    words.any(|it| toolkits::removed_libraries().contains_key(library_name(&it.text)))
 }
 
 /// The library that a link names, as a target, with `-l` or plainly.

@@ -10,14 +10,9 @@ use crate::value::{Item, Symbol, Value};
 /// `ARGV0` and its kin are bound up to this many.
 const NUMBERED_ARGUMENTS: usize = 12;
 
-/// The value of each named parameter and of `ARGN`, and on request of `ARGV`, `ARGV0` and so on.
-pub(super) fn bind(
-    names: &[String],
-    items: &[Item],
-    with_argv: bool,
-    logic: &Logic,
-) -> FxHashMap<String, Value> {
-    let places = names.len().max(if with_argv { items.len().min(NUMBERED_ARGUMENTS) } else { 0 });
+/// The value of each named parameter, of `ARGN`, and of `ARGV`, `ARGV0` and so on.
+pub(super) fn bind(names: &[String], items: &[Item], logic: &Logic) -> FxHashMap<String, Value> {
+    let places = names.len().max(items.len().min(NUMBERED_ARGUMENTS));
     let mut positional = vec![Value::default(); places.max(4)];
     // Where exactly `n` arguments have come so far; the last entry stands for more.
     let mut counts = vec![Condition::NEVER; places + 1];
@@ -35,12 +30,9 @@ pub(super) fn bind(
             counts[place] = logic.unless(counts[place], item.when);
         }
     }
-    let mut argv = Vec::new();
-    if with_argv {
-        let numbered = positional.iter().cloned().enumerate();
-        argv.extend(numbered.map(|(place, value)| (format!("ARGV{place}"), value)));
-        argv.push(("ARGV".to_owned(), Value::from_items(items, logic)));
-    }
+    let numbered = positional.iter().cloned().enumerate();
+    let mut argv: Vec<_> = numbered.map(|(place, value)| (format!("ARGV{place}"), value)).collect();
+    argv.push(("ARGV".to_owned(), Value::from_items(items, logic)));
     let rest = ("ARGN".to_owned(), Value::from_items(&extra, logic));
     names.iter().cloned().zip(positional).chain(argv).chain([rest]).collect()
 }

@@ -49,7 +49,7 @@ impl Walker<'_> {
     ) {
         let outer = self.when;
         for name in super::findcuda::settings_like(&target.value.outline()) {
-            self.when = self.logic().and(outer, self.logic().fresh());
+            self.when = self.logic().and(outer, self.logic().undecided(step));
             let named = Item { value: name.as_str().into(), ..target.clone() };
             self.assign_unknown(step, &named, destination);
         }

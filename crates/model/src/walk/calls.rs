@@ -7,9 +7,8 @@ use cumigrate_syntax::Statement;
 
 use super::Walker;
 use super::arguments::{argument_count, bind};
-use super::dead_code::matters;
-use crate::condition::Condition;
-use crate::trace::{FileKind, Meaning, Site, Step, StepId};
+use crate::condition::{Condition, Reason};
+use crate::trace::{FileKind, Meaning, Site, StepId};
 use crate::value::{Item, Value};
 
 /// How often a function may be among its own callers before the walk stops following it.
@@ -85,10 +84,6 @@ impl Walker<'_> {
     pub(super) fn try_uncalled(&mut self, from: usize) {
         for definition in self.uncalled.split_off(from.min(self.uncalled.len())) {
             let head = &self.project[definition.step];
-            // A whole walk knows from its last pass which functions to try.
-            if self.survey.is_some() && (self.is_called(head) || !self.body_matters(head.site)) {
-                continue;
-            }
             let names = head
                 .items_from(1)
                 .iter()
@@ -96,7 +91,7 @@ impl Walker<'_> {
                 .chain(["ARGN".to_owned()]);
             let unknown = |name: String| Item::always(Value::computed(head.id, &name));
             let items: Vec<Item> = names.map(unknown).collect();
-            let when = self.logic().and(head.when, self.logic().fresh());
+            let when = self.logic().and(head.when, self.logic().unknown(Reason::Unreached));
             self.nested(definition.step, when, |walker| {
                 // What it hands to its caller must not reach the directory.
                 walker.enter_scope();
@@ -104,20 +99,6 @@ impl Walker<'_> {
                 walker.invoke(definition.step, &definition, &items, when);
             });
         }
-    }
-
-    fn is_called(&self, definition: &Step) -> bool {
-        let name = definition.word(0).unwrap_or_default().to_ascii_lowercase();
-        self.project.by_name.contains_key(&name)
-    }
-
-    fn body_matters(&self, head: Site) -> bool {
-        let file = &self.project[head.file];
-        let end = match body_of(&file.script.statements, head).last() {
-            Some(&(Statement::Command(last) | Statement::Block { end: last, .. })) => last + 1,
-            None => return false,
-        };
-        file.script.commands[head.command + 1..end].iter().any(|it| matters(it, &file.bytes))
     }
 
     /// Returns the configurations that go on after the call, since a macro can `return`.
@@ -135,7 +116,7 @@ impl Walker<'_> {
         let (site, policies) = (head.site, head.policies);
         let names: Vec<String> =
             head.items_from(1).iter().map(|item| item.value.outline()).collect();
-        let mut parameters = bind(&names, items, self.may_read_argv(), self.logic());
+        let mut parameters = bind(&names, items, self.logic());
         parameters.insert("ARGC".to_owned(), argument_count(call, items));
         let script = Arc::clone(&self.project[site.file].script);
         let mut survivors = when;
@@ -159,14 +140,10 @@ impl Walker<'_> {
         survivors
     }
 
-    fn recurses_too_deeply(&mut self, call: StepId) -> bool {
+    fn recurses_too_deeply(&self, call: StepId) -> bool {
         let (project, call) = (&self.project, &self.project[call]);
         let depth =
             project.ancestry(call).filter(|it| project.name(it) == project.name(call)).count();
-        // A survey reads no test, so to it every recursion is one without end.
-        if depth > 1 {
-            self.abandon_survey();
-        }
         depth > if self.skims { 1 } else { RECURSION_LIMIT }
     }
 

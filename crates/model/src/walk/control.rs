@@ -3,7 +3,7 @@
 use cumigrate_syntax::Clause;
 
 use super::{Escapes, Walker};
-use crate::condition::Condition;
+use crate::condition::{Condition, Reason};
 use crate::trace::{Destination, StepId};
 use crate::value::{Content, Item, Symbol, Value};
 
@@ -43,7 +43,9 @@ impl Walker<'_> {
                 holds = self.evaluate(step);
                 holds = self.logic().given(holds, remaining);
                 if opened && [Condition::ALWAYS, Condition::NEVER].contains(&holds) {
-                    holds = self.logic().fresh();
+                    let open = self.logic().unknown(Reason::Unreached);
+                    // With no for an answer, the branch goes as it is written.
+                    holds = self.logic().choose(open, self.logic().not(holds), holds);
                 }
             }
             (self.when, self.at.parent) = (self.logic().and(remaining, holds), Some(step));
@@ -66,7 +68,7 @@ impl Walker<'_> {
         let mut rounds = self.rounds(step);
         if rounds.is_empty() && self.is_opened(clause.head) {
             let value = Value::computed(step, &name);
-            rounds.push(Item { value, when: self.logic().fresh(), argument: 0 });
+            rounds.push(Item { value, when: self.logic().unknown(Reason::Unreached), argument: 0 });
         }
         let before = self.project.variables.binding(&name, self.project[step].moment).clone();
 
@@ -140,7 +142,11 @@ impl Walker<'_> {
                     return;
                 }
                 if holds != Condition::ALWAYS || round == ROUND_LIMIT {
-                    let unknown = walker.logic().fresh();
+                    let reason = match holds {
+                        Condition::NEVER => Reason::Unreached,
+                        _ => Reason::Undecided(step),
+                    };
+                    let unknown = walker.logic().unknown(reason);
                     return walker.round(clause, unknown);
                 }
                 walker.round(clause, Condition::ALWAYS);

@@ -36,7 +36,7 @@ pub(super) fn blocks_to_open(project: &Project) -> Vec<Mark> {
     marks
 }
 
-pub(super) fn matters(command: &Command, bytes: &[u8]) -> bool {
+fn matters(command: &Command, bytes: &[u8]) -> bool {
     matches!(command.name.as_str(), "add_subdirectory" | "subdirs" | "include")
         || crate::mentions_cuda(&bytes[command.span.range()])
 }

@@ -7,7 +7,6 @@ use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
 
 use super::Walker;
 use super::findcuda::settings_like;
-use super::survey::known_forms;
 use crate::condition::Condition;
 use crate::trace::{Place, Read, ReadForm, Step, StepId};
 use crate::value::{Item, Symbol, Value, fits};
@@ -18,9 +17,7 @@ impl Walker<'_> {
     pub(super) fn expand_arguments(&self, step: &mut Step) -> usize {
         let source = &self.project[self.at.file].bytes;
         let arguments = &self.project[step.site].arguments;
-        // Of all that a survey runs, only a loop's test looks at whole arguments.
-        let keeps_whole = self.survey.is_none() || self.project[step.site].name == "while";
-        step.arguments.reserve_exact(if keeps_whole { arguments.len() } else { 0 });
+        step.arguments.reserve_exact(arguments.len());
         step.items.reserve_exact(arguments.len());
         let mut size = 0;
         for (index, argument) in arguments.iter().enumerate() {
@@ -36,9 +33,9 @@ impl Walker<'_> {
             if argument.kind == ArgumentKind::Unquoted && !is_one_word {
                 let items = value.items(self.when, self.logic()).into_iter();
                 step.items.extend(items.map(|item| Item { argument: index, ..item }));
-                step.arguments.extend(keeps_whole.then_some(value));
+                step.arguments.push(value);
             } else {
-                step.arguments.extend(keeps_whole.then(|| value.clone()));
+                step.arguments.push(value.clone());
                 step.items.push(Item { value, when: Condition::ALWAYS, argument: index });
             }
         }
@@ -169,9 +166,6 @@ impl Walker<'_> {
         spelled: Option<Span>,
     ) -> Read {
         let mut binding = self.binding(name);
-        if self.survey.is_some() {
-            binding.value = known_forms(binding.value, self.logic());
-        }
         for piece in &mut binding.value.pieces {
             if matches!(piece.content.symbol(), Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
             {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use cumigrate_syntax::ArgumentKind;
 
 use super::Walker;
-use crate::condition::{Atom, Condition};
+use crate::condition::{Atom, Condition, Reason};
 use crate::trace::StepId;
 use crate::tree::EntryKind;
 use crate::value::{Content, Form, Symbol, Value, is_true};
@@ -92,7 +92,7 @@ impl Walker<'_> {
         tokens.reverse();
         let mut expression = Expression { step, tokens, depth: 0 };
         let holds = self.junction(&mut expression);
-        if expression.tokens.is_empty() { holds } else { self.logic().fresh() }
+        if expression.tokens.is_empty() { holds } else { self.logic().undecided(step) }
     }
 
     /// CMake gives `AND` and `OR` the same precedence.
@@ -138,7 +138,7 @@ impl Walker<'_> {
             return self.truth_of(step, &left);
         };
         let Some(right) = expression.tokens.pop() else {
-            return self.logic().fresh();
+            return self.logic().undecided(step);
         };
         let left = self.operand(step, &left, true);
         let right = match operator {
@@ -148,12 +148,12 @@ impl Walker<'_> {
         if operator == "MATCHES" {
             self.capture_groups(step);
         }
-        self.compare(operator, &left, &right)
+        self.compare(step, operator, &left, &right)
     }
 
     fn truth_of(&mut self, step: StepId, token: &Token) -> Condition {
         let Some(forms) = token.value.forms(self.when, self.logic()) else {
-            return self.logic().fresh();
+            return self.open_test(step, "", &[&token.value]);
         };
         let mut holds = Condition::NEVER;
         for form in forms {
@@ -208,17 +208,29 @@ impl Walker<'_> {
             ("EXISTS", _, Some(_)) => Condition::ALWAYS,
             ("IS_DIRECTORY", _, Some(kind)) => Condition::constant(kind == EntryKind::Directory),
             // These change as the configure goes on.
-            ("TARGET" | "COMMAND" | "TEST", ..) => self.logic().fresh(),
-            _ => self.compare(operator, &token.value, &Value::default()),
+            ("TARGET" | "COMMAND" | "TEST", ..) => self.open_test(step, operator, &[&token.value]),
+            _ => self.compare(step, operator, &token.value, &Value::default()),
         }
     }
 
-    fn compare(&self, operator: &'static str, left: &Value, right: &Value) -> Condition {
+    fn open_test(&self, step: StepId, operator: &'static str, operands: &[&Value]) -> Condition {
+        let operands = operands.iter().copied().cloned().collect();
+        self.logic().unknown(Reason::Test { step, operator, operands })
+    }
+
+    fn compare(
+        &self,
+        step: StepId,
+        operator: &'static str,
+        left: &Value,
+        right: &Value,
+    ) -> Condition {
         let logic = self.logic();
         let (Some(lefts), Some(rights)) =
             (left.forms(self.when, logic), right.forms(self.when, logic))
         else {
-            return logic.fresh();
+            let count = if UNARY.contains(&operator) { 1 } else { 2 };
+            return self.open_test(step, operator, &[left, right][..count]);
         };
         let pairs =
             itertools::iproduct!(&lefts, &rights).filter(|(l, r)| logic.overlap(l.when, r.when));
@@ -258,7 +270,7 @@ fn is_constant(text: &str) -> bool {
 }
 
 /// What a comparison of two known texts gives.
-pub(crate) fn decide(operator: &str, left: &str, right: &str) -> Option<bool> {
+pub fn decide(operator: &str, left: &str, right: &str) -> Option<bool> {
     let version = |text: &str| -> Vec<u64> {
         let parts = text.split('.').map(|part| part.parse().unwrap_or(0));
         parts.chain(std::iter::repeat(0)).take(4).collect()

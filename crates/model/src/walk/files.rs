@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cumigrate_syntax::{Script, parse, parse_without_blanks};
+use cumigrate_syntax::{Script, parse};
 
 use super::Walker;
 use super::paths::cmake_path;
 use crate::condition::Condition;
 use crate::trace::{Directory, DirectoryId, FileId, FileKind, SourceFile, StepId};
 use crate::tree::EntryKind;
-use crate::value::{Item, Piece};
+use crate::value::Item;
 
 /// Stands for the build folder, which no file of the project lies in.
 const BUILD_FOLDER: &str = "/<build>";
@@ -31,7 +31,6 @@ impl Walker<'_> {
         if let Some(&known) = self.file_ids.get(path.as_os_str()) {
             if (self.project[known].kind, kind) == (FileKind::Template, FileKind::Script) {
                 self.project.files[known.0].kind = kind;
-                self.survey_opened(known);
             }
             return known;
         }
@@ -40,11 +39,7 @@ impl Walker<'_> {
             Err(error) => (Vec::new(), Some(error.to_string())),
         };
         let is_code = kind != FileKind::Template || path.to_string_lossy().contains(".cmake");
-        let script = match self.survey {
-            _ if !is_code => Script::default(),
-            Some(_) => parse_without_blanks(&bytes),
-            None => parse(&bytes),
-        };
+        let script = if is_code { parse(&bytes) } else { Script::default() };
         let kind = if super::findcuda::is_vendored(path, &script, &bytes) {
             FileKind::Vendored
         } else {
@@ -59,7 +54,6 @@ impl Walker<'_> {
             read_error,
         });
         self.file_ids.insert(path.into(), id);
-        self.survey_opened(id);
         id
     }
 
@@ -73,7 +67,6 @@ impl Walker<'_> {
         self.set_path(names[1], &path);
         (self.at.file, self.at.script, self.at.parameters) = (file, Arc::clone(&script), None);
         let entered = self.when;
-        self.survey_running(file);
         self.run(&script.statements);
         self.when = entered;
         for (name, value) in names.iter().zip(&outer) {
@@ -133,26 +126,10 @@ impl Walker<'_> {
         let forms = value.forms(logic.and(self.when, item.when), logic);
         let known = forms.iter().flatten().filter_map(|form| Some((form.when, form.text()?)));
         let known: Vec<_> = known.collect();
-        // The tests that a survey has not read may leave few forms, and those known.
-        let is_unknown = |it: &Piece| it.when == Condition::ALWAYS && it.content.symbol().is_some();
-        if forms.is_none() && !value.pieces.iter().any(is_unknown) {
-            self.abandon_survey();
-        }
         if forms.is_none_or(|forms| forms.len() > known.len()) {
             self.project.unresolved.push(step);
         }
         known
-    }
-
-    /// The text of an argument, if it is the same in every configuration. A survey cannot tell
-    /// that, so it gets each text that the argument may have.
-    pub(super) fn fixed_text(&mut self, step: StepId, item: &Item) -> Vec<String> {
-        match item.text() {
-            None if self.survey.is_some() => {
-                self.paths(step, item).into_iter().map(|(_, text)| text).collect()
-            }
-            text => text.into_iter().collect(),
-        }
     }
 
     pub(super) fn first_item(&self, step: StepId) -> Option<Item> {
@@ -180,28 +157,14 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn find_module(&mut self, name: &str) -> Option<PathBuf> {
-        let mut found = self.modules_named(name).into_iter();
-        let (when, first) = found.next()?;
-        // A test that a survey has not read may keep the first folder off the path.
-        if when != self.when && found.any(|(_, other)| other != first) {
-            self.abandon_survey();
-        }
-        Some(first)
-    }
-
-    /// The files of that name on the module path, each with where its folder is on the path.
-    fn modules_named(&self, name: &str) -> Vec<(Condition, PathBuf)> {
+    /// The first file of that name on the module path.
+    pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
         let folders = self.binding("CMAKE_MODULE_PATH").value.with_defaults(self.logic());
         let folders = folders.items(self.when, self.logic());
-        let found = folders.iter().flat_map(|folder| {
-            let forms = folder.value.forms(self.when, self.logic()).into_iter().flatten();
-            forms.filter_map(|form| {
-                let path = self.absolute(&format!("{}/{name}.cmake", form.text()?));
-                self.is_file(&path).then(|| (self.logic().and(form.when, folder.when), path))
-            })
-        });
-        found.take(if self.survey.is_some() { usize::MAX } else { 1 }).collect()
+        let forms = folders.iter().flat_map(|it| it.value.forms(self.when, self.logic())).flatten();
+        let mut paths =
+            forms.filter_map(|form| Some(self.absolute(&format!("{}/{name}.cmake", form.text()?))));
+        paths.find(|path| self.is_file(path))
     }
 
     pub(super) fn is_file(&self, path: &Path) -> bool {

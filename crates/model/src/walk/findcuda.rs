@@ -52,7 +52,6 @@ pub(super) fn settings_like(outline: &str) -> Vec<String> {
 
 impl Walker<'_> {
     pub(super) fn load_findcuda(&mut self, step: StepId, vendored: Option<FileId>) {
-        self.abandon_survey();
         let file = vendored.map(|file| &self.project[file]);
         if file.is_some_and(|file| file.path.ends_with("select_compute_arch.cmake")) {
             return self.load_architecture_helpers(step);

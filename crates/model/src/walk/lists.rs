@@ -38,7 +38,7 @@ impl Walker<'_> {
                 if operation == "INSERT" {
                     elements.extend(rest.iter().skip(1).cloned());
                 }
-                self.thinned(&operation, elements, rest)
+                self.thinned(step, &operation, elements, rest)
             }
             "TRANSFORM" if !self.project[step].has("OUTPUT_VARIABLE") => {
                 return self.transform(step, target, &elements, rest);
@@ -55,7 +55,13 @@ impl Walker<'_> {
         }
     }
 
-    fn thinned(&self, operation: &str, mut elements: Vec<Item>, rest: &[Item]) -> Vec<Item> {
+    fn thinned(
+        &self,
+        step: StepId,
+        operation: &str,
+        mut elements: Vec<Item>,
+        rest: &[Item],
+    ) -> Vec<Item> {
         let filter = match rest {
             [mode, _, pattern] if operation == "FILTER" => pattern
                 .text()
@@ -63,7 +69,7 @@ impl Walker<'_> {
                 .map(|regex| (regex, mode.is("INCLUDE"))),
             _ => None,
         };
-        let unknown = self.logic().fresh();
+        let unknown = self.logic().undecided(step);
         for element in &mut elements {
             let stays = match (&filter, element.text()) {
                 (Some((regex, wanted)), Some(text)) => {

@@ -19,7 +19,6 @@ mod paths;
 mod patterns;
 mod projects;
 mod strings;
-mod survey;
 mod templates;
 
 use std::cell::{Cell, RefCell};
@@ -38,10 +37,7 @@ use crate::tree::Tree;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
 use dead_code::Mark;
-pub(crate) use expression::decide;
-pub use survey::Need;
-use survey::Survey;
-pub(crate) use survey::survey;
+pub use expression::decide;
 
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
@@ -136,7 +132,6 @@ struct Walker<'w> {
     /// Whether to follow no recursion, nor the project's find modules for other packages. Those
     /// for BLAS and the like can be too intricate.
     skims: bool,
-    survey: Option<Survey<'w>>,
 }
 
 impl<'w> Walker<'w> {
@@ -171,7 +166,6 @@ impl<'w> Walker<'w> {
             tested: FxHashSet::default(),
             toolkit: None,
             skims: false,
-            survey: None,
         }
     }
 
@@ -183,11 +177,10 @@ impl<'w> Walker<'w> {
         self.project[step].items.clone()
     }
 
-    /// Whether to enter a block that would not run. A survey enters all.
+    /// Whether to enter a block that would not run.
     fn is_opened(&self, command: usize) -> bool {
-        self.survey.is_some()
-            || !self.opened.is_empty()
-                && self.opened.contains(&(self.project[self.at.file].path.clone(), command))
+        !self.opened.is_empty()
+            && self.opened.contains(&(self.project[self.at.file].path.clone(), command))
     }
 
     /// Runs `body` below `parent` under `when`, and comes back to where the walk stood.
@@ -211,7 +204,6 @@ impl<'w> Walker<'w> {
                 break;
             }
             match statement {
-                _ if self.survey.is_some() => self.survey_statement(statement),
                 Statement::Command(command) => self.command(*command),
                 Statement::Block { clauses, .. } => self.block(clauses),
             }
@@ -274,9 +266,7 @@ impl<'w> Walker<'w> {
         self.project.variables.size += self.expand_arguments(&mut step);
         self.split_quoted_lists(&mut step);
         self.project.steps.push(step);
-        if self.survey.is_none() {
-            self.project.visits.entry(site).or_default().push(id);
-        }
+        self.project.visits.entry(site).or_default().push(id);
         let name = &self.at.script.commands[command].name;
         match self.project.by_name.get_mut(name) {
             Some(named) => named.push(id),

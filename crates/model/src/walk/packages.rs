@@ -5,25 +5,14 @@ use std::path::Path;
 use regex::bytes::regex;
 
 use super::Walker;
-use crate::condition::Condition;
 use crate::trace::{FileKind, StepId};
-use crate::value::{Item, Value};
+use crate::value::Value;
 
 impl Walker<'_> {
     pub(super) fn find_package(&mut self, step: StepId) {
-        let Some(named) = self.first_item(step) else { return };
-        for name in self.fixed_text(step, &named) {
-            self.find_named(step, &name);
-        }
-    }
-
-    fn find_named(&mut self, step: StepId, name: &str) {
         let visit = &self.project[step];
-        let skips_modules = |item: &Item| {
-            (item.is("CONFIG") || item.is("NO_MODULE"))
-                && (self.survey.is_none() || item.when == Condition::ALWAYS)
-        };
-        if visit.items.iter().any(skips_modules) {
+        let Some(name) = &visit.word(0) else { return };
+        if visit.has("CONFIG") || visit.has("NO_MODULE") {
             return self.find_unseen(step, name);
         }
         match self.find_module(&format!("Find{name}")) {
@@ -45,9 +34,6 @@ impl Walker<'_> {
     /// The package sets its results, whatever the project had cleared them to.
     fn find_unseen(&mut self, step: StepId, package: &str) {
         self.note_package(package);
-        if self.survey.is_some() {
-            return;
-        }
         let results = ["FOUND", "LIBRARIES", "LIBS", "INCLUDE_DIRS", "VERSION", "DEFINITIONS"];
         for (prefix, result) in
             itertools::iproduct!([package.to_owned(), package.to_ascii_uppercase()], results)

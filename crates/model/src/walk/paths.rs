@@ -98,7 +98,7 @@ impl Walker<'_> {
                 value.push_text(".cu", None);
                 found.push(Item {
                     value,
-                    when: logic.and(when, logic.fresh()),
+                    when: logic.and(when, logic.undecided(step)),
                     argument: pattern.argument,
                 });
             }

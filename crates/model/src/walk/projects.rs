@@ -24,10 +24,8 @@ impl Walker<'_> {
             self.assign_quietly(&format!("PROJECT_{kind}"), Some(&folder), None);
             self.declare_entry(&format!("{}_{kind}", name.value.outline()), &folder, None);
         }
-        if self.survey.is_none() {
-            for flags in cxx_flags_variables() {
-                self.declare_entry(&flags, &self.initial_flags(&flags), None);
-            }
+        for flags in cxx_flags_variables() {
+            self.declare_entry(&flags, &self.initial_flags(&flags), None);
         }
     }
 

@@ -10,8 +10,7 @@ use crate::trace::{FileKind, Place, ReadForm, StepId};
 
 impl Walker<'_> {
     pub(super) fn configure_file(&mut self, step: StepId) {
-        let Some(named) = self.first_item(step) else { return };
-        for input in self.fixed_text(step, &named) {
+        if let Some(input) = self.project[step].word(0) {
             self.configure(step, &self.absolute(&input));
         }
     }
@@ -28,9 +27,6 @@ impl Walker<'_> {
         let at_only = visit.has("@ONLY") || self.project.name(visit) != "configure_file";
         let file = self.open(path, FileKind::Template);
         self.project.templates.push((file, step));
-        if self.survey.is_some() {
-            return;
-        }
         let reference = regex!(r"(?-u)@(\w+)@|\$\{(\w+)\}|#[ \t]*cmakedefine(?:01)?[ \t]+(\w+)");
         let span = |found: regex::bytes::Match| Span::new(found.start(), found.end());
         let reads = reference.captures_iter(&self.project[file].bytes).filter_map(|found| {
@@ -57,7 +53,7 @@ impl Walker<'_> {
             _ => return,
         };
         for item in self.items(step)[1..].iter().take_while(|item| !item.is("DESTINATION")) {
-            for path in self.fixed_text(step, item) {
+            if let Some(path) = item.text() {
                 let path = self.absolute(&path);
                 if are_folders {
                     for (file, _) in self.tree.list(&path) {

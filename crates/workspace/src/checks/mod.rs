@@ -5,7 +5,7 @@ mod known;
 mod suppression;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree};
@@ -24,13 +24,6 @@ pub struct Checked {
     pub baselined: Vec<Finding>,
     /// The files that `findings` lie in or would edit.
     pub sources: Sources,
-}
-
-/// The outline of a project that is sure to have no findings, not even about its comments.
-pub fn rule_out(tree: &dyn Tree, entry: &Path) -> Option<Project> {
-    cumigrate_lint::rule_out(tree, entry).filter(|outline| {
-        outline.files().iter().all(|file| comments::in_script(&file.bytes, &file.script).is_empty())
-    })
 }
 
 pub fn check(
