@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use cumigrate_options::{HostOption, HostSettings, listed, reaches_link};
 use cumigrate_rules::commands::COMMANDS;
 use itertools::Itertools;
 use regex::regex;
 
-use super::host::Word;
-use super::{HostLine, HostSettings, listed};
+use super::HostLine;
 use crate::files;
 use crate::plan::Plan;
 use crate::tools::Toolkit;
@@ -48,7 +48,9 @@ impl LinkSettings {
         let well_known =
             [toolkit.library_folders.clone(), plan.compilers.library_folders()].concat();
         let named = line.words.iter().filter_map(|word| match word {
-            Word::Valued(name, path) if name == "-L" => Some(files::real(&line.folder.join(path))),
+            HostOption::Valued(name, path) if name == "-L" => {
+                Some(files::real(&line.folder.join(path)))
+            }
             _ => None,
         });
         let named: Vec<_> = named.collect();
@@ -76,34 +78,34 @@ impl Reader<'_> {
     fn read(&mut self) {
         // With link-time optimisation the link runs the compiler too.
         let compiles = self.line.settings().options.keys().any(|it| it.starts_with("-flto"));
-        let mut driver = HostSettings::default();
+        let mut driver = Vec::new();
         for word in &self.line.words {
             match word {
-                Word::Flag(flag) if flag.starts_with("-Wl,") => {
+                HostOption::Flag(flag) if flag.starts_with("-Wl,") => {
                     flag.split(',').skip(1).for_each(|word| self.linker_word(word));
                 }
-                Word::Valued(name, word) if name == "-Xlinker" => self.linker_word(word),
-                Word::Valued(name, word) if ["-T", "-u", "-z"].contains(&name.as_str()) => {
+                HostOption::Valued(name, word) if name == "-Xlinker" => self.linker_word(word),
+                HostOption::Valued(name, word) if ["-T", "-u", "-z"].contains(&name.as_str()) => {
                     self.linker_word(name);
                     self.linker_word(word);
                 }
-                Word::Flag(flag) if flag == "-s" => self.linker_word(flag),
-                Word::Valued(name, library) if name == "-l" => self.library_by_name(library),
-                Word::Flag(flag) if flag == "-pthread" => self.library_by_name("pthread"),
-                Word::Input(path) => {
+                HostOption::Flag(flag) if flag == "-s" => self.linker_word(flag),
+                HostOption::Valued(name, library) if name == "-l" => self.library_by_name(library),
+                HostOption::Flag(flag) if flag == "-pthread" => self.library_by_name("pthread"),
+                HostOption::Input(path) => {
                     self.library_by_path(&files::absolute(&self.line.folder, path));
                 }
-                Word::Flag(flag) if reaches_link(flag) || compiles && shapes_code(flag) => {
-                    driver.add_flag(flag);
+                HostOption::Flag(flag) if reaches_link(flag) || compiles && shapes_code(flag) => {
+                    driver.push(word.clone());
                 }
-                Word::Valued(name, value) if name != "-L" && reaches_link(name) => {
-                    driver.add_flag(&format!("{name} {value}"));
+                HostOption::Valued(name, value) if name != "-L" && reaches_link(name) => {
+                    driver.push(HostOption::Flag(format!("{name} {value}")));
                 }
-                Word::Flag(_) | Word::Valued(..) => {}
+                HostOption::Flag(_) | HostOption::Valued(..) => {}
             }
         }
         self.finish_linker_option();
-        self.settings.options.extend(driver.options);
+        self.settings.options.extend(HostSettings::read(&driver, |it| it.into()).options);
         let neutral = |text: &String| self.plan.folders.neutral(text);
         let options = self.settings.options.iter();
         self.settings.options = options.map(|(key, it)| (neutral(key), neutral(it))).collect();
@@ -214,13 +216,6 @@ pub fn run_path(text: &str) -> PathBuf {
 fn subject(name: &str) -> String {
     let name = COMMANDS.linker.opposites.get(name).map_or(name, String::as_str);
     regex!(r"^no-?(..)|=.*|^(O)\d$").replace_all(name, "$1$2").into_owned()
-}
-
-fn reaches_link(flag: &str) -> bool {
-    let starts_with_any = |list: &[String]| list.iter().any(|start| flag.starts_with(start));
-    let table = &COMMANDS.host;
-    !listed(&table.plumbing, flag)
-        && (starts_with_any(&table.also_link) || !starts_with_any(&table.compile_only))
 }
 
 fn shapes_code(flag: &str) -> bool {

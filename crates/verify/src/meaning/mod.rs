@@ -1,19 +1,12 @@
-//! Reduces a command to what it means, so that two spellings of one thing compare equal.
+//! Commands as they run on this machine, by what they mean.
 
-mod architectures;
 mod host;
 mod link;
 mod nvcc;
 
-pub use host::{DEBUG_INFO, HostLine, HostSettings, OPTIMIZATION, POSITION_INDEPENDENCE};
+pub use cumigrate_options::{
+    DEBUG_INFO, Format, HostSettings, Mode, OPTIMIZATION, POSITION_INDEPENDENCE,
+};
+pub use host::HostLine;
 pub use link::{LinkSettings, run_path};
-pub use nvcc::{Format, Mode, NvccLine};
-
-fn listed(list: &[String], word: &str) -> bool {
-    list.iter().any(|item| item == word)
-}
-
-#[cfg(test)]
-fn invocation(line: &str) -> crate::plan::Invocation {
-    crate::plan::Invocation { folder: "/build".into(), words: shlex::split(line).unwrap() }
-}
+pub use nvcc::NvccLine;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Format, Mode, NvccLine};
+use crate::{Format, Mode, NvccOptions};
 
-impl NvccLine {
+impl NvccOptions {
     /// Machine code as `sm_70`, PTX as `compute_70`, and `sm_75 from compute_70` where they differ.
     ///
     /// `ask_nvcc` gives the architectures for options that only nvcc can expand.
@@ -26,7 +26,7 @@ impl NvccLine {
                 pairs.extend(codes.into_iter().map(|code| (source.to_owned(), code)));
             }
             Some(name) if name.starts_with("compute_") => pairs.push((name.into(), name.into())),
-            Some(name) if number(name).parse::<u32>().is_ok() => {
+            Some(name) if name.starts_with("sm_") && !name.ends_with(['a', 'f']) => {
                 pairs.extend(alone([name.to_owned(), format!("compute_{}", number(name))].into()));
             }
             Some(name) => {
@@ -57,7 +57,7 @@ impl NvccLine {
 
 /// The architectures in text such as `code=[sm_70,compute_70]`.
 fn names(text: &str) -> impl Iterator<Item = String> {
-    let words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    let words = text.split(['[', ']', ',', '=', '"', '\'', '\\', ' ']);
     words.filter(|word| word.contains('_')).map(str::to_owned)
 }
 
@@ -70,7 +70,6 @@ fn number(name: &str) -> &str {
 mod tests {
     use itertools::Itertools;
 
-    use super::super::invocation;
     use super::*;
 
     #[test]
@@ -89,7 +88,7 @@ mod tests {
             ("-cubin -arch=sm_75", "sm_75"),
             ("-c", "sm_52"),
         ] {
-            let line = NvccLine::parse(&invocation(&format!("nvcc {arguments}")));
+            let line = NvccOptions::read(shlex::split(arguments).unwrap());
             let found = line.architectures(|_| ["sm_52".to_owned()].into());
             assert_eq!(found.iter().join(", "), expected, "{arguments}");
         }

@@ -1,0 +1,51 @@
+//! Pairs each of nvcc's options with the word that is its value.
+
+use cumigrate_rules::nvcc::{self, Takes};
+
+/// An option with its value, or any other word.
+#[derive(Clone, Debug)]
+pub struct Flag<W> {
+    pub long: Option<&'static str>,
+    pub value: Option<String>,
+    pub words: Vec<W>,
+}
+
+impl<W> Flag<W> {
+    /// Whether it is an option that takes a value, and no word follows it.
+    pub fn lacks_value(&self) -> bool {
+        let option = self.long.and_then(nvcc::option);
+        self.value.is_none() && option.is_some_and(|option| option.takes != Takes::None)
+    }
+
+    pub fn is(&self, long: &str) -> bool {
+        self.long == Some(long)
+    }
+
+    /// Whether nvcc no longer has the option.
+    pub fn is_removed(&self) -> bool {
+        self.is("--host-compilation") || self.is("--device-emulation")
+    }
+}
+
+/// Pairs each option with the word that is its value.
+pub fn group<W>(words: Vec<W>, text: impl Fn(&W) -> String) -> Vec<Flag<W>> {
+    let mut flags = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let spelled = text(&word);
+        let option = nvcc::option(&spelled);
+        let mut flag = Flag {
+            long: option.map(|option| option.long),
+            value: option.and_then(|option| option.value).map(str::to_owned),
+            words: vec![word],
+        };
+        if option.is_some_and(|option| option.takes != Takes::None && option.value.is_none())
+            && let Some(value) = words.next()
+        {
+            flag.value = Some(text(&value));
+            flag.words.push(value);
+        }
+        flags.push(flag);
+    }
+    flags
+}
