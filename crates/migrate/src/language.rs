@@ -14,7 +14,7 @@ pub(crate) const TOOLKIT_ROOT: &str = "CUDA_TOOLKIT_ROOT_DIR";
 pub(crate) const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Way {
+pub(crate) enum EnablingPlace {
     /// Among the languages of `project()`.
     Project,
     /// In place of the find.
@@ -25,7 +25,7 @@ pub(crate) enum Way {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Point<'p> {
-    pub way: Way,
+    pub place: EnablingPlace,
     pub step: &'p Step,
     /// Whether the toolkit is looked for first, and then names the compiler.
     pub follows_toolkit: bool,
@@ -117,7 +117,7 @@ impl<'p> Enabling<'p> {
         self.points
             .iter()
             .copied()
-            .find(|point| point.way == Way::AtLoad && point.step.site == load.site)
+            .find(|point| point.place == EnablingPlace::AtLoad && point.step.site == load.site)
     }
 
     /// Whether the step's directory knows the language, and so links its runtime unasked.
@@ -153,13 +153,14 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
     let search =
         Search { facts, calls, loads, required, declaration: facts.first_in(home, "project") };
 
-    let point = |way| move |step| Point { way, step, follows_toolkit };
+    let point = |place| move |step| Point { place, step, follows_toolkit };
     let load = search.dominating_load();
     let in_project = search
         .plain_declaration()
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
-    let (in_project, at_load) = (in_project.map(point(Way::Project)), load.map(point(Way::AtLoad)));
-    let later = || search.later_statement(follows_toolkit).map(point(Way::Before));
+    let (in_project, at_load) =
+        (in_project.map(point(EnablingPlace::Project)), load.map(point(EnablingPlace::AtLoad)));
+    let later = || search.later_statement(follows_toolkit).map(point(EnablingPlace::Before));
     if host_compiler::is_chosen(facts) || !own_architecture_steps(facts).is_empty() {
         later()
     } else if follows_toolkit {
@@ -174,7 +175,7 @@ fn point_in_macro<'p>(facts: &Facts<'p>, step: &'p Step) -> Option<Point<'p>> {
     let follows_toolkit =
         is_steered(facts) || !facts.project.loads().all(|load| facts.is_required(load));
     facts.project.visits(step.site).all(|visit| facts.is_at_file_scope(visit)).then_some(Point {
-        way: Way::Before,
+        place: EnablingPlace::Before,
         step,
         follows_toolkit,
     })

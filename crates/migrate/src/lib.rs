@@ -24,6 +24,7 @@ mod openmp;
 mod outputs;
 mod overlay;
 mod overview;
+mod placer;
 mod plan;
 mod policies;
 mod prepare;
@@ -31,7 +32,6 @@ mod recheck;
 mod revival;
 mod separation;
 mod sources;
-mod spread;
 mod switches;
 mod targets;
 mod templates;
@@ -164,7 +164,7 @@ fn migrate(
         plan.note(facts, load.site, open.note());
     }
     let enabling = language::Enabling::choose(facts, &plan)?;
-    let spread = spread::Spread { facts, enabling: &enabling };
+    let placer = placer::Placer { facts, enabling: &enabling };
 
     // Names first, since later passes move the text that holds them.
     let runtime = linking::Runtime::choose(facts, &mut plan)?;
@@ -175,17 +175,17 @@ fn migrate(
     targets::name_targets(facts, &mut plan);
     objects::name_libraries(facts, &mut plan)?;
 
-    flags::rewrite(&spread, &mut plan)?;
+    flags::rewrite(&placer, &mut plan)?;
     openmp::keep_to_host_languages(facts, &mut plan);
     leaks::guard_options(facts, &mut plan)?;
     includes::keep_nvcc_folders(facts, &mut plan)?;
-    includes::keep_toolkit_headers(&spread, &runtime, &mut plan);
-    linking::rewrite(&spread, &runtime, &mut plan)?;
+    includes::keep_toolkit_headers(&placer, &runtime, &mut plan);
+    linking::rewrite(&placer, &runtime, &mut plan)?;
     targets::rewrite(facts, &mut plan)?;
     objects::rewrite(facts, &mut plan)?;
     folding::append_settings(facts, &mut plan);
     sources::rewrite_format_properties(facts, &mut plan)?;
-    sources::keep_listed_files_inert(&spread, &mut plan)?;
+    sources::keep_listed_files_inert(&placer, &mut plan)?;
     globs::skip_compiler_test(facts, &mut plan);
     targets::remove_helpers(facts, &mut plan);
     inputs::retire_obsolete(facts, &mut plan)?;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
-use crate::language::{self, Enabling, Point, TOOLKIT_ROOT, Way};
+use crate::language::{self, Enabling, EnablingPlace, Point, TOOLKIT_ROOT};
 use crate::minimum::Minimum;
 use crate::overview::FOR_BUILDERS;
 use crate::plan::{Plan, Planned};
@@ -17,8 +17,10 @@ pub(crate) fn rewrite<'p>(
     enabling: &Enabling<'p>,
     plan: &mut Plan<'p>,
 ) -> Planned {
-    for point in
-        enabling.points.iter().filter(|point| point.way == Way::Before && point.follows_toolkit)
+    for point in enabling
+        .points
+        .iter()
+        .filter(|point| point.place == EnablingPlace::Before && point.follows_toolkit)
     {
         plan.need_toolkit(point.step);
     }
@@ -52,15 +54,17 @@ pub(crate) fn rewrite<'p>(
 /// A point at a load is part of its [`replacement`].
 fn enable_language(facts: &Facts, minimum: &Minimum, plan: &mut Plan, point: Point) {
     let policies_are_new = minimum.has_new_policies(point.step);
-    match point.way {
-        Way::Project => language::add_to_project(facts, plan, point.step, policies_are_new),
-        Way::Before => {
+    match point.place {
+        EnablingPlace::Project => {
+            language::add_to_project(facts, plan, point.step, policies_are_new)
+        }
+        EnablingPlace::Before => {
             let demand =
                 if point.follows_toolkit { Vec::new() } else { minimum.demand(point.step) };
             let lines = [demand, point.lines(facts, plan, policies_are_new)].concat();
             plan.editor.insert_before(point.step.site, Rank::Language, lines);
         }
-        Way::AtLoad => {}
+        EnablingPlace::AtLoad => {}
     }
 }
 

@@ -106,7 +106,7 @@ pub(crate) fn config_name(upper: &str) -> &str {
 
 /// Where a setting goes.
 #[derive(Clone, Copy)]
-pub(crate) enum Spot<'p> {
+pub(crate) enum Placement<'p> {
     /// Before this statement, for every CUDA target made after it.
     Directory(&'p Step),
     /// On the target that this command makes.
@@ -179,40 +179,45 @@ impl<'p> Plan<'p> {
         self.targets.entry(site).or_default()
     }
 
-    pub fn add(&mut self, spot: Spot, lines: Lines) {
-        match spot {
-            Spot::Directory(anchor) => {
+    pub fn add(&mut self, placement: Placement, lines: Lines) {
+        match placement {
+            Placement::Directory(anchor) => {
                 self.editor.insert_before(anchor.site, Rank::Settings, lines);
             }
-            Spot::Target(site) => self.target(site).rest.extend(lines),
+            Placement::Target(site) => self.target(site).rest.extend(lines),
         }
     }
 
     /// The command that sets a property which CMake takes from the `CMAKE_` variable of its name.
-    pub fn property_line(&mut self, spot: Spot, name: &str, value: &str) -> String {
-        match spot {
-            Spot::Directory(_) => format!("set(CMAKE_{name} {value})"),
-            Spot::Target(site) => format!(
+    pub fn property_line(&mut self, placement: Placement, name: &str, value: &str) -> String {
+        match placement {
+            Placement::Directory(_) => format!("set(CMAKE_{name} {value})"),
+            Placement::Target(site) => format!(
                 "set_target_properties({} PROPERTIES {name} {value})",
                 self.target(site).name
             ),
         }
     }
 
-    pub fn set_property(&mut self, spot: Spot, name: &'static str, value: &str) {
-        if let Spot::Target(site) = spot {
+    pub fn set_property(&mut self, placement: Placement, name: &'static str, value: &str) {
+        if let Placement::Target(site) = placement {
             self.target(site).properties.push((name, quote(value)));
         } else {
-            let line = self.property_line(spot, name, &quote(value));
-            self.add(spot, vec![line]);
+            let line = self.property_line(placement, name, &quote(value));
+            self.add(placement, vec![line]);
         }
     }
 
-    pub fn options_line(&mut self, spot: Spot, config: Option<&str>, options: &str) -> String {
+    pub fn options_line(
+        &mut self,
+        placement: Placement,
+        config: Option<&str>,
+        options: &str,
+    ) -> String {
         let options = for_nvcc(config, options);
-        match spot {
-            Spot::Directory(_) => format!("add_compile_options({options})"),
-            Spot::Target(site) => {
+        match placement {
+            Placement::Directory(_) => format!("add_compile_options({options})"),
+            Placement::Target(site) => {
                 format!("target_compile_options({} PRIVATE {options})", self.target(site).name)
             }
         }
@@ -221,18 +226,18 @@ impl<'p> Plan<'p> {
     /// Adds a list of options for nvcc, after the lines that compute it.
     pub fn add_options(
         &mut self,
-        spot: Spot,
+        placement: Placement,
         mut preparation: Lines,
         config: Option<&str>,
         options: &str,
     ) {
-        if let Spot::Target(site) = spot {
+        if let Placement::Target(site) = placement {
             let target = self.target(site);
             target.preparation.extend(preparation);
             target.options.push((config.map(str::to_owned), options.to_owned()));
         } else {
-            preparation.push(self.options_line(spot, config, options));
-            self.add(spot, preparation);
+            preparation.push(self.options_line(placement, config, options));
+            self.add(placement, preparation);
         }
     }
 }

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use crate::edit::Rank;
 use crate::facts::{Call, Facts};
 use crate::language::Point;
+use crate::placer::Placer;
 use crate::plan::{Plan, Planned, command};
-use crate::spread::Spread;
 
 pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Planned {
     let properties = facts.targets.properties.iter();
@@ -66,10 +66,10 @@ fn move_to_calls(facts: &Facts, property: &Property, calls: &[&Step], plan: &mut
 }
 
 /// CMake's own commands ignored `.cu` files, and would now compile them.
-pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Planned {
-    let facts = spread.facts;
+pub(crate) fn keep_listed_files_inert(placer: &Placer, plan: &mut Plan) -> Planned {
+    let facts = placer.facts;
     let sources = facts.targets.all().flat_map(|target| &target.sources);
-    let waking = sources.filter(|source| would_newly_compile(spread, source));
+    let waking = sources.filter(|source| would_newly_compile(placer, source));
     let by_site = waking.into_group_map_by(|source| source.step.site);
     for (site, sources) in by_site.into_iter().sorted_by_key(|(site, _)| *site) {
         if let Some(source) = sources.iter().find(|it| !facts.may_be_cu_file(it.step, it.item)) {
@@ -93,8 +93,8 @@ pub(crate) fn keep_listed_files_inert(spread: &Spread, plan: &mut Plan) -> Plann
     Ok(())
 }
 
-fn would_newly_compile(spread: &Spread, source: &Entry) -> bool {
-    let (facts, logic) = (spread.facts, spread.facts.logic);
+fn would_newly_compile(placer: &Placer, source: &Entry) -> bool {
+    let (facts, logic) = (placer.facts, placer.facts.logic);
     let Entry { step, item, .. } = *source;
     let is_beside =
         |call: &Step| call.directory == step.directory && logic.overlap(call.when, step.when);
@@ -107,10 +107,10 @@ fn would_newly_compile(spread: &Spread, source: &Entry) -> bool {
     step.role().is_none()
         && !facts.source_property(step, item, "LANGUAGE")
         && (facts.may_be_cu_file(step, item) || facts.compile_steps().any(is_beside))
-        && spread.enabling.covers(facts, step)
+        && placer.enabling.covers(facts, step)
         && !facts.modern.iter().any(has_enabled)
         && facts.goes_to_nvcc(step, item) != Condition::NEVER
-        && spread.enabling.points.iter().any(will_enable)
+        && placer.enabling.points.iter().any(will_enable)
 }
 
 /// A property of a file holds for one directory, and for all targets in it.

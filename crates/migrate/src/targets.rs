@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::facts::{CallSite, Facts, TYPE_KEYWORDS};
 use crate::outputs::find_library;
-use crate::plan::{Plan, Planned, Spot};
+use crate::plan::{Placement, Plan, Planned};
 use crate::prepare::keywords::buried;
 
 /// The position of the written `OPTIONS`.
@@ -95,7 +95,7 @@ fn keep_export_macro(facts: &Facts, site: &CallSite, plan: &mut Plan) {
         Err(_) => format!("$<$<BOOL:{OWN_SYMBOL}>:-U{OWN_SYMBOL}>"),
     };
     let options = format!("-D{name}_EXPORTS;{removal}");
-    plan.add_options(Spot::Target(site.site), Vec::new(), None, &options);
+    plan.add_options(Placement::Target(site.site), Vec::new(), None, &options);
 }
 
 /// Commands that go without a trace.

@@ -1,17 +1,18 @@
 //! `-arch` and `-gencode` flags become `CUDA_ARCHITECTURES`, real and virtual as before.
 
 use cumigrate_model::{Condition, Item};
+use cumigrate_options::Flag;
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 use regex::regex;
 
 use super::extraction::Extraction;
 use super::given::{all_flags, flags_of, is_opaque, when_any};
-use super::words::{Flag, Word};
+use super::words::WrittenWord;
 use crate::facts::{Call, Facts};
 use crate::language::own_architecture_steps;
-use crate::plan::{Plan, Spot};
-use crate::spread::Spread;
+use crate::placer::Placer;
+use crate::plan::{Placement, Plan};
 
 const PROPERTY: &str = "CUDA_ARCHITECTURES";
 
@@ -35,16 +36,16 @@ pub(super) fn is_retired(entry: &str) -> bool {
 }
 
 pub(super) fn apply<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     extraction: Option<&Extraction>,
     plan: &mut Plan<'p>,
 ) {
-    let facts = spread.facts;
+    let facts = placer.facts;
     if !own_architecture_steps(facts).is_empty() {
         return;
     }
     let Some(extraction) = extraction else {
-        return turn_off(spread, plan);
+        return turn_off(placer, plan);
     };
     plan.uses_default_architectures =
         facts.compile_calls().any(|call| !has_architectures(facts, call));
@@ -54,7 +55,7 @@ pub(super) fn apply<'p>(
         );
     }
     if let Some(start) = extraction.start(facts).filter(|_| !extraction.uncertain.is_empty()) {
-        plan.add(Spot::Directory(start), vec![format!("set(CMAKE_{PROPERTY} \"\")")]);
+        plan.add(Placement::Directory(start), vec![format!("set(CMAKE_{PROPERTY} \"\")")]);
     }
     for (site, lines) in &extraction.helpers {
         plan.editor.replace_command(*site, lines.clone());
@@ -69,8 +70,8 @@ pub(super) fn apply<'p>(
 }
 
 /// Keeps CMake from adding architectures of its own.
-fn turn_off<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) {
-    let facts = spread.facts;
+fn turn_off<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) {
+    let facts = placer.facts;
     let may_name_some = facts.compile_calls().any(|call| {
         all_flags(facts, call).iter().any(|flag| is_architecture(flag) || is_opaque(flag))
     });
@@ -82,16 +83,19 @@ fn turn_off<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) {
     } else {
         "# nvcc picks its default architecture."
     };
-    for group in spread.groups(&[], |_| ()) {
-        if let Spot::Directory(_) = group.spot {
-            plan.add(group.spot, vec![reason.to_owned()]);
+    for group in placer.groups(&[], |_| ()) {
+        if let Placement::Directory(_) = group.placement {
+            plan.add(group.placement, vec![reason.to_owned()]);
         }
-        plan.set_property(group.spot, PROPERTY, "OFF");
+        plan.set_property(group.placement, PROPERTY, "OFF");
     }
 }
 
 /// The entries of `CUDA_ARCHITECTURES` for one flag, or for `-arch` with its `-code`.
-pub(super) fn equivalent(flag: &Flag<Word>, code: Option<&Flag<Word>>) -> Option<Vec<String>> {
+pub(super) fn equivalent(
+    flag: &Flag<WrittenWord>,
+    code: Option<&Flag<WrittenWord>>,
+) -> Option<Vec<String>> {
     let value = flag.value.as_deref()?.replace("\\\"", "");
     let (number, codes) = match (flag.long?, code) {
         ("--generate-code", _) => regex!(r"^arch=compute_([^,]+),code=(.+)$")

@@ -10,9 +10,9 @@ use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_sit
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
 use crate::inputs::PROPAGATE;
-use crate::plan::{Plan, Planned, Spot, for_nvcc};
+use crate::placer::{Group, Placer};
+use crate::plan::{Placement, Plan, Planned, for_nvcc};
 use crate::separation::test_for;
-use crate::spread::{Group, Spread};
 
 /// Whether the configuration decides if host flags are handed on, and so if CMake's defaults stay.
 pub(super) fn may_keep_defaults(facts: &Facts) -> bool {
@@ -39,11 +39,11 @@ pub(super) fn replaced_configs<'f>(facts: &'f Facts) -> Vec<&'f str> {
 
 /// With host flags off everywhere: a statement ahead of all flags for a build type, where
 /// CMake's defaults can go. The project's flags can then be CMake's variables still.
-pub(super) fn early_blanking_spot<'p>(spread: &Spread<'_, 'p>) -> Option<&'p Step> {
-    let facts = spread.facts;
+pub(super) fn early_blanking_anchor<'p>(placer: &Placer<'_, 'p>) -> Option<&'p Step> {
+    let facts = placer.facts;
     let sites = facts.compiling().collect_vec();
     let is_off = |site: &&CallSite| PROPAGATE.state(facts, site.steps()) == Some(false);
-    let latest = spread.anchor(&sites, &[]).filter(|_| sites.iter().all(is_off))?;
+    let latest = placer.anchor(&sites, &[]).filter(|_| sites.iter().all(is_off))?;
     let writes = facts
         .configs
         .iter()
@@ -51,7 +51,7 @@ pub(super) fn early_blanking_spot<'p>(spread: &Spread<'_, 'p>) -> Option<&'p Ste
         .map(|(step, _)| *step);
     let switches = facts.writes(PROPAGATE.name).iter().map(|(step, _)| *step);
     let is_usable = |anchor: &&Step| {
-        !spread.enabling.comes_after(facts, anchor) && facts.home(anchor) == facts.home(latest)
+        !placer.enabling.comes_after(facts, anchor) && facts.home(anchor) == facts.home(latest)
     };
     let needed = writes.chain([latest]).collect_vec();
     let at_switch = facts.anchor(&needed.iter().copied().chain(switches).collect_vec());
@@ -97,7 +97,7 @@ fn is_untouched(facts: &Facts, config: &str) -> bool {
 /// A statement before which build types are emptied, and the test under which they are.
 type Blanking = (StepId, Option<String>);
 
-/// The build types for each spot, gathered so that they can share one loop.
+/// The build types for each statement, gathered so that they can share one loop.
 #[derive(Default)]
 struct Gathered<'f, 'p> {
     blanked: BTreeMap<Blanking, Vec<&'f str>>,
@@ -111,7 +111,7 @@ fn negated(test: &str) -> String {
 
 impl<'p> Forwarder<'_, '_, 'p> {
     pub(super) fn by_config(&self, plan: &mut Plan<'p>) -> Planned {
-        let facts = self.spread.facts;
+        let facts = self.placer.facts;
         let replaced = replaced_configs(facts);
         let mut gathered = Gathered::default();
         for config in facts.configs.iter().map(String::as_str) {
@@ -134,11 +134,11 @@ impl<'p> Forwarder<'_, '_, 'p> {
         gathered: &mut Gathered<'g, 'p>,
     ) -> Planned {
         for (group, flags) in self.groups(Some(config)) {
-            let emptied = if let Spot::Directory(anchor) = group.spot {
+            let emptied = if let Placement::Directory(anchor) = group.placement {
                 if flags == HostFlags::Computed {
                     gathered.by_directory.entry(anchor.id).or_default().push(config);
                 } else {
-                    plan.add(group.spot, known_for_directory(config, &flags));
+                    plan.add(group.placement, known_for_directory(config, &flags));
                 }
                 let unless = self.test_for(&group).map(negated);
                 (flags == NONE || unless.is_some()).then_some((anchor.id, unless))
@@ -152,7 +152,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     let entry = gathered.by_target.entry(group.sites[0].site);
                     entry.or_insert((group.clone(), Vec::new())).1.push(config);
                 }
-                is_replaced.then(|| self.blanking_spot(plan, &group, config)).transpose()?
+                is_replaced.then(|| self.blanking_anchor(plan, &group, config)).transpose()?
             };
             if let Some(blanking) = emptied {
                 gathered.blanked.entry(blanking).or_default().push(config);
@@ -162,19 +162,19 @@ impl<'p> Forwarder<'_, '_, 'p> {
     }
 
     fn add_gathered(&self, plan: &mut Plan<'p>, gathered: Gathered<'_, 'p>) {
-        let facts = self.spread.facts;
+        let facts = self.placer.facts;
         for (group, configs) in gathered.by_target.values() {
             self.computed_for_target(plan, group, configs);
         }
         for (anchor, configs) in gathered.by_directory {
             let lines =
                 for_each_config(facts, &configs, |config| self.computed_for_directory(config));
-            plan.add(Spot::Directory(&facts.project[anchor]), lines);
+            plan.add(Placement::Directory(&facts.project[anchor]), lines);
         }
         for ((anchor, test), mut configs) in gathered.blanked {
             configs.dedup();
             let lines = guarded(test.as_deref(), blank(facts, &configs));
-            plan.add(Spot::Directory(&facts.project[anchor]), lines);
+            plan.add(Placement::Directory(&facts.project[anchor]), lines);
         }
     }
 
@@ -186,7 +186,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
 
     fn computed_for_target(&self, plan: &mut Plan<'p>, group: &Group<'_, 'p>, configs: &[&str]) {
         let target = plan.target(group.sites[0].site);
-        let lines = for_each_config(self.spread.facts, configs, |config| {
+        let lines = for_each_config(self.placer.facts, configs, |config| {
             let options = for_nvcc(Some(config), &format!("-Xcompiler=${{{}}}", self.scratch));
             let apply = format!("target_compile_options({} PRIVATE {options})", target.name);
             vec![self.escaped(&variable(Some(config))), apply]
@@ -196,8 +196,13 @@ impl<'p> Forwarder<'_, '_, 'p> {
 
     /// Where CMake's flags for a build type can be emptied, so that each target brings its own.
     /// Beside the language's own targets, that takes a test which leaves those out.
-    fn blanking_spot(&self, plan: &Plan, group: &Group<'_, 'p>, config: &str) -> Planned<Blanking> {
-        let facts = self.spread.facts;
+    fn blanking_anchor(
+        &self,
+        plan: &Plan,
+        group: &Group<'_, 'p>,
+        config: &str,
+    ) -> Planned<Blanking> {
+        let facts = self.placer.facts;
         let directories = group.steps().map(|step| step.directory).collect_vec();
         let beside = facts
             .compile_steps()
@@ -226,7 +231,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
         };
         let anchors = facts.anchor(&beside).into_iter().chain(own);
         match anchors.filter(|it| facts.is_mixed() || !reaches_others(it)).find_map(fit) {
-            Some(spot) => Ok(spot),
+            Some(placement) => Ok(placement),
             None => facts.refuse(
                 group.sites[0].site,
                 "this target has other flags for a build type than the CUDA targets around it",
@@ -237,7 +242,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
 
     /// PTX and its kin never had the flags of the build type, of which only `NDEBUG` shows in them.
     fn keep_asserts_in_modules(&self, plan: &mut Plan<'p>, replaced: &[&str]) {
-        let facts = self.spread.facts;
+        let facts = self.placer.facts;
         for site in facts.compiling().filter(|site| site.format() != Format::Object) {
             let by_flags = site.calls.iter().any(|call| {
                 flags_of(facts, call, None)
@@ -253,7 +258,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
                 && STANDARD_CONFIGS[1..].iter().any(|config| !replaced.contains(config))
             {
                 let reason = vec!["# This code keeps its asserts in every build type.".to_owned()];
-                plan.add_options(Spot::Target(site.site), reason, None, "-UNDEBUG");
+                plan.add_options(Placement::Target(site.site), reason, None, "-UNDEBUG");
             }
         }
     }

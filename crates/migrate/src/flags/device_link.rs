@@ -1,12 +1,12 @@
 //! The flags that have to reach a target's device link as well as its compiles.
 
 use cumigrate_model::{Item, Site};
+use cumigrate_options::Flag;
 
 use super::architectures::is_architecture;
 use super::given::{all_flags, is_opaque};
-use super::words::Flag;
 use crate::facts::{Call, Facts};
-use crate::plan::{Plan, Spot, config_name};
+use crate::plan::{Placement, Plan, config_name};
 
 pub(super) fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {
     let linking = [
@@ -46,6 +46,6 @@ pub(super) fn add_device_link_options(
         "target_link_options({} PRIVATE \"$<DEVICE_LINK:{options}>\")",
         plan.target(site).name
     );
-    plan.add(Spot::Target(site), vec![line]);
+    plan.add(Placement::Target(site), vec![line]);
     plan.device_link_sites.push(site);
 }

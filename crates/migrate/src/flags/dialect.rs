@@ -3,18 +3,18 @@
 use std::iter::once;
 
 use cumigrate_model::{Condition, Entry, Item, Step, Symbol};
+use cumigrate_options::Flag;
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
 use super::GENERAL;
 use super::given::flags_of;
 use super::host::{self, CXX_FLAGS};
-use super::words::Flag;
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs::PROPAGATE;
+use crate::placer::{Group, Placer};
 use crate::plan::{Plan, Planned};
-use crate::spread::{Group, Spread};
 
 pub(super) const PROPERTY: &str = "CUDA_STANDARD";
 const DEFAULT: &str = "${CMAKE_CUDA_STANDARD_DEFAULT}";
@@ -145,26 +145,26 @@ fn is_inherited(facts: &Facts) -> bool {
 }
 
 /// Sets the dialect wherever the flags' own writes do not. `mirrored` says that they do.
-pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan<'p>) -> Planned {
-    let facts = spread.facts;
+pub(super) fn apply<'p>(placer: &Placer<'_, 'p>, mirrored: bool, plan: &mut Plan<'p>) -> Planned {
+    let facts = placer.facts;
     let wants = |site: &CallSite| wanted(facts, site, mirrored);
     let varies = facts
         .compiling()
         .any(|site| matches!(wants(site), Some((Choice::Varies | Choice::Either, _))));
     let watched = [CXX_FLAGS, PROPAGATE.name, GENERAL];
-    for group in spread.groups(if varies || mirrored { &watched } else { &[] }, wants) {
+    for group in placer.groups(if varies || mirrored { &watched } else { &[] }, wants) {
         let Some((choice, may_be_set)) = wants(group.sites[0]) else {
             continue;
         };
         let unless_set = may_be_set.then_some("NOT CMAKE_CUDA_STANDARD");
         let fallback =
-            is_inherited(facts).then(|| plan.property_line(group.spot, PROPERTY, DEFAULT));
+            is_inherited(facts).then(|| plan.property_line(group.placement, PROPERTY, DEFAULT));
         let lines = match choice {
             Choice::Always(year) if !may_be_set => {
-                plan.set_property(group.spot, PROPERTY, &year);
+                plan.set_property(group.placement, PROPERTY, &year);
                 // An older CMake would quietly settle for an older dialect.
                 if year.as_str() >= "20" {
-                    plan.set_property(group.spot, "CUDA_STANDARD_REQUIRED", "ON");
+                    plan.set_property(group.placement, "CUDA_STANDARD_REQUIRED", "ON");
                 }
                 continue;
             }
@@ -174,11 +174,11 @@ pub(super) fn apply<'p>(spread: &Spread<'_, 'p>, mirrored: bool, plan: &mut Plan
                         .to_owned();
                 once(reason).chain(fallback).collect()
             }
-            Choice::Always(year) => vec![plan.property_line(group.spot, PROPERTY, &year)],
+            Choice::Always(year) => vec![plan.property_line(group.placement, PROPERTY, &year)],
             Choice::None => fallback.into_iter().collect(),
             Choice::Varies | Choice::Either => read_from_host_flags(facts, &group, fallback, plan)?,
         };
-        plan.add(group.spot, guarded(unless_set, lines));
+        plan.add(group.placement, guarded(unless_set, lines));
     }
     Ok(())
 }
@@ -212,7 +212,7 @@ fn read_from_host_flags(
         test = format!("({}) AND {test}", PROPAGATE.keep(facts, plan)?);
     }
     let otherwise = fallback.into_iter().flat_map(|line| ["else()".to_owned(), line]);
-    let named = plan.property_line(group.spot, PROPERTY, "${CMAKE_MATCH_2}");
+    let named = plan.property_line(group.placement, PROPERTY, "${CMAKE_MATCH_2}");
     lines.extend(guarded(Some(&test), once(named).chain(otherwise).collect()));
     Ok(lines)
 }

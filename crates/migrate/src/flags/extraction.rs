@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cumigrate_model::{Condition, Place, Read, ReadForm, Site, Step, Value};
+use cumigrate_options::Flag;
 use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
@@ -12,14 +13,14 @@ use super::architectures::{
 };
 use super::given::{evaluated, flags_of, is_looked_into, is_opaque};
 use super::options::Options;
-use super::words::{Flag, Word, values};
+use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::{SimpleWrite, simple_writes};
 use super::{GENERAL, home_grown, selection};
 use crate::edit::Lines;
 use crate::facts::{Call, Facts, Format};
 use crate::language::{ARCHITECTURES, own_architecture_steps};
+use crate::placer::Placer;
 use crate::plan::Plan;
-use crate::spread::Spread;
 
 /// The flags of a whole project that were taken out, and what stands for them.
 #[derive(Default)]
@@ -38,7 +39,7 @@ pub(super) struct Extraction {
 }
 
 impl Extraction {
-    pub fn has_taken(&self, site: Site, flag: &Flag<Word>) -> bool {
+    pub fn has_taken(&self, site: Site, flag: &Flag<WrittenWord>) -> bool {
         self.taken.contains(&(site, flag.words[0].start))
     }
 
@@ -93,12 +94,12 @@ fn has_equivalent(facts: &Facts, call: &Call) -> bool {
 
 /// Takes the architectures out of all flags, or of none.
 pub(super) fn extract<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     plan: &Plan,
     writes: Option<&[SimpleWrite<'p>]>,
     options: &[Options],
 ) -> Option<Extraction> {
-    let facts = spread.facts;
+    let facts = placer.facts;
     if !own_architecture_steps(facts).is_empty()
         || !facts.compile_calls().all(|call| has_equivalent(facts, call))
     {
@@ -117,7 +118,7 @@ pub(super) fn extract<'p>(
         if facts.is_mixed() || is_looked_into(facts, GENERAL) {
             return None;
         }
-        extractor.take_from_writes(spread, writes?)?;
+        extractor.take_from_writes(placer, writes?)?;
     }
     for options in options {
         extractor.take_from_options(options)?;
@@ -155,7 +156,7 @@ struct Extractor<'f, 'p> {
 impl<'p> Extractor<'_, 'p> {
     fn take_from_writes(
         &mut self,
-        spread: &Spread<'_, 'p>,
+        placer: &Placer<'_, 'p>,
         writes: &[SimpleWrite<'p>],
     ) -> Option<()> {
         let facts = self.facts;
@@ -164,7 +165,7 @@ impl<'p> Extractor<'_, 'p> {
             let entries = self.take(write.site, &write.flags)?;
             // Set before the language is enabled, one that nvcc lacks stops the configure.
             if entries.iter().any(|entry| is_retired(entry))
-                && write.steps.iter().any(|step| spread.enabling.comes_after(facts, step))
+                && write.steps.iter().any(|step| placer.enabling.comes_after(facts, step))
             {
                 return None;
             }
@@ -219,7 +220,7 @@ impl<'p> Extractor<'_, 'p> {
     }
 
     /// The architectures among some flags; `None` if one of them has no equivalent.
-    fn take(&mut self, site: Site, flags: &[Flag<Word>]) -> Option<Vec<String>> {
+    fn take(&mut self, site: Site, flags: &[Flag<WrittenWord>]) -> Option<Vec<String>> {
         let mut list = Vec::new();
         let mut flags = flags.iter().peekable();
         while let Some(flag) = flags.next() {

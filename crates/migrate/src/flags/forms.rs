@@ -1,14 +1,15 @@
 //! Chooses what a variable of flags becomes.
 
 use cumigrate_model::{Item, Step};
+use cumigrate_options::Flag;
 
 use super::given::{evaluated, flags_of, is_looked_into, is_opaque};
 use super::taken::Taken;
 use super::variables::Variable;
-use super::words::{Flag, Word, values};
+use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
 use crate::facts::{Call, Facts, Format};
-use crate::spread::Spread;
+use crate::placer::Placer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Form {
@@ -21,8 +22,8 @@ pub(super) enum Form {
 }
 
 impl<'p> Variable<'p> {
-    pub fn form(&self, spread: &Spread<'_, 'p>, taken: &Taken, may_be_global: bool) -> Form {
-        let facts = spread.facts;
+    pub fn form(&self, placer: &Placer<'_, 'p>, taken: &Taken, may_be_global: bool) -> Form {
+        let facts = placer.facts;
         let is_closed = !is_looked_into(facts, &self.name) && !facts.is_handed_in(&self.name);
         let Some(writes) = self.writes.as_ref().filter(|_| is_closed) else {
             return Form::OwnText;
@@ -35,7 +36,7 @@ impl<'p> Variable<'p> {
         if may_be_global
             && !facts.is_mixed()
             && remaining().all(|(write, flag)| is_pasteable(facts, write, flag))
-            && writes.iter().all(|write| self.only_adds(spread, taken, write))
+            && writes.iter().all(|write| self.only_adds(placer, taken, write))
             && facts.compile_calls().all(|call| self.is_final(facts, taken, call))
         {
             Form::Global
@@ -48,13 +49,13 @@ impl<'p> Variable<'p> {
     }
 
     /// Whether a write can become an append to CMake's variable.
-    fn only_adds(&self, spread: &Spread<'_, 'p>, taken: &Taken, write: &SimpleWrite<'p>) -> bool {
-        let facts = spread.facts;
+    fn only_adds(&self, placer: &Placer<'_, 'p>, taken: &Taken, write: &SimpleWrite<'p>) -> bool {
+        let facts = placer.facts;
         let starts_empty = |step: &&Step| {
             taken.remaining_words(facts, &facts.value_at(&self.name, step), step).is_empty()
         };
         let is_early = !taken.remaining(write.site, &write.flags).is_empty()
-            && write.steps.iter().any(|step| spread.enabling.comes_after(facts, step));
+            && write.steps.iter().any(|step| placer.enabling.comes_after(facts, step));
         // Each round of a loop may be meant for the targets of that round.
         let is_per_round = write.steps.iter().any(|step| facts.is_in_loop(step))
             && facts.compile_steps().any(|step| facts.is_in_loop(step));
@@ -72,7 +73,7 @@ impl<'p> Variable<'p> {
 }
 
 /// Whether a flag means the same as part of `CMAKE_CUDA_FLAGS`.
-fn is_pasteable<'p>(facts: &Facts<'p>, write: &SimpleWrite<'p>, flag: &Flag<Word>) -> bool {
+fn is_pasteable<'p>(facts: &Facts<'p>, write: &SimpleWrite<'p>, flag: &Flag<WrittenWord>) -> bool {
     let shape = flag.shape(facts, write.site);
     let references = flag.words.iter().filter(|word| word.is_reference);
     let mut hidden = references.flat_map(|word| values(facts, write.site, word.references[0]));

@@ -3,11 +3,11 @@
 use std::iter::once;
 
 use cumigrate_model::{Condition, Form, Item, Place, Step, Value, target_key};
+use cumigrate_options::{Flag, group};
 use itertools::Itertools;
 
 use super::GENERAL;
 use super::architectures::is_architecture;
-use super::words::{self, Flag};
 use crate::facts::{Call, Facts, Format};
 
 /// FindCUDA's variable for one build type, or for all.
@@ -58,7 +58,7 @@ pub(super) fn evaluated(facts: &Facts, value: &Value, step: &Step) -> Vec<Flag<I
         };
         forms.iter().filter(|form| !form.contents.is_empty()).map(alone).collect()
     });
-    words::group(words.collect(), |word| word.value.outline())
+    group(words.collect(), |word| word.value.outline())
 }
 
 /// What a call gave nvcc from the variable and `OPTIONS`, for all build types or for one.

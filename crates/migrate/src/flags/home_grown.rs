@@ -7,14 +7,14 @@ use super::given::evaluated;
 use crate::edit::escape;
 use crate::facts::Call;
 use crate::inputs;
-use crate::plan::{Plan, Planned, Spot};
-use crate::spread::Spread;
+use crate::placer::Placer;
+use crate::plan::{Placement, Plan, Planned};
 
 pub(super) const OPTIONS: &str = "CUDA_OPTIONS";
 
 /// Keeps the options, without those that nvcc no longer has.
-pub(super) fn keep_options<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
-    let facts = spread.facts;
+pub(super) fn keep_options<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+    let facts = placer.facts;
     let wanted = |call: &Call| {
         let flags = evaluated(facts, &facts.value_at(OPTIONS, call.step), call.step);
         let words = flags.iter().filter(|flag| !flag.is_removed()).flat_map(|flag| &flag.words);
@@ -22,13 +22,11 @@ pub(super) fn keep_options<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> 
             .map(|word| word.text().filter(|_| word.when == Condition::ALWAYS))
             .collect::<Option<Vec<_>>>()
     };
-    for group in spread.groups(&[], |site| site.agreed(wanted)) {
+    for group in placer.groups(&[], |site| site.agreed(wanted)) {
         let site = group.sites[0];
-        let Some(words) = site
-            .agreed(wanted)
-            .flatten()
-            .filter(|_| site.role == Role::WrapCuda && matches!(group.spot, Spot::Directory(_)))
-        else {
+        let Some(words) = site.agreed(wanted).flatten().filter(|_| {
+            site.role == Role::WrapCuda && matches!(group.placement, Placement::Directory(_))
+        }) else {
             return facts.refuse(
                 site.site,
                 "the module's options for nvcc differ by call or configuration",
@@ -37,7 +35,10 @@ pub(super) fn keep_options<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> 
         };
         if !words.is_empty() {
             let options = escape(&words.join(" "));
-            plan.add(group.spot, vec![format!("string(APPEND CMAKE_CUDA_FLAGS \" {options}\")")]);
+            plan.add(
+                group.placement,
+                vec![format!("string(APPEND CMAKE_CUDA_FLAGS \" {options}\")")],
+            );
         }
     }
     inputs::retire(facts, plan, OPTIONS);

@@ -4,14 +4,14 @@ use cumigrate_model::{Condition, Content, Step, Symbol, Value};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
-use super::build_types::{blank, early_blanking_spot};
+use super::build_types::{blank, early_blanking_anchor};
 use super::dialect::{self, Choice};
 use super::given::flags_of;
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
 use crate::inputs::{self, PROPAGATE};
-use crate::plan::{Plan, Planned, Spot};
-use crate::spread::{Group, Spread};
+use crate::placer::{Group, Placer};
+use crate::plan::{Placement, Plan, Planned};
 
 pub(super) const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
 
@@ -95,18 +95,18 @@ pub(super) fn as_nvcc_options(flags: &[String]) -> Vec<String> {
     forwarded.into_iter().chain(macros.into_iter().cloned()).collect()
 }
 
-pub(super) fn forward<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
-    let facts = spread.facts;
+pub(super) fn forward<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+    let facts = placer.facts;
     if facts.module == Module::HomeGrown {
         return Ok(());
     }
     let is_known = facts.compiling().all(|site| PROPAGATE.state(facts, site.steps()).is_some());
     let test = if is_known { None } else { Some(PROPAGATE.keep(facts, plan)?) };
-    let forwarder = Forwarder { spread, test, scratch: facts.unused_name("nvcc_host_flags") };
+    let forwarder = Forwarder { placer, test, scratch: facts.unused_name("nvcc_host_flags") };
     forwarder.general(plan);
-    match early_blanking_spot(spread) {
+    match early_blanking_anchor(placer) {
         Some(anchor) => plan.add(
-            Spot::Directory(anchor),
+            Placement::Directory(anchor),
             blank(facts, &facts.configs.iter().map(String::as_str).collect_vec()),
         ),
         None => forwarder.by_config(plan)?,
@@ -118,7 +118,7 @@ pub(super) fn forward<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Plann
 }
 
 pub(super) struct Forwarder<'s, 'f, 'p> {
-    pub spread: &'s Spread<'f, 'p>,
+    pub placer: &'s Placer<'f, 'p>,
     /// The `if` expression for whether host flags are handed on, where that varies.
     test: Option<String>,
     pub scratch: String,
@@ -131,11 +131,11 @@ impl<'p> Forwarder<'_, '_, 'p> {
     }
 
     pub(super) fn test_for(&self, group: &Group) -> Option<&str> {
-        self.test.as_deref().filter(|_| PROPAGATE.state(self.spread.facts, group.steps()).is_none())
+        self.test.as_deref().filter(|_| PROPAGATE.state(self.placer.facts, group.steps()).is_none())
     }
 
     pub(super) fn groups(&self, config: Option<&str>) -> Vec<(Group<'_, 'p>, HostFlags)> {
-        let facts = self.spread.facts;
+        let facts = self.placer.facts;
         let wants = |site: &CallSite| {
             (at_site(facts, site, config), PROPAGATE.state(facts, site.steps()).is_none())
         };
@@ -147,7 +147,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
             .into_iter()
             .chain(self.test.as_ref().map(|_| PROPAGATE.name))
             .collect_vec();
-        let groups = self.spread.groups(&watched, wants).into_iter();
+        let groups = self.placer.groups(&watched, wants).into_iter();
         groups
             .map(|group| {
                 let flags = at_site(facts, group.sites[0], config);
@@ -174,10 +174,10 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     format!("-Xcompiler=${{{scratch}}}"),
                 ),
             };
-            if let Spot::Directory(_) = group.spot {
+            if let Placement::Directory(_) = group.placement {
                 lines.insert(0, "# nvcc's host compiler needs the C++ flags too.".to_owned());
                 lines.push(self.add_to_cuda_flags(&group, &command_line));
-                plan.add(group.spot, guarded(self.test_for(&group), lines));
+                plan.add(group.placement, guarded(self.test_for(&group), lines));
             } else {
                 self.add_options(plan, &group, lines, None, &options);
             }
@@ -186,7 +186,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
 
     /// Lines that copy the C++ flags, without a `-std=c++11` that nvcc's own dialect overrode.
     fn copy_general(&self, group: &Group<'_, 'p>) -> Lines {
-        let (facts, scratch) = (self.spread.facts, &self.scratch);
+        let (facts, scratch) = (self.placer.facts, &self.scratch);
         let has_old = |step| facts.value_at(CXX_FLAGS, step).outline().contains("-std=c++11");
         let names_other = |site: &&CallSite| {
             dialect::of_nvcc(facts, site) != Choice::None
@@ -201,7 +201,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
 
     fn add_to_cuda_flags(&self, group: &Group, command_line: &str) -> String {
         let calls = group.sites.iter().flat_map(|site| &site.calls);
-        let mut flags = calls.flat_map(|call| flags_of(self.spread.facts, call, None));
+        let mut flags = calls.flat_map(|call| flags_of(self.placer.facts, call, None));
         // The project's own -Xcompiler options came later, and so won.
         if flags.any(|flag| flag.is("--compiler-options")) {
             format!("set(CMAKE_CUDA_FLAGS \"{command_line} ${{CMAKE_CUDA_FLAGS}}\")")
@@ -222,9 +222,9 @@ impl<'p> Forwarder<'_, '_, 'p> {
             return;
         }
         if lines.is_empty() && self.test_for(group).is_none() {
-            return plan.add_options(group.spot, lines, config, options);
+            return plan.add_options(group.placement, lines, config, options);
         }
-        lines.push(plan.options_line(group.spot, config, options));
+        lines.push(plan.options_line(group.placement, config, options));
         plan.target(group.sites[0].site).preparation.extend(guarded(self.test_for(group), lines));
     }
 }

@@ -3,8 +3,8 @@
 
 use super::given::{flags_of, when_any};
 use crate::facts::{Call, Facts, Format, STANDARD_CONFIGS};
+use crate::placer::Placer;
 use crate::plan::Plan;
-use crate::spread::Spread;
 
 /// The build types whose level, now nvcc's own, would beat one that the project gives the host
 /// compiler.
@@ -29,15 +29,15 @@ pub(super) fn overridden_host_levels(facts: &Facts) -> Vec<&'static str> {
 }
 
 pub(super) fn yield_to_host_level<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     configs: &[&str],
     plan: &mut Plan<'p>,
 ) {
-    let config = spread.facts.unused_name("build_type");
+    let config = placer.facts.unused_name("build_type");
     let flags = format!("CMAKE_CUDA_FLAGS_${{{config}}}");
-    for group in spread.groups(&[], |_| ()).into_iter().filter(|_| !configs.is_empty()) {
+    for group in placer.groups(&[], |_| ()).into_iter().filter(|_| !configs.is_empty()) {
         plan.add(
-            group.spot,
+            group.placement,
             vec![
                 "# nvcc's own -O would beat the level behind -Xcompiler.".to_owned(),
                 format!("foreach({config} {})", configs.join(" ")),

@@ -26,8 +26,8 @@ use itertools::Itertools;
 
 use crate::facts::{Facts, STANDARD_CONFIGS};
 use crate::inputs::{self, PROPAGATE};
+use crate::placer::Placer;
 use crate::plan::{Plan, Planned};
-use crate::spread::Spread;
 use extraction::Extraction;
 use forms::Form;
 use options::Options;
@@ -39,30 +39,30 @@ pub(crate) use given::{architecture_flags, host_compiler, includes};
 
 const GENERAL: &str = "CUDA_NVCC_FLAGS";
 
-pub(crate) fn rewrite<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
-    let facts = spread.facts;
+pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+    let facts = placer.facts;
     if !facts.runs_nvcc() {
         retire_inputs(facts, plan);
         return selection::rewrite(facts, &BTreeSet::new(), plan);
     }
     if facts.module == Module::HomeGrown {
-        home_grown::keep_options(spread, plan)?;
+        home_grown::keep_options(placer, plan)?;
     }
-    host::forward(spread, plan)?;
+    host::forward(placer, plan)?;
 
     let overwritten = build_types::replaced_configs(facts);
     let variables = gather_variables(facts, &overwritten, plan);
     let general = &variables[0];
-    let extraction = name_architectures(spread, general, plan)?;
+    let extraction = name_architectures(placer, general, plan)?;
     let taken =
         Taken { architectures: extraction.as_ref(), dialect: general.can_mirror_dialect(facts) };
-    dialect::apply(spread, taken.dialect, plan)?;
-    rewrite_variables(spread, &variables, &overwritten, &taken, plan)?;
+    dialect::apply(placer, taken.dialect, plan)?;
+    rewrite_variables(placer, &variables, &overwritten, &taken, plan)?;
     for options in Options::all(facts, plan) {
         options.apply(facts, extraction.as_ref(), plan);
     }
 
-    keep_nvcc_macro(spread, plan);
+    keep_nvcc_macro(placer, plan);
     notes::empty_build_type(facts, plan);
     notes::host_compiler_flag(facts, plan);
     Ok(())
@@ -90,35 +90,35 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
 
 /// Moves the architectures to `CUDA_ARCHITECTURES`, if all of them can go.
 fn name_architectures<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     general: &Variable<'p>,
     plan: &mut Plan<'p>,
 ) -> Planned<Option<Extraction>> {
-    let options = Options::all(spread.facts, plan);
-    let extraction = extraction::extract(spread, plan, general.writes.as_deref(), &options);
+    let options = Options::all(placer.facts, plan);
+    let extraction = extraction::extract(placer, plan, general.writes.as_deref(), &options);
     plan.names_architectures = extraction.is_some();
-    architectures::apply(spread, extraction.as_ref(), plan);
+    architectures::apply(placer, extraction.as_ref(), plan);
     let named = extraction.as_ref().map(|it| it.selections.clone()).unwrap_or_default();
-    selection::rewrite(spread.facts, &named, plan)?;
+    selection::rewrite(placer.facts, &named, plan)?;
     Ok(extraction)
 }
 
 /// Gives each variable its new form. `taken` is what leaves the general one.
 fn rewrite_variables<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     variables: &[Variable<'p>],
     overwritten: &[&str],
     taken: &Taken,
     plan: &mut Plan<'p>,
 ) -> Planned {
-    let facts = spread.facts;
+    let facts = placer.facts;
     let replaced =
-        if build_types::early_blanking_spot(spread).is_some() { &[] } else { overwritten };
+        if build_types::early_blanking_anchor(placer).is_some() { &[] } else { overwritten };
     // One computed name cannot stand for CMake's variables and the project's own.
     let has_computed_names = variables.iter().any(|variable| variable.has_computed_name(facts));
     let host_levels = levels::overridden_host_levels(facts);
     let yielding = host_levels.iter().copied().filter(|config| !overwritten.contains(config));
-    levels::yield_to_host_level(spread, &yielding.collect_vec(), plan);
+    levels::yield_to_host_level(placer, &yielding.collect_vec(), plan);
 
     let mut general_is_global = true;
     let mut own = Vec::new();
@@ -131,7 +131,7 @@ fn rewrite_variables<'p>(
                     && !replaced.contains(&config)
                     && !forms::is_overridden(facts, config, variable.has_rival_level)
             });
-        let form = variable.form(spread, &taken, may_be_global);
+        let form = variable.form(placer, &taken, may_be_global);
         let is_left = variable.rewrite(facts, &taken, form, plan)?;
         plan.changes.extend(is_left.then(|| variable.change(facts, form)));
         if is_left && form != Form::Global {
@@ -140,15 +140,15 @@ fn rewrite_variables<'p>(
         }
     }
     for (variable, taken, form) in own {
-        variable.apply(spread, &taken, form, plan);
+        variable.apply(placer, &taken, form, plan);
     }
     Ok(())
 }
 
-fn keep_nvcc_macro<'p>(spread: &Spread<'_, 'p>, plan: &mut Plan<'p>) {
-    if spread.facts.module == Module::Stock && spread.facts.code.tests_macro("NVCC") {
-        for group in spread.groups(&[], |_| ()) {
-            plan.add_options(group.spot, Vec::new(), None, "-DNVCC");
+fn keep_nvcc_macro<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) {
+    if placer.facts.module == Module::Stock && placer.facts.code.tests_macro("NVCC") {
+        for group in placer.groups(&[], |_| ()) {
+            plan.add_options(group.placement, Vec::new(), None, "-DNVCC");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The `OPTIONS` of a call become compile options of its target.
 
 use cumigrate_model::Value;
+use cumigrate_options::Flag;
 use itertools::Itertools;
 
 use super::device_link::{add_device_link_options, matters_to_device_link};
@@ -9,15 +10,15 @@ use super::extraction::Extraction;
 use super::given::evaluated;
 use super::layout::as_command_line;
 use super::taken::Taken;
-use super::words::{Flag, Word, written_flags};
+use super::words::{WrittenFlag, WrittenWord, written_flags};
 use crate::edit::{Lines, Rank};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::linking::is_device_linked;
-use crate::plan::{Plan, Spot};
+use crate::plan::{Placement, Plan};
 use crate::targets::{is_keyword_argument, options_position};
 
 /// The flags for one build type, or for all.
-type Section = (Option<String>, Vec<Flag<Word>>);
+type Section = (Option<String>, Vec<Flag<WrittenWord>>);
 
 /// The written `OPTIONS` of one call.
 pub(super) struct Options<'f, 'p> {
@@ -166,8 +167,8 @@ impl<'f, 'p> Options<'f, 'p> {
         if options.is_empty() || config.is_some() && self.site.format() != Format::Object {
             return;
         }
-        let spot = Spot::Target(self.site.site);
-        plan.add_options(spot, preparation, config, options);
+        let placement = Placement::Target(self.site.site);
+        plan.add_options(placement, preparation, config, options);
         let matters = |call: &Call| {
             let given =
                 Value::from_items(call.options.iter().map(|(_, option)| *option), facts.logic);

@@ -1,12 +1,13 @@
 //! What leaves the flags for variables and properties of its own.
 
 use cumigrate_model::{Item, Site, Step, Value};
+use cumigrate_options::Flag;
 
 use super::architectures::is_architecture;
 use super::dialect;
 use super::extraction::Extraction;
 use super::given::evaluated;
-use super::words::{Flag, Word};
+use super::words::WrittenWord;
 use super::writes::SimpleWrite;
 use crate::edit::Lines;
 use crate::facts::Facts;
@@ -52,8 +53,12 @@ impl Taken<'_> {
             .collect()
     }
 
-    pub fn remaining<'w>(&self, site: Site, flags: &'w [Flag<Word>]) -> Vec<&'w Flag<Word>> {
-        let is_taken = |flag: &&Flag<Word>| {
+    pub fn remaining<'w>(
+        &self,
+        site: Site,
+        flags: &'w [Flag<WrittenWord>],
+    ) -> Vec<&'w Flag<WrittenWord>> {
+        let is_taken = |flag: &&Flag<WrittenWord>| {
             flag.is_removed()
                 || self.dialect && flag.is("--std")
                 || self.architectures.is_some_and(|taken| taken.has_taken(site, flag))

@@ -2,6 +2,7 @@
 //! project's own where they do not.
 
 use cumigrate_model::{Destination, ReadForm, Step, Value};
+use cumigrate_options::Flag;
 use itertools::Itertools;
 
 use super::device_link::{add_device_link_options, matters_to_device_link};
@@ -9,15 +10,15 @@ use super::forms::{Form, is_level};
 use super::given::{evaluated, flags_of, is_looked_into};
 use super::layout::{as_command_line, lay_out};
 use super::taken::Taken;
-use super::words::{Flag, Word, values};
+use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
 use super::{GENERAL, dialect};
 use crate::edit::{Lines, Rank, quote};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs;
 use crate::linking::is_device_linked;
+use crate::placer::Placer;
 use crate::plan::{Plan, Planned, for_nvcc};
-use crate::spread::Spread;
 
 pub(super) struct Variable<'p> {
     pub config: Option<String>,
@@ -126,9 +127,9 @@ impl<'p> Variable<'p> {
         plan: &Plan,
         write: &SimpleWrite,
         new: &str,
-        flags: &[&Flag<Word>],
+        flags: &[&Flag<WrittenWord>],
     ) -> Lines {
-        let (levels, rest): (Vec<&Flag<Word>>, Vec<&Flag<Word>>) = flags
+        let (levels, rest): (Vec<&Flag<WrittenWord>>, Vec<&Flag<WrittenWord>>) = flags
             .iter()
             .partition(|flag| is_level(flag) && self.config.is_none() && self.has_rival_level);
         let parts =
@@ -186,8 +187,8 @@ impl<'p> Variable<'p> {
     }
 
     /// Hands a variable of the project's own to nvcc, where FindCUDA read it.
-    pub fn apply(&self, spread: &Spread<'_, 'p>, taken: &Taken, form: Form, plan: &mut Plan<'p>) {
-        let facts = spread.facts;
+    pub fn apply(&self, placer: &Placer<'_, 'p>, taken: &Taken, form: Form, plan: &mut Plan<'p>) {
+        let facts = placer.facts;
         let (new, config) = (self.new_name(facts, form), self.config.as_deref());
         let has_flags = |site: &CallSite| {
             (config.is_none() || site.format() == Format::Object)
@@ -197,7 +198,7 @@ impl<'p> Variable<'p> {
                         .is_empty()
                 })
         };
-        for group in spread
+        for group in placer
             .groups(&[&self.name], has_flags)
             .into_iter()
             .filter(|group| has_flags(group.sites[0]))
@@ -209,7 +210,7 @@ impl<'p> Variable<'p> {
                 preparation = as_command_line(&text, &options, values);
                 options = format!("SHELL:${{{text}}}");
             }
-            plan.add_options(group.spot, preparation, config, &options);
+            plan.add_options(group.placement, preparation, config, &options);
             // Architectures and the like have to reach the device link too.
             for site in group.sites.iter().filter(|site| is_device_linked(facts, site)) {
                 let matters = |call: &Call| {
@@ -231,10 +232,10 @@ fn as_own(
     plan: &Plan,
     write: &SimpleWrite,
     new: &str,
-    flags: &[&Flag<Word>],
+    flags: &[&Flag<WrittenWord>],
     form: Form,
 ) -> String {
-    let text = |flag: &Flag<Word>| match flag.compile_option(facts, write.site) {
+    let text = |flag: &Flag<WrittenWord>| match flag.compile_option(facts, write.site) {
         Some(option) if form == Form::OwnList => quote(&option),
         _ => flag.words.iter().map(|word| quote(&word.requoted())).join(" "),
     };

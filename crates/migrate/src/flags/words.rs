@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cumigrate_model::{Site, Step, Symbol, Value};
-use cumigrate_rules::nvcc::{self, Takes};
+use cumigrate_options::{Flag, group};
 use cumigrate_syntax::{Segment, Span};
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ use crate::edit::{Editor, decode, escape};
 use crate::facts::Facts;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Word {
+pub(super) struct WrittenWord {
     /// How it is written inside quotes.
     pub source: String,
     pub start: usize,
@@ -26,59 +26,11 @@ pub(super) struct Word {
     pub is_grouped: bool,
 }
 
-impl Word {
+impl WrittenWord {
     /// How it is written for a second parse, inside quotes.
     pub fn requoted(&self) -> String {
         if self.is_grouped { format!("\\\"{}\\\"", self.source) } else { self.source.clone() }
     }
-}
-
-/// An option with its value, or any other word.
-#[derive(Clone, Debug)]
-pub(super) struct Flag<W> {
-    pub long: Option<&'static str>,
-    pub value: Option<String>,
-    pub words: Vec<W>,
-}
-
-impl<W> Flag<W> {
-    /// Whether it is an option that takes a value, and no word follows it.
-    pub fn lacks_value(&self) -> bool {
-        let option = self.long.and_then(nvcc::option);
-        self.value.is_none() && option.is_some_and(|option| option.takes != Takes::None)
-    }
-
-    pub fn is(&self, long: &str) -> bool {
-        self.long == Some(long)
-    }
-
-    /// Whether nvcc no longer has the option.
-    pub fn is_removed(&self) -> bool {
-        self.is("--host-compilation") || self.is("--device-emulation")
-    }
-}
-
-/// Pairs each option with the word that is its value.
-pub(super) fn group<W>(words: Vec<W>, text: impl Fn(&W) -> String) -> Vec<Flag<W>> {
-    let mut flags = Vec::new();
-    let mut words = words.into_iter();
-    while let Some(word) = words.next() {
-        let spelled = text(&word);
-        let option = nvcc::option(&spelled);
-        let mut flag = Flag {
-            long: option.map(|option| option.long),
-            value: option.and_then(|option| option.value).map(str::to_owned),
-            words: vec![word],
-        };
-        if option.is_some_and(|option| option.takes != Takes::None && option.value.is_none())
-            && let Some(value) = words.next()
-        {
-            flag.value = Some(text(&value));
-            flag.words.push(value);
-        }
-        flags.push(flag);
-    }
-    flags
 }
 
 /// The flags in some written arguments; `None` where their quoting is beyond a plain rewrite.
@@ -87,7 +39,7 @@ pub(super) fn written_flags(
     editor: &Editor,
     site: Site,
     positions: Range<usize>,
-) -> Option<Vec<Flag<Word>>> {
+) -> Option<Vec<Flag<WrittenWord>>> {
     let bytes = &facts.project[site.file].bytes;
     let mut splitter = Splitter::default();
     for argument in &facts.project[site].arguments[positions] {
@@ -110,15 +62,19 @@ pub(super) fn written_flags(
 
 #[derive(Default)]
 struct Splitter {
-    words: Vec<Word>,
-    current: Option<Word>,
+    words: Vec<WrittenWord>,
+    current: Option<WrittenWord>,
     /// Inside quotes: whether they began the word, and so only group it.
     quote: Option<bool>,
 }
 
 impl Splitter {
-    fn word(&mut self, start: usize) -> &mut Word {
-        self.current.get_or_insert_with(|| Word { start, is_plain: true, ..Word::default() })
+    fn word(&mut self, start: usize) -> &mut WrittenWord {
+        self.current.get_or_insert_with(|| WrittenWord {
+            start,
+            is_plain: true,
+            ..WrittenWord::default()
+        })
     }
 
     fn end_word(&mut self) {
@@ -178,12 +134,25 @@ pub(super) fn values<'p>(facts: &Facts<'p>, site: Site, reference: Span) -> Vec<
     values
 }
 
-impl Flag<Word> {
-    pub fn is_reference(&self) -> bool {
+/// A flag as a script spells it, references and all.
+pub(super) trait WrittenFlag {
+    fn is_reference(&self) -> bool;
+
+    fn shape(&self, facts: &Facts, site: Site) -> Shape;
+
+    /// The flag as part of a command line.
+    fn command_line(&self) -> String;
+
+    /// The flag as one compile option, which de-duplication cannot tear apart.
+    fn compile_option(&self, facts: &Facts, site: Site) -> Option<String>;
+}
+
+impl WrittenFlag for Flag<WrittenWord> {
+    fn is_reference(&self) -> bool {
         self.words[0].is_reference
     }
 
-    pub fn shape(&self, facts: &Facts, site: Site) -> Shape {
+    fn shape(&self, facts: &Facts, site: Site) -> Shape {
         let mut shape = Shape {
             has_specials: self.words.iter().any(|word| !word.is_plain),
             ..Shape::default()
@@ -223,13 +192,11 @@ impl Flag<Word> {
         shape
     }
 
-    /// The flag as part of a command line.
-    pub fn command_line(&self) -> String {
-        self.words.iter().map(Word::requoted).join(" ")
+    fn command_line(&self) -> String {
+        self.words.iter().map(WrittenWord::requoted).join(" ")
     }
 
-    /// The flag as one compile option, which de-duplication cannot tear apart.
-    pub fn compile_option(&self, facts: &Facts, site: Site) -> Option<String> {
+    fn compile_option(&self, facts: &Facts, site: Site) -> Option<String> {
         let shape = self.shape(facts, site);
         match (shape.needs_splitting, shape.may_be_list, self.words.as_slice()) {
             (true, true, _) => None,

@@ -1,10 +1,11 @@
 //! The commands that build up a variable of flags.
 
 use cumigrate_model::{Destination, ReadForm, Site, Step};
+use cumigrate_options::Flag;
 use itertools::Itertools;
 
 use super::GENERAL;
-use super::words::{Flag, Word, written_flags};
+use super::words::{WrittenFlag, WrittenWord, written_flags};
 use crate::edit::Editor;
 use crate::facts::Facts;
 
@@ -15,7 +16,7 @@ pub(super) struct SimpleWrite<'p> {
     pub appends: bool,
     /// Written as `set`, and not as `list` or `string`.
     pub is_set: bool,
-    pub flags: Vec<Flag<Word>>,
+    pub flags: Vec<Flag<WrittenWord>>,
 }
 
 /// All writes of a variable, if every one is simple.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::{HEADERS, is_extended};
 use crate::facts::Facts;
-use crate::plan::{Plan, Planned, Spot, for_nvcc};
+use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
 const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
 
@@ -98,7 +98,7 @@ fn collect_in_variable(facts: &Facts, calls: &[Folders], plan: &mut Plan) {
         if site.steps().any(|step| !facts.value_at(NVCC_ONLY, step).is_empty()) {
             let target = &plan.target(site.site).name;
             let line = format!("target_include_directories({target} BEFORE PRIVATE {folders})");
-            plan.add(Spot::Target(site.site), vec![line]);
+            plan.add(Placement::Target(site.site), vec![line]);
         }
     }
 }

@@ -11,19 +11,19 @@ use crate::edit::Rank;
 use crate::exports::can_export_names;
 use crate::facts::{CallSite, Facts};
 use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
+use crate::placer::Placer;
 use crate::plan::Plan;
-use crate::spread::Spread;
 
 /// A command that makes a target whose host code may need the headers, or adds an unseen folder.
 type Needer<'f, 'p> = (&'p Step, Option<&'f Target<'p>>);
 
 /// Adds the folder at each call that some host code would otherwise lose it by.
 pub(crate) fn keep_toolkit_headers<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     runtime: &Runtime,
     plan: &mut Plan<'p>,
 ) {
-    let facts = spread.facts;
+    let facts = placer.facts;
     let including = facts.project.steps_named(&["include_directories"]);
     let including = including.filter(|step| step.items.iter().any(is_headers));
     let mut including = including.into_group_map_by(|step| step.directory);
@@ -51,7 +51,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
             facts.reaches(call, made)
                 && !is_covered(made)
                 && target.map_or(made.id > call.id, |target| {
-                    !come_with_links(spread, runtime, target, call.when)
+                    !come_with_links(placer, runtime, target, call.when)
                 })
         };
         if needers.get(&call.directory).into_iter().flatten().any(lacks) {
@@ -100,16 +100,16 @@ fn needers_below<'f, 'p>(facts: &'f Facts<'p>) -> HashMap<DirectoryId, Vec<Neede
 
 /// Whether a target gets the headers with a `CUDA::` target that it or a library of its links.
 fn come_with_links<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     runtime: &Runtime,
     target: &Target<'p>,
     when: Condition,
 ) -> bool {
-    let facts = spread.facts;
+    let facts = placer.facts;
     let gets_runtime = |linked: &Target, made: &Step| {
         let mut calls = facts.site_of(made).into_iter().flat_map(|site| &site.calls);
         can_export_names(facts, linked)
-            && calls.any(|call| needs_explicit_runtime(spread, runtime, call))
+            && calls.any(|call| needs_explicit_runtime(placer, runtime, call))
     };
     let links = |linked: &Target| {
         let made = linked.definitions.iter().filter(|made| facts.logic.overlap(made.when, when));

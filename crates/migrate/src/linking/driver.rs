@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::Runtime;
 use crate::edit::Rank;
 use crate::facts::{Call, Code, Facts, Format};
-use crate::plan::{Plan, Planned, Spot};
-use crate::spread::Spread;
+use crate::placer::Placer;
+use crate::plan::{Placement, Plan, Planned};
 
 /// Where a target has sources of these extensions for the host compiler.
 fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Condition {
@@ -66,7 +66,7 @@ pub(super) fn keep_cxx_linkers(facts: &Facts, runtime: &Runtime, plan: &mut Plan
     let matters = matters_for_all(facts, runtime, "CMAKE_CXX_FLAGS");
     for site in &facts.sites {
         if site.calls.iter().any(|call| needs_cxx_linker(facts, call, matters)) {
-            plan.set_property(Spot::Target(site.site), "LINKER_LANGUAGE", "CXX");
+            plan.set_property(Placement::Target(site.site), "LINKER_LANGUAGE", "CXX");
         }
     }
 }
@@ -87,8 +87,8 @@ fn needs_cxx_linker(facts: &Facts, call: &Call, matters_for_all: bool) -> bool {
 }
 
 /// CUDA objects had no language, so a C program that took them in was still linked as C.
-pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan) -> Planned {
-    let facts = spread.facts;
+pub(super) fn keep_c_linkers(placer: &Placer, runtime: &Runtime, plan: &mut Plan) -> Planned {
+    let facts = placer.facts;
     let holders = facts
         .compile_calls()
         .filter(|call| call.format == Some(Format::Object) && facts.module == Module::Stock);
@@ -102,7 +102,7 @@ pub(super) fn keep_c_linkers(spread: &Spread, runtime: &Runtime, plan: &mut Plan
         let plain = target.definitions.iter().filter(|made| {
             made.role().is_none()
                 && may_be_linked(facts, made)
-                && spread.enabling.covers(facts, made)
+                && placer.enabling.covers(facts, made)
         });
         sites.extend(plain.filter(|_| is_affected).map(|made| made.site));
     }

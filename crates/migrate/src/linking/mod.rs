@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts};
 use crate::inputs;
+use crate::placer::Placer;
 use crate::plan::{Plan, Planned};
-use crate::spread::Spread;
 use driver::{keep_c_linkers, keep_cxx_linkers};
 use runtime::{choose_runtime_library, is_shared_runtime};
 use separable::{replace_device_link_helpers, separate_compilation};
@@ -22,19 +22,19 @@ pub(crate) use separable::is_device_linked;
 const KEYWORD: &str = "CUDA_LINK_LIBRARIES_KEYWORD";
 
 pub(crate) fn rewrite<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     runtime: &Runtime,
     plan: &mut Plan<'p>,
 ) -> Planned {
-    let facts = spread.facts;
+    let facts = placer.facts;
     for site in facts.target_sites() {
-        if site.calls.iter().any(|call| needs_explicit_runtime(spread, runtime, call)) {
+        if site.calls.iter().any(|call| needs_explicit_runtime(placer, runtime, call)) {
             link_runtime(facts, runtime, site, plan)?;
         }
     }
     keep_cxx_linkers(facts, runtime, plan);
-    keep_c_linkers(spread, runtime, plan)?;
-    choose_runtime_library(spread, runtime, plan)?;
+    keep_c_linkers(placer, runtime, plan)?;
+    choose_runtime_library(placer, runtime, plan)?;
     separate_compilation(facts, plan)?;
     replace_device_link_helpers(facts, plan)?;
     link_helper_libraries(facts, plan)?;
@@ -96,8 +96,8 @@ pub(crate) fn links_toolkit(
 }
 
 /// The language links the static runtime only into what it compiles, and only where it is enabled.
-pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &Call) -> bool {
-    let facts = spread.facts;
+pub(crate) fn needs_explicit_runtime(placer: &Placer, runtime: &Runtime, call: &Call) -> bool {
+    let facts = placer.facts;
     let Some(target) = facts.target_of(call) else {
         return true;
     };
@@ -120,12 +120,12 @@ pub(crate) fn needs_explicit_runtime(spread: &Spread, runtime: &Runtime, call: &
         return true;
     }
     call.step.role() != Some(Role::Executable)
-        && (facts.may_be_subdirectory() || users_need_runtime(spread, call, target))
+        && (facts.may_be_subdirectory() || users_need_runtime(placer, call, target))
 }
 
 /// Whether a library may go into a target that does not get the runtime from the language.
-fn users_need_runtime<'p>(spread: &Spread<'_, 'p>, call: &Call, target: &Target<'p>) -> bool {
-    let facts = spread.facts;
+fn users_need_runtime<'p>(placer: &Placer<'_, 'p>, call: &Call, target: &Target<'p>) -> bool {
+    let facts = placer.facts;
     let consumers = facts.targets.consumers(target);
     let may_be_shared = match call.keywords.iter().find(|keyword| !keyword.is("EXCLUDE_FROM_ALL")) {
         Some(keyword) => !keyword.is("STATIC"),
@@ -135,7 +135,7 @@ fn users_need_runtime<'p>(spread: &Spread<'_, 'p>, call: &Call, target: &Target<
         }
     };
     let is_out_of_reach = |consumer: &&Target| {
-        consumer.definitions.iter().any(|made| !spread.enabling.covers(facts, made))
+        consumer.definitions.iter().any(|made| !placer.enabling.covers(facts, made))
     };
     if may_be_shared {
         return !consumers.is_empty() || !target.exports.is_empty();

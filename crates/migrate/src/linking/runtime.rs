@@ -9,8 +9,8 @@ use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
 use crate::inputs::{self, STATIC_RUNTIME};
 use crate::outputs::find_library;
-use crate::plan::{Plan, Planned, Spot};
-use crate::spread::Spread;
+use crate::placer::Placer;
+use crate::plan::{Placement, Plan, Planned};
 
 const SHARED_RUNTIME: &str = "set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)";
 
@@ -101,14 +101,14 @@ fn libraries(is_static: bool, as_target: bool) -> Lines {
 }
 
 pub(super) fn choose_runtime_library<'p>(
-    spread: &Spread<'_, 'p>,
+    placer: &Placer<'_, 'p>,
     runtime: &Runtime,
     plan: &mut Plan<'p>,
 ) -> Planned {
     match runtime {
         Runtime::Static => {}
-        Runtime::Shared => set_shared_runtime(spread, plan)?,
-        Runtime::StaticIf(_) => choose_beside_find(spread.facts, runtime, plan),
+        Runtime::Shared => set_shared_runtime(placer, plan)?,
+        Runtime::StaticIf(_) => choose_beside_find(placer.facts, runtime, plan),
     }
     Ok(())
 }
@@ -122,20 +122,20 @@ fn choose_beside_find<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
 }
 
 /// The final target decides on the runtime, so every consumer needs the setting too.
-fn linking_runtime<'p>(spread: &Spread<'_, 'p>) -> Vec<&'p Step> {
-    let facts = spread.facts;
+fn linking_runtime<'p>(placer: &Placer<'_, 'p>) -> Vec<&'p Step> {
+    let facts = placer.facts;
     let mut steps = Vec::new();
     for call in facts.compile_calls().filter(|call| call.format == Some(Format::Object)) {
         let consumers = facts.holders_of(call).flat_map(|holder| facts.targets.consumers(holder));
         let linked = consumers.chain(facts.holders_of(call));
         let made = linked.flat_map(|target| target.definitions.iter().copied());
-        steps.extend(made.filter(|made| spread.enabling.covers(facts, made)).chain([call.step]));
+        steps.extend(made.filter(|made| placer.enabling.covers(facts, made)).chain([call.step]));
     }
     steps
 }
 
-fn set_shared_runtime(spread: &Spread, plan: &mut Plan) -> Planned {
-    let (facts, steps) = (spread.facts, linking_runtime(spread));
+fn set_shared_runtime(placer: &Placer, plan: &mut Plan) -> Planned {
+    let (facts, steps) = (placer.facts, linking_runtime(placer));
     let Some(first) = steps.iter().min_by_key(|step| step.id) else {
         return Ok(());
     };
@@ -167,6 +167,6 @@ fn set_shared_runtime(spread: &Spread, plan: &mut Plan) -> Planned {
             "set CMAKE_CUDA_RUNTIME_LIBRARY to Shared for all",
         );
     }
-    plan.add(Spot::Directory(anchor), vec![SHARED_RUNTIME.to_owned()]);
+    plan.add(Placement::Directory(anchor), vec![SHARED_RUNTIME.to_owned()]);
     Ok(())
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::edit::guarded;
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs::{self, SEPARABLE};
-use crate::plan::{Plan, Planned, Spot};
+use crate::plan::{Placement, Plan, Planned};
 
 fn is_separable(facts: &Facts, site: &CallSite) -> Option<bool> {
     if site.format() == Format::Object { SEPARABLE.state(facts, site.steps()) } else { Some(false) }
@@ -25,7 +25,7 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
             Some(false) => {}
             Some(true) => properties
                 .iter()
-                .for_each(|name| plan.set_property(Spot::Target(site.site), name, "ON")),
+                .for_each(|name| plan.set_property(Placement::Target(site.site), name, "ON")),
             None => {
                 let test = SEPARABLE.keep(facts, plan)?;
                 let line = format!(
@@ -33,7 +33,7 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
                     plan.target(site.site).name,
                     properties.join(" ON ")
                 );
-                plan.add(Spot::Target(site.site), guarded(Some(&test), vec![line]));
+                plan.add(Placement::Target(site.site), guarded(Some(&test), vec![line]));
                 is_kept = true;
             }
         }

@@ -6,19 +6,21 @@ use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::flags;
-use crate::plan::{Plan, Planned, Spot};
+use crate::plan::{Placement, Plan, Planned};
 
 const DEFINING: [&str; 2] = ["add_definitions", "add_compile_definitions"];
 
 pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned {
-    let spot = Spot::Target(site.site);
+    let placement = Placement::Target(site.site);
     let is_shared = is_shared(facts, site)?;
     match site.format() {
-        Format::Object if is_shared => plan.set_property(spot, "POSITION_INDEPENDENT_CODE", "ON"),
+        Format::Object if is_shared => {
+            plan.set_property(placement, "POSITION_INDEPENDENT_CODE", "ON")
+        }
         Format::Object => {}
-        Format::Ptx => plan.set_property(spot, "CUDA_PTX_COMPILATION", "ON"),
-        Format::Cubin => plan.set_property(spot, "CUDA_CUBIN_COMPILATION", "ON"),
-        Format::Fatbin => plan.set_property(spot, "CUDA_FATBIN_COMPILATION", "ON"),
+        Format::Ptx => plan.set_property(placement, "CUDA_PTX_COMPILATION", "ON"),
+        Format::Cubin => plan.set_property(placement, "CUDA_CUBIN_COMPILATION", "ON"),
+        Format::Fatbin => plan.set_property(placement, "CUDA_FATBIN_COMPILATION", "ON"),
     }
     if matches!(site.format(), Format::Cubin | Format::Fatbin) {
         plan.cmake_needed = ((3, 27), Some(site.site));
@@ -30,7 +32,7 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
     let later = later_macros(facts, site)?;
     if !later.is_empty() {
         let options = later.iter().unique().map(|name| format!("-U{name}")).join(";");
-        plan.add_options(spot, Vec::new(), None, &options);
+        plan.add_options(placement, Vec::new(), None, &options);
     }
     Ok(())
 }
@@ -60,7 +62,7 @@ fn follow_owner(site: &CallSite, is_shared: bool, plan: &mut Plan) {
         format!("target_include_directories({name} PRIVATE {folders})"),
         format!("target_compile_definitions({name} PRIVATE {macros}{exports})"),
     ];
-    plan.add(Spot::Target(site.site), lines);
+    plan.add(Placement::Target(site.site), lines);
 }
 
 /// The other calls took the directory's definitions as they stood; a library takes later ones too.

@@ -7,12 +7,12 @@ use rustc_hash::FxHashSet;
 
 use crate::facts::{CallSite, Facts};
 use crate::language::Enabling;
-use crate::plan::Spot;
+use crate::plan::Placement;
 
-/// Calls that get a setting from one spot.
+/// Calls that get a setting from one placement.
 #[derive(Clone)]
 pub(crate) struct Group<'f, 'p> {
-    pub spot: Spot<'p>,
+    pub placement: Placement<'p>,
     pub sites: Vec<&'f CallSite<'p>>,
 }
 
@@ -25,14 +25,14 @@ impl<'p> Group<'_, 'p> {
 /// The calls below one subdirectory, or those beside all subdirectories.
 type Branch<'f, 'p> = (Option<DirectoryId>, Vec<&'f CallSite<'p>>);
 
-pub(crate) struct Spread<'f, 'p> {
+pub(crate) struct Placer<'f, 'p> {
     pub facts: &'f Facts<'p>,
     pub enabling: &'f Enabling<'p>,
 }
 
-impl<'f, 'p> Spread<'f, 'p> {
+impl<'f, 'p> Placer<'f, 'p> {
     /// Groups all compiling calls. Those of a group want the same, and see the `watched`
-    /// variables as its spot does.
+    /// variables as its placement does.
     pub fn groups<K: PartialEq>(
         &self,
         watched: &[&str],
@@ -51,7 +51,7 @@ impl<'f, 'p> Spread<'f, 'p> {
     ) -> Vec<Group<'f, 'p>> {
         let project = self.facts.project;
         if let Some(anchor) = self.anchor(&sites, watched).filter(|_| agree(&sites)) {
-            return vec![Group { spot: Spot::Directory(anchor), sites }];
+            return vec![Group { placement: Placement::Directory(anchor), sites }];
         }
         let steps = sites.iter().flat_map(|site| site.steps()).collect_vec();
         let around = |step: &Step| project.directories_around(step.directory);
@@ -70,7 +70,7 @@ impl<'f, 'p> Spread<'f, 'p> {
             Some(_) => self.split(sites, watched, agree),
             None => sites
                 .into_iter()
-                .map(|site| Group { spot: Spot::Target(site.site), sites: vec![site] })
+                .map(|site| Group { placement: Placement::Target(site.site), sites: vec![site] })
                 .collect(),
         });
         groups.chain(shared).collect()
@@ -101,7 +101,7 @@ impl<'f, 'p> Spread<'f, 'p> {
         let sites = branches[first..].iter().flat_map(|(_, sites)| sites.clone()).collect_vec();
         let anchor = self.anchor(&sites, watched)?;
         branches.truncate(first);
-        Some(Group { spot: Spot::Directory(anchor), sites })
+        Some(Group { placement: Placement::Directory(anchor), sites })
     }
 
     /// Whether a call sees the `watched` variables as a statement above it does.
