@@ -7,6 +7,7 @@ mod machines;
 #[cfg(unix)]
 mod many;
 mod mutations;
+mod seeds;
 mod stand_ins;
 mod verdicts;
 

@@ -1,16 +1,19 @@
 //! Each file in `cases/` holds small projects, each after a line `=== title`. A line that has
 //! findings ends in `#! rule`, or in `#! rule:severity` where that is not the rule's own.
-//! The file's snapshot shows what each fix does.
+//! Each project is a test named `FILE::title`. The file's snapshot shows what each fix does.
 
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
+use std::process::ExitCode;
 
 use cumigrate_lint::{Finding, Fix, check_all};
 use cumigrate_model::{MemoryTree, Project};
 use cumigrate_rules::Group;
 use itertools::Itertools;
+use libtest_mimic::{Arguments, Trial};
 
+#[derive(Clone)]
 struct Case {
     title: String,
     /// With its marks.
@@ -72,7 +75,7 @@ fn cases() -> Vec<(String, Vec<Case>)> {
         });
         (path.file_stem().unwrap().to_string_lossy().into_owned(), cases.collect())
     };
-    files.map(|entry| of_file(entry.unwrap().path())).collect()
+    files.map(|entry| entry.unwrap().path()).sorted().map(of_file).collect()
 }
 
 fn mark(tree: &MemoryTree, finding: &Finding) -> String {
@@ -137,17 +140,18 @@ fn run(case: &Case, saved: fn(String) -> String) -> String {
     text
 }
 
-#[test]
-fn each_case_has_the_findings_that_it_marks() {
-    for (name, cases) in cases() {
-        let text: String = cases.iter().map(|case| run(case, |text| text)).collect();
-        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
-            insta::assert_snapshot!(name, text);
-        });
-    }
+fn has_the_findings_that_it_marks(case: &Case) {
+    let on_windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
+    assert_eq!(run(case, |text| text), run(case, on_windows), "when saved on Windows");
 }
 
-#[test]
+fn gives_its_snapshot(name: &str, cases: &[Case]) {
+    let text: String = cases.iter().map(|case| run(case, |text| text)).collect();
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(name, text);
+    });
+}
+
 fn each_rule_for_mistakes_has_a_case() {
     let cases = cases();
     let marks = cases.iter().flat_map(|(_, cases)| cases).flat_map(Case::expected).collect_vec();
@@ -161,10 +165,21 @@ fn each_rule_for_mistakes_has_a_case() {
     }
 }
 
-#[test]
-fn files_saved_on_windows_give_the_same_result() {
-    let on_windows = |text: String| format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n"));
-    for case in cases().iter().flat_map(|(_, cases)| cases) {
-        assert_eq!(run(case, on_windows), run(case, |text| text), "{}", case.title);
+fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
+
+fn main() -> ExitCode {
+    let mut trials =
+        vec![trial("each_rule_for_mistakes_has_a_case", each_rule_for_mistakes_has_a_case)];
+    for (name, cases) in cases() {
+        trials.extend(cases.iter().cloned().map(|case| {
+            trial(&format!("{name}::{}", case.title), move || has_the_findings_that_it_marks(&case))
+        }));
+        trials.push(trial(&format!("{name}::snapshot"), move || gives_its_snapshot(&name, &cases)));
     }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

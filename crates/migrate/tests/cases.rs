@@ -1,14 +1,18 @@
-//! Each file in `cases/` is a small project. Its snapshot holds the result, or the refusal.
+//! Each file in `cases/` is a small project, and a test named `case::FILE`. Its snapshot holds the
+//! result, or the refusal.
 
 use std::fmt::Write;
 use std::fs;
 use std::path::Path;
+use std::process::ExitCode;
 
 use cumigrate_lint::{Finding, check_all};
 use cumigrate_migrate::{Options, Outcome, plan, plan_for};
 use cumigrate_model::{MemoryTree, Project};
 use cumigrate_rules::Severity;
 use cumigrate_rules::toolkits::Release;
+use itertools::Itertools;
+use libtest_mimic::{Arguments, Trial};
 
 fn migrate(tree: &MemoryTree, options: &Options) -> Outcome {
     plan(&Project::load(tree, Path::new("/CMakeLists.txt")), tree, options)
@@ -54,43 +58,16 @@ fn result(name: &str, fixture: &str) -> String {
     text
 }
 
-fn cases() -> impl Iterator<Item = (String, String)> {
-    fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap().map(|entry| {
-        let path = entry.unwrap().path();
-        (
-            path.file_stem().unwrap().to_string_lossy().into_owned(),
-            fs::read_to_string(path).unwrap(),
-        )
-    })
+fn gives_its_snapshot(name: &str, fixture: &str) {
+    let text = result(name, fixture);
+    assert_eq!(text.contains("cannot-migrate"), name.starts_with("refused"), "{text}");
+    insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
+        insta::assert_snapshot!(name, text);
+    });
+    let on_windows = result(name, &fixture.replace('\n', "\r\n"));
+    assert_eq!(on_windows.replace("\r\n", "\n"), text, "with Windows line endings");
 }
 
-#[test]
-fn each_case_gives_its_snapshot() {
-    for (name, fixture) in cases() {
-        let result = result(&name, &fixture);
-        assert_eq!(
-            result.contains("cannot-migrate"),
-            name.starts_with("refused"),
-            "{name}: {result}"
-        );
-        insta::with_settings!({ omit_expression => true, prepend_module_to_snapshot => false }, {
-            insta::assert_snapshot!(name, result);
-        });
-    }
-}
-
-#[test]
-fn windows_line_endings_give_the_same_result() {
-    for (name, fixture) in cases() {
-        assert_eq!(
-            result(&name, &fixture.replace('\n', "\r\n")).replace("\r\n", "\n"),
-            result(&name, &fixture),
-            "{name}"
-        );
-    }
-}
-
-#[test]
 fn a_result_that_needs_a_newer_cmake_than_allowed_is_refused() {
     let tree = MemoryTree::from_fixture(
         "project(p)\nfind_package(CUDA REQUIRED)\ncuda_compile_cubin(c a.cu)\n",
@@ -103,4 +80,26 @@ fn a_result_that_needs_a_newer_cmake_than_allowed_is_refused() {
         list(&tree, &refusals),
         "/CMakeLists.txt:3: cannot-migrate: the result needs CMake 3.27, and only 3.20 is allowed\n"
     );
+}
+
+fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(name, || {
+        test();
+        Ok(())
+    })
+}
+
+fn main() -> ExitCode {
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
+    let cases = files.map(|entry| entry.unwrap().path()).sorted().map(|path| {
+        let name = path.file_stem().unwrap().to_string_lossy().into_owned();
+        trial(&format!("case::{name}"), move || {
+            gives_its_snapshot(&name, &fs::read_to_string(path).unwrap());
+        })
+    });
+    let others = [trial(
+        "a_result_that_needs_a_newer_cmake_than_allowed_is_refused",
+        a_result_that_needs_a_newer_cmake_than_allowed_is_refused,
+    )];
+    libtest_mimic::run(&Arguments::from_args(), cases.chain(others).collect()).exit_code()
 }

@@ -1,0 +1,11 @@
+# The first build folder of a source folder gets the detected compilers. Any other stops at once.
+if(NOT EXISTS "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}")
+  string(SHA1 _mark "${CMAKE_SOURCE_DIR}")
+  if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/${_mark}")
+    message(FATAL_ERROR "Only the first configuration is wanted")
+  endif()
+  file(WRITE "${CMAKE_CURRENT_LIST_DIR}/${_mark}" "")
+  file(GLOB _results "${CMAKE_CURRENT_LIST_DIR}/detected/CMakeFiles/${CMAKE_VERSION}/*.cmake")
+  file(COPY ${_results} DESTINATION "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}")
+  set(CMAKE_PLATFORM_INFO_INITIALIZED 1 CACHE INTERNAL "")
+endif()
