@@ -72,6 +72,7 @@ struct Diagram {
     atom_ids: FxHashMap<Atom, Condition>,
     reasons: FxHashMap<usize, Reason>,
     effort: usize,
+    weight_limit: u32,
 }
 
 /// Makes and combines the conditions of one project.
@@ -90,11 +91,19 @@ impl Default for Logic {
             atom_ids: FxHashMap::default(),
             reasons: FxHashMap::default(),
             effort: 0,
+            weight_limit: WEIGHT_LIMIT,
         }))
     }
 }
 
 impl Logic {
+    /// One that keeps each condition, however intricate, until it [is exhausted](Self::is_exhausted).
+    pub fn exact() -> Self {
+        let logic = Self::default();
+        logic.0.borrow_mut().weight_limit = u32::MAX;
+        logic
+    }
+
     pub fn atom(&self, atom: Atom) -> Condition {
         let diagram = &mut *self.0.borrow_mut();
         if let Some(&known) = diagram.atom_ids.get(&atom) {
@@ -131,7 +140,11 @@ impl Logic {
 
     pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
         let result = self.0.borrow_mut().choose(test, then, otherwise);
-        if self.weight(result) > WEIGHT_LIMIT { self.atom(Atom::Intricate(result)) } else { result }
+        if self.weight(result) > self.0.borrow().weight_limit {
+            self.atom(Atom::Intricate(result))
+        } else {
+            result
+        }
     }
 
     pub(crate) fn weight(&self, condition: Condition) -> u32 {

@@ -32,7 +32,7 @@ pub use tree::{EntryKind, MemoryTree, Tree};
 pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
 pub use variables::{Binding, Moment};
 #[doc(hidden)]
-pub use walk::decide;
+pub use walk::{Provided, Recipe, Surroundings, cmake_regex, decide};
 
 /// The major and minor number of a version such as `3.18.4`.
 pub fn parse_version(text: &str) -> Option<Version> {

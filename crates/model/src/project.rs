@@ -19,6 +19,7 @@ use crate::trace::{
 use crate::tree::Tree;
 use crate::value::{Content, Symbol, Value, is_true};
 use crate::variables::{Binding, Moment, Variables};
+use crate::walk::{Recipe, Surroundings};
 
 #[derive(Default)]
 pub struct Project {
@@ -30,6 +31,7 @@ pub struct Project {
     pub(crate) by_name: FxHashMap<String, Vec<StepId>>,
     pub(crate) loads: Vec<StepId>,
     pub(crate) variables: Variables,
+    pub(crate) recipes: FxHashMap<StepId, Recipe>,
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,
     pub subprojects: Vec<Subproject>,
@@ -48,6 +50,23 @@ impl Project {
     /// Walks only what can run with one release of the toolkit.
     pub fn load_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Self {
         crate::walk::walk_for_toolkit(tree, entry, toolkit)
+    }
+
+    /// Walks only what can run, with what CMake sets taken from `surroundings`.
+    #[doc(hidden)]
+    pub fn load_within(tree: &dyn Tree, entry: &Path, surroundings: &dyn Surroundings) -> Self {
+        let whole = crate::walk::walk_within(tree, entry, surroundings, false);
+        if whole.limit_passed.is_none() {
+            return whole;
+        }
+        drop(whole);
+        crate::walk::walk_within(tree, entry, surroundings, true)
+    }
+
+    /// How a step of [`Project::load_within`] computes a result that the walk left as a symbol.
+    #[doc(hidden)]
+    pub fn recipe(&self, step: StepId) -> Option<&Recipe> {
+        self.recipes.get(&step)
     }
 
     /// Every script and template that the walk reached, the entry first.

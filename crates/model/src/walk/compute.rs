@@ -15,6 +15,14 @@ const PRODUCT_LIMIT: usize = 1 << 30;
 /// The text of each input, in some configurations.
 type Case = (Condition, Vec<String>);
 
+/// A function of texts, with the values that it was to be applied to.
+pub struct Recipe {
+    pub inputs: Vec<Value>,
+    pub function: Box<Function>,
+}
+
+type Function = dyn Fn(&[String]) -> Option<String> + Send;
+
 impl Walker<'_> {
     /// Sets `target` to `function` of the inputs where all are known, and to a symbol otherwise.
     pub(super) fn compute(
@@ -22,12 +30,16 @@ impl Walker<'_> {
         step: StepId,
         target: &Item,
         inputs: &[&Value],
-        function: impl Fn(&[String]) -> Option<String>,
+        function: impl Fn(&[String]) -> Option<String> + Send + 'static,
     ) {
-        match self.result(inputs, function) {
-            Some(value) => self.assign(step, target, Destination::Scope, Some(&value)),
-            None => self.assign_unknown(step, target, Destination::Scope),
+        if let Some(value) = self.result(inputs, &function) {
+            return self.assign(step, target, Destination::Scope, Some(&value));
         }
+        if self.surroundings.is_some() {
+            let inputs = inputs.iter().copied().cloned().collect();
+            self.project.recipes.insert(step, Recipe { inputs, function: Box::new(function) });
+        }
+        self.assign_unknown(step, target, Destination::Scope);
     }
 
     fn result(

@@ -161,7 +161,8 @@ impl Walker<'_> {
     pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
         let folders = self.binding("CMAKE_MODULE_PATH").value.with_defaults(self.logic());
         let folders = folders.items(self.when, self.logic());
-        let forms = folders.iter().flat_map(|it| it.value.forms(self.when, self.logic())).flatten();
+        let forms =
+            folders.iter().filter_map(|it| it.value.forms(self.when, self.logic())).flatten();
         let mut paths =
             forms.filter_map(|form| Some(self.absolute(&format!("{}/{name}.cmake", form.text()?))));
         paths.find(|path| self.is_file(path))

@@ -123,7 +123,7 @@ impl Walker<'_> {
     fn declare_inputs(&mut self) {
         self.assign_quietly(NVCC_FOLDERS, Some(&Value::default()), None);
         for (name, input) in inventory::inputs() {
-            if input.module == Module::Stock {
+            if input.module == Module::Stock && self.surroundings.is_none() {
                 self.declare_entry(name, &Symbol::Outside(name.as_str().into()).into(), None);
             }
         }

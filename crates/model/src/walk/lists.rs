@@ -104,9 +104,10 @@ impl Walker<'_> {
         };
         let inputs =
             std::iter::once(list).chain(operands.iter().map(|item| &item.value)).collect_vec();
-        self.compute(step, result, &inputs, |texts| {
+        let operation = operation.to_owned();
+        self.compute(step, result, &inputs, move |texts| {
             let elements = texts[0].split(';').filter(|_| !texts[0].is_empty()).collect_vec();
-            match (operation, &texts[1..]) {
+            match (operation.as_str(), &texts[1..]) {
                 ("LENGTH", []) => Some(elements.len().to_string()),
                 ("JOIN", [glue]) => Some(elements.join(glue)),
                 ("FIND", [wanted]) => {

@@ -19,6 +19,7 @@ mod paths;
 mod patterns;
 mod projects;
 mod strings;
+mod surroundings;
 mod templates;
 
 use std::cell::{Cell, RefCell};
@@ -36,8 +37,11 @@ use crate::trace::{DirectoryId, FileId, Meaning, Site, Step, StepId, Version};
 use crate::tree::Tree;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
+pub use compute::Recipe;
 use dead_code::Mark;
 pub use expression::decide;
+pub use patterns::cmake_regex;
+pub use surroundings::{Provided, Surroundings};
 
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
@@ -76,6 +80,20 @@ fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims: bool) -> Project {
 pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Project {
     let opened = FxHashSet::default();
     let mut walker = Walker { toolkit: Some(toolkit), skims: true, ..Walker::new(tree, &opened) };
+    walker.enter(entry);
+    walker.project
+}
+
+pub(crate) fn walk_within(
+    tree: &dyn Tree,
+    entry: &Path,
+    surroundings: &dyn Surroundings,
+    skims: bool,
+) -> Project {
+    let opened = FxHashSet::default();
+    let mut walker =
+        Walker { surroundings: Some(surroundings), skims, ..Walker::new(tree, &opened) };
+    walker.take_from_surroundings(None);
     walker.enter(entry);
     walker.project
 }
@@ -129,6 +147,7 @@ struct Walker<'w> {
     tested: FxHashSet<Arc<str>>,
     /// The release that a load finds, if that is given.
     toolkit: Option<Release>,
+    surroundings: Option<&'w dyn Surroundings>,
     /// Whether to follow no recursion, nor the project's find modules for other packages. Those
     /// for BLAS and the like can be too intricate.
     skims: bool,
@@ -165,6 +184,7 @@ impl<'w> Walker<'w> {
             package_prefixes: Vec::new(),
             tested: FxHashSet::default(),
             toolkit: None,
+            surroundings: None,
             skims: false,
         }
     }
@@ -309,6 +329,7 @@ impl<'w> Walker<'w> {
             "try_compile" | "externalproject_add" => self.subproject(step, name),
             _ => self.opaque_results(step, name),
         }
+        self.take_from_surroundings(Some(step));
         if self.loops > 1 {
             self.count_copies(step);
         }

@@ -147,7 +147,8 @@ impl Walker<'_> {
             return self.opaque_results(step, "get_filename_component");
         };
         let folder = self.project[self.at.directory].source.clone();
-        self.compute(step, target, &[&path.value, &mode.value], |texts| {
+        let has_no_base = rest.is_empty();
+        self.compute(step, target, &[&path.value, &mode.value], move |texts| {
             let (parent, name) = texts[0].rsplit_once('/').unwrap_or(("", &texts[0]));
             let (stem, extension) = name.split_at(name.find('.').unwrap_or(name.len()));
             let part = match texts[1].as_str() {
@@ -156,7 +157,7 @@ impl Walker<'_> {
                 "NAME_WE" => stem,
                 "EXT" => extension,
                 "NAME_WLE" => name.rsplit_once('.').map_or(name, |(stem, _)| stem),
-                "ABSOLUTE" | "REALPATH" if rest.is_empty() => {
+                "ABSOLUTE" | "REALPATH" if has_no_base => {
                     return Some(cmake_path(&crate::normalize(&folder.join(&texts[0]))));
                 }
                 _ => return None,

@@ -15,7 +15,7 @@ thread_local! {
 }
 
 /// The pattern, if it means the same to CMake, which has no classes such as `\d` and no `{2}`.
-pub(super) fn cmake_regex(text: &str) -> Option<Rc<Regex>> {
+pub fn cmake_regex(text: &str) -> Option<Rc<Regex>> {
     KEPT.with_borrow_mut(|kept| {
         if kept.len() == KEPT_LIMIT {
             kept.clear();

@@ -44,10 +44,13 @@ impl Walker<'_> {
                 self.capture_groups(step);
             }
             (operation @ ("TOUPPER" | "TOLOWER" | "STRIP"), [input, target]) => {
-                self.compute(step, target, &[&input.value], |texts| match operation {
-                    "TOUPPER" => Some(texts[0].to_ascii_uppercase()),
-                    "TOLOWER" => Some(texts[0].to_ascii_lowercase()),
-                    _ => Some(texts[0].trim().to_owned()),
+                let operation = operation.to_owned();
+                self.compute(step, target, &[&input.value], move |texts| {
+                    match operation.as_str() {
+                        "TOUPPER" => Some(texts[0].to_ascii_uppercase()),
+                        "TOLOWER" => Some(texts[0].to_ascii_lowercase()),
+                        _ => Some(texts[0].trim().to_owned()),
+                    }
                 });
             }
             ("JOIN" | "CONFIGURE", [_, target, ..])
