@@ -1,6 +1,7 @@
 //! The names, prose and lookup tables of cumigrate, and the look-ups in them.
 
 mod catalog;
+pub mod cmake;
 pub mod commands;
 pub mod conventions;
 pub mod gpus;

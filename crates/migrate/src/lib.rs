@@ -35,6 +35,7 @@ mod sources;
 mod switches;
 mod targets;
 mod templates;
+mod unseen;
 
 use std::path::PathBuf;
 

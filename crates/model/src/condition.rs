@@ -3,10 +3,11 @@
 use std::array;
 use std::cell::RefCell;
 
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::trace::StepId;
-use crate::value::{Content, Value};
+use crate::value::{Content, Symbol, Value, text_of};
 
 /// Far above what real projects need; past it, answers are no longer exact.
 const NODE_LIMIT: usize = 2_000_000;
@@ -15,6 +16,8 @@ const NODE_LIMIT: usize = 2_000_000;
 const WEIGHT_LIMIT: u32 = 1_000;
 /// Comparing conditions of so few questions costs less than looking the answer up.
 const LIGHT: u32 = 4;
+/// A test of a value against a text excludes this many earlier ones, since each adds to its weight.
+const RIVAL_LIMIT: usize = 24;
 
 /// The set of configurations in which something holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,6 +41,36 @@ pub enum Atom {
     Intricate(Condition),
     /// Unrelated to every other question. [`Logic::reason`] says why it is asked.
     Fresh(usize),
+}
+
+/// A way to compare, and a value that is compared so with known texts.
+type Subject = (&'static str, Vec<Content>);
+
+impl Atom {
+    /// For a test of equality between an unknown value and a text: the two, the text in a form in
+    /// which equal ones meet.
+    fn equality(&self) -> Option<(Subject, String)> {
+        let Self::Test(operator @ ("STREQUAL" | "EQUAL" | "VERSION_EQUAL"), sides) = self else {
+            return None;
+        };
+        let [left, right] = sides.as_slice() else { return None };
+        let (subject, text) = match (text_of(left), text_of(right)) {
+            (None, Some(text)) => (left, text),
+            (Some(text), None) => (right, text),
+            _ => return None,
+        };
+        let text = match *operator {
+            "EQUAL" => text.parse::<i64>().ok()?.to_string(),
+            "VERSION_EQUAL" => {
+                let parts = text.split('.').map(|part| part.parse::<u64>().ok());
+                format!("{:?}", parts.pad_using(4, |_| Some(0)).collect::<Option<Vec<_>>>()?)
+            }
+            _ => text,
+        };
+        // An element stands for each of its list in turn.
+        let varies = subject.iter().any(|it| matches!(it.symbol(), Some(Symbol::Element(_))));
+        (!varies).then(|| ((*operator, subject.clone()), text))
+    }
 }
 
 /// Why the walk asked an [`Atom::Fresh`].
@@ -70,6 +103,8 @@ struct Diagram {
     answers: FxHashMap<([Condition; 2], bool), bool>,
     atoms: Vec<Atom>,
     atom_ids: FxHashMap<Atom, Condition>,
+    /// The texts that each value has been compared with, and where it equals them.
+    equalities: FxHashMap<Subject, Vec<(String, Condition)>>,
     reasons: FxHashMap<usize, Reason>,
     effort: usize,
     weight_limit: u32,
@@ -89,6 +124,7 @@ impl Default for Logic {
             answers: FxHashMap::default(),
             atoms: Vec::new(),
             atom_ids: FxHashMap::default(),
+            equalities: FxHashMap::default(),
             reasons: FxHashMap::default(),
             effort: 0,
             weight_limit: WEIGHT_LIMIT,
@@ -104,14 +140,19 @@ impl Logic {
         logic
     }
 
+    /// Where the answer to a question is yes.
+    ///
+    /// Tests of one value against different texts exclude each other: each holds only where the
+    /// earlier ones do not. So the condition may also ask those.
     pub fn atom(&self, atom: Atom) -> Condition {
         let diagram = &mut *self.0.borrow_mut();
         if let Some(&known) = diagram.atom_ids.get(&atom) {
             return known;
         }
-        diagram.atoms.push(atom.clone());
-        let level = u32::try_from(diagram.atoms.len()).unwrap_or(u32::MAX);
-        let condition = diagram.node(level, Condition::NEVER, Condition::ALWAYS);
+        let condition = match atom.equality() {
+            Some((subject, text)) => diagram.equality(&atom, subject, text),
+            None => diagram.question(&atom),
+        };
         diagram.atom_ids.insert(atom, condition);
         condition
     }
@@ -136,6 +177,13 @@ impl Logic {
     pub fn reason(&self, atom: &Atom) -> Option<Reason> {
         let Atom::Fresh(number) = atom else { return None };
         self.0.borrow().reasons.get(number).cloned()
+    }
+
+    /// What is left of a condition without the code that the walk only opened.
+    pub fn reachable(&self, condition: Condition) -> Condition {
+        let atoms = self.atoms(condition).into_iter();
+        let opened = atoms.filter(|atom| self.reason(atom) == Some(Reason::Unreached));
+        opened.fold(condition, |left, atom| self.unless(left, self.atom(atom)))
     }
 
     pub fn choose(&self, test: Condition, then: Condition, otherwise: Condition) -> Condition {
@@ -232,6 +280,29 @@ impl Logic {
 impl Diagram {
     fn is_exhausted(&self) -> bool {
         self.nodes.len() > NODE_LIMIT
+    }
+
+    fn question(&mut self, atom: &Atom) -> Condition {
+        self.atoms.push(atom.clone());
+        let level = u32::try_from(self.atoms.len()).unwrap_or(u32::MAX);
+        self.node(level, Condition::NEVER, Condition::ALWAYS)
+    }
+
+    fn equality(&mut self, atom: &Atom, subject: Subject, text: String) -> Condition {
+        let mut rivals = self.equalities.remove(&subject).unwrap_or_default();
+        let same = rivals.iter().find(|(other, _)| *other == text).map(|&(_, holds)| holds);
+        let holds = same.unwrap_or_else(|| {
+            let taken = rivals.iter().fold(Condition::NEVER, |taken, &(_, rival)| {
+                self.choose(rival, Condition::ALWAYS, taken)
+            });
+            let asked = self.question(atom);
+            self.choose(taken, Condition::NEVER, asked)
+        });
+        if same.is_none() && rivals.len() < RIVAL_LIMIT {
+            rivals.push((text, holds));
+        }
+        self.equalities.insert(subject, rivals);
+        holds
     }
 
     fn node(&mut self, level: u32, low: Condition, high: Condition) -> Condition {

@@ -11,6 +11,7 @@ mod project;
 mod targets;
 mod trace;
 mod tree;
+mod unseen;
 mod value;
 mod variables;
 mod walk;
@@ -29,6 +30,7 @@ pub use trace::{
     Site, SourceFile, Step, StepId, Subproject, Version, Write,
 };
 pub use tree::{EntryKind, MemoryTree, Tree};
+pub use unseen::{Cause, Unseen};
 pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
 pub use variables::{Binding, Moment};
 #[doc(hidden)]

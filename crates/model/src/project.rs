@@ -9,7 +9,7 @@ use cumigrate_rules::inventory::{self, Role};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Command;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::condition::{Atom, Condition, Logic};
 use crate::trace::{
@@ -17,9 +17,10 @@ use crate::trace::{
     Subproject,
 };
 use crate::tree::Tree;
+use crate::unseen::Unseen;
 use crate::value::{Content, Symbol, Value, is_true};
 use crate::variables::{Binding, Moment, Variables};
-use crate::walk::{Recipe, Surroundings};
+use crate::walk::{Given, Recipe, Surroundings, walk};
 
 #[derive(Default)]
 pub struct Project {
@@ -34,6 +35,10 @@ pub struct Project {
     pub(crate) recipes: FxHashMap<StepId, Recipe>,
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,
+    /// All that the walk could not follow, in the order of the walk.
+    pub unseen: Vec<Unseen>,
+    /// The words that unseen commands were given before the project set a variable of that name.
+    pub(crate) named_to_unseen: FxHashSet<Arc<str>>,
     pub subprojects: Vec<Subproject>,
     /// Each template, with a step that configures or installs it.
     pub templates: Vec<(FileId, StepId)>,
@@ -44,23 +49,18 @@ pub struct Project {
 impl Project {
     /// Walks the project from `entry`: a `CMakeLists.txt`, or a script that no project reaches.
     pub fn load(tree: &dyn Tree, entry: &Path) -> Self {
-        crate::walk::walk(tree, entry)
+        walk(tree, entry, Given::default())
     }
 
     /// Walks only what can run with one release of the toolkit.
     pub fn load_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Self {
-        crate::walk::walk_for_toolkit(tree, entry, toolkit)
+        walk(tree, entry, Given { toolkit: Some(toolkit), surroundings: None })
     }
 
     /// Walks only what can run, with what CMake sets taken from `surroundings`.
     #[doc(hidden)]
     pub fn load_within(tree: &dyn Tree, entry: &Path, surroundings: &dyn Surroundings) -> Self {
-        let whole = crate::walk::walk_within(tree, entry, surroundings, false);
-        if whole.limit_passed.is_none() {
-            return whole;
-        }
-        drop(whole);
-        crate::walk::walk_within(tree, entry, surroundings, true)
+        walk(tree, entry, Given { toolkit: None, surroundings: Some(surroundings) })
     }
 
     /// How a step of [`Project::load_within`] computes a result that the walk left as a symbol.
@@ -112,6 +112,11 @@ impl Project {
     /// Whether the walk got into the folder, file or body that a step names.
     pub fn is_entered(&self, step: &Step) -> bool {
         self.steps.get(step.id.0 + 1).is_some_and(|next| next.parent == Some(step.id))
+    }
+
+    /// Whether a command that the model cannot see may have given the variable its first value.
+    pub fn may_be_set_unseen(&self, name: &str) -> bool {
+        self.named_to_unseen.contains(name)
     }
 
     pub fn visits(&self, site: Site) -> impl Iterator<Item = &Step> {

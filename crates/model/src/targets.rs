@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
-use crate::condition::Condition;
+use crate::condition::{Condition, Logic};
 use crate::project::Project;
 use crate::trace::{Meaning, Step};
 use crate::value::{Content, Item, Value};
@@ -53,6 +54,8 @@ pub struct Target<'p> {
     pub installed: bool,
     /// The commands that export it for other projects.
     pub exports: Vec<&'p Step>,
+    /// The keys of the targets that its links may name, each with the position of the link.
+    linked: Vec<(usize, String)>,
     /// The keys of the targets that link it directly.
     linked_by: Vec<String>,
     /// Its positions in [`Targets::properties`].
@@ -69,11 +72,25 @@ pub struct Targets<'p> {
 
 /// A name under which equal values meet, known or not.
 pub fn target_key(name: &Value) -> String {
+    key_of_contents(name.pieces.iter().map(|piece| &piece.content))
+}
+
+/// A symbol's part has none of the letters that generator expressions are made with.
+fn key_of_contents<'c>(contents: impl IntoIterator<Item = &'c Content>) -> String {
     let part = |content: &Content| match content {
         Content::Text(text) => text.to_string(),
-        other => format!("{other:?}"),
+        other => format!("{other:?}").replace([':', ',', ';', '$', '<', '>'], "_"),
     };
-    name.pieces.iter().map(|piece| part(&piece.content)).collect()
+    contents.into_iter().map(part).collect()
+}
+
+/// The words that a link can come to. It may be part of an expression that spans several links.
+fn names_in_expression(text: &str) -> impl Iterator<Item = &str> {
+    // A question about a target, or one of its files, brings in none of its usage requirements.
+    let word = regex!(
+        r"\$<(?:TARGET_(?:EXISTS|FILE|LINKER|OBJECTS|PROPERTY)\w*|CONFIG|BOOL|STREQUAL):[^<>]*|\$<\w*|((?:[^$<>,:]|::)+)"
+    );
+    word.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
 fn is_wrapper(command: &str) -> bool {
@@ -112,20 +129,39 @@ impl<'p> Targets<'p> {
             };
             targets.record(project, step, name);
         }
-        targets.index_consumers();
+        targets.index_links(&project.logic);
         targets.index_properties();
         targets
     }
 
-    fn index_consumers(&mut self) {
-        let links = self
-            .by_name
-            .iter()
-            .flat_map(|(key, target)| target.links.iter().map(move |link| (key.clone(), link)));
-        let links = links.map(|(key, link)| (key, self.key_of(&link.item.value))).collect_vec();
-        for (consumer, linked) in links {
-            self.by_name.entry(linked).and_modify(|linked| linked.linked_by.push(consumer));
+    fn index_links(&mut self, logic: &Logic) {
+        let mut edges = Vec::new();
+        for (key, target) in &self.by_name {
+            for (position, link) in target.links.iter().enumerate() {
+                let named = self.named_by(link, logic).into_iter();
+                edges.extend(named.map(|linked| (key.clone(), position, linked)));
+            }
         }
+        for (consumer, position, linked) in edges {
+            self.by_name.entry(linked.clone()).and_modify(|it| it.linked_by.push(consumer.clone()));
+            self.by_name.entry(consumer).and_modify(|it| it.linked.push((position, linked)));
+        }
+    }
+
+    /// The keys of the targets that a link may bring in: in any of its forms, and under any
+    /// generator expression.
+    fn named_by(&self, link: &Entry, logic: &Logic) -> Vec<String> {
+        let value = &link.item.value;
+        let whole = self.key_of(value);
+        if self.by_name.contains_key(&whole) {
+            return vec![whole];
+        }
+        let when = logic.and(link.step.when, link.item.when);
+        let forms = value.with_defaults(logic).forms(when, logic).unwrap_or_default();
+        let texts = forms.iter().map(|form| key_of_contents(&form.contents)).collect_vec();
+        let names = texts.iter().flat_map(|text| names_in_expression(text));
+        let keys = names.map(|name| self.aliases.get(name).map_or(name, String::as_str));
+        keys.filter(|key| self.by_name.contains_key(*key)).unique().map(str::to_owned).collect()
     }
 
     fn index_properties(&mut self) {
@@ -280,14 +316,11 @@ impl<'p> Targets<'p> {
         target: &'t Target<'p>,
         wanted: fn(&Entry<'p>) -> bool,
     ) -> impl Iterator<Item = &'t Target<'p>> {
-        target
-            .links
-            .iter()
-            .filter(move |link| wanted(link))
-            .filter_map(|link| self.get(&link.item.value))
+        let links = target.linked.iter().filter(move |(at, _)| wanted(&target.links[*at]));
+        links.map(|(_, key)| &self.by_name[key])
     }
 
-    /// The targets whose usage requirements reach `target`.
+    /// The targets whose usage requirements may reach `target`.
     pub fn providers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
         let direct = self.linked(target, Entry::applies_to_owner).collect();
         Self::closure(direct, |next| self.linked(next, Entry::applies_to_consumers))

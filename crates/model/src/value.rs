@@ -226,6 +226,27 @@ impl Value {
         outline_of(self.pieces.iter().map(|piece| &piece.content))
     }
 
+    /// The value with a symbol taken to be empty. As a list, it loses the elements that were
+    /// nothing else.
+    pub(crate) fn without(&self, is_empty: impl Fn(&Symbol) -> bool, logic: &Logic) -> Self {
+        let is_gone = |piece: &Piece| piece.content.symbol().is_some_and(&is_empty);
+        let mut pieces = Vec::with_capacity(self.pieces.len());
+        for element in self.pieces.chunk_by(|_, next| !next.content.separates()) {
+            let mut kept = element.iter().filter(|piece| !is_gone(piece)).cloned().peekable();
+            let boundary = kept.next_if(|first| first.content == Content::Boundary);
+            let kept: Vec<_> = kept.collect();
+            if let Some(mut boundary) = boundary {
+                if element.iter().any(is_gone) {
+                    let is_filled = logic.any(kept.iter().map(|piece| piece.when));
+                    boundary.when = logic.and(boundary.when, is_filled);
+                }
+                pieces.extend((boundary.when != Condition::NEVER).then_some(boundary));
+            }
+            pieces.extend(kept);
+        }
+        Self { pieces }
+    }
+
     /// The value as code that runs under `context` sees it.
     pub fn given(&self, context: Condition, logic: &Logic) -> Self {
         self.reconditioned(|when| logic.given(when, context))
@@ -425,7 +446,9 @@ impl Form {
     }
 }
 
-fn text_of<'a>(contents: impl IntoIterator<Item = &'a Content> + Clone) -> Option<String> {
+pub(crate) fn text_of<'a>(
+    contents: impl IntoIterator<Item = &'a Content> + Clone,
+) -> Option<String> {
     let known = contents.clone().into_iter().all(|content| content.symbol().is_none());
     known.then(|| outline_of(contents))
 }

@@ -91,6 +91,12 @@ impl Variables {
         self.scopes[scope.0].parent.map(|moment| moment.scope)
     }
 
+    /// The names that have been bound in a scope, around it or in the cache, some more than once.
+    pub fn names(&self, scope: ScopeId) -> impl Iterator<Item = &str> {
+        let scopes = std::iter::successors(Some(scope), |&it| self.parent(it)).chain([CACHE]);
+        scopes.flat_map(|scope| self.scopes[scope.0].history.keys().map(|name| &**name))
+    }
+
     /// The binding in one scope, without the cache behind it.
     pub fn binding(&self, name: &str, moment: Moment) -> &Binding {
         let mut next = Some(moment);

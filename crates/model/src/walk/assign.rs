@@ -6,8 +6,9 @@ use cumigrate_syntax::Span;
 use super::Walker;
 use crate::condition::Condition;
 use crate::project::Project;
-use crate::trace::{Destination, StepId, Write};
-use crate::value::{Item, Symbol, Value};
+use crate::trace::{Destination, Step, StepId, Write};
+use crate::unseen::Cause;
+use crate::value::{Item, Symbol, Value, fits};
 use crate::variables::CACHE;
 
 impl Walker<'_> {
@@ -35,6 +36,24 @@ impl Walker<'_> {
         self.when = outer;
     }
 
+    /// Runs `change` for each variable that `target` can name, under the condition of that name.
+    pub(super) fn change_named(
+        &mut self,
+        step: StepId,
+        target: &Item,
+        change: impl Fn(&mut Self, &str),
+    ) {
+        let outer = self.when;
+        let Some(names) = target.value.texts(outer, self.logic()) else {
+            return self.assign_through_unknown_name(step, target, Destination::Scope);
+        };
+        for (when, name) in names {
+            self.when = when;
+            change(self, &name);
+        }
+        self.when = outer;
+    }
+
     pub(super) fn assign_list(&mut self, step: StepId, target: &Item, elements: &[Item]) {
         let list = Value::from_items(elements, self.logic());
         self.assign(step, target, Destination::Scope, Some(&list));
@@ -47,8 +66,19 @@ impl Walker<'_> {
         target: &Item,
         destination: Destination,
     ) {
-        let outer = self.when;
-        for name in super::findcuda::settings_like(&target.value.outline()) {
+        let (outer, outline) = (self.when, target.value.outline());
+        let settings = super::findcuda::settings_like(&outline);
+        // `set(ENV{…})` writes no variable, and a name that is all unknown would fit every one.
+        if !outline.starts_with("ENV{") {
+            self.note_unseen(step, Cause::ComputedName);
+        }
+        if destination != Destination::ParentScope && outline.contains(char::is_alphanumeric) {
+            let is_own = |name: &str| !name.starts_with("CUDA_") && !name.starts_with("CMAKE_");
+            for name in self.names_like(|name| fits(&outline, name) && is_own(name)) {
+                self.doubt(step, &name);
+            }
+        }
+        for name in settings {
             self.when = self.logic().and(outer, self.logic().undecided(step));
             let named = Item { value: name.as_str().into(), ..target.clone() };
             self.assign_unknown(step, &named, destination);
@@ -66,14 +96,12 @@ impl Walker<'_> {
             || name.starts_with("CUDA_NVCC_FLAGS")
             || inventory::outputs().contains_key(name)
             || self.tested.contains(name)
+            || self.project.may_be_set_unseen(name)
             || self.package_prefixes.iter().any(|prefix| upper.starts_with(prefix));
-        let mut value = value.clone();
-        if !comes_from_outside {
-            value
-                .pieces
-                .retain(|piece| !piece.content.symbol().is_some_and(|it| it.is_outside(name)));
+        if comes_from_outside {
+            return value.clone();
         }
-        value
+        value.without(|symbol| symbol.is_outside(name), self.logic())
     }
 
     fn store(&mut self, step: StepId, name: &str, destination: Destination, value: Option<&Value>) {
@@ -227,15 +255,21 @@ impl Walker<'_> {
             "execute_process" | "exec_program" => (keyed("_VARIABLE"), Destination::Scope),
             "try_compile" => ([vec![0], keyed("_VARIABLE")].concat(), Destination::Scope),
             "try_run" => ([vec![0, 1], keyed("_VARIABLE")].concat(), Destination::Scope),
-            "cmake_path" => (vec![last], Destination::Scope),
+            "cmake_path" => (path_results(visit), Destination::Scope),
             "add_feature_info" => return self.read_conditions(step, 1),
             "mark_as_advanced" => return self.read_all_bare(step, 0),
             "find_package_handle_standard_args" => return self.read_all_bare(step, 1),
-            _ if command.starts_with("get_") => (vec![0], Destination::Scope),
+            "get_cmake_property"
+            | "get_directory_property"
+            | "get_filename_component"
+            | "get_property"
+            | "get_source_file_property"
+            | "get_target_property" => (vec![0], Destination::Scope),
+            "get_test_property" => (vec![last], Destination::Scope),
             _ if command.starts_with("check_") && command.ends_with("_flag") => {
                 (vec![last], Destination::CacheDefault)
             }
-            _ => return,
+            _ => return self.other_command(step, command),
         };
         let items = self.items(step);
         for target in positions.into_iter().filter_map(|position| items.get(position)) {
@@ -249,5 +283,19 @@ impl Walker<'_> {
                 self.read_bare(step, item.argument, &name);
             }
         }
+    }
+}
+
+/// `cmake_path` changes a path in place, or puts an answer into its last argument.
+fn path_results(step: &Step) -> Vec<usize> {
+    let operation = step.word(0).unwrap_or_default();
+    let changes = ["SET", "APPEND", "RE", "NORMAL_PATH", "ABSOLUTE_PATH"];
+    let is_change = changes.iter().any(|start| operation.starts_with(start));
+    if is_change && !step.has("OUTPUT_VARIABLE") {
+        vec![1]
+    } else if operation == "CONVERT" {
+        vec![3]
+    } else {
+        vec![step.items.len().saturating_sub(1)]
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cumigrate_rules::inventory;
 use cumigrate_syntax::Statement;
+use itertools::Itertools;
 
 use super::Walker;
 use super::arguments::{argument_count, bind};
@@ -110,6 +111,7 @@ impl Walker<'_> {
         when: Condition,
     ) -> Condition {
         if self.recurses_too_deeply(call) {
+            self.skip_call(call);
             return when;
         }
         let head = &self.project[definition.step];
@@ -173,6 +175,14 @@ impl Walker<'_> {
             for definition in &definitions {
                 let when = self.logic().and(self.when, definition.when);
                 self.invoke(step, definition, &items, when);
+            }
+        } else {
+            self.skip_call(step);
+            let code = self.project[step].items.iter().map(|item| item.value.outline()).join(" ");
+            let is_gap = |letter: char| letter.is_whitespace() || "()\";".contains(letter);
+            let words = code.split(is_gap).filter(|_| self.project[step].has("EVAL"));
+            for name in words.unique().collect_vec() {
+                self.doubt(step, name);
             }
         }
     }

@@ -3,6 +3,7 @@
 use super::Walker;
 use crate::condition::Condition;
 use crate::trace::{Destination, StepId};
+use crate::unseen::Cause;
 use crate::value::{Item, Value};
 
 /// Inputs that combine in more ways than this give a symbol.
@@ -39,6 +40,11 @@ impl Walker<'_> {
             let inputs = inputs.iter().copied().cloned().collect();
             self.project.recipes.insert(step, Recipe { inputs, function: Box::new(function) });
         }
+        self.assign_uncomputed(step, target);
+    }
+
+    pub(super) fn assign_uncomputed(&mut self, step: StepId, target: &Item) {
+        self.note_unseen(step, Cause::Operation);
         self.assign_unknown(step, target, Destination::Scope);
     }
 

@@ -78,6 +78,9 @@ impl Walker<'_> {
                     break;
                 }
                 let happens = walker.round_happens(&round.value);
+                if is_unknown_list(&round.value) {
+                    walker.allow_for_earlier_rounds(step, clause);
+                }
                 walker.assign_everywhere(&name, &as_element(round.value), Some(step));
                 walker.round(clause, walker.logic().and(round.when, happens));
             }
@@ -147,6 +150,7 @@ impl Walker<'_> {
                         _ => Reason::Undecided(step),
                     };
                     let unknown = walker.logic().unknown(reason);
+                    walker.allow_for_earlier_rounds(step, clause);
                     return walker.round(clause, unknown);
                 }
                 walker.round(clause, Condition::ALWAYS);
@@ -217,6 +221,10 @@ impl Walker<'_> {
 
 fn may_be_list(symbol: &Symbol) -> bool {
     !matches!(symbol, Symbol::Toolkit { .. } | Symbol::Element(_) | Symbol::Generated(_))
+}
+
+fn is_unknown_list(value: &Value) -> bool {
+    value.pieces.last().and_then(|piece| piece.content.symbol()).is_some_and(may_be_list)
 }
 
 /// The value of a loop's variable, in which one element stands for each unknown list.

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cumigrate_rules::modern::MODERN;
 use cumigrate_syntax::{Script, parse};
 
 use super::Walker;
 use super::paths::cmake_path;
 use crate::condition::Condition;
-use crate::trace::{Directory, DirectoryId, FileId, FileKind, SourceFile, StepId};
+use crate::trace::{Destination, Directory, DirectoryId, FileId, FileKind, SourceFile, StepId};
 use crate::tree::EntryKind;
+use crate::unseen::Cause;
 use crate::value::Item;
 
 /// Stands for the build folder, which no file of the project lies in.
@@ -106,7 +108,11 @@ impl Walker<'_> {
 
     fn subdirectory(&mut self, step: StepId, folder: &Path, when: Condition) {
         let entry = folder.join("CMakeLists.txt");
-        if self.is_file(&entry) && !self.is_running(step, &entry) {
+        if !self.is_file(&entry) {
+            self.note_unseen_under(step, when, Cause::Absent(folder.to_owned()));
+        } else if self.is_running(step, &entry) {
+            self.note_unseen_under(step, when, Cause::SkippedCall);
+        } else {
             self.nested(step, when, |walker| {
                 walker.enter_scope();
                 walker.directory(folder, &entry, Some(step));
@@ -121,14 +127,23 @@ impl Walker<'_> {
 
     /// Each path that an argument can name. Unknown ones are recorded as unresolved.
     fn paths(&mut self, step: StepId, item: &Item) -> Vec<(Condition, String)> {
+        let context = self.logic().and(self.when, item.when);
+        let chosen = self.chosen_paths(step, &item.value, context);
         let logic = self.logic();
-        let value = item.value.with_defaults(logic);
-        let forms = value.forms(logic.and(self.when, item.when), logic);
-        let known = forms.iter().flatten().filter_map(|form| Some((form.when, form.text()?)));
-        let known: Vec<_> = known.collect();
-        if forms.is_none_or(|forms| forms.len() > known.len()) {
+        let rest = logic.unless(context, logic.any(chosen.iter().map(|(when, _)| *when)));
+        let forms = item.value.with_defaults(logic).forms(rest, logic).unwrap_or_default();
+        let known = forms.iter().filter_map(|form| Some((form.when, form.text()?)));
+        let mut known: Vec<_> = known.collect();
+        let unknown = logic.unless(rest, logic.any(known.iter().map(|(when, _)| *when)));
+        if unknown != Condition::NEVER {
             self.project.unresolved.push(step);
+            self.note_unseen_under(step, unknown, Cause::ComputedPath);
         }
+        // A setting that is empty by default names nothing that is known.
+        for (when, _) in known.extract_if(.., |(_, path)| path.is_empty()) {
+            self.note_unseen_under(step, when, Cause::ComputedPath);
+        }
+        known.extend(chosen);
         known
     }
 
@@ -157,15 +172,27 @@ impl Walker<'_> {
         }
     }
 
-    /// The first file of that name on the module path.
-    pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
+    /// The known folders on the module path.
+    pub(super) fn module_folders(&self) -> Vec<PathBuf> {
         let folders = self.binding("CMAKE_MODULE_PATH").value.with_defaults(self.logic());
         let folders = folders.items(self.when, self.logic());
         let forms =
             folders.iter().filter_map(|it| it.value.forms(self.when, self.logic())).flatten();
-        let mut paths =
-            forms.filter_map(|form| Some(self.absolute(&format!("{}/{name}.cmake", form.text()?))));
+        let known = forms.filter_map(|form| form.text().filter(|text| !text.is_empty()));
+        known.map(|folder| self.absolute(&folder)).collect()
+    }
+
+    /// The first file of that name on the module path.
+    pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
+        let folders = self.module_folders().into_iter();
+        let mut paths = folders.map(|it| crate::normalize(&it.join(format!("{name}.cmake"))));
         paths.find(|path| self.is_file(path))
+    }
+
+    /// The file that `include` runs for a name.
+    pub(super) fn find_script(&self, name: &str) -> Option<PathBuf> {
+        let module = Path::new(name).is_relative().then(|| self.find_module(name));
+        module.flatten().or_else(|| Some(self.absolute(name)).filter(|path| self.is_file(path)))
     }
 
     pub(super) fn is_file(&self, path: &Path) -> bool {
@@ -183,24 +210,44 @@ impl Walker<'_> {
             return self.load_findcuda(step, None);
         }
         for (when, name) in self.paths(step, &named) {
-            let module = Path::new(&name).is_relative().then(|| self.find_module(&name));
-            let beside = || Some(self.absolute(&name)).filter(|path| self.is_file(path));
-            match module.flatten().or_else(beside) {
+            match self.find_script(&name) {
                 Some(path) => self.include_file(step, &path, when),
                 None if name == "FindCUDA" => self.load_findcuda(step, None),
                 None if name.starts_with("FindCUDA/select_compute_arch") => {
                     self.load_architecture_helpers(step);
                 }
-                None => self.note_package(name.strip_prefix("Find").unwrap_or(&name)),
+                None => self.include_unseen(step, &name, when),
             }
         }
+        if let Some(result) = self.project[step].after("RESULT_VARIABLE").cloned() {
+            self.assign_unknown(step, &result, Destination::Scope);
+        }
+    }
+
+    fn include_unseen(&mut self, step: StepId, name: &str, when: Condition) {
+        let package = name.strip_prefix("Find");
+        self.find_unseen(step, package.unwrap_or(name));
+        let cause = if Path::new(name).is_absolute() || name.contains('.') {
+            Cause::Absent(self.absolute(name))
+        } else if package.is_some() || MODERN.cmake_module.is_match(name) {
+            return;
+        } else {
+            // Code that was not seen may have brought the module with it.
+            let is_all_seen = !self.project.unseen.iter().any(|it| it.cause.hides_commands());
+            let mut folders = self.module_folders().into_iter().filter(|_| is_all_seen);
+            let missing = folders.find(|it| self.tree.kind(it).is_none());
+            missing.map_or(Cause::Module, |it| Cause::Absent(it.join(format!("{name}.cmake"))))
+        };
+        self.note_unseen_under(step, when, cause);
     }
 
     pub(super) fn include_file(&mut self, step: StepId, path: &Path, when: Condition) {
         let file = self.open(path, FileKind::Script);
         if path.ends_with("FindCUDA.cmake") || self.project[file].kind == FileKind::Vendored {
             self.load_findcuda(step, Some(file));
-        } else if !self.is_running(step, path) {
+        } else if self.is_running(step, path) {
+            self.note_unseen_under(step, when, Cause::SkippedCall);
+        } else {
             self.nested(step, when, |walker| walker.run_file(file));
         }
     }

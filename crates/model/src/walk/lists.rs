@@ -8,6 +8,7 @@ use super::patterns::cmake_regex;
 use super::strings::concatenation;
 use crate::condition::{Condition, Logic};
 use crate::trace::{Destination, StepId};
+use crate::unseen::Cause;
 use crate::value::{Item, Value};
 
 impl Walker<'_> {
@@ -16,35 +17,66 @@ impl Walker<'_> {
         let [operation, target, rest @ ..] = items.as_slice() else {
             return;
         };
-        let (Some(operation), Some(name)) = (operation.text(), target.text()) else {
-            return;
+        let Some(operation) = operation.text() else {
+            self.note_unseen(step, Cause::Operation);
+            return self.doubt_named(step);
         };
-        let list = self.read_bare(step, target.argument, &name);
+        let is_query = matches!(&*operation, "LENGTH" | "GET" | "JOIN" | "SUBLIST" | "FIND")
+            || operation == "TRANSFORM" && self.project[step].has("OUTPUT_VARIABLE");
+        if !is_query {
+            return self.change_named(step, target, |walker, name| {
+                let list = walker.read_bare(step, target.argument, name);
+                walker.edit_list(step, &operation, target, &list, rest);
+            });
+        }
+        let list = match target.text() {
+            Some(name) => self.read_bare(step, target.argument, &name),
+            None => Value::computed(step, &target.value.outline()),
+        };
+        self.list_query(step, &operation, &list, rest);
+    }
+
+    fn edit_list(
+        &mut self,
+        step: StepId,
+        operation: &str,
+        target: &Item,
+        list: &Value,
+        rest: &[Item],
+    ) {
         let logic = self.logic();
         let mut elements = list.items(self.when, logic);
-        let edited = match operation.as_str() {
-            "APPEND" => [elements.as_slice(), rest].concat(),
-            "PREPEND" => [rest, elements.as_slice()].concat(),
-            "INSERT" if rest.first().is_some_and(|index| index.is("0")) => {
-                [&rest[1..], &elements].concat()
+        // A symbol may be a list itself, or equal to another element.
+        let mut is_exact = list.symbols().next().is_none();
+        let edited = match operation {
+            "APPEND" | "PREPEND" | "INSERT"
+                if operation != "INSERT" || rest.first().is_some_and(|index| index.is("0")) =>
+            {
+                is_exact = true;
+                match operation {
+                    "APPEND" => [&elements, rest].concat(),
+                    "PREPEND" => [rest, &elements].concat(),
+                    _ => [&rest[1..], &elements].concat(),
+                }
             }
             "REMOVE_ITEM" if rest.iter().all(|item| item.text().is_some()) => {
                 without_items(elements, rest, logic)
             }
             "REMOVE_DUPLICATES" => without_duplicates(elements, logic),
+            "TRANSFORM" => return self.transform(step, target, &elements, rest),
             // Which elements stay, and in which order, is unknown; what they can be is not.
-            "REMOVE_ITEM" | "REMOVE_AT" | "FILTER" | "POP_BACK" | "POP_FRONT" | "SORT"
-            | "REVERSE" | "INSERT" => {
+            _ => {
+                is_exact = operation == "FILTER"
+                    && elements.iter().chain(rest).all(|item| item.text().is_some());
                 if operation == "INSERT" {
                     elements.extend(rest.iter().skip(1).cloned());
                 }
-                self.thinned(step, &operation, elements, rest)
+                self.thinned(step, operation, elements, rest)
             }
-            "TRANSFORM" if !self.project[step].has("OUTPUT_VARIABLE") => {
-                return self.transform(step, target, &elements, rest);
-            }
-            _ => return self.list_query(step, &operation, &list, rest),
         };
+        if !is_exact {
+            self.note_unseen(step, Cause::InexactList);
+        }
         let kept = edited.iter().filter(|element| element.when != Condition::NEVER);
         let value = Value::from_items(kept, self.logic());
         self.assign(step, target, Destination::Scope, Some(&value));
@@ -89,8 +121,11 @@ impl Walker<'_> {
 
     fn transform(&mut self, step: StepId, target: &Item, elements: &[Item], rest: &[Item]) {
         let [action, added] = rest else {
-            return self.assign_unknown(step, target, Destination::Scope);
+            return self.assign_uncomputed(step, target);
         };
+        if elements.iter().any(|element| element.value.symbols().next().is_some()) {
+            self.note_unseen(step, Cause::InexactList);
+        }
         let changed = elements.iter().map(|element| {
             let parts = if action.is("PREPEND") { [added, element] } else { [element, added] };
             Item { value: concatenation(parts, self.logic()), ..element.clone() }
@@ -125,11 +160,18 @@ impl Walker<'_> {
     }
 }
 
+/// The known texts that an element can be, each where it is there.
+fn texts_of(element: &Item, logic: &Logic) -> Vec<(Condition, String)> {
+    let forms = element.value.forms(element.when, logic).unwrap_or_default();
+    forms.iter().filter_map(|form| Some((form.when, form.text()?))).collect()
+}
+
 fn without_items(mut elements: Vec<Item>, removed: &[Item], logic: &Logic) -> Vec<Item> {
     let removed = removed.iter().map(|item| (item.text(), item.when)).into_grouping_map();
     let removed = removed.reduce(|all, _, when| logic.or(all, when));
     for element in &mut elements {
-        if let Some(&when) = removed.get(&element.text()) {
+        for (form, text) in texts_of(element, logic) {
+            let when = removed.get(&Some(text)).map_or(Condition::NEVER, |&it| logic.and(it, form));
             element.when = logic.unless(element.when, when);
         }
     }
@@ -139,10 +181,11 @@ fn without_items(mut elements: Vec<Item>, removed: &[Item], logic: &Logic) -> Ve
 fn without_duplicates(mut elements: Vec<Item>, logic: &Logic) -> Vec<Item> {
     let mut seen = FxHashMap::default();
     for element in &mut elements {
-        let Some(text) = element.text() else { continue };
-        let earlier = seen.entry(text).or_insert(Condition::NEVER);
-        (element.when, *earlier) =
-            (logic.unless(element.when, *earlier), logic.or(element.when, *earlier));
+        for (form, text) in texts_of(element, logic) {
+            let earlier = seen.entry(text).or_insert(Condition::NEVER);
+            element.when = logic.unless(element.when, logic.and(form, *earlier));
+            *earlier = logic.or(form, *earlier);
+        }
     }
     elements
 }

@@ -6,6 +6,7 @@
 mod arguments;
 mod assign;
 mod calls;
+mod choices;
 mod compute;
 mod control;
 mod dead_code;
@@ -21,6 +22,7 @@ mod projects;
 mod strings;
 mod surroundings;
 mod templates;
+mod unseen;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
@@ -35,6 +37,7 @@ use crate::condition::{Condition, Logic};
 use crate::project::Project;
 use crate::trace::{DirectoryId, FileId, Meaning, Site, Step, StepId, Version};
 use crate::tree::Tree;
+use crate::unseen::Cause;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
 pub use compute::Recipe;
@@ -52,50 +55,52 @@ const COMMAND_SIZE_LIMIT: usize = 200_000;
 /// Each pass opens the dead code that the one before it found.
 const PASS_LIMIT: usize = 5;
 
-pub(crate) fn walk(tree: &dyn Tree, entry: &Path) -> Project {
-    let whole = walk_dead_code_too(tree, entry, false);
-    if whole.limit_passed.is_none() {
-        return whole;
-    }
-    drop(whole);
-    walk_dead_code_too(tree, entry, true)
+/// What a walk is told beside the scripts. If it is told anything, dead code stays closed.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Given<'w> {
+    /// The release that a load finds.
+    pub toolkit: Option<Release>,
+    pub surroundings: Option<&'w dyn Surroundings>,
 }
 
-fn walk_dead_code_too(tree: &dyn Tree, entry: &Path, skims: bool) -> Project {
-    let mut opened = FxHashSet::default();
+pub(crate) fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
+    if given.toolkit.is_none() {
+        let whole = walk_in_passes(tree, entry, given, false);
+        if whole.limit_passed.is_none() {
+            return whole;
+        }
+    }
+    walk_in_passes(tree, entry, given, true)
+}
+
+/// What earlier passes found that they had not entered.
+#[derive(Default)]
+struct Opened {
+    blocks: FxHashSet<Mark>,
+    scripts: FxHashSet<PathBuf>,
+}
+
+fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> Project {
+    let Given { toolkit, surroundings } = given;
+    let mut opened = Opened::default();
     let mut pass = 1;
     loop {
-        let mut walker = Walker { skims, ..Walker::new(tree, &opened) };
+        let mut walker = Walker { toolkit, surroundings, skims, ..Walker::new(tree, &opened) };
+        walker.take_from_surroundings(None);
         walker.enter(entry);
+        let scripts: Vec<_> = walker.scripts_to_open().collect();
         let project = walker.project;
-        let known = opened.len();
-        opened.extend(dead_code::blocks_to_open(&project));
-        if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
+        let known = (opened.blocks.len(), opened.scripts.len());
+        opened.scripts.extend(scripts);
+        if toolkit.is_none() && surroundings.is_none() {
+            opened.blocks.extend(dead_code::blocks_to_open(&project));
+        }
+        let is_complete = (opened.blocks.len(), opened.scripts.len()) == known;
+        if is_complete || pass == PASS_LIMIT || project.limit_passed.is_some() {
             return project;
         }
         pass += 1;
     }
-}
-
-pub(crate) fn walk_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Project {
-    let opened = FxHashSet::default();
-    let mut walker = Walker { toolkit: Some(toolkit), skims: true, ..Walker::new(tree, &opened) };
-    walker.enter(entry);
-    walker.project
-}
-
-pub(crate) fn walk_within(
-    tree: &dyn Tree,
-    entry: &Path,
-    surroundings: &dyn Surroundings,
-    skims: bool,
-) -> Project {
-    let opened = FxHashSet::default();
-    let mut walker =
-        Walker { surroundings: Some(surroundings), skims, ..Walker::new(tree, &opened) };
-    walker.take_from_surroundings(None);
-    walker.enter(entry);
-    walker.project
 }
 
 /// Where the walk stands. Calls, includes and directories each start from a copy.
@@ -120,7 +125,9 @@ struct Escapes {
 
 struct Walker<'w> {
     tree: &'w dyn Tree,
-    opened: &'w FxHashSet<Mark>,
+    opened: &'w Opened,
+    /// The scripts that a setting could choose, for the next walk to open.
+    offered: Vec<PathBuf>,
     project: Project,
     at: Context,
     /// The configurations in which the next command runs.
@@ -154,7 +161,7 @@ struct Walker<'w> {
 }
 
 impl<'w> Walker<'w> {
-    fn new(tree: &'w dyn Tree, opened: &'w FxHashSet<Mark>) -> Self {
+    fn new(tree: &'w dyn Tree, opened: &'w Opened) -> Self {
         let mut project = Project::default();
         let at = Context {
             file: FileId(0),
@@ -168,6 +175,7 @@ impl<'w> Walker<'w> {
         Self {
             tree,
             opened,
+            offered: Vec::new(),
             project,
             at,
             when: Condition::ALWAYS,
@@ -199,8 +207,8 @@ impl<'w> Walker<'w> {
 
     /// Whether to enter a block that would not run.
     fn is_opened(&self, command: usize) -> bool {
-        !self.opened.is_empty()
-            && self.opened.contains(&(self.project[self.at.file].path.clone(), command))
+        !self.opened.blocks.is_empty()
+            && self.opened.blocks.contains(&(self.project[self.at.file].path.clone(), command))
     }
 
     /// Runs `body` below `parent` under `when`, and comes back to where the walk stood.
@@ -312,6 +320,7 @@ impl<'w> Walker<'w> {
             "cmake_parse_arguments" => self.parse_arguments(step),
             "cmake_language" => self.cmake_language(step),
             "return" | "break" | "continue" => self.leave(step, name),
+            "cmake_policy" if self.project[step].has("GET") => self.doubt_named(step),
             "cmake_minimum_required" | "cmake_policy" => self.set_policies(step),
             "project" => self.declare_project(step),
             "include" => self.include(step),
@@ -321,6 +330,7 @@ impl<'w> Walker<'w> {
             "subdirs" => self.subdirs(step),
             "fetchcontent_declare" if self.project[step].has("SOURCE_DIR") => {
                 self.project.unresolved.push(step);
+                self.note_unseen(step, Cause::ComputedPath);
             }
             "configure_file" | "configure_package_config_file" => self.configure_file(step),
             "install" => self.install(step),

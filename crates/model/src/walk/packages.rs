@@ -6,7 +6,7 @@ use regex::bytes::regex;
 
 use super::Walker;
 use crate::trace::{FileKind, StepId};
-use crate::value::Value;
+use crate::unseen::Cause;
 
 impl Walker<'_> {
     pub(super) fn find_package(&mut self, step: StepId) {
@@ -17,8 +17,12 @@ impl Walker<'_> {
         }
         match self.find_module(&format!("Find{name}")) {
             Some(path) if !self.is_skimmed(&path) => self.include_file(step, &path, self.when),
+            Some(_) => {
+                self.note_unseen(step, Cause::SkippedCall);
+                self.find_unseen(step, name);
+            }
             None if name == "CUDA" => self.load_findcuda(step, None),
-            _ => self.find_unseen(step, name),
+            None => self.find_unseen(step, name),
         }
     }
 
@@ -31,23 +35,12 @@ impl Walker<'_> {
         }
     }
 
-    /// The package sets its results, whatever the project had cleared them to.
-    fn find_unseen(&mut self, step: StepId, package: &str) {
+    pub(super) fn find_unseen(&mut self, step: StepId, package: &str) {
         self.note_package(package);
-        let results = ["FOUND", "LIBRARIES", "LIBS", "INCLUDE_DIRS", "VERSION", "DEFINITIONS"];
-        for (prefix, result) in
-            itertools::iproduct!([package.to_owned(), package.to_ascii_uppercase()], results)
-        {
-            let name = format!("{prefix}_{result}");
-            let binding = self.binding(&name);
-            let is_cleared = binding.value.text().is_some_and(|text| !crate::is_true(&text));
-            if is_cleared && !name.starts_with("CUDA") {
-                self.assign_quietly(&name, Some(&Value::computed(step, &name)), None);
-            }
-        }
+        self.doubt_results(step, package);
     }
 
-    pub(super) fn note_package(&mut self, name: &str) {
+    fn note_package(&mut self, name: &str) {
         self.package_prefixes.push(format!("{}_", name.to_ascii_uppercase()));
     }
 }

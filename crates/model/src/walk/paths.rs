@@ -46,7 +46,8 @@ impl Walker<'_> {
             ) => {
                 self.assign_unknown(step, target, Destination::Scope);
             }
-            _ => {}
+            ("WRITE" | "APPEND" | "GENERATE" | "CONFIGURE" | "COPY" | "MAKE_DIRECTORY", _) => {}
+            _ => self.doubt_named(step),
         }
     }
 

@@ -15,13 +15,14 @@ impl Walker<'_> {
         let joined = |walker: &Self, parts: &[Item]| concatenation(parts, walker.logic());
         match (operation.text().as_deref().unwrap_or_default(), rest) {
             (operation @ ("APPEND" | "PREPEND"), [target, parts @ ..]) => {
-                let Some(name) = target.text() else { return };
-                let mut sides = [self.read_bare(step, target.argument, &name), joined(self, parts)];
-                if operation == "PREPEND" {
-                    sides.reverse();
-                }
-                let value = Value { pieces: sides.map(|side| side.pieces).concat() };
-                self.assign(step, target, Destination::Scope, Some(&value));
+                self.change_named(step, target, |walker, name| {
+                    let old = walker.read_bare(step, target.argument, name);
+                    let added = joined(walker, parts);
+                    let (mut value, end) =
+                        if operation == "APPEND" { (old, added) } else { (added, old) };
+                    value.append(end);
+                    walker.assign(step, target, Destination::Scope, Some(&value));
+                });
             }
             ("CONCAT", [target, parts @ ..]) => {
                 self.assign(step, target, Destination::Scope, Some(&joined(self, parts)));
@@ -40,7 +41,7 @@ impl Walker<'_> {
                 self.capture_groups(step);
             }
             ("REGEX", [_, _, target, ..]) => {
-                self.assign_unknown(step, target, Destination::Scope);
+                self.assign_uncomputed(step, target);
                 self.capture_groups(step);
             }
             (operation @ ("TOUPPER" | "TOLOWER" | "STRIP"), [input, target]) => {
@@ -55,8 +56,15 @@ impl Walker<'_> {
             }
             ("JOIN" | "CONFIGURE", [_, target, ..])
             | ("FIND", [_, _, target, ..])
-            | ("TIMESTAMP" | "UUID" | "JSON" | "MD5" | "SHA1" | "SHA256", [target, ..])
-            | (_, [.., target]) => self.assign_unknown(step, target, Destination::Scope),
+            | ("TIMESTAMP" | "UUID" | "MD5", [target, ..]) => self.assign_uncomputed(step, target),
+            ("JSON", [target, ..]) => {
+                self.assign_uncomputed(step, target);
+                if let Some(error) = self.project[step].after("ERROR_VARIABLE").cloned() {
+                    self.assign_uncomputed(step, &error);
+                }
+            }
+            (hash, [target, ..]) if hash.starts_with("SHA") => self.assign_uncomputed(step, target),
+            (_, [.., target]) => self.assign_uncomputed(step, target),
             _ => {}
         }
     }
