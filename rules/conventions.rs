@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::Pattern;
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Conventions {
@@ -11,8 +13,9 @@ pub struct Conventions {
     pub toolkit_header: String,
     pub single_word: String,
     pub command_line: String,
-    pub definitions: String,
-    pub own_command: String,
+    pub definitions: Pattern,
+    pub own_command: Pattern,
+    pub passes_no_options: Pattern,
     pub makes_target: Vec<String>,
     pub reads_packages: String,
     pub runs_findcuda: String,

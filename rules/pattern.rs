@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 /// It is compiled when first used, since most runs need few of them.
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(transparent)]
 pub struct Pattern {
     text: String,

@@ -3,6 +3,7 @@
 //! Each pass owns one thing that FindCUDA did, reads [`facts`], and adds to one [`plan`]. Any pass
 //! may refuse, and then nothing is changed.
 
+mod comparison;
 mod edit;
 mod exports;
 mod facts;
@@ -40,12 +41,13 @@ mod unseen;
 use std::path::PathBuf;
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{Project, Tree};
+use cumigrate_model::{Project, Tree, Version};
 use cumigrate_rules::toolkits::Release;
 use facts::Facts;
 use plan::{Plan, Planned};
 use prepare::OpenProject;
 
+pub use comparison::Comparison;
 pub use overlay::Overlay;
 pub use overview::{BuilderSetting, Overview};
 pub use revival::Revival;
@@ -75,6 +77,8 @@ pub struct Migration {
     pub overview: Box<Overview>,
     /// The part of `changes` that alters the build on purpose.
     pub revival: Option<Revival>,
+    /// `None` for changes that are no migration.
+    pub comparison: Option<Comparison>,
 }
 
 #[derive(Clone, Debug)]
@@ -112,8 +116,11 @@ pub fn plan_for(
         Ok(migration) => {
             let listed = revival.iter().flat_map(|revival| revival.notes.clone());
             let notes = listed.chain(locate(migration.notes)).collect();
+            let comparison = migration
+                .comparison
+                .map(|it| Comparison { doubts: locate(it.doubts).collect(), ..it });
             let changes = rewritten.with(migration.changes).changes;
-            Outcome::Migrated(Migration { changes, notes, revival, ..migration })
+            Outcome::Migrated(Migration { changes, notes, revival, comparison, ..migration })
         }
         Err(refusals) => Outcome::Refused(locate(refusals).collect()),
     }
@@ -147,19 +154,22 @@ fn prepare_and_migrate(
     if !obstacles.is_empty() {
         return Err(obstacles);
     }
-    migrate(&facts, tree, open.as_ref(), options).map_err(|refusal| vec![*refusal])
+    let (migration, cmake) = migrate(&facts, open.as_ref(), options).map_err(|it| vec![*it])?;
+    let migrated = Overlay::new(tree).with(migration.changes.clone());
+    recheck::check(&facts, &migrated).map_err(|it| vec![*it])?;
+    Ok(Migration { comparison: Some(comparison::compare(&facts, &migrated, cmake)?), ..migration })
 }
 
 fn gather<'p>(project: &'p Project, tree: &'p dyn Tree) -> Facts<'p> {
     Facts::gather(project, tree, project.legacy_module().unwrap_or_default())
 }
 
+/// Also gives the oldest CMake that the result works with.
 fn migrate(
     facts: &Facts,
-    tree: &dyn Tree,
     open: Option<&OpenProject>,
     options: &Options,
-) -> Planned<Migration> {
+) -> Planned<(Migration, Version)> {
     let mut plan = Plan::new(facts);
     if let (Some(open), Some(load)) = (open, facts.project.loads().next()) {
         plan.note(facts, load.site, open.note());
@@ -198,14 +208,11 @@ fn migrate(
 
     let overview = Box::new(overview::describe(facts, &enabling, &plan));
     let changes = facts.finish(plan.editor)?;
-    recheck::check(facts, &Overlay::new(tree).with(changes.clone()))?;
-    Ok(Migration {
-        changes,
-        notes: plan.notes,
-        switches: switches::of(facts),
-        overview,
-        revival: None,
-    })
+    let (notes, switches) = (plan.notes, switches::of(facts));
+    Ok((
+        Migration { changes, notes, switches, overview, ..Migration::default() },
+        plan.cmake_needed.0,
+    ))
 }
 
 /// What [`Migration::switches`] would hold, also for a project that cannot be migrated.

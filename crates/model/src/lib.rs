@@ -19,7 +19,7 @@ mod walk;
 use std::path::{Component, Path, PathBuf};
 
 pub use condition::{Atom, Condition, Logic, Reason};
-pub use configurations::{Configurations, ProjectVersion};
+pub use configurations::{Configurations, ProjectVersion, is_for_builders, on_this_platform};
 #[allow(deprecated)]
 pub use deprecated::Need;
 pub use legacy::Use;

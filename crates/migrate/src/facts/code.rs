@@ -99,6 +99,10 @@ impl<'p> Code<'p> {
         )))
     }
 
+    pub fn tests_an_export_macro(&self) -> bool {
+        self.mentions(regex!(r"(?m-u)(^\s*#\s*(el)?if.*|defined\W*)\w_EXPORTS\b"))
+    }
+
     /// Whether a program may need its own symbols at run time.
     pub fn looks_up_symbols(&self) -> bool {
         *self.looks_up_symbols.get_or_init(|| {

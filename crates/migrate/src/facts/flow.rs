@@ -4,7 +4,7 @@ use cumigrate_model::{Condition, Item, Meaning, Place, Site, Step, Target, norma
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 
-use super::{Facts, pattern};
+use super::Facts;
 
 impl<'p> Facts<'p> {
     /// The steps that receive what was read at a place, however far it travelled.
@@ -35,7 +35,7 @@ impl<'p> Facts<'p> {
     /// Whether a step runs a command of a package or a module that cannot be seen.
     pub fn is_foreign(&self, step: &Step) -> bool {
         step.meaning == Meaning::Ordinary
-            && !pattern(&CONVENTIONS.own_command).is_match(self.project.name(step))
+            && !CONVENTIONS.own_command.is_match(self.project.name(step))
     }
 
     /// Whether a step hands values on without looking into them.

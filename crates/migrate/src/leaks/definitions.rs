@@ -7,7 +7,7 @@ use regex::regex;
 
 use super::{Guard, command_line_as_options, has_host_code, wrap};
 use crate::edit::{Lines, Rank, guarded};
-use crate::facts::{Facts, pattern};
+use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
 /// Options whose value is the next word.
@@ -115,7 +115,7 @@ impl Guard<'_, '_> {
 fn is_definition(facts: &Facts, item: &Item) -> bool {
     let value = facts.settled(&item.value);
     if let Some(Symbol::Outside(name)) = value.only_symbol()
-        && pattern(&CONVENTIONS.definitions).is_match(name)
+        && CONVENTIONS.definitions.is_match(name)
     {
         return true;
     }

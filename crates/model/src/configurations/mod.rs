@@ -20,6 +20,9 @@ use evaluate::Evaluator;
 use goals::Goals;
 use settings::{BUILD_TYPE, Settings};
 
+#[doc(hidden)]
+pub use settings::{is_for_builders, on_this_platform};
+
 /// Goals past this many changes are left, so that a large project costs a bounded time.
 const MOST_PARTS: usize = 120;
 

@@ -123,23 +123,16 @@ impl<'p> Settings<'p> {
 
     /// Whether nothing but a builder gives the variable a value.
     pub fn is_open(&self, name: &str) -> bool {
-        let is_found = regex!(
-            r"(?i)_(FOUND|DIRS?|ROOT|HOME|PATH|LIBS|LIBRAR(Y|IES)|EXECUTABLE|VERSION(_\w+)?)$|^(ENV\{|(CPACK|CTEST|HAS|HAVE|PROJECT)_)"
-        );
-        let is_findcudas =
-            inventory::inputs().contains_key(name) || inventory::outputs().contains_key(name);
         if name.starts_with("CMAKE_") {
             return name == BUILD_TYPE;
         }
         self.declared.contains_key(name)
-            || !(is_findcudas
-                || is_found.is_match(name)
-                || on_this_platform(name).is_some()
-                || self.results.contains(name)
-                || self
-                    .package_prefixes
-                    .iter()
-                    .any(|it| it != "CUDA_" && name.to_uppercase().starts_with(it)))
+            || is_for_builders(name)
+                && !(self.results.contains(name)
+                    || self
+                        .package_prefixes
+                        .iter()
+                        .any(|it| it != "CUDA_" && name.to_uppercase().starts_with(it)))
     }
 
     pub fn may_change(&self, name: &str) -> bool {
@@ -205,6 +198,23 @@ impl<'p> Settings<'p> {
             .filter(|it| !["", "INIT", "Release"].contains(&it.as_str()))
             .unique_by(|it| it.to_lowercase())
             .collect()
+    }
+}
+
+/// Whether a variable's name leaves it to builders, and is none of CMake's or of a search's.
+pub fn is_for_builders(name: &str) -> bool {
+    let is_found = regex!(
+        r"(?i)_(FOUND|DIRS?|ROOT|HOME|PATH|LIBS|LIBRAR(Y|IES)|EXECUTABLE|VERSION(_\w+)?)$|^(ENV\{|(CMAKE|CPACK|CTEST|HAS|HAVE|PROJECT)_)"
+    );
+    let is_findcudas =
+        inventory::inputs().contains_key(name) || inventory::outputs().contains_key(name);
+    !is_findcudas && !is_found.is_match(name) && on_this_platform(name).is_none()
+}
+
+impl Project {
+    /// The build types that the scripts name, beside Release.
+    pub fn named_build_types(&self) -> Vec<String> {
+        Settings::of(self, &Assignment::new()).build_types
     }
 }
 

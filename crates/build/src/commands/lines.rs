@@ -1,0 +1,268 @@
+//! Reads the command lines of nvcc and of the host compiler, in every configuration at once.
+
+use std::collections::BTreeSet;
+
+use cumigrate_model::Condition;
+use cumigrate_options::{
+    DEBUG_INFO, Effect, Flag, Format, HostOption, NvccOptions, OPTIMIZATION, POSITION_INDEPENDENCE,
+    group,
+};
+use cumigrate_rules::commands::COMMANDS;
+
+use super::settings::{Aspect, Settings};
+use crate::read::surroundings::DEFAULT;
+use crate::space::{Space, When, Words, is_lone_unknown};
+use crate::text::{Quoting, Text, UNSHARED};
+
+/// What nvcc is asked to make.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Job {
+    Compile(Format),
+    DeviceLink,
+}
+
+/// The words of a variable such as `CMAKE_CUDA_FLAGS`, which goes to a shell.
+pub fn shell_words(text: &Text, space: &Space) -> Words {
+    unmarked(text.with_gaps(Quoting::Shell, space).with_single_host_options(space).words(space))
+}
+
+/// The words of a list of options, from which CMake drops repeats.
+pub fn option_words(list: &Text, space: &Space) -> Words {
+    let text = list.with_gaps(Quoting::List, space).with_open_groups(space);
+    let words = text.with_single_host_options(space).words(space).into_iter().enumerate();
+    let keyed = words.map(|(index, it)| {
+        When::new(it.when, (it.value.contains(UNSHARED).then_some(index), it.value))
+    });
+    unmarked(
+        space.first_mentions(keyed).into_iter().map(|it| When::new(it.when, it.value.1)).collect(),
+    )
+}
+
+pub fn unmarked(mut words: Words) -> Words {
+    words.iter_mut().for_each(|word| word.value.retain(|it| it != UNSHARED));
+    words
+}
+
+/// Each option, with the next word if `takes_a_word`.
+pub fn paired(
+    words: &[When<String>],
+    takes_a_word: impl Fn(&str) -> bool,
+    space: &Space,
+) -> Vec<When<Vec<String>>> {
+    space.scan(words, None, |waiting: &mut Option<String>, word, _, out| {
+        match (waiting.take(), word) {
+            (None, Some(word)) if takes_a_word(word) => *waiting = Some(word.clone()),
+            (None, None) => {}
+            (option, word) => out.push(option.into_iter().chain(word.cloned()).collect()),
+        }
+    })
+}
+
+fn flag_of(words: Vec<String>) -> Flag<String> {
+    group(words, String::clone).swap_remove(0)
+}
+
+impl Settings {
+    fn add_unknown(&mut self, word: &str, when: Condition, space: &Space) -> Condition {
+        let when = space.and(when, space.is_true(word));
+        self.add(Aspect::UnknownOption, word, when, space);
+        when
+    }
+
+    pub fn read_host(&mut self, words: &[When<String>], space: &Space) {
+        let (mut folders, mut forced) = ([Words::new(), Words::new()], Words::new());
+        for When { when, value } in paired(words, HostOption::takes_a_word, space) {
+            let Some(option) = HostOption::read_all(value).pop() else { continue };
+            match (option.effect(), &option) {
+                (_, HostOption::Input(word)) if is_lone_unknown(word) => {
+                    self.add_unknown(word, when, space);
+                }
+                // A list of definitions holds it.
+                (_, HostOption::Valued(name, word)) if name == "-D" && is_lone_unknown(word) => {
+                    self.add(Aspect::Macro, word, space.and(when, space.is_true(word)), space);
+                }
+                (_, HostOption::Input(word)) if !word.is_empty() => {
+                    self.add(Aspect::HostOption, word, when, space)
+                }
+                (Effect::None, _) => {}
+                (Effect::Macro(name, value), _) => {
+                    self.set((Aspect::Macro, &name), value.as_deref(), when, space)
+                }
+                (Effect::Folder { path, is_system }, _) => {
+                    folders[usize::from(is_system)].push(When::new(when, tidy(&path)))
+                }
+                (Effect::ForcedInclude(file), _) => forced.push(When::new(when, file)),
+                (Effect::Dialect(dialect), _) => {
+                    self.set((Aspect::Dialect, HOST), Some(&dialect), when, space)
+                }
+                (Effect::Sets(key, value), _) => {
+                    // A plain `-g` does not lower the level.
+                    let is_higher = |it: &String| it == "-g3" && value.as_deref() == Some("-g");
+                    let when = space.unless(
+                        when,
+                        space.wherever(self.get(Aspect::HostOption, &key), is_higher),
+                    );
+                    self.set((Aspect::HostOption, &key), value.as_deref(), when, space);
+                }
+                (Effect::Joins(_, member), _) => {
+                    self.set(
+                        (Aspect::HostOption, &member.replacen("-fno-", "-f", 1)),
+                        Some(&member),
+                        when,
+                        space,
+                    );
+                }
+            }
+        }
+        let [mut own, system] = folders.map(|it| space.present(it));
+        // A folder that is given both ways counts as the system's.
+        for folder in &mut own {
+            folder.when =
+                space.unless(folder.when, space.wherever(&system, |it| *it == folder.value));
+        }
+        self.add_in_order(Aspect::IncludeFolder, [own, system].concat(), space);
+        self.add_in_order(Aspect::ForcedInclude, forced, space);
+    }
+
+    pub fn of_nvcc(words: &[When<String>], job: Job, space: &Space) -> Self {
+        let mut settings = Self::default();
+        let (mut forwarded, mut translated, mut architectures) =
+            (Words::new(), Words::new(), Vec::new());
+        for When { when, value } in
+            paired(words, |word| flag_of(vec![word.to_owned()]).lacks_value(), space)
+        {
+            if is_lone_unknown(&value[0]) {
+                // It may hold a `-std`, and the last one wins.
+                let when = settings.add_unknown(&value[0], when, space);
+                settings.set((Aspect::Dialect, ""), Some(&value[0]), when, space);
+                continue;
+            }
+            let mut options = NvccOptions::default();
+            options.add(&flag_of(value));
+            forwarded.extend(options.forwarded_words().into_iter().map(|it| When::new(when, it)));
+            translated.extend(options.translated_words().into_iter().map(|it| When::new(when, it)));
+            for (aspect, value) in [
+                (Aspect::Dialect, options.dialect().as_deref()),
+                (Aspect::HostCompiler, options.host_compiler()),
+            ] {
+                value
+                    .into_iter()
+                    .for_each(|value| settings.set((aspect, ""), Some(value), when, space));
+            }
+            for (key, spelled) in options.spelled_options() {
+                let is_default =
+                    options.own_options().is_empty() && !COMMANDS.nvcc.fast_math.contains_key(&key);
+                settings.set(
+                    (Aspect::NvccOption, &key),
+                    (!is_default).then_some(&spelled),
+                    when,
+                    space,
+                );
+            }
+            let is_architecture = |it: &(&str, String)| {
+                ["--generate-code", "--gpu-architecture", "--gpu-code"].contains(&it.0)
+            };
+            architectures.extend(
+                options.options.into_iter().filter(is_architecture).map(|it| When::new(when, it)),
+            );
+        }
+        settings.read_architectures(&architectures, job, space);
+        if job == Job::DeviceLink {
+            let is_relevant = |key: &str| {
+                COMMANDS.nvcc.device_link.iter().any(|it| key.split('=').next() == Some(it))
+            };
+            settings.values.retain(|(aspect, key), _| {
+                matches!(aspect, Aspect::Architecture | Aspect::UnknownOption) || is_relevant(key)
+            });
+            return settings;
+        }
+        settings.read_host(&[forwarded, translated].concat(), space);
+        settings.settle_dialect(space);
+        if matches!(job, Job::Compile(format) if format.is_device_only()) {
+            for key in [OPTIMIZATION, DEBUG_INFO, POSITION_INDEPENDENCE] {
+                settings.values.remove(&(Aspect::HostOption, key.to_owned()));
+            }
+        }
+        settings
+    }
+
+    /// Each `-gencode` adds to the others, and of the `-arch` the last counts.
+    fn read_architectures(
+        &mut self,
+        options: &[When<(&'static str, String)>],
+        job: Job,
+        space: &Space,
+    ) {
+        let mode = match job {
+            Job::Compile(Format::Ptx) => "--ptx",
+            Job::Compile(Format::Cubin) => "--cubin",
+            Job::DeviceLink => "--device-link",
+            Job::Compile(_) => "--compile",
+        };
+        let names = |mut options: Vec<(&'static str, String)>| {
+            options.push((mode, String::new()));
+            let default = || [format!("sm_{DEFAULT}"), format!("compute_{DEFAULT}")].into();
+            let expand =
+                |asked: &[String]| if asked.is_empty() { default() } else { BTreeSet::new() };
+            let is_opaque = is_lone_unknown(&options[0].1) && options[0].0 == "--generate-code";
+            if is_opaque {
+                [options.swap_remove(0).1].into()
+            } else {
+                NvccOptions { options }.architectures(expand)
+            }
+        };
+        let (added, single): (Vec<_>, Vec<_>) =
+            options.iter().cloned().partition(|it| it.value.0 == "--generate-code");
+        let mut all: Vec<_> =
+            added.into_iter().map(|it| When::new(it.when, names(vec![it.value]))).collect();
+        let has_any = space.or(
+            space.any(options.iter().map(|it| it.when)),
+            self.has_any(Aspect::UnknownOption, space),
+        );
+        all.push(When::new(space.not(has_any), names(Vec::new())));
+        all.extend(space.scan(
+            &single,
+            Vec::new(),
+            |kept: &mut Vec<(&'static str, String)>, option, _, out| match option {
+                Some(option) => {
+                    kept.retain(|it| it.0 != option.0 || it.0 == "--gpu-code");
+                    kept.push(option.clone());
+                }
+                None => out.extend((!kept.is_empty()).then(|| names(kept.clone()))),
+            },
+        ));
+        for When { when, value } in all {
+            value.iter().for_each(|name| self.add(Aspect::Architecture, name, when, space));
+        }
+    }
+
+    /// Where nvcc has no `-std`, the host compiler's stands for both.
+    fn settle_dialect(&mut self, space: &Space) {
+        let [device, host] = ["", HOST].map(|key| {
+            Text(self.values.remove(&(Aspect::Dialect, key.to_owned())).unwrap_or_default())
+        });
+        let dialects = space.cases(Condition::ALWAYS, |case| {
+            let (device, host) = (device.pick(case), host.pick(case).replace("gnu++", "c++"));
+            match (device.as_str(), host.as_str()) {
+                ("", "") => format!("c++{DEFAULT}"),
+                ("", only) | (only, "") => only.to_owned(),
+                _ if device == host => device,
+                _ => format!("{device}, and {host} for the host"),
+            }
+        });
+        dialects
+            .iter()
+            .for_each(|it| self.set((Aspect::Dialect, ""), Some(&it.value), it.when, space));
+    }
+}
+
+/// The key of the host compiler's dialect.
+const HOST: &str = "host";
+
+fn tidy(path: &str) -> String {
+    if path.starts_with('/') {
+        cumigrate_model::normalize(path.as_ref()).to_string_lossy().replace('\\', "/")
+    } else {
+        path.to_owned()
+    }
+}

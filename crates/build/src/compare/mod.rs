@@ -1,0 +1,238 @@
+//! Compares two builds in every configuration in which the old one configures.
+
+mod effects;
+mod intended;
+mod mismatches;
+
+use std::rc::Rc;
+
+use cumigrate_model::{Condition, Step};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::commands::{Build, Command, Settings, Subject};
+use crate::space::{Example, Space, When, has_unknown};
+use intended::Judgement;
+use mismatches::{Mismatch, Mismatches};
+
+pub use intended::Sources;
+
+/// More findings of one kind than this tell nobody anything new.
+const FINDINGS_LIMIT: usize = 20;
+
+/// A difference or a doubt, with a configuration that shows it.
+pub struct Found<'p> {
+    pub what: String,
+    pub example: Example,
+    /// On the old side.
+    pub step: Option<&'p Step>,
+}
+
+pub struct Comparison<'a, 'p> {
+    space: &'a Space,
+    builds: [&'a Build<'p>; 2],
+    sources: &'a dyn Sources,
+    /// Where both sides configure.
+    relevant: Condition,
+    /// Where the old side does something that the model does not follow.
+    unclear: Condition,
+    mismatches: FxHashMap<[*const Settings; 2], Rc<Mismatches>>,
+    reported: FxHashSet<(String, bool)>,
+    pub differences: Vec<Found<'p>>,
+    pub doubts: Vec<Found<'p>>,
+}
+
+impl<'a, 'p> Comparison<'a, 'p> {
+    pub fn of(
+        space: &'a Space,
+        builds @ [old, new]: [&'a Build<'p>; 2],
+        sources: &'a dyn Sources,
+    ) -> Self {
+        let (mismatches, reported, differences, doubts) = Default::default();
+        let relevant = space.not(space.any(old.stops.iter().map(|it| it.when)));
+        let unclear = space.any(old.doubts.iter().map(|it| it.when));
+        let mut comparison = Self {
+            space,
+            builds,
+            sources,
+            relevant,
+            unclear,
+            mismatches,
+            reported,
+            differences,
+            doubts,
+        };
+        if relevant == Condition::NEVER
+            && let Some(stop) = old.stops.iter().max_by_key(|it| it.when == Condition::ALWAYS)
+        {
+            let what = format!("the old scripts seem never to configure: {}", stop.cause);
+            comparison.doubts.push(Found {
+                what,
+                example: Example::default(),
+                step: Some(stop.step),
+            });
+        }
+        for (doubt, step) in old
+            .doubts
+            .iter()
+            .map(|it| (it, Some(it.step)))
+            .chain(new.doubts.iter().map(|it| (it, None)))
+        {
+            comparison.report(
+                &doubt.cause,
+                || doubt.cause.clone(),
+                [doubt.when, Condition::NEVER],
+                step,
+            );
+        }
+        for stop in &new.stops {
+            let is_sure = Condition::constant(!has_unknown(&stop.cause));
+            let what = || format!("the configure would now fail: {}", space.spell(&stop.cause));
+            let fails = space.and(stop.when, relevant);
+            comparison.report(
+                &stop.cause,
+                what,
+                [fails, space.and(space.surely(fails), is_sure)],
+                None,
+            );
+        }
+        comparison.relevant = space.unless(relevant, space.any(new.stops.iter().map(|it| it.when)));
+        comparison.commands();
+        comparison.effects();
+        comparison
+    }
+
+    /// It is a difference where it is `sure`, and otherwise a doubt.
+    fn report(
+        &mut self,
+        kind: &str,
+        what: impl FnOnce() -> String,
+        [when, sure]: [Condition; 2],
+        step: Option<&'p Step>,
+    ) {
+        let space = self.space;
+        let when = space.and(when, self.relevant);
+        let sure = space.unless(space.and(when, sure), self.unclear);
+        let is_sure = sure != Condition::NEVER;
+        let found = if is_sure { &mut self.differences } else { &mut self.doubts };
+        if when != Condition::NEVER
+            && found.len() < FINDINGS_LIMIT
+            && self.reported.insert((kind.to_owned(), is_sure))
+        {
+            found.push(Found {
+                what: what(),
+                example: space.example(if is_sure { sure } else { when }),
+                step,
+            });
+        }
+    }
+
+    fn commands(&mut self) {
+        let (space, [old, new]) = (self.space, self.builds);
+        let whereabouts = |build: &Build, subject| {
+            space.any(build.commands.get(subject).into_iter().flatten().map(|it| it.when))
+        };
+        let mut unpaired = Vec::new();
+        for (subject, commands) in &old.commands {
+            let others = new.commands.get(subject).map_or(&[][..], Vec::as_slice);
+            for command in commands {
+                self.pair(subject, command, others);
+                unpaired.push((
+                    subject,
+                    space.unless(command.when, whereabouts(new, subject)),
+                    Some(command.value.step),
+                ));
+            }
+        }
+        let gained = new
+            .commands
+            .keys()
+            .map(|it| (it, space.unless(whereabouts(new, it), whereabouts(old, it)), None));
+        unpaired.extend(gained);
+        // What has an unknown name may be the counterpart of anything.
+        let unnamed = unpaired.iter().filter(|(subject, ..)| has_unknown(&describe(subject)));
+        let is_clear = space.not(space.any(unnamed.map(|it| it.1)));
+        for (subject, when, step) in unpaired.into_iter().filter(|it| it.1 != Condition::NEVER) {
+            if step.is_none() && intended::may_be_added(subject, new) {
+                continue;
+            }
+            let what = format!(
+                "{} {}",
+                space.spell(&describe(subject)),
+                if step.is_some() { "would be lost" } else { "would be new" }
+            );
+            self.report(
+                &what,
+                || what.clone(),
+                [when, space.surely(space.and(when, is_clear))],
+                step,
+            );
+        }
+    }
+
+    /// One source may be compiled several times, and any of the other side's commands may match.
+    fn pair(&mut self, subject: &Subject, old: &When<Command<'p>>, others: &[When<Command<'p>>]) {
+        let space = self.space;
+        let mut candidates = Vec::new();
+        let mut unmatched = space.and(old.when, self.relevant);
+        for new in others.iter().filter(|it| space.overlap(it.when, old.when)) {
+            let sides = [&old.value.settings, &new.value.settings];
+            let key = sides.map(Rc::as_ptr);
+            let mismatches = Rc::clone(
+                self.mismatches
+                    .entry(key)
+                    .or_insert_with(|| Rc::new(Mismatches::of(sides.map(|it| &**it), space))),
+            );
+            let both = space.and(unmatched, new.when);
+            let judged = mismatches.all.iter().filter(|it| space.overlap(it.when, both));
+            let judged: Vec<_> = judged
+                .flat_map(|it| self.judge(subject, it).map(|judgement| (it.clone(), judgement)))
+                .collect();
+            unmatched = space.unless(
+                unmatched,
+                space.unless(new.when, space.any(judged.iter().map(|it| it.1.when))),
+            );
+            candidates.push((new.when, mismatches.is_murky, judged));
+        }
+        for (when, is_murky, judged) in candidates {
+            for (mismatch, Judgement { when: counts, is_sure }) in judged {
+                let sure = if is_sure {
+                    space.surely(space.unless(counts, is_murky))
+                } else {
+                    Condition::NEVER
+                };
+                let change = space.spell(&mismatch.describe());
+                let what = || format!("{} {change}", space.spell(&describe(subject)));
+                self.report(
+                    &change,
+                    what,
+                    [space.and(space.and(unmatched, when), counts), sure],
+                    Some(old.value.step),
+                );
+            }
+        }
+    }
+
+    fn judge(&self, subject: &Subject, mismatch: &Mismatch) -> Option<Judgement> {
+        let context =
+            intended::Context { space: self.space, old: self.builds[0], sources: self.sources };
+        Some(context.judge(subject, mismatch)).filter(|it| it.when != Condition::NEVER)
+    }
+}
+
+pub fn describe(subject: &Subject) -> String {
+    match subject {
+        Subject::Compile { source, target, by_nvcc, format } => {
+            let name = source.rsplit('/').next().unwrap_or(source);
+            let compiler = if *by_nvcc { "nvcc's" } else { "the host compiler's" };
+            let result = match target {
+                Some(target) => format!(" for `{target}`"),
+                None if format.is_device_only() => format!(" to {}", format.extension()),
+                None => String::new(),
+            };
+            format!("{compiler} compile of `{name}`{result}")
+        }
+        Subject::DeviceLink(target) => format!("the device link of `{target}`"),
+        Subject::Link(target) => format!("the link of `{target}`"),
+        Subject::Target(target) => format!("the target `{target}`"),
+    }
+}

@@ -1,0 +1,122 @@
+//! What a project builds, in every configuration at once, and whether two versions build the same.
+//!
+//! Each version is walked, [read](read) into terms that both share, and replayed into its
+//! [targets](state). From those come the [commands](commands), which are [compared](compare).
+//!
+//! This crate is inner: only cumigrate's own crates use it.
+
+mod commands;
+mod compare;
+mod listing;
+mod read;
+mod space;
+mod state;
+mod text;
+mod toolkit;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use cumigrate_model::{Project, Step, Tree, Version};
+
+use commands::Build;
+use compare::{Comparison, Found};
+use read::surroundings::Cmake;
+use read::{Names, Reader};
+use space::Space;
+use state::State;
+
+pub use compare::Sources;
+pub use listing::{Configuration, Listed, list};
+pub use space::Example;
+
+const STANDARD_BUILD_TYPES: [&str; 5] = ["Release", "Debug", "RelWithDebInfo", "MinSizeRel", ""];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Answer {
+    /// The builds differ only as a migration intends.
+    Same,
+    Differs(Vec<Observation>),
+    Unknown(Vec<Observation>),
+}
+
+/// A difference, or a doubt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Observation {
+    /// A sentence without its full stop, with code in backticks.
+    pub what: String,
+    /// A configuration in which it shows.
+    pub example: Example,
+    /// The file and the bytes of the old command that it concerns.
+    pub place: Option<(PathBuf, std::ops::Range<usize>)>,
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.example.describe() {
+            Some(configuration) => write!(out, "{configuration}, {}", self.what),
+            None => out.write_str(&self.what),
+        }
+    }
+}
+
+/// The two versions of a project.
+pub struct Versions<'a> {
+    pub trees: [&'a dyn Tree; 2],
+    /// The top `CMakeLists.txt` in both.
+    pub entry: &'a Path,
+    /// Build types of the project's own.
+    pub build_types: &'a [String],
+    /// The oldest CMake that the new version is meant for.
+    pub cmake: Version,
+    pub sources: &'a dyn Sources,
+}
+
+fn with_standard_types(own: &[String]) -> Vec<String> {
+    let own = own
+        .iter()
+        .filter(|it| !STANDARD_BUILD_TYPES.iter().any(|known| known.eq_ignore_ascii_case(it)));
+    STANDARD_BUILD_TYPES.map(str::to_owned).into_iter().chain(own.cloned()).collect()
+}
+
+fn build_of<'p>(project: &'p Project, space: &'p Space, names: &'p Names) -> Build<'p> {
+    Build::generate(State::replay(Reader::new(project, space, names)))
+}
+
+pub fn compare(versions: &Versions) -> Answer {
+    let build_types = with_standard_types(versions.build_types);
+    let cmake = Cmake { build_types: &build_types };
+    let [old, new] = versions.trees.map(|tree| Project::load_within(tree, versions.entry, &cmake));
+    let gave_up = |why: &str| {
+        let what = format!("the project is too intricate to compare: {why}");
+        Answer::Unknown(vec![Observation { what, example: Example::default(), place: None }])
+    };
+    if let Some((_, limit)) = old.limit_passed.or(new.limit_passed) {
+        return gave_up(limit);
+    }
+    let (space, names) =
+        (Space::default(), Names::of([&old, &new], build_types.clone(), versions.cmake));
+    let before = build_of(&old, &space, &names);
+    space.is_on_new_side.set(true);
+    let after = build_of(&new, &space, &names);
+    let comparison = (!space.is_cut_short())
+        .then(|| Comparison::of(&space, [&before, &after], versions.sources));
+    let Some(Comparison { differences, doubts, .. }) = comparison.filter(|_| !space.is_cut_short())
+    else {
+        return gave_up("its commands have too many forms");
+    };
+    let place = |step: &Step| (old[step.site.file].path.clone(), old[step.site].span.range());
+    let observed = |found: Vec<Found>| {
+        let each = found.into_iter().map(|it| Observation {
+            what: it.what,
+            example: it.example,
+            place: it.step.map(place),
+        });
+        each.collect()
+    };
+    match (differences.is_empty(), doubts.is_empty()) {
+        (true, true) => Answer::Same,
+        (true, false) => Answer::Unknown(observed(doubts)),
+        (false, _) => Answer::Differs(observed(differences)),
+    }
+}
