@@ -5,7 +5,9 @@
 
 mod comparison;
 mod edit;
+mod export_macro;
 mod exports;
+mod expressions;
 mod facts;
 mod flags;
 mod folding;
@@ -18,6 +20,7 @@ mod language;
 mod leaks;
 mod linking;
 mod loads;
+mod macros;
 mod minimum;
 mod objects;
 mod obstacles;
@@ -36,7 +39,9 @@ mod sources;
 mod switches;
 mod targets;
 mod templates;
+mod unkept;
 mod unseen;
+mod usage;
 
 use std::path::PathBuf;
 
@@ -156,6 +161,7 @@ fn prepare_and_migrate(
     }
     let (migration, cmake) = migrate(&facts, open.as_ref(), options).map_err(|it| vec![*it])?;
     let migrated = Overlay::new(tree).with(migration.changes.clone());
+    leaks::check_read_back(&facts, &migrated).map_err(|it| vec![*it])?;
     recheck::check(&facts, &migrated).map_err(|it| vec![*it])?;
     Ok(Migration { comparison: Some(comparison::compare(&facts, &migrated, cmake)?), ..migration })
 }
@@ -183,6 +189,8 @@ fn migrate(
     outputs::keep_unset_libraries_empty(facts, &mut plan);
     host_compiler::rename(facts, &enabling, &mut plan)?;
     leaks::remove_dormant_settings(facts, &mut plan)?;
+    leaks::answer_as_for_cxx(facts, &mut plan)?;
+    leaks::hide_language(&placer, &mut plan)?;
     targets::name_targets(facts, &mut plan);
     objects::name_libraries(facts, &mut plan)?;
 
@@ -203,6 +211,7 @@ fn migrate(
     inputs::keep_read_defaults(facts, &mut plan);
     templates::rewrite(facts, &mut plan)?;
     exports::find_dependency(facts, &mut plan);
+    unkept::note(facts, &mut plan);
     minimum::check_allowed(facts, &plan, options.cmake_minimum)?;
     loads::rewrite(facts, &enabling, &mut plan)?;
 

@@ -1,10 +1,12 @@
 //! Keeps the same files going to nvcc: no fewer, and no more.
 
-use cumigrate_model::{Condition, Entry, Item, Property, Site, Step, Target};
+use cumigrate_model::{Condition, Entry, Item, Property, Site, Step, Target, normalize};
 use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
 use itertools::Itertools;
+use regex::regex;
 
-use crate::edit::Rank;
+use crate::edit::{Rank, quote};
+use crate::expressions::nesting;
 use crate::facts::{Call, Facts};
 use crate::language::Point;
 use crate::placer::Placer;
@@ -68,8 +70,21 @@ fn move_to_calls(facts: &Facts, property: &Property, calls: &[&Step], plan: &mut
 /// CMake's own commands ignored `.cu` files, and would now compile them.
 pub(crate) fn keep_listed_files_inert(placer: &Placer, plan: &mut Plan) -> Planned {
     let facts = placer.facts;
-    let sources = facts.targets.all().flat_map(|target| &target.sources);
-    let waking = sources.filter(|source| would_newly_compile(placer, source));
+    check_files_of_both_kinds(facts)?;
+    let mut sources = Vec::new();
+    for target in facts.targets.all() {
+        let mut open = 0;
+        for source in &target.sources {
+            let outline = source.item.value.outline();
+            if open > 0 || outline.contains("$<") {
+                mark_within_expression(placer, source, &outline, plan)?;
+            } else {
+                sources.push(source);
+            }
+            open = (open + nesting(&outline)).max(0);
+        }
+    }
+    let waking = sources.into_iter().filter(|source| would_newly_compile(placer, source));
     let by_site = waking.into_group_map_by(|source| source.step.site);
     for (site, sources) in by_site.into_iter().sorted_by_key(|(site, _)| *site) {
         if let Some(source) = sources.iter().find(|it| !facts.may_be_cu_file(it.step, it.item)) {
@@ -89,6 +104,65 @@ pub(crate) fn keep_listed_files_inert(placer: &Placer, plan: &mut Plan) -> Plann
                 drop_from_list(facts, plan, site, position, &sources);
             }
         }
+    }
+    Ok(())
+}
+
+/// A file that FindCUDA compiled was hidden from the language's targets in the same directory.
+fn check_files_of_both_kinds(facts: &Facts) -> Planned {
+    let is_hidden = |source: &&Entry| {
+        let (step, path) = (source.step, facts.path_of(source.step, source.item));
+        let when = facts.logic.and(step.when, source.item.when);
+        let lists_it = |call: &Call| {
+            let is_it = |other: &&Item| {
+                facts.path_of(call.step, other) == path
+                    && facts.logic.overlap(facts.logic.and(call.step.when, other.when), when)
+            };
+            call.step.directory == step.directory
+                && facts.modern.iter().any(|modern| facts.applies_to(modern, call.step))
+                && call.sources.iter().any(is_it)
+        };
+        step.role().is_none()
+            && facts.may_be_cu_file(step, source.item)
+            && source.item.text().is_some()
+            && facts.compile_calls().any(lists_it)
+    };
+    let targets = facts.targets.all().filter(|_| facts.is_mixed());
+    targets.flat_map(|target| &target.sources).find(is_hidden).map_or(Ok(()), |source| {
+        let message = format!(
+            "FindCUDA kept `{}` from this target, which would now compile it",
+            source.item.value.outline()
+        );
+        facts.refuse(source.step.site, message, "remove the file from one of the two targets")
+    })
+}
+
+/// FindCUDA did not look into generator expressions either.
+fn mark_within_expression(placer: &Placer, source: &Entry, text: &str, plan: &mut Plan) -> Planned {
+    let (facts, step) = (placer.facts, source.step);
+    let has_enabled = |modern: &&Step| facts.applies_to(modern, step);
+    if !placer.enabling.covers(facts, step) || facts.modern.iter().any(has_enabled) {
+        return Ok(());
+    }
+    let folder = &facts.project[step.directory].source;
+    for name in regex!(r"((?:<build>)?[^:,<>]*\.cu)(?:[,>]|$)").captures_iter(text) {
+        let path = normalize(&folder.join(&name[1]));
+        let nearby = facts.compile_calls().filter(|call| call.step.directory == step.directory);
+        let mut compiled = nearby.flat_map(|call| &call.sources).map(|it| facts.path_of(step, it));
+        let is_local = |target: &Target| target.definitions[0].directory == step.directory;
+        let fits = !name[1].contains(['?', '<'])
+            && !compiled.contains(&path)
+            && facts.targets.subject_of(step).is_some_and(is_local);
+        let Some(file) = path.strip_prefix(normalize(folder)).ok().filter(|_| fits) else {
+            let message = "a .cu file in a generator expression was ignored, and would be compiled";
+            return facts.refuse(step.site, message, "remove it, or list it under an if()");
+        };
+        let file = quote(&file.to_string_lossy().replace('\\', "/"));
+        let line = format!("set_source_files_properties({file} PROPERTIES HEADER_FILE_ONLY ON)");
+        plan.editor.insert_after(step.site, Rank::Settings, vec![line]);
+        let message = "FindCUDA never compiled .cu files in generator expressions, so they are \
+                       marked HEADER_FILE_ONLY";
+        plan.note(facts, step.site, message);
     }
     Ok(())
 }

@@ -4,9 +4,10 @@ use cumigrate_model::Step;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
+use crate::export_macro;
 use crate::facts::{CallSite, Facts, TYPE_KEYWORDS};
 use crate::outputs::find_library;
-use crate::plan::{Placement, Plan, Planned};
+use crate::plan::{Plan, Planned};
 use crate::prepare::keywords::buried;
 
 /// The position of the written `OPTIONS`.
@@ -47,7 +48,7 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
         move_keywords_forward(site, count, options, plan);
         let comments = plan.editor.cut_from(site.site, options);
         plan.target(site.site).preparation.extend(comments);
-        keep_export_macro(facts, site, plan);
+        export_macro::keep(facts, site, plan)?;
     }
     Ok(())
 }
@@ -74,28 +75,6 @@ fn move_keywords_forward(site: &CallSite, count: usize, options: usize, plan: &m
     for position in misplaced.into_iter().filter(|&position| position < options) {
         plan.editor.remove_argument(site.site, position);
     }
-}
-
-/// FindCUDA defined `<target>_EXPORTS` whatever `DEFINE_SYMBOL` said.
-fn keep_export_macro(facts: &Facts, site: &CallSite, plan: &mut Plan) {
-    const OWN_SYMBOL: &str = "$<TARGET_PROPERTY:DEFINE_SYMBOL>";
-    let targets = site
-        .calls
-        .iter()
-        .filter(|call| call.keywords.iter().any(|keyword| !keyword.is("STATIC")))
-        .filter_map(|call| facts.target_of(call));
-    let symbols = targets
-        .flat_map(|target| facts.targets.property(target, "DEFINE_SYMBOL"))
-        .filter_map(|property| property.values.first()?.text());
-    let name = plan.editor.argument_for_quotes(site.site, 0);
-    let removal = match symbols.dedup().at_most_one() {
-        _ if !site.compiles() || site.role != Role::Library => return,
-        Ok(Some(symbol)) if symbol != format!("{name}_EXPORTS") => format!("-U{symbol}"),
-        Ok(_) => return,
-        Err(_) => format!("$<$<BOOL:{OWN_SYMBOL}>:-U{OWN_SYMBOL}>"),
-    };
-    let options = format!("-D{name}_EXPORTS;{removal}");
-    plan.add_options(Placement::Target(site.site), Vec::new(), None, &options);
 }
 
 /// Commands that go without a trace.

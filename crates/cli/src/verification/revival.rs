@@ -19,6 +19,13 @@ fn is_listed(revival: &Revival, difference: &Difference) -> bool {
             words.any(|word| listed.iter().any(|it| it == word.trim_start_matches("lib")))
         })
     };
+    let is_revived_entry = |text: &Option<String>| {
+        let name = text.as_ref().and_then(|text| text.split(':').next());
+        revival.cache_entries.iter().any(|entry| Some(entry.as_str()) == name)
+    };
+    if difference.aspect == Aspect::CacheEntry {
+        return is_revived_entry(&difference.before) && is_revived_entry(&difference.after);
+    }
     matches!(
         difference.aspect,
         Aspect::Architecture
@@ -46,6 +53,7 @@ mod tests {
             notes: Vec::new(),
             lost: vec!["sm_35".to_owned()],
             gained: vec!["sm_50".to_owned()],
+            cache_entries: vec!["OLDEST".to_owned()],
         };
         let is_expected = |aspect, before: Option<&str>, after: Option<&str>| {
             let difference = Difference {
@@ -64,6 +72,13 @@ mod tests {
         assert!(!is_expected(Aspect::DeviceLink, Some("kernels.cu"), None));
         assert!(!is_expected(Aspect::Architecture, Some("sm_50"), None));
         assert!(!is_expected(Aspect::Architecture, None, Some("sm_52")));
+        assert!(is_expected(
+            Aspect::CacheEntry,
+            Some("OLDEST:STRING=35"),
+            Some("OLDEST:STRING=50")
+        ));
+        assert!(!is_expected(Aspect::CacheEntry, Some("OLDEST:STRING=35"), None));
+        assert!(!is_expected(Aspect::CacheEntry, Some("SIZE:STRING=35"), Some("SIZE:STRING=50")));
         assert!(!is_expected(Aspect::Macro, Some("sm_35"), None));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cumigrate_model::{Condition, Site, Step, StepId};
 use itertools::Itertools;
 
-use super::given::{self, flags_of};
+use super::given::{self, flags_of, knows_build_types};
 use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_site, variable};
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
@@ -122,6 +122,44 @@ impl<'p> Forwarder<'_, '_, 'p> {
         }
         self.add_gathered(plan, gathered);
         self.keep_asserts_in_modules(plan, &replaced);
+        self.blank_beyond_the_find(plan)
+    }
+
+    /// A wrapper that is called within the scope of the find and outside it gave flags for the
+    /// build type only to the calls within.
+    fn blank_beyond_the_find(&self, plan: &mut Plan<'p>) -> Planned {
+        let facts = self.placer.facts;
+        let objects = facts.compiling().filter(|site| site.format() == Format::Object);
+        let mut beyond = Vec::new();
+        for site in objects.filter(|site| PROPAGATE.state(facts, site.steps()) != Some(false)) {
+            let (within, outside): (Vec<_>, Vec<_>) =
+                site.steps().partition(|step| knows_build_types(facts, step));
+            if !outside.is_empty() {
+                let message = "FindCUDA gave this call no flags for the build type, such as -O3, as \
+                               it lies outside the scope of the find; it still gets none";
+                plan.note(facts, site.site, message);
+            }
+            beyond.extend(outside.into_iter().filter(|_| !within.is_empty()));
+        }
+        let configs = facts.configs.iter().map(String::as_str).collect_vec();
+        let is_usual = |config: &&str| {
+            is_untouched(facts, config) && !facts.is_written(&given::variable(Some(config)))
+        };
+        let by_directory = beyond.into_iter().into_group_map_by(|step| step.directory);
+        for (_, steps) in by_directory.into_iter().sorted_by_key(|(directory, _)| *directory) {
+            let fits = |anchor: &&Step| {
+                let mut reached = facts.compile_steps().filter(|it| facts.applies_to(anchor, it));
+                configs.iter().all(is_usual)
+                    && facts.native_reached(anchor).next().is_none()
+                    && !reached.any(|step| knows_build_types(facts, step))
+            };
+            let Some(anchor) = facts.anchor(&steps).filter(fits) else {
+                let message = "this has flags for the build type only where the find is in scope";
+                let help = "call find_package(CUDA) in a directory above every CUDA target";
+                return facts.refuse(steps[0].site, message, help);
+            };
+            plan.add(Placement::Directory(anchor), blank(facts, &configs));
+        }
         Ok(())
     }
 
@@ -189,7 +227,8 @@ impl<'p> Forwarder<'_, '_, 'p> {
         let lines = for_each_config(self.placer.facts, configs, |config| {
             let options = for_nvcc(Some(config), &format!("-Xcompiler=${{{}}}", self.scratch));
             let apply = format!("target_compile_options({} PRIVATE {options})", target.name);
-            vec![self.escaped(&variable(Some(config))), apply]
+            let copy = [self.escaped(&variable(Some(config)))].into_iter();
+            copy.chain(self.escaped_brackets(group)).chain([apply]).collect()
         });
         target.preparation.extend(guarded(self.test_for(group), lines));
     }

@@ -4,7 +4,7 @@ use cumigrate_model::{Item, Site};
 use cumigrate_options::Flag;
 
 use super::architectures::is_architecture;
-use super::given::{all_flags, is_opaque};
+use super::given::{all_flags, is_opaque, within_expression};
 use crate::facts::{Call, Facts};
 use crate::plan::{Placement, Plan, config_name};
 
@@ -21,6 +21,7 @@ pub(super) fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {
     is_opaque(flag)
         || is_architecture(flag) && !plan.names_architectures
         || linking.iter().any(|long| flag.is(long))
+        || within_expression(flag).iter().any(|inner| linking.iter().any(|long| inner.is(long)))
 }
 
 /// Whether any of a call's flags would have to reach its device link.

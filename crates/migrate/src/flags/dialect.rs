@@ -4,14 +4,16 @@ use std::iter::once;
 
 use cumigrate_model::{Condition, Entry, Item, Step, Symbol};
 use cumigrate_options::Flag;
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::GENERAL;
 use super::given::flags_of;
 use super::host::{self, CXX_FLAGS};
 use crate::edit::{Lines, guarded};
-use crate::facts::{Call, CallSite, Facts, Format};
+use crate::facts::{Call, CallSite, Facts, Format, pattern};
 use crate::inputs::PROPAGATE;
 use crate::placer::{Group, Placer};
 use crate::plan::{Plan, Planned};
@@ -87,40 +89,89 @@ fn of_host_flags(facts: &Facts, call: &Call) -> Choice {
     let words = facts.value_at(CXX_FLAGS, call.step).words(call.step.when, facts.logic);
     if propagates != Condition::NEVER
         && (facts.has_unseen_parent
-            || may_hide_dialect(facts, &words)
+            || host::has_unseen_defaults(facts)
             || depends_on_build_type(facts, call.step))
     {
         return Choice::Varies;
     }
+    let is_object = call.format == Some(Format::Object);
     let forms = words.iter().flat_map(|word| {
         word.value.forms(facts.logic.and(word.when, propagates), facts.logic).unwrap_or_default()
     });
     let named = forms.filter_map(|form| {
+        if let Some(symbol) = form.contents.first()?.symbol() {
+            let may_name_one = may_hide_dialect(facts, symbol) && (is_object || names_one(facts));
+            return may_name_one.then_some((false, (form.when, None)));
+        }
         let outline = form.outline();
         let dialect = outline.trim_start_matches('-').strip_prefix("std=")?;
-        // Only this one went to nvcc itself, and so to PTX too.
-        (call.format == Some(Format::Object) || dialect == "c++11")
-            .then(|| (form.when, year(dialect).map(str::to_owned)))
+        // Only this one went to nvcc itself, and so to PTX too, wherever it stood.
+        let is_for_nvcc = dialect == "c++11";
+        (is_object || is_for_nvcc)
+            .then(|| (is_for_nvcc, (form.when, year(dialect).map(str::to_owned))))
     });
+    let named = named.sorted_by_key(|(is_for_nvcc, _)| *is_for_nvcc).map(|(_, named)| named);
     choice(facts, call.step, &named.collect_vec())
 }
 
-/// Flags that were taken apart and put together again may hold any dialect that the project names.
-fn may_hide_dialect(facts: &Facts, words: &[Item]) -> bool {
-    let is_computed = |word: &Item| {
-        matches!(
-            word.value.pieces[0].content.symbol(),
-            Some(Symbol::Computed { .. } | Symbol::Cache { .. } | Symbol::Element(_))
-        )
-    };
+/// Whether any script spells out a dialect.
+fn names_one(facts: &Facts) -> bool {
     let mut items = facts.project.steps().iter().flat_map(|step| &step.items);
-    words.iter().any(is_computed) && items.any(|item| item.value.outline().contains("-std="))
+    items.any(|item| item.value.outline().contains("-std="))
+}
+
+/// Whether unknown flags may hold a `-std`: those of the builder, a package or a program do, and
+/// those that were taken apart and put together again hold what went into them.
+fn may_hide_dialect(facts: &Facts, symbol: &Symbol) -> bool {
+    let (mut pending, mut seen) = (vec![symbol], FxHashSet::default());
+    while let Some(symbol) = pending.pop() {
+        match symbol {
+            Symbol::Outside(name) | Symbol::Environment(name) | Symbol::Cache { name, .. } => {
+                let is_settled = pattern(&CONVENTIONS.command_line).is_match(name)
+                    || Facts::is_single_word(symbol)
+                    || facts.is_unset(symbol);
+                if !is_settled {
+                    return true;
+                }
+            }
+            Symbol::Element(list) => pending.extend(list.symbols()),
+            Symbol::Computed { step, .. } if seen.insert(*step) => {
+                let step = &facts.project[*step];
+                let command = facts.project.name(step);
+                if facts.is_foreign(step) || ["execute_process", "file"].contains(&command) {
+                    return true;
+                }
+                pending.extend(step.reads.iter().flat_map(|read| read.value.symbols()));
+            }
+            _ => {}
+        }
+    }
+    matches!(symbol, Symbol::Computed { .. } | Symbol::Cache { .. } | Symbol::Element(_))
+        && names_one(facts)
 }
 
 fn depends_on_build_type(facts: &Facts, step: &Step) -> bool {
-    let flags =
-        facts.configs.iter().map(|config| facts.value_at(&host::variable(Some(config)), step));
-    flags.into_iter().any(|flags| flags.outline().contains("-std="))
+    let is_builders = |word: &Item| {
+        let first = word.value.pieces.first().and_then(|piece| piece.content.symbol());
+        first
+            .is_some_and(|it| !matches!(it, Symbol::Computed { .. }) && may_hide_dialect(facts, it))
+    };
+    facts.configs.iter().any(|config| {
+        let flags = facts.value_at(&host::variable(Some(config)), step);
+        flags.outline().contains("-std=")
+            || flags.words(step.when, facts.logic).iter().any(is_builders)
+    })
+}
+
+/// Whether a call's dialect is read from C++ flags that name one for a build type.
+pub(crate) fn dialect_follows_build_type(facts: &Facts, site: &CallSite) -> bool {
+    let names_dialect = |step: &Step| {
+        let mut names = facts.configs.iter().map(|config| host::variable(Some(config)));
+        names.any(|name| facts.value_at(&name, step).outline().contains("-std="))
+    };
+    site.steps().any(names_dialect)
+        && of_host(facts, site) == Choice::Varies
+        && matches!(of_nvcc(facts, site), Choice::None | Choice::Varies)
 }
 
 /// The dialect of a call, where it is the same in all configurations.

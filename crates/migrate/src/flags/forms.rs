@@ -4,6 +4,7 @@ use cumigrate_model::{Item, Step};
 use cumigrate_options::Flag;
 
 use super::given::{evaluated, flags_of, is_looked_into, is_opaque};
+use super::repeats::repeats_matter;
 use super::taken::Taken;
 use super::variables::Variable;
 use super::words::{WrittenFlag, WrittenWord, values};
@@ -41,6 +42,7 @@ impl<'p> Variable<'p> {
         {
             Form::Global
         } else if remaining().all(|(write, flag)| flag.compile_option(facts, write.site).is_some())
+            && !facts.compile_calls().any(|call| repeats_matter(facts, call))
         {
             Form::OwnList
         } else {

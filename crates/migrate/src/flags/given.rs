@@ -4,11 +4,14 @@ use std::iter::once;
 
 use cumigrate_model::{Condition, Form, Item, Place, Step, Value, target_key};
 use cumigrate_options::{Flag, group};
+use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
+use regex::regex;
 
 use super::GENERAL;
 use super::architectures::is_architecture;
-use crate::facts::{Call, Facts, Format};
+use crate::expressions::{may_give_list, nesting};
+use crate::facts::{Call, Facts, Format, pattern};
 
 /// FindCUDA's variable for one build type, or for all.
 pub(super) fn variable(config: Option<&str>) -> String {
@@ -58,12 +61,62 @@ pub(super) fn evaluated(facts: &Facts, value: &Value, step: &Step) -> Vec<Flag<I
         };
         forms.iter().filter(|form| !form.contents.is_empty()).map(alone).collect()
     });
+    // What an expression gives is one word, however many it is written as.
+    let words = words.coalesce(|mut open, next| {
+        if nesting(&open.value.outline()) <= 0 {
+            return Err((open, next));
+        }
+        open.value.append(Value::from(" "));
+        open.value.append(next.value);
+        Ok(open)
+    });
     group(words.collect(), |word| word.value.outline())
+}
+
+/// The flags that a generator expression may give, as far as they are written in it.
+pub(super) fn within_expression(flag: &Flag<Item>) -> Vec<Flag<String>> {
+    let text = flag.words[0].value.outline();
+    let words = text.split([':', ' ', '>']).filter(|_| text.starts_with("$<"));
+    group(words.map(str::to_owned).collect(), String::clone)
+}
+
+/// Whether a call gave nvcc flags for the build type. FindCUDA keeps its list of build types in a
+/// variable, which a call outside the scope of the find does not see.
+pub(super) fn knows_build_types(facts: &Facts, call: &Step) -> bool {
+    let runs_findcuda = |find: &&Step| {
+        find.word(0).is_some_and(|name| pattern(&CONVENTIONS.runs_findcuda).is_match(&name))
+    };
+    let packages = facts.project.steps_named(&["find_package"]).filter(runs_findcuda);
+    facts.sees_results(call) && !facts.is_written("CUDA_LIBRARIES")
+        || facts.is_uncalled(call)
+        || facts.project.loads().chain(packages).any(|load| facts.is_seen_from(load, call))
+}
+
+/// The variables and `OPTIONS` of a call, for all build types, before they are split.
+pub(crate) fn values_of(facts: &Facts, call: &Call) -> Vec<Value> {
+    let options = Value::from_items(call.options.iter().map(|(_, option)| *option), facts.logic);
+    let variables = sections(facts).map(|config| facts.value_at(&variable(config), call.step));
+    variables.chain([options]).collect()
+}
+
+/// Whether a call may give nvcc the option of this long name.
+pub(crate) fn has_option(facts: &Facts, call: &Call, long: &str) -> bool {
+    all_flags(facts, call).iter().any(|flag| flag.is(long))
+}
+
+/// Where a call's flags define a macro in every build type.
+pub(crate) fn when_defined(facts: &Facts, call: &Call, name: &str) -> Condition {
+    let flags = flags_of(facts, call, None);
+    let defines =
+        |flag: &&Flag<Item>| flag.is("--define-macro") && flag.value.as_deref() == Some(name);
+    when_any(facts, flags.iter().filter(defines))
 }
 
 /// What a call gave nvcc from the variable and `OPTIONS`, for all build types or for one.
 pub(super) fn flags_of(facts: &Facts, call: &Call, config: Option<&str>) -> Vec<Flag<Item>> {
-    if config.is_some() && call.format != Some(Format::Object) {
+    let has_sections =
+        || call.format == Some(Format::Object) && knows_build_types(facts, call.step);
+    if config.is_some() && !has_sections() {
         return Vec::new();
     }
     let name = variable(config);
@@ -121,7 +174,13 @@ pub(crate) fn includes(facts: &Facts, call: &Call, flags: &Value) -> bool {
 /// Whether a word may be any flags at all.
 pub(super) fn is_opaque(flag: &Flag<Item>) -> bool {
     let first = flag.words[0].value.pieces.first().and_then(|piece| piece.content.symbol());
+    let inner = within_expression(flag);
+    let is_unwritten = || {
+        let text = flag.words[0].value.outline();
+        regex!(r"[: ]\?( |>*$)").is_match(&text) || may_give_list(&text)
+    };
     first.is_some_and(|symbol| !Facts::is_single_word(symbol))
+        || !inner.is_empty() && (inner.iter().any(is_architecture) || is_unwritten())
 }
 
 /// The compiler that every call names with `-ccbin`, as an argument.

@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::build_types::{blank, early_blanking_anchor};
 use super::dialect::{self, Choice};
-use super::given::flags_of;
+use super::given::{flags_of, knows_build_types, sections};
 use crate::edit::{Lines, guarded};
-use crate::facts::{CallSite, Facts, Format};
+use crate::expressions::{escaping_line, has_loose_bracket};
+use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs::{self, PROPAGATE};
 use crate::placer::{Group, Placer};
 use crate::plan::{Placement, Plan, Planned};
@@ -32,8 +33,28 @@ pub(super) fn variable(config: Option<&str>) -> String {
     config.map_or_else(|| CXX_FLAGS.to_owned(), |config| format!("{CXX_FLAGS}_{config}"))
 }
 
+/// Whether the project has CMake take its first flags from a script or from the environment.
+pub(super) fn has_unseen_defaults(facts: &Facts) -> bool {
+    let names = [
+        "CMAKE_USER_MAKE_RULES_OVERRIDE",
+        "CMAKE_USER_MAKE_RULES_OVERRIDE_CXX",
+        "CMAKE_TOOLCHAIN_FILE",
+        "ENV{CXXFLAGS}",
+    ];
+    let mut declarations = facts.project.steps_named(&["project", "enable_language"]);
+    let mut writes = names.iter().flat_map(|name| facts.writes(name));
+    declarations.next().is_some_and(|first| writes.any(|(step, _)| step.id < first.id))
+}
+
+/// The C++ flags at a call, for all build types.
+pub(crate) fn host_values_of(facts: &Facts, call: &Call) -> Vec<Value> {
+    sections(facts).map(|config| facts.value_at(&variable(config), call.step)).collect()
+}
+
 fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
-    if name == CXX_FLAGS && (facts.has_unseen_parent || facts.code.passes(name)) {
+    if has_unseen_defaults(facts)
+        || name == CXX_FLAGS && (facts.has_unseen_parent || facts.code.passes(name))
+    {
         return HostFlags::Computed;
     }
     let is_default = |symbol: &Symbol| matches!(symbol, Symbol::Outside(own) if **own == *name);
@@ -75,9 +96,12 @@ pub(super) fn at_site(facts: &Facts, site: &CallSite, config: Option<&str>) -> H
     if site.format() != Format::Object || PROPAGATE.state(facts, site.steps()) == Some(false) {
         return if config.is_some() { NONE } else { UNTOUCHED };
     }
-    let mut given = site
-        .agreed(|call| at_step(facts, &variable(config), call.step))
-        .unwrap_or(HostFlags::Computed);
+    let steps = site.steps().filter(|step| config.is_none() || knows_build_types(facts, step));
+    let mut given = match steps.map(|it| at_step(facts, &variable(config), it)).all_equal_value() {
+        Ok(given) => given,
+        Err(None) => NONE,
+        Err(Some(_)) => HostFlags::Computed,
+    };
     if let (HostFlags::Known { flags, .. }, None) = (&mut given, config) {
         let is_dialect = |year: &str| dialect::fixed(facts, site).as_deref() == Some(year);
         flags.retain(|flag| {
@@ -130,6 +154,15 @@ impl<'p> Forwarder<'_, '_, 'p> {
         format!(r#"string(REPLACE "," "\\," {} "${{{name}}}")"#, self.scratch)
     }
 
+    /// The line that makes the copy fit for a generator expression, where it needs one.
+    pub(super) fn escaped_brackets(&self, group: &Group) -> Option<String> {
+        let (facts, scratch) = (self.placer.facts, &self.scratch);
+        let calls = group.sites.iter().flat_map(|site| &site.calls);
+        let mut values = calls.flat_map(|call| host_values_of(facts, call));
+        let is_needed = values.any(|value| has_loose_bracket(facts, &value));
+        is_needed.then(|| escaping_line(scratch, &format!("${{{scratch}}}")))
+    }
+
     pub(super) fn test_for(&self, group: &Group) -> Option<&str> {
         self.test.as_deref().filter(|_| PROPAGATE.state(self.placer.facts, group.steps()).is_none())
     }
@@ -179,6 +212,9 @@ impl<'p> Forwarder<'_, '_, 'p> {
                 lines.push(self.add_to_cuda_flags(&group, &command_line));
                 plan.add(group.placement, guarded(self.test_for(&group), lines));
             } else {
+                if flags == HostFlags::Computed {
+                    lines.extend(self.escaped_brackets(&group));
+                }
                 self.add_options(plan, &group, lines, None, &options);
             }
         }

@@ -4,9 +4,12 @@ use cumigrate_model::Value;
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
+use super::given::values_of;
 use super::writes::SimpleWrite;
 use crate::edit::{Editor, Lines, decode};
+use crate::expressions::{escaping_line, has_expression, has_loose_bracket, may_give_list};
 use crate::facts::Facts;
+use crate::plan::Planned;
 
 /// A command of the given head and parts of a write, on the lines and with the comments that they
 /// had.
@@ -65,16 +68,39 @@ fn stays(editor: &Editor, write: &SimpleWrite, parts: &[(usize, String)], commen
 
 /// Lines that turn flags, split by spaces and semicolons alike, into text for `SHELL:`.
 pub(super) fn as_command_line(
+    facts: &Facts,
     variable: &str,
     flags: &str,
-    mut values: impl Iterator<Item = Value>,
+    values: &[Value],
 ) -> Lines {
+    let reference = format!("${{{variable}}}");
     let mut lines = vec![format!(r#"string(REPLACE ";" " " {variable} "{flags}")"#)];
-    if values.any(|value| value.outline().contains("=\"")) {
+    if values.iter().any(|value| value.outline().contains("=\"")) {
         lines.push("# Quotes within a flag are part of its value.".to_owned());
         lines.push(format!(
-            r#"string(REGEX REPLACE "=(\"[^\"]*\")" "='\\1'" {variable} "${{{variable}}}")"#
+            r#"string(REGEX REPLACE "=(\"[^\"]*\")" "='\\1'" {variable} "{reference}")"#
         ));
     }
+    if values.iter().any(|value| has_loose_bracket(facts, value)) {
+        lines.push(escaping_line(variable, &reference));
+    }
+    if values.iter().any(|value| may_give_list(&value.outline())) {
+        lines.push(format!(r#"set({variable} "$<JOIN:$<1:{reference}>, >")"#));
+    }
     lines
+}
+
+/// No line could escape the one kind of `>` at configure time, and leave the other alone.
+pub(super) fn check_brackets(facts: &Facts) -> Planned {
+    let call_with = |holds: fn(&Facts, &Value) -> bool| {
+        facts.compile_calls().find(|call| values_of(facts, call).iter().any(|it| holds(facts, it)))
+    };
+    match call_with(has_loose_bracket) {
+        Some(call) if call_with(has_expression).is_some() => facts.refuse(
+            call.step.site,
+            "nvcc's flags hold generator expressions, and a `>` that closes none",
+            "write that `>` as $<ANGLE-R>",
+        ),
+        _ => Ok(()),
+    }
 }

@@ -13,6 +13,7 @@ mod layout;
 mod levels;
 mod notes;
 mod options;
+mod repeats;
 pub(crate) mod selection;
 mod taken;
 mod variables;
@@ -35,19 +36,26 @@ use taken::Taken;
 use variables::Variable;
 
 pub(crate) use device_link::steer_device_link;
-pub(crate) use given::{architecture_flags, host_compiler, includes};
+pub(crate) use dialect::dialect_follows_build_type;
+pub(crate) use given::{
+    architecture_flags, has_option, host_compiler, includes, values_of, when_defined,
+};
+pub(crate) use host::host_values_of;
 
 const GENERAL: &str = "CUDA_NVCC_FLAGS";
 
 pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
     let facts = placer.facts;
+    notes::dropped_options(facts, plan);
     if !facts.runs_nvcc() {
+        notes::dropped_settings(facts, plan);
         retire_inputs(facts, plan);
         return selection::rewrite(facts, &BTreeSet::new(), plan);
     }
     if facts.module == Module::HomeGrown {
         home_grown::keep_options(placer, plan)?;
     }
+    layout::check_brackets(facts)?;
     host::forward(placer, plan)?;
 
     let overwritten = build_types::replaced_configs(facts);

@@ -9,6 +9,7 @@ use super::dialect::{self, Choice};
 use super::extraction::Extraction;
 use super::given::evaluated;
 use super::layout::as_command_line;
+use super::repeats::repeats_matter;
 use super::taken::Taken;
 use super::words::{WrittenFlag, WrittenWord, written_flags};
 use crate::edit::{Lines, Rank};
@@ -95,7 +96,9 @@ impl<'f, 'p> Options<'f, 'p> {
                 .iter()
                 .map(|flag| flag.compile_option(facts, site))
                 .collect::<Option<Vec<_>>>()
-            {
+                .filter(|it| {
+                    it.is_empty() || !self.site.calls.iter().any(|it| repeats_matter(facts, it))
+                }) {
                 Some(options) => self.add(facts, plan, Vec::new(), config, &options.join(";")),
                 None => self.add_text(
                     facts,
@@ -146,13 +149,10 @@ impl<'f, 'p> Options<'f, 'p> {
         let suffix =
             config.map(|config| format!("_{}", config.to_ascii_lowercase())).unwrap_or_default();
         let joined = facts.unused_name(&format!("nvcc_options{suffix}"));
-        let given = self
-            .site
-            .calls
-            .iter()
-            .flat_map(|call| &call.options)
-            .map(|(_, option)| option.value.clone());
-        let preparation = as_command_line(&joined, text, given);
+        let given = self.site.calls.iter().map(|call| {
+            Value::from_items(call.options.iter().map(|(_, option)| *option), facts.logic)
+        });
+        let preparation = as_command_line(facts, &joined, text, &given.collect_vec());
         self.add(facts, plan, preparation, config, &format!("SHELL:${{{joined}}}"));
     }
 

@@ -178,12 +178,17 @@ fn redirect_readable(
 /// Lines that turn a variable's architectures into its `_readable` form.
 fn as_readable(result: &str) -> Lines {
     let readable = format!("{result}_readable");
-    let replace = |from: &str, to: &str, input: &str| {
-        format!(r#"string(REGEX REPLACE "{from}" "{to}" {readable} "${{{input}}}")"#)
+    let replace = |from: &str, to: &str| {
+        format!(r#"string(REGEX REPLACE "{from}" "{to}" {readable} "${{{readable}}}")"#)
     };
+    // FindCUDA named all machine code first.
     vec![
-        replace("([0-9]+)[(0-9)]*-real;?", r"sm_\\1 ", result),
-        replace("([0-9]+)-virtual;?", r"compute_\\1 ", &readable),
+        format!(r#"string(REGEX MATCHALL "[0-9()]+-real" {readable} "${{{result}}}")"#),
+        format!("list(APPEND {readable} ${{{result}}})"),
+        format!("list(REMOVE_DUPLICATES {readable})"),
+        replace("([0-9]+)[(0-9)]*-real", r"sm_\\1"),
+        replace("([0-9]+)-virtual", r"compute_\\1"),
+        format!(r#"list(JOIN {readable} " " {readable})"#),
     ]
 }
 

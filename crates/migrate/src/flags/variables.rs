@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::device_link::{add_device_link_options, matters_to_device_link};
 use super::forms::{Form, is_level};
-use super::given::{evaluated, flags_of, is_looked_into};
+use super::given::{evaluated, flags_of, is_looked_into, knows_build_types};
 use super::layout::{as_command_line, lay_out};
 use super::taken::Taken;
 use super::words::{WrittenFlag, WrittenWord, values};
@@ -132,8 +132,9 @@ impl<'p> Variable<'p> {
         let (levels, rest): (Vec<&Flag<WrittenWord>>, Vec<&Flag<WrittenWord>>) = flags
             .iter()
             .partition(|flag| is_level(flag) && self.config.is_none() && self.has_rival_level);
-        let parts =
-            rest.iter().map(|flag| (flag.words[0].start, flag.command_line())).collect_vec();
+        let text =
+            |flag: &Flag<WrittenWord>| flag.words.iter().map(WrittenWord::for_shell).join(" ");
+        let parts = rest.iter().map(|flag| (flag.words[0].start, text(flag))).collect_vec();
         let mut lines = Vec::new();
         let span = facts.project[write.site].span;
         let is_one_line = plan.editor.on_one_line(write.site.file, span.start, span.end);
@@ -193,9 +194,10 @@ impl<'p> Variable<'p> {
         let has_flags = |site: &CallSite| {
             (config.is_none() || site.format() == Format::Object)
                 && site.steps().any(|step| {
-                    !taken
-                        .remaining_words(facts, &facts.value_at(&self.name, step), step)
-                        .is_empty()
+                    (config.is_none() || knows_build_types(facts, step))
+                        && !taken
+                            .remaining_words(facts, &facts.value_at(&self.name, step), step)
+                            .is_empty()
                 })
         };
         for group in placer
@@ -207,7 +209,7 @@ impl<'p> Variable<'p> {
             if form == Form::OwnText {
                 let text = facts.unused_name(&format!("{}_text", new.to_ascii_lowercase()));
                 let values = group.steps().map(|step| facts.value_at(&self.name, step));
-                preparation = as_command_line(&text, &options, values);
+                preparation = as_command_line(facts, &text, &options, &values.collect_vec());
                 options = format!("SHELL:${{{text}}}");
             }
             plan.add_options(group.placement, preparation, config, &options);

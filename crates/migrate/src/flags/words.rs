@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::given::evaluated;
 use crate::edit::{Editor, decode, escape};
+use crate::expressions::{escape_brackets, has_loose_bracket, may_give_list, nesting};
 use crate::facts::Facts;
 
 #[derive(Clone, Debug, Default)]
@@ -20,13 +21,22 @@ pub(super) struct WrittenWord {
     pub references: Vec<Span>,
     /// Whether it is one reference and nothing else.
     pub is_reference: bool,
-    /// Whether its text means nothing special to a shell.
+    /// Whether its text means nothing special to a shell, angle brackets aside.
     pub is_plain: bool,
     /// Whether quotes held it together, whatever its references hold.
     pub is_grouped: bool,
 }
 
 impl WrittenWord {
+    fn has_brackets(&self) -> bool {
+        self.source.contains(['<', '>'])
+    }
+
+    /// How it is written for a shell, inside quotes.
+    pub fn for_shell(&self) -> String {
+        if self.has_brackets() { format!("\\\"{}\\\"", self.source) } else { self.requoted() }
+    }
+
     /// How it is written for a second parse, inside quotes.
     pub fn requoted(&self) -> String {
         if self.is_grouped { format!("\\\"{}\\\"", self.source) } else { self.source.clone() }
@@ -56,6 +66,14 @@ pub(super) fn written_flags(
             }
         }
         splitter.quote.is_none().then(|| splitter.end_word())?;
+    }
+    // An expression that is more than a condition on one word is split once it has been evaluated.
+    let is_intricate = |word: &WrittenWord| {
+        let text = &word.source;
+        nesting(text) > 0 || may_give_list(text) || text.contains("$<COMPILE_LANG")
+    };
+    if splitter.words.iter().any(is_intricate) {
+        return None;
     }
     Some(group(splitter.words, |word| word.source.clone()))
 }
@@ -100,7 +118,7 @@ impl Splitter {
                     word.source += &escape(character.encode_utf8(&mut [0; 4]));
                     word.is_reference = false;
                     word.is_plain &=
-                        character.is_alphanumeric() || "[],=:+-_./@%".contains(character);
+                        character.is_alphanumeric() || "[],=:+-_./@%<>".contains(character);
                 }
             }
         }
@@ -171,6 +189,10 @@ impl WrittenFlag for Flag<WrittenWord> {
                     && value.symbols().any(|symbol| !Facts::is_single_word(symbol));
                 let flags = evaluated(facts, &value, step);
                 let has_pairs = flags.iter().any(|flag| flag.words.len() > 1);
+                let is_expression_with_words = flags.iter().any(|flag| {
+                    let text = flag.words[0].value.outline();
+                    text.contains("$<") && (text.contains(' ') || may_give_list(&text))
+                });
                 // Its value comes with a later write, so only the whole list can be split.
                 if word.is_reference && flags.last().is_some_and(Flag::lacks_value) {
                     (shape.needs_splitting, shape.may_be_list) = (true, true);
@@ -183,12 +205,15 @@ impl WrittenFlag for Flag<WrittenWord> {
                 };
                 shape.needs_splitting |= is_unknown
                     || has_pairs
+                    || is_expression_with_words
                     || outline.contains([' ', '\t', '\n'])
                     || self.words.len() > 1 && shape.may_be_list;
                 shape.has_specials |= outline.contains(['"', '\'', '$', '<', '>', '\\'])
                     && !outline.contains("<build>");
             }
         }
+        shape.has_specials |=
+            shape.needs_splitting && self.words.iter().any(WrittenWord::has_brackets);
         shape
     }
 
@@ -198,7 +223,12 @@ impl WrittenFlag for Flag<WrittenWord> {
 
     fn compile_option(&self, facts: &Facts, site: Site) -> Option<String> {
         let shape = self.shape(facts, site);
-        match (shape.needs_splitting, shape.may_be_list, self.words.as_slice()) {
+        let references = self.words.iter().flat_map(|word| &word.references);
+        let mut read = references.flat_map(|&reference| values(facts, site, reference));
+        if read.any(|(_, value)| has_loose_bracket(facts, &value)) {
+            return None;
+        }
+        let option = match (shape.needs_splitting, shape.may_be_list, self.words.as_slice()) {
             (true, true, _) => None,
             (true, false, _) if shape.has_specials => None,
             (true, false, _) => Some(format!("SHELL:{}", self.command_line())),
@@ -208,6 +238,7 @@ impl WrittenFlag for Flag<WrittenWord> {
                 Some(format!("{}{}", option.source, value.source))
             }
             (false, _, words) => Some(words.iter().map(|word| word.source.as_str()).join("=")),
-        }
+        };
+        option.as_deref().map(escape_brackets)
     }
 }

@@ -26,7 +26,9 @@ pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> P
     match remove_calls(facts, plan)?.as_slice() {
         [] => {}
         [(step, folders)]
-            if !facts.is_mixed() && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
+            if !facts.is_mixed()
+                && !crate::leaks::reads_folders_back(facts)
+                && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
         {
             let mut folders =
                 folders.iter().map(|&at| plan.editor.argument_for_quotes(step.site, at));

@@ -4,8 +4,9 @@ use cumigrate_model::{Item, Property, Target};
 use itertools::Itertools;
 
 use super::properties::{named_owners, reaches_native, remove_property, visits_of};
-use super::{Guard, command_line_as_options, has_host_code, wrap};
+use super::{Guard, command_line_as_options, escape_references, has_host_code};
 use crate::edit::Rank;
+use crate::expressions::conditional;
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
@@ -21,9 +22,12 @@ impl Guard<'_, '_> {
         }
         let is_shared = reaches_native(facts, property);
         let positions = property.values.iter().map(|value| value.argument).dedup();
+        escape_references(facts, site, positions.clone(), plan)?;
         let flags = positions.map(|at| plan.editor.argument_for_quotes(site, at)).join(" ");
-        let option =
-            wrap(&self.expression(site, is_shared, plan), &command_line_as_options(flags.trim()));
+        let option = conditional(
+            &self.expression(site, is_shared, plan),
+            &command_line_as_options(flags.trim()),
+        );
         let needs_them = |position: &usize| {
             let mut owners = facts.given(site, *position).map(target);
             is_shared || owners.any(|owner| owner.is_none_or(|it| has_host_code(facts, it)))

@@ -5,8 +5,9 @@ use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
 use regex::regex;
 
-use super::{Guard, command_line_as_options, has_host_code, wrap};
+use super::{Guard, command_line_as_options, escape_references, has_host_code};
 use crate::edit::{Lines, Rank, guarded};
+use crate::expressions::conditional;
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
@@ -27,7 +28,11 @@ impl Guard<'_, '_> {
         let items = moved.iter().flat_map(|&position| facts.given(site, position)).collect_vec();
         check_removals(facts, &items)?;
         let lines = if items.iter().all(|item| is_plain_option(facts, item)) {
-            self.for_whole_directory(step, &wrap(&guard, &as_options(facts, plan, site, &moved)))?
+            escape_references(facts, site, moved.iter().copied(), plan)?;
+            self.for_whole_directory(
+                step,
+                &conditional(&guard, &as_options(facts, plan, site, &moved)),
+            )?
         } else {
             let list = moved.iter().map(|&position| plan.editor.argument(site, position)).join(" ");
             self.sorting_loop(step, &guard, &list, items.iter().any(|item| takes_value(item)))?
@@ -43,15 +48,16 @@ impl Guard<'_, '_> {
         Ok(())
     }
 
-    /// Tells definitions from options at configure time.
+    /// Tells definitions from options at configure time. To CMake, `"-DA -DB"` is an option.
     fn sorting_loop(&self, step: &Step, guard: &str, list: &str, joins: bool) -> Planned<Lines> {
         let [flag, options] = ["flag", "host_options"].map(|name| self.facts.unused_name(name));
-        let add =
-            |name| self.for_whole_directory(step, &wrap(guard, &format!("SHELL:${{{name}}}")));
+        let add = |name| {
+            self.for_whole_directory(step, &conditional(guard, &format!("SHELL:${{{name}}}")))
+        };
         let sort = |otherwise: Lines| {
             let head = vec![
                 format!("foreach({flag} {list})"),
-                format!("if({flag} MATCHES \"^[-/]D\")"),
+                format!("if({flag} MATCHES \"^[-/]D[A-Za-z0-9_]+(=|$)\")"),
                 format!("add_definitions(${{{flag}}})"),
                 "else()".to_owned(),
             ];
@@ -114,14 +120,23 @@ impl Guard<'_, '_> {
 
 fn is_definition(facts: &Facts, item: &Item) -> bool {
     let value = facts.settled(&item.value);
-    if let Some(Symbol::Outside(name)) = value.only_symbol()
-        && CONVENTIONS.definitions.is_match(name)
+    if matches!(value.only_symbol(), Some(Symbol::Outside(name)) if holds_definitions(facts, name))
     {
         return true;
     }
     let definition = regex!(r"^[-/]D[A-Za-z_?][\w?]*(=.*)?$");
-    let forms = value.forms(Condition::ALWAYS, facts.logic).unwrap_or_default();
+    let Some(forms) = value.forms(Condition::ALWAYS, facts.logic) else {
+        return definition.is_match(&value.outline());
+    };
     forms.iter().all(|form| form.contents.is_empty() || definition.is_match(&form.outline()))
+}
+
+/// Whether a variable is a package's list of `-D` options. A builder's may hold anything.
+fn holds_definitions(facts: &Facts, name: &str) -> bool {
+    let mut packages = facts.project.steps_named(&["find_package"]).filter_map(|it| it.word(0));
+    CONVENTIONS.definitions.is_match(name)
+        && !["PCL_", "LLVM_", "ROOT_", "Geant4_"].iter().any(|start| name.starts_with(start))
+        && packages.any(|package| name.to_lowercase().starts_with(&package.to_lowercase()))
 }
 
 /// Whether an item is known to be no definition, nor a list that may hold some.

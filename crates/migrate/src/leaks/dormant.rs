@@ -1,6 +1,6 @@
 //! Settings of the CUDA language that did nothing under FindCUDA, and must not wake up.
 
-use cumigrate_model::{Property, Step, Target};
+use cumigrate_model::{Item, Property, Step, Target};
 use itertools::Itertools;
 
 use super::properties::{reaches_native, remove_property};
@@ -40,8 +40,41 @@ pub(crate) fn remove_dormant_settings(facts: &Facts, plan: &mut Plan) -> Planned
                 disarm_property(facts, owner, property, plan)?;
             }
         }
+        remove_dialect_features(facts, owner, plan);
     }
     Ok(())
+}
+
+/// A feature such as `cuda_std_17` would now choose the dialect.
+fn remove_dialect_features<'p>(facts: &Facts<'p>, owner: &Target<'p>, plan: &mut Plan) {
+    if facts.project.steps_named(&["target_compile_features"]).next().is_none() {
+        return;
+    }
+    let is_dialect = |feature: &Item| feature.value.outline().starts_with("cuda_std_");
+    for giver in facts.targets.providers(owner).into_iter().chain([owner]) {
+        let features = giver.features.iter().filter(|feature| {
+            if giver.is(owner) {
+                feature.applies_to_owner()
+            } else {
+                feature.applies_to_consumers()
+            }
+        });
+        for feature in features.filter(|feature| is_dialect(feature.item)) {
+            let (site, position) = (feature.step.site, feature.item.argument);
+            let subject = format!("the feature {}", feature.item.value.outline());
+            let is_exported = feature.applies_to_consumers() && !giver.exports.is_empty();
+            if facts.is_mixed() || is_exported || !facts.given(site, position).all(is_dialect) {
+                let message = format!("{subject} had no effect under FindCUDA, and now applies");
+                plan.note(facts, site, message);
+                continue;
+            }
+            plan.editor.remove_argument(site, position);
+            if plan.editor.remaining_arguments(site).len() <= 2 {
+                plan.editor.remove_command(site);
+            }
+            plan.note(facts, site, removal_note(&subject));
+        }
+    }
 }
 
 fn disarm_variable(facts: &Facts, name: &str, plan: &mut Plan) -> Planned {

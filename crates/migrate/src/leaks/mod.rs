@@ -1,25 +1,33 @@
 //! Keeps away from nvcc what never reached it under FindCUDA, and now would.
 
+mod build_type_definitions;
 mod compile_flags;
 mod definitions;
 mod dormant;
+mod language_lists;
+mod language_tests;
 mod mixed;
 mod properties;
+mod read_back;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cumigrate_model::{Condition, Item, Site, Step, Target, entries};
+use cumigrate_model::{Condition, Item, Read, ReadForm, Site, Step, Target, entries};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
-use regex::{Captures, regex};
+use regex::regex;
 
 use crate::edit::{Editor, Rank, decode, guarded};
+use crate::expressions::{conditional, escaping_line, has_expression, has_loose_bracket, nesting};
 use crate::facts::{Code, Facts};
 use crate::plan::{Plan, Planned};
 use properties::keep_from_cuda_sources;
 
 pub(crate) use dormant::remove_dormant_settings;
+pub(crate) use language_lists::hide_language;
+pub(crate) use language_tests::answer_as_for_cxx;
 pub(crate) use properties::remove_property;
+pub(crate) use read_back::{check_read_back, reads_folders_back};
 
 struct Guard<'f, 'p> {
     facts: &'f Facts<'p>,
@@ -74,8 +82,8 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
         guard.add_target(owner, plan)?;
     }
     keep_from_cuda_sources(facts, plan)?;
-    guard.apply(plan);
-    Ok(())
+    build_type_definitions::keep_from_nvcc(facts, plan);
+    guard.apply(plan)
 }
 
 fn host_languages(facts: &Facts) -> &'static str {
@@ -253,15 +261,20 @@ impl<'p> Guard<'_, 'p> {
     }
 
     /// Puts each run of arguments on one line under one guard.
-    fn apply(self, plan: &mut Plan) {
+    fn apply(self, plan: &mut Plan) -> Planned {
         for (&site, positions) in &self.arguments {
             if self.confine_cuda_options(site, plan) {
                 continue;
             }
+            escape_references(self.facts, site, positions.iter().copied(), plan)?;
             let guard = self.expression(site, self.shared.contains(&site), plan);
             let arguments = &self.facts.project[site].arguments;
             let runs = self.runs(site, positions, &plan.editor);
-            if runs.len() > 2 && self.enclose(site, positions, &guard, plan) {
+            let is_loose = |&at: &usize| nesting(&plan.editor.argument(site, at)) < 0;
+            if runs.len() > 2
+                && !runs.iter().any(|run| is_loose(&run[0]))
+                && self.enclose(site, positions, &guard, plan)
+            {
                 continue;
             }
             for run in runs {
@@ -271,9 +284,10 @@ impl<'p> Guard<'_, 'p> {
                     .join(";");
                 let span =
                     Span::new(arguments[run[0]].span.start, arguments[run[run.len() - 1]].span.end);
-                plan.editor.rewrite(site.file, span, wrap(&guard, &options));
+                plan.editor.rewrite(site.file, span, conditional(&guard, &options));
             }
         }
+        Ok(())
     }
 
     /// Groups neighbouring arguments that share a line or a generator expression.
@@ -296,23 +310,35 @@ impl<'p> Guard<'_, 'p> {
     }
 }
 
-fn wrap(guard: &str, options: &str) -> String {
-    let mut open = 0;
-    // A `>` that closes nothing would close the guard.
-    let options = regex!(r"\$<|>").replace_all(options, |found: &Captures| {
-        open += if &found[0] == ">" { -1 } else { 1 };
-        if open < 0 {
-            open = 0;
-            return "$<ANGLE-R>".to_owned();
+/// Has some arguments read copies of their variables, where those hold a `>` that would close a
+/// guard.
+fn escape_references(
+    facts: &Facts,
+    site: Site,
+    positions: impl Iterator<Item = usize>,
+    plan: &mut Plan,
+) -> Planned {
+    let spans = positions.map(|at| facts.project[site].arguments[at].span).collect_vec();
+    let is_inside = |read: &&Read| {
+        read.form != ReadForm::Bare && spans.iter().any(|span| span.contains(read.place.span))
+    };
+    let reads = facts.project.visits(site).flat_map(|step| &step.reads).filter(is_inside);
+    let by_place = reads.into_group_map_by(|read| read.place).into_iter().sorted_by_key(|it| it.0);
+    let loose = by_place.filter(|(_, it)| it.iter().any(|it| has_loose_bracket(facts, &it.value)));
+    for (count, (place, reads)) in loose.enumerate() {
+        if reads.iter().any(|read| has_expression(facts, &read.value)) {
+            let message = "these options hold generator expressions, and a `>` that closes none";
+            return facts.refuse(site, message, "write that `>` as $<ANGLE-R>");
         }
-        found[0].to_owned()
-    });
-    format!("\"$<{guard}:{options}>\"")
-}
-
-/// How many generator expressions the text leaves open.
-fn nesting(text: &str) -> isize {
-    text.matches("$<").count().cast_signed() - text.matches('>').count().cast_signed()
+        let suffix = if count == 0 { String::new() } else { format!("_{}", count + 1) };
+        let copy = facts.unused_name(&format!("escaped_options{suffix}"));
+        let reference = plan.editor.text(place.file, place.span);
+        if reference != format!("${{{copy}}}") {
+            plan.editor.insert_before(site, Rank::Settings, vec![escaping_line(&copy, &reference)]);
+            plan.editor.rewrite(place.file, place.span, format!("${{{copy}}}"));
+        }
+    }
+    Ok(())
 }
 
 /// Source text that was pasted into a command line, as a list of compile options.

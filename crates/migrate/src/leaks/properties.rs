@@ -92,7 +92,10 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
     let ignored =
         ["COMPILE_FLAGS", "COMPILE_OPTIONS", "COMPILE_DEFINITIONS", "INCLUDE_DIRECTORIES"];
     let cuda = named_owners(property).filter(|owner| is_cuda(step, owner)).collect_vec();
-    if !ignored.iter().any(|name| property.name.is(name)) || cuda.is_empty() {
+    // Definitions may also be given for one build type, under a longer name.
+    if !ignored.iter().any(|name| property.name.value.outline().starts_with(name))
+        || cuda.is_empty()
+    {
         return Ok(());
     }
     // In a loop or a function, the same command may set it for host files too.

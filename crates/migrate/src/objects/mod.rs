@@ -1,10 +1,12 @@
 //! Lists of generated objects and PTX files become OBJECT libraries.
 
+mod dependencies;
 mod names;
 mod results;
+mod runtime;
 mod settings;
 
-use cumigrate_model::{Condition, Target};
+use cumigrate_model::{Condition, Step, Symbol, Target};
 use cumigrate_rules::inventory::{Role, SOURCE_FORMAT_PROPERTY};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
@@ -13,6 +15,7 @@ use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::plan::{Plan, Planned, command};
 use crate::targets::{is_keyword_argument, options_position};
+use dependencies::Dependencies;
 use results::{hand_over_files, hand_over_objects, has_output_folder};
 use settings::inherit_settings;
 
@@ -33,7 +36,13 @@ fn generating<'f, 'p>(facts: &'f Facts<'p>) -> impl Iterator<Item = &'f CallSite
 }
 
 pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
+    check_target_lists(facts)?;
+    runtime::keep_unlinked(facts, plan);
+    let dependencies = Dependencies::of(facts);
     for site in generating(facts) {
+        if site.compiles() {
+            dependencies.hand_on(site, plan)?;
+        }
         let lines = replacement(facts, site, plan)?;
         plan.editor.replace_command(site.site, lines);
     }
@@ -65,15 +74,49 @@ fn replacement(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Lines
         _ => hand_over_files(facts, site, plan, &variable, &arguments)?,
     };
     // Generated files were only made for what needed them.
-    let is_built =
-        |target: &&Target| target.definitions.iter().all(|made| !made.has("EXCLUDE_FROM_ALL"));
     let is_needed = site.format() == Format::Object
-        && site.calls.iter().all(|call| facts.users_of(call).iter().any(is_built));
+        && site.calls.iter().all(|call| is_always_built(facts, call));
     let kind = if is_needed { "OBJECT" } else { "OBJECT EXCLUDE_FROM_ALL" };
     let library = command("add_library", &format!("{name} {kind}"), &arguments);
     let lines = library.into_iter().chain(plan.target(site.site).lines()).chain(result).collect();
     preparation.extend(test.is_some().then_some(reset));
     Ok([preparation, guarded(test.as_deref(), lines)].concat())
+}
+
+/// Whether `all` builds some target with a call's objects, wherever the call runs.
+fn is_always_built(facts: &Facts, call: &Call) -> bool {
+    let is_in_all = |target: &&Target| {
+        target.is_built()
+            && target.definitions.iter().all(|made| !made.has("EXCLUDE_FROM_ALL"))
+            && facts.targets.property(target, "EXCLUDE_FROM_ALL").next().is_none()
+    };
+    let users = facts.users_of(call).into_iter().filter(is_in_all);
+    let listings = users.flat_map(|target| &target.sources).filter(|source| {
+        source.applies_to_owner()
+            && source.item.value.only_symbol() == Some(&Symbol::Generated(call.step.id))
+    });
+    let when = listings.map(|source| facts.logic.and(source.step.when, source.item.when));
+    facts.logic.implies(call.step.when, facts.logic.any(when))
+}
+
+/// A script that works through all targets of a directory would come upon the new libraries.
+fn check_target_lists(facts: &Facts) -> Planned {
+    let getters = facts.project.steps_named(&["get_property", "get_directory_property"]);
+    let is_used = |getter: &Step| {
+        let mut readers = getter.writes.iter().flat_map(|write| facts.reads(&write.name));
+        readers.any(|(reader, _)| facts.project.name(reader) != "message")
+    };
+    let mut lists = getters.filter(|getter| getter.has("BUILDSYSTEM_TARGETS") && is_used(getter));
+    let finds_library = |getter: &&Step| {
+        let mut calls = generating(facts).filter(|site| site.compiles()).flat_map(CallSite::steps);
+        calls.any(|call| {
+            call.id < getter.id && facts.project.is_within(call.directory, getter.directory)
+        })
+    };
+    lists.find(finds_library).map_or(Ok(()), |getter| {
+        let message = "this list would newly hold the OBJECT libraries that replace cuda_compile()";
+        facts.refuse(getter.site, message, "name the targets that are meant")
+    })
 }
 
 struct Sources {
@@ -89,6 +132,7 @@ fn sources(facts: &Facts, site: &CallSite, plan: &Plan) -> Planned<Sources> {
     let has_others = site.calls.iter().any(|call| {
         call.has_unknown_sources
             || call.sources.iter().any(|source| facts.is_host_source(call.step, source))
+            || call.sources.iter().any(|source| source.value.outline().contains("$<"))
             || call.keywords.iter().any(|keyword| !is_keyword_argument(site, keyword.argument))
     });
     if !has_others && site.calls.iter().all(|call| call.has_cuda == Condition::ALWAYS) {

@@ -4,6 +4,7 @@ use cumigrate_model::{Condition, Item, Meaning, Read, ReadForm, Step, Symbol};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
+use super::dependencies::outputs;
 use super::{OUTPUT_FOLDER, generating};
 use crate::edit::Lines;
 use crate::facts::{CallSite, Facts};
@@ -105,6 +106,7 @@ fn can_expand_objects(facts: &Facts, step: &Step) -> bool {
     matches!(facts.project.name(step), "add_custom_command" | "add_custom_target")
         && step.has("DEPENDS")
         && !step.has("MAIN_DEPENDENCY")
+        && !outputs(step).any(|output| output.value.symbols().any(is_generated))
         && step.items.iter().all(is_safe)
 }
 

@@ -29,12 +29,27 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
         follow_owner(site, is_shared, plan);
         return Ok(());
     }
+    if takes_directory_links(facts, site) {
+        plan.set_property(placement, "LINK_LIBRARIES", "");
+    }
     let later = later_macros(facts, site)?;
     if !later.is_empty() {
         let options = later.iter().unique().map(|name| format!("-U{name}")).join(";");
         plan.add_options(placement, Vec::new(), None, &options);
     }
     Ok(())
+}
+
+/// Whether `link_libraries` may give the library the definitions and folders of some target.
+fn takes_directory_links(facts: &Facts, site: &CallSite) -> bool {
+    let may_be_target = |library: &Item| match library.text() {
+        Some(name) => name.contains([':', '$']) || facts.targets.get(&library.value).is_some(),
+        None => library.value.symbols().any(|symbol| symbol.toolkit_name().is_none()),
+    };
+    facts.project.steps_named(&["link_libraries"]).any(|step| {
+        step.items.iter().any(may_be_target)
+            && site.steps().any(|call| step.id < call.id && facts.applies_to(step, call))
+    })
 }
 
 fn is_shared(facts: &Facts, site: &CallSite) -> Planned<bool> {
@@ -82,7 +97,7 @@ fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
             |item: &Item| site.calls.iter().all(|it| flags::includes(facts, it, &item.value));
         let new = items.filter(|item| !is_given(item));
         for name in new.filter_map(|item| defined_macro(facts, step, item)) {
-            if name.contains('?')
+            if name.contains(['?', '$'])
                 || site.calls.iter().any(|call| is_among_flags(facts, call, &name))
                 || is_defined_before(facts, site.calls[0].step, &name)
                 || !site.steps().all(follows)

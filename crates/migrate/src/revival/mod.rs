@@ -33,13 +33,22 @@ pub struct Revival {
     pub lost: Vec<String>,
     /// Those that it may gain.
     pub gained: Vec<String>,
+    /// The cache entries whose defaults held some of them.
+    pub cache_entries: Vec<String>,
 }
 
 pub(crate) fn revive(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Option<Revival> {
     // With the version known, what a version check already leaves out never runs.
     let project = Project::load_for_toolkit(tree, entry, toolkit);
     let facts = Facts::gather(&project, tree, project.legacy_module()?);
-    let revival = Revival { toolkit, changes: vec![], notes: vec![], lost: vec![], gained: vec![] };
+    let revival = Revival {
+        toolkit,
+        changes: vec![],
+        notes: vec![],
+        lost: vec![],
+        gained: vec![],
+        cache_entries: vec![],
+    };
     let mut reviver =
         Reviver { facts: &facts, editor: Editor::new(&project), dropped: Vec::new(), revival };
     reviver.architecture_flags();
@@ -108,6 +117,8 @@ impl<'p> Reviver<'_, 'p> {
         let message = format!("`{}` {outcome}: CUDA {} lacks it", old.trim(), self.revival.toolkit);
         let place = Place { file: site.file, span };
         self.revival.notes.push(Finding::new("intended-difference", project, place, message));
+        let declarations = project.visits(site).filter(|step| step.has("CACHE"));
+        self.revival.cache_entries.extend(declarations.filter_map(|step| step.word(0)));
         match instead {
             Some(text) => {
                 let text = format!("{text}{}", self.open_quote(site, span));

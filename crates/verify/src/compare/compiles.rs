@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{Context, includes};
+use super::{Context, includes, order};
 use crate::error::Result;
 use crate::files;
 use crate::findings::Findings;
@@ -31,6 +31,7 @@ struct Group<'a> {
 
 pub(super) fn compare(context: &Context, findings: &mut Findings) -> Result<Counts> {
     let mut counts = Counts::default();
+    let needed = order::needed_rules(context.plans.after);
     for group in groups(context.plans).into_values() {
         context.runner.check_interrupt()?;
         let Sides { before, mut after } = group.compiles;
@@ -53,7 +54,8 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) -> Result<Coun
                 Line::Nvcc(_) => counts.nvcc_commands += 1,
             }
         }
-        for new in after {
+        // FindCUDA wrote no rule for objects that nothing uses, and a library for them has one.
+        for new in after.into_iter().filter(|new| needed.contains(&new.rule)) {
             findings.gained(Aspect::Compilation, &group.place, &description(new));
         }
     }

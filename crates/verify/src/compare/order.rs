@@ -86,6 +86,34 @@ pub(super) fn compare(context: &Context, steps: &Sides<Steps>, findings: &mut Fi
     }
 }
 
+/// The rules that `all`, a link or a custom target needs. Others run only if asked for by name.
+pub(super) fn needed_rules(plan: &Plan) -> HashSet<usize> {
+    let goals = plan.custom_targets().chain(["all"]).filter_map(|goal| rule_of_goal(plan, goal));
+    rules_behind(plan, goals.chain(plan.links.iter().map(|link| link.rule)).collect())
+}
+
+fn makers(plan: &Plan, rule: &Rule) -> impl Iterator<Item = usize> {
+    let files = rule.inputs.iter().chain(&rule.waits_for);
+    files.filter_map(|file| plan.graph.maker(file))
+}
+
+fn rules_behind(plan: &Plan, mut pending: Vec<usize>) -> HashSet<usize> {
+    let mut seen = HashSet::new();
+    while let Some(index) = pending.pop() {
+        if seen.insert(index) {
+            pending.extend(makers(plan, &plan.graph.rules[index]));
+        }
+    }
+    seen
+}
+
+fn rule_of_goal(plan: &Plan, goal: &str) -> Option<usize> {
+    let target = plan.model.targets.iter().find(|target| target.name == goal);
+    let for_make = target.map(|it| it.folder.join(format!("CMakeFiles/{goal}.dir/all")));
+    let mut names = for_make.into_iter().chain([plan.folders.build.join(goal)]);
+    names.find_map(|name| plan.graph.maker(&name))
+}
+
 impl Work {
     fn name(&self) -> String {
         match self {
@@ -151,11 +179,12 @@ impl<'a> Order<'a> {
         let mut known: BTreeMap<Vec<usize>, BTreeSet<Work>> = BTreeMap::new();
         for (&index, works) in &self.work {
             let rule = &self.plan.graph.rules[index];
-            let earlier = known.entry(self.makers(rule).collect()).or_insert_with_key(|makers| {
-                let mut earlier = self.reached_from(makers.clone());
-                earlier.retain(|work| !matches!(work, Work::Compile(_)));
-                earlier
-            });
+            let earlier =
+                known.entry(makers(self.plan, rule).collect()).or_insert_with_key(|makers| {
+                    let mut earlier = self.reached_from(makers.clone());
+                    earlier.retain(|work| !matches!(work, Work::Compile(_)));
+                    earlier
+                });
             for work in works {
                 let needs = all.entry(work.clone()).or_default();
                 let is_custom = matches!(work, Work::Custom(_));
@@ -169,27 +198,13 @@ impl<'a> Order<'a> {
         all
     }
 
-    fn makers(&self, rule: &Rule) -> impl Iterator<Item = usize> {
-        let files = rule.inputs.iter().chain(&rule.waits_for);
-        files.filter_map(|file| self.plan.graph.maker(file))
-    }
-
-    fn reached_from(&self, mut pending: Vec<usize>) -> BTreeSet<Work> {
-        let mut seen = HashSet::new();
-        while let Some(index) = pending.pop() {
-            if seen.insert(index) {
-                pending.extend(self.makers(&self.plan.graph.rules[index]));
-            }
-        }
-        seen.iter().filter_map(|index| self.work.get(index)).flatten().cloned().collect()
+    fn reached_from(&self, pending: Vec<usize>) -> BTreeSet<Work> {
+        let rules = rules_behind(self.plan, pending);
+        rules.iter().filter_map(|index| self.work.get(index)).flatten().cloned().collect()
     }
 
     fn built_for(&self, goal: &str) -> BTreeSet<Work> {
-        let (graph, build) = (&self.plan.graph, &self.plan.folders.build);
-        let target = self.plan.model.targets.iter().find(|target| target.name == goal);
-        let for_make = target.map(|it| it.folder.join(format!("CMakeFiles/{goal}.dir/all")));
-        let names = for_make.into_iter().chain([build.join(goal)]);
-        self.reached_from(names.filter_map(|name| graph.maker(&name)).take(1).collect())
+        self.reached_from(rule_of_goal(self.plan, goal).into_iter().collect())
     }
 
     /// Compiles and links are compared with their inputs elsewhere, so for them only files count

@@ -1,0 +1,61 @@
+//! `COMPILE_DEFINITIONS_<CONFIG>`, which CMake obeys under policy CMP0043 and FindCUDA did not read.
+
+use cumigrate_model::{Item, Property};
+
+use crate::facts::{Call, CallSite, Facts, Format, STANDARD_CONFIGS};
+use crate::inputs::PROPAGATE;
+use crate::macros::{Given, given};
+use crate::plan::{Placement, Plan};
+
+pub(super) fn keep_from_nvcc<'p>(facts: &Facts<'p>, plan: &mut Plan) {
+    for property in facts.targets.properties.iter().filter(|it| it.step.policies < (3, 0)) {
+        let name = property.name.value.outline();
+        let Some(config) = name.strip_prefix("COMPILE_DEFINITIONS_") else { continue };
+        for site in facts.compiling() {
+            if site.calls.iter().any(|call| reaches(facts, property, call)) {
+                undefine(facts, property, config, site, plan);
+            }
+        }
+    }
+}
+
+fn reaches(facts: &Facts, property: &Property, call: &Call) -> bool {
+    let is_owner = |name: &Item| {
+        facts.targets.get(&name.value).zip(facts.target_of(call)).is_some_and(|(a, b)| a.is(b))
+    };
+    match property.kind {
+        "TARGET" => property.owners.iter().any(is_owner),
+        "DIRECTORY" => facts.applies_to(property.step, call.step),
+        _ => false,
+    }
+}
+
+fn undefine<'p>(
+    facts: &Facts<'p>,
+    property: &Property,
+    config: &str,
+    site: &CallSite<'p>,
+    plan: &mut Plan,
+) {
+    let has_ndebug = STANDARD_CONFIGS[1..].contains(&config)
+        && site.format() == Format::Object
+        && PROPAGATE.state(facts, site.steps()) == Some(true);
+    for definition in property.values.iter().map(|item| item.value.outline()) {
+        let names = definition.split(';').filter_map(|it| it.split('=').next());
+        for name in names.filter(|name| !name.is_empty() && (*name != "NDEBUG" || !has_ndebug)) {
+            let is_known = !config.contains('?') && !name.contains(['?', '$']);
+            match site.agreed(|call| given(facts, call, name)).filter(|_| is_known) {
+                Some(Given::Always) => {}
+                Some(Given::Never) => {
+                    let placement = Placement::Target(site.site);
+                    plan.add_options(placement, Vec::new(), Some(config), &format!("-U{name}"));
+                }
+                _ => {
+                    let message =
+                        "these definitions for a build type never reached nvcc, and now do";
+                    plan.note(facts, property.step.site, message);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Generated files were made as part of the target that used them, and so after all that this
+//! target waits for. An OBJECT library has to be told.
+
+use std::collections::{BTreeMap, HashMap};
+
+use cumigrate_model::{Condition, Item, Site, Step, Symbol, Value, target_key};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::generating;
+use crate::edit::{Rank, guarded};
+use crate::facts::{Call, CallSite, Facts};
+use crate::plan::{Placement, Plan, Planned};
+
+/// An argument of `add_dependencies`, or a link to one of the project's targets.
+#[derive(Clone, Copy)]
+struct Edge<'p> {
+    step: &'p Step,
+    item: &'p Item,
+    is_link: bool,
+}
+
+/// What each target waits for. Custom targets count too, so all go by name.
+pub(super) struct Dependencies<'f, 'p> {
+    facts: &'f Facts<'p>,
+    edges: HashMap<String, Vec<Edge<'p>>>,
+    /// The targets that list a file which a custom command makes.
+    generators: FxHashSet<String>,
+}
+
+/// An edge that a call's files waited for.
+type Wait<'f, 'p> = (&'f Call<'p>, Edge<'p>);
+
+impl<'f, 'p> Dependencies<'f, 'p> {
+    pub fn of(facts: &'f Facts<'p>) -> Self {
+        let mut graph = Self { facts, edges: HashMap::new(), generators: FxHashSet::default() };
+        if generating(facts).next().is_none() {
+            return graph;
+        }
+        for step in facts.project.steps_named(&["add_dependencies"]) {
+            let Some((name, needed)) = step.items.split_first() else { continue };
+            let edges = needed.iter().map(|item| Edge { step, item, is_link: false });
+            graph.edges.entry(graph.key(&name.value)).or_default().extend(edges);
+        }
+        let commands = facts.project.steps_named(&["add_custom_command"]);
+        let made: FxHashSet<_> = commands.flat_map(outputs).map(file_name).collect();
+        for target in facts.targets.all() {
+            let key = graph.key(&target.definitions[0].items[0].value);
+            if target.sources.iter().any(|source| made.contains(&file_name(source.item))) {
+                graph.generators.insert(key.clone());
+            }
+            let links = target.links.iter().filter(|link| {
+                (link.applies_to_owner() || !target.is_built())
+                    && facts.targets.get(&link.item.value).is_some()
+            });
+            let edges = links.map(|link| Edge { step: link.step, item: link.item, is_link: true });
+            graph.edges.entry(key).or_default().extend(edges);
+        }
+        graph
+    }
+
+    fn key(&self, name: &Value) -> String {
+        let made = self.facts.targets.get(name).and_then(|target| target.definitions.first());
+        target_key(made.map_or(name, |made| &made.items[0].value))
+    }
+
+    fn edges(&self, key: &str) -> &[Edge<'p>] {
+        self.edges.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    /// A target, and all that it waits for.
+    fn closure(&self, key: String) -> FxHashSet<String> {
+        let (mut found, mut pending) = (FxHashSet::default(), vec![key]);
+        while let Some(key) = pending.pop() {
+            if found.insert(key.clone()) {
+                pending.extend(self.edges(&key).iter().map(|edge| self.key(&edge.item.value)));
+            }
+        }
+        found
+    }
+
+    /// The targets that had a call's files made, each with where it does.
+    fn users(&self, call: &Call) -> Vec<(String, Condition)> {
+        let (facts, generated) = (self.facts, Symbol::Generated(call.step.id));
+        let is_ours = |item: &Item| item.value.symbols().contains(&generated);
+        let commands = facts.project.steps_named(&["add_custom_command"]);
+        let derived = commands.filter(|step| step.items.iter().any(is_ours)).flat_map(outputs);
+        let derived = derived.map(file_name).collect_vec();
+        let is_made = |item: &Item| {
+            is_ours(item) || !derived.is_empty() && derived.contains(&file_name(item))
+        };
+        let targets =
+            if derived.is_empty() { facts.users_of(call) } else { facts.targets.all().collect() };
+        let listed = targets.into_iter().flat_map(|target| {
+            let name = &target.definitions[0].items[0];
+            target.sources.iter().map(move |source| (name, source.step, source.item))
+        });
+        let custom = facts.project.steps_named(&["add_custom_target"]);
+        let custom =
+            custom.flat_map(|it| it.items.iter().map(move |item| (&it.items[0], it, item)));
+        let users = listed.chain(custom).filter(|(_, _, item)| is_made(item));
+        users
+            .map(|(name, step, item)| {
+                (self.key(&name.value), facts.logic.and(step.when, item.when))
+            })
+            .collect()
+    }
+
+    fn waits(&self, call: &'f Call<'p>) -> Vec<Wait<'f, 'p>> {
+        let (logic, users) = (self.facts.logic, self.users(call));
+        let makes_files = |key: &String| {
+            self.generators.contains(key) || self.edges(key).iter().any(|edge| !edge.is_link)
+        };
+        let matters = |edge: &Edge, listed: Condition| {
+            let when = logic.and(listed, logic.and(edge.step.when, edge.item.when));
+            let key = self.key(&edge.item.value);
+            let needed = self.closure(key.clone());
+            // What another user does without cannot be needed, and what uses the files comes later.
+            let rules_out = |(user, uses): &(String, Condition)| {
+                needed.contains(user) && logic.overlap(when, *uses)
+                    || logic.implies(when, *uses) && !self.closure(user.clone()).contains(&key)
+            };
+            when != Condition::NEVER
+                && (!edge.is_link || needed.iter().any(makes_files))
+                && !users.iter().any(rules_out)
+        };
+        let edges = users.iter().flat_map(|(user, listed)| {
+            self.edges(user).iter().filter(|edge| matters(edge, *listed))
+        });
+        edges.map(|&edge| (call, edge)).collect()
+    }
+
+    /// Makes the library for a call wait for what its users wait for.
+    pub fn hand_on(&self, site: &'f CallSite<'p>, plan: &mut Plan) -> Planned {
+        let facts = self.facts;
+        let mut by_command = BTreeMap::<Site, Vec<Wait>>::new();
+        for wait in site.calls.iter().flat_map(|call| self.waits(call)) {
+            by_command.entry(wait.1.step.site).or_default().push(wait);
+        }
+        let library = plan.target(site.site).name.clone();
+        let mut named = Vec::new();
+        for (command, waits) in by_command {
+            if self.add_beside(command, &library, &waits, plan) {
+                continue;
+            }
+            match waits.iter().map(|wait| self.fixed_name(site, wait.1)).collect::<Option<Vec<_>>>()
+            {
+                Some(names) => named.extend(names),
+                None if waits[0].1.is_link => {
+                    let message = "CUDA objects are no longer compiled after this library; if they \
+                                   include a file that it generates, use add_dependencies()";
+                    plan.note(facts, command, message);
+                }
+                None => {
+                    let message = "the CUDA objects of this target would no longer wait for these";
+                    let help = "list the .cu files in the target itself, with cuda_add_library() \
+                                or cuda_add_executable()";
+                    return facts.refuse(command, message, help);
+                }
+            }
+        }
+        if !named.is_empty() {
+            let line = format!("add_dependencies({library} {})", named.iter().unique().join(" "));
+            plan.add(Placement::Target(site.site), vec![line]);
+        }
+        Ok(())
+    }
+
+    /// Repeats a command's arguments for the library, if its name means the same there.
+    fn add_beside(&self, command: Site, library: &str, waits: &[Wait], plan: &mut Plan) -> bool {
+        let (facts, logic) = (self.facts, self.facts.logic);
+        let knows_name = |(call, edge): &Wait| {
+            let is_between = |other: &Step| call.step.id < other.id && other.id < edge.step.id;
+            call.step.id < edge.step.id
+                && (!library.contains('$')
+                    || facts.is_in_round_of(edge.step, call.step)
+                        && facts.is_in_round_of(call.step, edge.step)
+                        && !generating(facts).flat_map(CallSite::steps).any(is_between))
+        };
+        let positions =
+            waits.iter().map(|wait| wait.1.item.argument).sorted().dedup().collect_vec();
+        let is_waited_for = |item: &Item| waits.iter().any(|wait| std::ptr::eq(wait.1.item, item));
+        let is_bare = |wait: &Wait| !wait.1.is_link || !wait.1.item.value.outline().contains("$<");
+        let fits = waits.iter().all(|wait| knows_name(wait) && is_bare(wait))
+            && positions.iter().all(|&at| at > 0 && facts.given(command, at).all(is_waited_for));
+        if fits {
+            let exists = |(call, edge): &Wait| {
+                logic.implies(edge.step.when, logic.and(call.step.when, call.has_cuda))
+            };
+            let test = (!waits.iter().all(exists)).then(|| format!("TARGET {library}"));
+            let needed = positions.iter().map(|&at| plan.editor.argument(command, at)).join(" ");
+            let line = format!("add_dependencies({library} {needed})");
+            plan.editor.insert_after(command, Rank::Settings, guarded(test.as_deref(), vec![line]));
+        }
+        fits
+    }
+
+    /// The name of a target that there is whenever the call runs, and that uses none of its files.
+    fn fixed_name(&self, site: &CallSite, edge: Edge) -> Option<String> {
+        let (facts, logic) = (self.facts, self.facts.logic);
+        let key = self.key(&edge.item.value);
+        let name = edge.item.text().map(|_| key.clone()).filter(|key| !key.contains(['$', '(']))?;
+        let custom = facts.project.steps_named(&["add_custom_target"]);
+        let made = facts.targets.get(&edge.item.value).into_iter().flat_map(|it| &it.definitions);
+        let made = made.copied().chain(custom.filter(|it| it.word(0).as_ref() == Some(&name)));
+        let named = logic.and(edge.step.when, edge.item.when);
+        let exists = logic.any(made.map(|step| step.when).chain([named]));
+        let needed = self.closure(key);
+        let fits = |call: &Call| {
+            logic.implies(call.step.when, exists)
+                && self.users(call).iter().all(|(user, _)| !needed.contains(user))
+        };
+        site.calls.iter().all(fits).then_some(name)
+    }
+}
+
+/// The files that a custom command makes.
+pub(super) fn outputs(command: &Step) -> impl Iterator<Item = &Item> {
+    let is_keyword = |item: &Item| {
+        item.text().is_some_and(|word| word.chars().all(|it| it.is_ascii_uppercase() || it == '_'))
+    };
+    let starts = ["OUTPUT", "BYPRODUCTS"].into_iter().filter_map(|it| command.position(it));
+    starts
+        .flat_map(move |at| command.items_from(at + 1).iter().take_while(move |it| !is_keyword(it)))
+}
+
+fn file_name(path: &Item) -> String {
+    target_key(&path.value).rsplit('/').next().unwrap_or_default().to_owned()
+}
