@@ -1,34 +1,47 @@
 //! Whether nvcc had a macro under FindCUDA, so that no `-U` takes away one that it had.
 
-use crate::facts::{Call, Facts};
+use cumigrate_model::Condition;
+
+use crate::facts::{Call, Facts, Format};
 use crate::flags;
+use crate::inputs::PROPAGATE;
 use crate::usage::DEFINITIONS;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Given {
     Never,
     Always,
+    /// In some configurations, or with another value.
     Sometimes,
 }
 
-pub(crate) fn given<'p>(facts: &Facts<'p>, call: &Call, name: &str) -> Given {
+/// Whether a call gave nvcc a definition, which is `NAME` or `NAME=VALUE`.
+pub(crate) fn given(facts: &Facts, call: &Call, definition: &str) -> Given {
+    let name = name_in(definition);
     let mentions = |text: &str| {
         let mut words = text.split(|it: char| !it.is_alphanumeric() && !"_?".contains(it));
         words.any(|word| word == name || word.strip_prefix('D') == Some(name))
     };
     let mut definitions = DEFINITIONS.elements(facts);
     definitions.retain(|it| mentions(&it.item.value.outline()) && it.reached_nvcc(facts, call));
+    let has_host_flags = call.format == Some(Format::Object)
+        && facts.switch(PROPAGATE.name, PROPAGATE.default, call.step) != Condition::NEVER;
     let mut lines = flags::values_of(facts, call);
-    lines.extend(flags::host_values_of(facts, call));
-    if definitions.is_empty() && !lines.iter().any(|line| mentions(&line.outline())) {
+    lines.extend(flags::host_values_of(facts, call).into_iter().filter(|_| has_host_flags));
+    let by_build_type = name == "NDEBUG" && has_host_flags;
+    if definitions.is_empty() && !by_build_type && !lines.iter().any(|it| mentions(&it.outline())) {
         return Given::Never;
     }
-    let own = definitions.iter().filter(|definition| {
+    let own = definitions.iter().filter(|other| {
         let is_own = |owner| facts.target_of(call).is_some_and(|target| target.is(owner));
-        definition.item.text().is_some_and(|text| text.trim_start_matches("-D") == name)
-            && (definition.target.is_none() || definition.owner(facts).is_some_and(is_own))
+        other.item.text().is_some_and(|text| text.trim_start_matches("-D") == definition)
+            && (other.target.is_none() || other.owner(facts).is_some_and(is_own))
     });
-    let by_flag = flags::when_defined(facts, call, name);
-    let when = facts.logic.any(own.map(|definition| definition.when(facts)).chain([by_flag]));
+    let by_flag = flags::when_defined(facts, call, definition);
+    let when = facts.logic.any(own.map(|other| other.when(facts)).chain([by_flag]));
     if facts.logic.implies(call.step.when, when) { Given::Always } else { Given::Sometimes }
+}
+
+pub(crate) fn name_in(definition: &str) -> &str {
+    definition.split('=').next().unwrap_or_default()
 }

@@ -36,7 +36,8 @@ fn set_by_toolchain(script: &[u8]) -> Vec<String> {
     if !regex!(r"(?im-u)^\s*set\s*\(\s*CMAKE_SYSTEM_NAME\s").is_match(script) {
         return Vec::new();
     }
-    let settings = regex!(r"(?m-u)^\s*(?i:set|list)\s*\(\s*(?:APPEND\s+)?(CUDA_\w+)");
+    let settings =
+        regex!(r"(?m-u)^\s*(?i:set|list)\s*\(\s*(?:APPEND\s+)?(CUDA_\w+|CMAKE_CXX_FLAGS)");
     settings
         .captures_iter(script)
         .map(|found| String::from_utf8_lossy(&found[1]).into_owned())

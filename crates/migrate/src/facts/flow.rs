@@ -1,8 +1,9 @@
 //! Where values and headers end up.
 
-use cumigrate_model::{Condition, Item, Meaning, Place, Site, Step, Target, normalize};
+use cumigrate_model::{Condition, FileKind, Item, Meaning, Place, Site, Step, Target, normalize};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
+use regex::bytes::regex;
 
 use super::Facts;
 
@@ -64,7 +65,17 @@ impl<'p> Facts<'p> {
                 !name.is_empty() && self.code.may_include_toolkit(&normalize(&folder.join(name)))
             };
             self.is_unknown_source(&source.item.value)
+                || is_host && self.forces_includes()
                 || is_host && names.is_none_or(|names| names.iter().any(includes))
         })
+    }
+
+    /// Whether a source may get a header that it does not name.
+    fn forces_includes(&self) -> bool {
+        let forcing = regex!(
+            r#"(?-u)[\s"(:;](-include[\s;]|/FI)|(?i:target_precompile_headers|cotire)\s*\("#
+        );
+        let mut scripts = self.project.files().iter().filter(|file| file.kind == FileKind::Script);
+        *self.index.forces_includes.get_or_init(|| scripts.any(|it| forcing.is_match(&it.bytes)))
     }
 }

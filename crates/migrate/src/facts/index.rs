@@ -29,6 +29,7 @@ pub(super) struct Index<'p> {
     pub words: OnceCell<FxHashSet<Vec<u8>>>,
     pub unset: RefCell<FxHashMap<String, bool>>,
     pub used: OnceCell<Condition>,
+    pub forces_includes: OnceCell<bool>,
     pub may_be_subdirectory: OnceCell<bool>,
 }
 
@@ -54,6 +55,7 @@ impl<'p> Index<'p> {
             words: OnceCell::new(),
             unset: RefCell::default(),
             used: OnceCell::new(),
+            forces_includes: OnceCell::new(),
             may_be_subdirectory: OnceCell::new(),
         }
     }

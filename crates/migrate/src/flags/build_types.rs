@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use cumigrate_model::{Condition, Site, Step, StepId};
 use itertools::Itertools;
 
-use super::given::{self, flags_of, knows_build_types};
+use super::given::{self, knows_build_types};
 use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_site, variable};
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
 use crate::inputs::PROPAGATE;
+use crate::macros::{self, Given};
 use crate::placer::{Group, Placer};
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
 use crate::separation::test_for;
@@ -109,6 +110,11 @@ fn negated(test: &str) -> String {
     if test.contains(' ') { format!("NOT ({test})") } else { format!("NOT {test}") }
 }
 
+fn builds_on_defaults(group: &Group, flags: &HostFlags) -> bool {
+    matches!(group.placement, Placement::Directory(_))
+        && matches!(flags, HostFlags::Known { keeps_defaults: true, .. })
+}
+
 impl<'p> Forwarder<'_, '_, 'p> {
     pub(super) fn by_config(&self, plan: &mut Plan<'p>) -> Planned {
         let facts = self.placer.facts;
@@ -171,7 +177,13 @@ impl<'p> Forwarder<'_, '_, 'p> {
         is_replaced: bool,
         gathered: &mut Gathered<'g, 'p>,
     ) -> Planned {
-        for (group, flags) in self.groups(Some(config)) {
+        let mut groups = self.groups(Some(config));
+        if is_replaced {
+            self.spell_out_lost_defaults(config, &mut groups);
+        }
+        let with_defaults = groups.iter().filter(|(group, flags)| builds_on_defaults(group, flags));
+        let with_defaults = with_defaults.flat_map(|(group, _)| group.steps()).collect_vec();
+        for (group, flags) in groups {
             let emptied = if let Placement::Directory(anchor) = group.placement {
                 if flags == HostFlags::Computed {
                     gathered.by_directory.entry(anchor.id).or_default().push(config);
@@ -190,13 +202,34 @@ impl<'p> Forwarder<'_, '_, 'p> {
                     let entry = gathered.by_target.entry(group.sites[0].site);
                     entry.or_insert((group.clone(), Vec::new())).1.push(config);
                 }
-                is_replaced.then(|| self.blanking_anchor(plan, &group, config)).transpose()?
+                is_replaced
+                    .then(|| self.blanking_anchor(plan, &group, config, &with_defaults))
+                    .transpose()?
             };
             if let Some(blanking) = emptied {
                 gathered.blanked.entry(blanking).or_default().push(config);
             }
         }
         Ok(())
+    }
+
+    /// A directory cannot build on CMake's defaults where one above it has to empty them.
+    fn spell_out_lost_defaults(&self, config: &str, groups: &mut [(Group<'_, 'p>, HostFlags)]) {
+        let (project, name) = (self.placer.facts.project, variable(Some(config)));
+        let by_target =
+            groups.iter().filter(|(it, _)| matches!(it.placement, Placement::Target(_)));
+        let emptying = by_target.flat_map(|(group, _)| group.steps()).collect_vec();
+        for (group, flags) in groups.iter_mut().filter(|(it, flags)| builds_on_defaults(it, flags))
+        {
+            let Placement::Directory(anchor) = group.placement else { continue };
+            let is_above = |call: &&Step| {
+                call.id < anchor.id && project.is_within(anchor.directory, call.directory)
+            };
+            if emptying.iter().any(is_above) && self.placer.anchor(&group.sites, &[&name]).is_some()
+            {
+                *flags = HostFlags::Computed;
+            }
+        }
     }
 
     fn add_gathered(&self, plan: &mut Plan<'p>, gathered: Gathered<'_, 'p>) {
@@ -240,6 +273,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
         plan: &Plan,
         group: &Group<'_, 'p>,
         config: &str,
+        with_defaults: &[&Step],
     ) -> Planned<Blanking> {
         let facts = self.placer.facts;
         let directories = group.steps().map(|step| step.directory).collect_vec();
@@ -248,11 +282,8 @@ impl<'p> Forwarder<'_, '_, 'p> {
             .filter(|step| directories.contains(&step.directory))
             .collect_vec();
         let reaches_others = |anchor: &Step| {
-            facts.compile_steps().any(|step| {
-                step.id > anchor.id
-                    && facts.project.is_within(step.directory, anchor.directory)
-                    && !directories.contains(&step.directory)
-                    && PROPAGATE.state(facts, [step].into_iter()) != Some(false)
+            with_defaults.iter().any(|step| {
+                step.id > anchor.id && facts.project.is_within(step.directory, anchor.directory)
             })
         };
         let own = group.steps().exactly_one().ok().filter(|call| facts.is_at_file_scope(call));
@@ -283,21 +314,20 @@ impl<'p> Forwarder<'_, '_, 'p> {
     fn keep_asserts_in_modules(&self, plan: &mut Plan<'p>, replaced: &[&str]) {
         let facts = self.placer.facts;
         for site in facts.compiling().filter(|site| site.format() != Format::Object) {
-            let by_flags = site.calls.iter().any(|call| {
-                flags_of(facts, call, None)
-                    .iter()
-                    .any(|flag| flag.value.as_deref() == Some("NDEBUG"))
-            });
-            let by_definition = facts.project.steps().iter().any(|step| {
-                facts.project.name(step).ends_with("definitions")
-                    && step.items.iter().any(|item| item.value.outline().ends_with("NDEBUG"))
-            });
-            if !by_flags
-                && !by_definition
-                && STANDARD_CONFIGS[1..].iter().any(|config| !replaced.contains(config))
-            {
-                let reason = vec!["# This code keeps its asserts in every build type.".to_owned()];
-                plan.add_options(Placement::Target(site.site), reason, None, "-UNDEBUG");
+            if STANDARD_CONFIGS[1..].iter().all(|config| replaced.contains(config)) {
+                continue;
+            }
+            match site.agreed(|call| macros::given(facts, call, "NDEBUG")) {
+                Some(Given::Always) => {}
+                Some(Given::Never) => {
+                    let reason = "# This code keeps its asserts in every build type.".to_owned();
+                    plan.add_options(Placement::Target(site.site), vec![reason], None, "-UNDEBUG");
+                }
+                _ => {
+                    let message = "these files now get NDEBUG in every build type but Debug, and \
+                                   not only where the project defines it";
+                    plan.note(facts, site.site, message);
+                }
             }
         }
     }

@@ -21,12 +21,15 @@ use crate::plan::{Plan, Planned};
 pub(super) const PROPERTY: &str = "CUDA_STANDARD";
 const DEFAULT: &str = "${CMAKE_CUDA_STANDARD_DEFAULT}";
 
+/// The names that dialects had before their years were known.
+const DRAFTS: [(&str, &str); 4] = [("0x", "11"), ("1y", "14"), ("1z", "17"), ("2a", "20")];
+
 /// The year of a dialect such as `c++14`.
 pub(super) fn year(dialect: &str) -> Option<&str> {
     let year = dialect.strip_prefix("c++").or(dialect.strip_prefix("gnu++"))?;
-    let drafts = [("0x", "11"), ("1y", "14"), ("1z", "17"), ("2a", "20"), ("98", "03")];
-    drafts
+    DRAFTS
         .iter()
+        .chain(&[("98", "03")])
         .find(|(draft, _)| *draft == year)
         .map(|(_, year)| *year)
         .or(Some(year).filter(|year| !year.contains('?')))
@@ -257,6 +260,14 @@ fn read_from_host_flags(
         let config = facts.unused_name("build_type");
         lines.push(format!("string(TOUPPER \"${{CMAKE_BUILD_TYPE}}\" {config})"));
         flags = format!("\"${{{flags}}} ${{{flags}_${{{config}}}}}\"");
+    }
+    let calls = group.sites.iter().flat_map(|site| &site.calls);
+    let values = calls.flat_map(|call| host::host_values_of(facts, call));
+    let named = values.map(|value| value.with_defaults(facts.logic).outline()).join(" ");
+    for (draft, year) in DRAFTS.iter().filter(|(draft, _)| named.contains(&format!("++{draft}"))) {
+        let text = if flags.starts_with('"') { flags } else { format!("\"${{{flags}}}\"") };
+        flags = facts.unused_name("cxx_flags");
+        lines.push(format!(r#"string(REPLACE "++{draft}" "++{year}" {flags} {text})"#));
     }
     let mut test = format!(r#"{flags} MATCHES ".*-std=(c|gnu)\\+\\+([0-9][0-9])""#);
     if PROPAGATE.state(facts, group.steps()).is_none() {

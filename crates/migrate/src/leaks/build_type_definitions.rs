@@ -4,7 +4,7 @@ use cumigrate_model::{Item, Property};
 
 use crate::facts::{Call, CallSite, Facts, Format, STANDARD_CONFIGS};
 use crate::inputs::PROPAGATE;
-use crate::macros::{Given, given};
+use crate::macros::{Given, given, name_in};
 use crate::plan::{Placement, Plan};
 
 pub(super) fn keep_from_nvcc<'p>(facts: &Facts<'p>, plan: &mut Plan) {
@@ -40,11 +40,12 @@ fn undefine<'p>(
     let has_ndebug = STANDARD_CONFIGS[1..].contains(&config)
         && site.format() == Format::Object
         && PROPAGATE.state(facts, site.steps()) == Some(true);
-    for definition in property.values.iter().map(|item| item.value.outline()) {
-        let names = definition.split(';').filter_map(|it| it.split('=').next());
-        for name in names.filter(|name| !name.is_empty() && (*name != "NDEBUG" || !has_ndebug)) {
+    for list in property.values.iter().map(|item| item.value.outline()) {
+        let is_new = |it: &&str| !it.is_empty() && (*it != "NDEBUG" || !has_ndebug);
+        for definition in list.split(';').filter(is_new) {
+            let name = name_in(definition);
             let is_known = !config.contains('?') && !name.contains(['?', '$']);
-            match site.agreed(|call| given(facts, call, name)).filter(|_| is_known) {
+            match site.agreed(|call| given(facts, call, definition)).filter(|_| is_known) {
                 Some(Given::Always) => {}
                 Some(Given::Never) => {
                     let placement = Placement::Target(site.site);

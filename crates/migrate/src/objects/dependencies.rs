@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use cumigrate_model::{Condition, Item, Site, Step, Symbol, Value, target_key};
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
 use super::generating;
@@ -12,18 +13,29 @@ use crate::edit::{Rank, guarded};
 use crate::facts::{Call, CallSite, Facts};
 use crate::plan::{Placement, Plan, Planned};
 
-/// An argument of `add_dependencies`, or a link to one of the project's targets.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// An argument of `add_dependencies`.
+    Dependency,
+    /// A link to one of the project's targets.
+    Link,
+    /// A generated header among the sources, which make wrote before it compiled anything.
+    Header,
+}
+
+/// Something that a target waits for.
 #[derive(Clone, Copy)]
 struct Edge<'p> {
     step: &'p Step,
     item: &'p Item,
-    is_link: bool,
+    kind: Kind,
 }
 
 /// What each target waits for. Custom targets count too, so all go by name.
 pub(super) struct Dependencies<'f, 'p> {
     facts: &'f Facts<'p>,
     edges: HashMap<String, Vec<Edge<'p>>>,
+    headers: HashMap<String, Vec<Edge<'p>>>,
     /// The targets that list a file which a custom command makes.
     generators: FxHashSet<String>,
 }
@@ -33,27 +45,43 @@ type Wait<'f, 'p> = (&'f Call<'p>, Edge<'p>);
 
 impl<'f, 'p> Dependencies<'f, 'p> {
     pub fn of(facts: &'f Facts<'p>) -> Self {
-        let mut graph = Self { facts, edges: HashMap::new(), generators: FxHashSet::default() };
+        let mut graph = Self {
+            facts,
+            edges: HashMap::new(),
+            headers: HashMap::new(),
+            generators: FxHashSet::default(),
+        };
         if generating(facts).next().is_none() {
             return graph;
         }
         for step in facts.project.steps_named(&["add_dependencies"]) {
             let Some((name, needed)) = step.items.split_first() else { continue };
-            let edges = needed.iter().map(|item| Edge { step, item, is_link: false });
+            let edges = needed.iter().map(|item| Edge { step, item, kind: Kind::Dependency });
             graph.edges.entry(graph.key(&name.value)).or_default().extend(edges);
         }
         let commands = facts.project.steps_named(&["add_custom_command"]);
         let made: FxHashSet<_> = commands.flat_map(outputs).map(file_name).collect();
         for target in facts.targets.all() {
             let key = graph.key(&target.definitions[0].items[0].value);
-            if target.sources.iter().any(|source| made.contains(&file_name(source.item))) {
+            let mut sources = target.sources.iter();
+            if sources
+                .any(|it| made.contains(&file_name(it.item)) || is_from_package(facts, it.item))
+            {
                 graph.generators.insert(key.clone());
             }
+            let headers = target.sources.iter().filter(|source| {
+                let name = file_name(source.item);
+                made.contains(&name) && regex!(r"\.(h|hh|hpp|hxx|cuh|inc|inl)$").is_match(&name)
+            });
+            let headers =
+                headers.map(|it| Edge { step: it.step, item: it.item, kind: Kind::Header });
+            graph.headers.insert(key.clone(), headers.collect());
             let links = target.links.iter().filter(|link| {
                 (link.applies_to_owner() || !target.is_built())
                     && facts.targets.get(&link.item.value).is_some()
             });
-            let edges = links.map(|link| Edge { step: link.step, item: link.item, is_link: true });
+            let edges =
+                links.map(|link| Edge { step: link.step, item: link.item, kind: Kind::Link });
             graph.edges.entry(key).or_default().extend(edges);
         }
         graph
@@ -81,8 +109,8 @@ impl<'f, 'p> Dependencies<'f, 'p> {
 
     /// The targets that had a call's files made, each with where it does.
     fn users(&self, call: &Call) -> Vec<(String, Condition)> {
-        let (facts, generated) = (self.facts, Symbol::Generated(call.step.id));
-        let is_ours = |item: &Item| item.value.symbols().contains(&generated);
+        let facts = self.facts;
+        let is_ours = |item: &Item| is_from(call, item);
         let commands = facts.project.steps_named(&["add_custom_command"]);
         let derived = commands.filter(|step| step.items.iter().any(is_ours)).flat_map(outputs);
         let derived = derived.map(file_name).collect_vec();
@@ -109,7 +137,8 @@ impl<'f, 'p> Dependencies<'f, 'p> {
     fn waits(&self, call: &'f Call<'p>) -> Vec<Wait<'f, 'p>> {
         let (logic, users) = (self.facts.logic, self.users(call));
         let makes_files = |key: &String| {
-            self.generators.contains(key) || self.edges(key).iter().any(|edge| !edge.is_link)
+            self.generators.contains(key)
+                || self.edges(key).iter().any(|edge| edge.kind == Kind::Dependency)
         };
         let matters = |edge: &Edge, listed: Condition| {
             let when = logic.and(listed, logic.and(edge.step.when, edge.item.when));
@@ -121,13 +150,19 @@ impl<'f, 'p> Dependencies<'f, 'p> {
                     || logic.implies(when, *uses) && !self.closure(user.clone()).contains(&key)
             };
             when != Condition::NEVER
-                && (!edge.is_link || needed.iter().any(makes_files))
+                && (edge.kind != Kind::Link || needed.iter().any(makes_files))
                 && !users.iter().any(rules_out)
         };
         let edges = users.iter().flat_map(|(user, listed)| {
             self.edges(user).iter().filter(|edge| matters(edge, *listed))
         });
-        edges.map(|&edge| (call, edge)).collect()
+        // A header that is made from the call's own files cannot come before them.
+        let mut commands = self.facts.project.steps_named(&["add_custom_command"]);
+        let feeds_commands = commands.any(|step| step.items.iter().any(|it| is_from(call, it)));
+        let listing = users.iter().filter(|_| !feeds_commands);
+        let headers = listing.filter_map(|(user, _)| self.headers.get(user)).flatten();
+        let headers = headers.filter(|edge| edge.step.directory == call.step.directory);
+        edges.chain(headers).map(|&edge| (call, edge)).collect()
     }
 
     /// Makes the library for a call wait for what its users wait for.
@@ -143,10 +178,16 @@ impl<'f, 'p> Dependencies<'f, 'p> {
             if self.add_beside(command, &library, &waits, plan) {
                 continue;
             }
+            if waits[0].1.kind == Kind::Header {
+                let message = "CUDA objects are now compiled before this target's generated \
+                               headers; list those that they include in their OBJECT library";
+                plan.note(facts, command, message);
+                continue;
+            }
             match waits.iter().map(|wait| self.fixed_name(site, wait.1)).collect::<Option<Vec<_>>>()
             {
                 Some(names) => named.extend(names),
-                None if waits[0].1.is_link => {
+                None if waits[0].1.kind == Kind::Link => {
                     let message = "CUDA objects are no longer compiled after this library; if they \
                                    include a file that it generates, use add_dependencies()";
                     plan.note(facts, command, message);
@@ -180,7 +221,8 @@ impl<'f, 'p> Dependencies<'f, 'p> {
         let positions =
             waits.iter().map(|wait| wait.1.item.argument).sorted().dedup().collect_vec();
         let is_waited_for = |item: &Item| waits.iter().any(|wait| std::ptr::eq(wait.1.item, item));
-        let is_bare = |wait: &Wait| !wait.1.is_link || !wait.1.item.value.outline().contains("$<");
+        let is_bare =
+            |wait: &Wait| wait.1.kind != Kind::Link || !wait.1.item.value.outline().contains("$<");
         let fits = waits.iter().all(|wait| knows_name(wait) && is_bare(wait))
             && positions.iter().all(|&at| at > 0 && facts.given(command, at).all(is_waited_for));
         if fits {
@@ -189,7 +231,10 @@ impl<'f, 'p> Dependencies<'f, 'p> {
             };
             let test = (!waits.iter().all(exists)).then(|| format!("TARGET {library}"));
             let needed = positions.iter().map(|&at| plan.editor.argument(command, at)).join(" ");
-            let line = format!("add_dependencies({library} {needed})");
+            let line = match waits[0].1.kind {
+                Kind::Header => format!("target_sources({library} PRIVATE {needed})"),
+                _ => format!("add_dependencies({library} {needed})"),
+            };
             plan.editor.insert_after(command, Rank::Settings, guarded(test.as_deref(), vec![line]));
         }
         fits
@@ -212,6 +257,17 @@ impl<'f, 'p> Dependencies<'f, 'p> {
         };
         site.calls.iter().all(fits).then_some(name)
     }
+}
+
+fn is_from(call: &Call, item: &Item) -> bool {
+    item.value.symbols().contains(&Symbol::Generated(call.step.id))
+}
+
+/// Whether a source is the result of a command such as `protobuf_generate_cpp`.
+fn is_from_package(facts: &Facts, source: &Item) -> bool {
+    source.value.symbols().any(|symbol| {
+        matches!(symbol, Symbol::Computed { step, .. } if facts.is_foreign(&facts.project[*step]))
+    })
 }
 
 /// The files that a custom command makes.

@@ -1,11 +1,12 @@
 //! Gives an OBJECT library what FindCUDA gave its files, and no more.
 
-use cumigrate_model::{Condition, Item, Step, Value};
+use cumigrate_model::{Condition, Item, Step};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::flags;
+use crate::macros::{Given, given, name_in};
 use crate::plan::{Placement, Plan, Planned};
 
 const DEFINING: [&str; 2] = ["add_definitions", "add_compile_definitions"];
@@ -96,42 +97,33 @@ fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
         let is_given =
             |item: &Item| site.calls.iter().all(|it| flags::includes(facts, it, &item.value));
         let new = items.filter(|item| !is_given(item));
-        for name in new.filter_map(|item| defined_macro(facts, step, item)) {
-            if name.contains(['?', '$'])
-                || site.calls.iter().any(|call| is_among_flags(facts, call, &name))
-                || is_defined_before(facts, site.calls[0].step, &name)
-                || !site.steps().all(follows)
-            {
-                return facts.refuse(
-                    step.site,
-                    "this definition would newly reach CUDA files compiled above it",
-                    "move it above the cuda_compile call, or give it to single targets",
-                );
+        for definition in new.filter_map(|item| definition_in(facts, step, item)) {
+            let name = name_in(&definition);
+            let is_known = !name.contains(['?', '$']) && site.steps().all(follows);
+            match site.agreed(|call| given(facts, call, &definition)) {
+                Some(Given::Always) => {}
+                Some(Given::Never) if is_known => later.push(name.to_owned()),
+                _ => {
+                    return facts.refuse(
+                        step.site,
+                        "this definition would newly reach CUDA files compiled above it",
+                        "move it above the cuda_compile call, or give it to single targets",
+                    );
+                }
             }
-            later.push(name);
         }
     }
     Ok(later)
 }
 
-/// The macro that an argument may define, with `?` for what is unknown of its name.
-fn defined_macro(facts: &Facts, step: &Step, item: &Item) -> Option<String> {
+/// What an argument may define, with `?` for what is unknown of it.
+fn definition_in(facts: &Facts, step: &Step, item: &Item) -> Option<String> {
     let outline = item.value.outline();
     let is_flag = facts.project.name(step) == "add_definitions" && !outline.starts_with('?');
-    let definition =
-        if is_flag { outline.strip_prefix("-D").or(outline.strip_prefix("/D"))? } else { &outline };
-    definition.split('=').next().map(str::to_owned)
-}
-
-fn is_defined_before(facts: &Facts, call: &Step, name: &str) -> bool {
-    let earlier = facts.project.steps_named(&DEFINING).filter(|step| step.id < call.id);
-    let mut outlines = earlier.flat_map(|step| &step.items).map(|item| item.value.outline());
-    outlines.any(|it| it.trim_start_matches("-D").split('=').next() == Some(name))
-}
-
-fn is_among_flags(facts: &Facts, call: &Call, name: &str) -> bool {
-    let lists = ["CUDA_NVCC_FLAGS", "CMAKE_CXX_FLAGS"].map(|it| facts.value_at(it, call.step));
-    let options = call.options.iter().map(|(_, option)| &option.value);
-    let line = lists.iter().chain(options).map(Value::outline).join(" ");
-    line.split([' ', ';', '=']).any(|word| word.strip_prefix("-D") == Some(name))
+    if !is_flag {
+        return Some(outline.trim_start_matches("-D").to_owned());
+    }
+    let definition = outline.strip_prefix("-D").or(outline.strip_prefix("/D"))?;
+    // Several in one string are options, and are kept from nvcc as such.
+    (!name_in(definition).contains(' ')).then(|| definition.to_owned())
 }
