@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{CONCISE, LEGACY, Sandbox, stored_sample};
 
-/// Each field is there, with the same type. Lists are compared by their first items.
+/// Each field is there, with the same type. That goes for each item of a list too.
 #[track_caller]
 pub fn assert_has_fields_of(now: &Value, sample: &Value) {
     match (now, sample) {
@@ -16,7 +16,8 @@ pub fn assert_has_fields_of(now: &Value, sample: &Value) {
             }
         }
         (Value::Array(now), Value::Array(sample)) => {
-            if let Some((now, sample)) = now.first().zip(sample.first()) {
+            assert!(now.len() >= sample.len(), "{sample:?} became {now:?}");
+            for (now, sample) in now.iter().zip(sample) {
                 assert_has_fields_of(now, sample);
             }
         }
@@ -51,9 +52,6 @@ fn a_report_of_version_1_is_merged_whole() {
 
     let merged = sandbox.run(&["merge", "report.json"]).exits(3).json();
     assert_has_fields_of(&merged, &sample);
-    for index in 0..3 {
-        assert_has_fields_of(&merged["projects"][index], &sample["projects"][index]);
-    }
     let page = sandbox.run(&["merge", "report.json", "--format=html"]);
     page.exits(3).says("the builds differ: macro").says("<code>flags-list</code>");
 }

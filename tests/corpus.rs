@@ -1,11 +1,10 @@
 //! Every folder of `corpus/` is a case. `CONTRIBUTING.md` says how to add one.
 
-use std::path::Path;
 use std::{fs, thread};
 
 use serde::Deserialize;
 
-use crate::support::{Sandbox, files_below};
+use crate::support::{Sandbox, checkout_file, files_below};
 
 /// A case's optional `case.toml`.
 #[derive(Default, Deserialize)]
@@ -32,27 +31,31 @@ enum Outcome {
     Clean,
 }
 
+fn copy_of(name: &str) -> (Sandbox, Expectation) {
+    let (folder, sandbox) = (checkout_file("corpus").join(name), Sandbox::checkout(&[]));
+    for (path, bytes) in files_below(&folder) {
+        sandbox.write(path, bytes);
+    }
+    let settings = fs::read_to_string(folder.join("case.toml")).unwrap_or_default();
+    (sandbox, toml::from_str(&settings).unwrap())
+}
+
 /// Runs `check` on a fresh copy of each case, and names all that fail. `CORPUS_CASE` picks one.
 fn for_each_case(check: fn(&str, &Sandbox, &Expectation)) {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus");
-    let entries =
-        fs::read_dir(&corpus).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    let entries = fs::read_dir(checkout_file("corpus")).unwrap().map(Result::unwrap);
+    let folders = entries.filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
     names.sort();
     if let Ok(only) = std::env::var("CORPUS_CASE") {
         names.retain(|name| *name == only);
     }
-    assert!(!names.is_empty(), "no such case in {}", corpus.display());
+    assert!(!names.is_empty(), "no such case in corpus/");
 
     names.retain(|name| {
-        let (name, folder) = (name.clone(), corpus.join(name));
+        let name = name.clone();
         let case = thread::Builder::new().name(name.clone()).spawn(move || {
-            let sandbox = Sandbox::checkout(&[]);
-            for (path, bytes) in files_below(&folder) {
-                sandbox.write(path, bytes);
-            }
-            let settings = fs::read_to_string(folder.join("case.toml")).unwrap_or_default();
-            check(&name, &sandbox, &toml::from_str(&settings).unwrap());
+            let (sandbox, expected) = copy_of(&name);
+            check(&name, &sandbox, &expected);
         });
         case.unwrap().join().is_err()
     });
@@ -114,14 +117,12 @@ fn nvcc_builds_the_same_before_and_after() {
 
 #[test]
 fn the_summary_after_a_fix_matches_its_snapshot() {
-    for_each_case(|name, sandbox, expected| {
-        if !["gpu-families", "legacy-blur", "histogram"].contains(&name) {
-            return;
-        }
+    for name in ["gpu-families", "legacy-blur", "histogram"] {
+        let (sandbox, expected) = copy_of(name);
         let printed = sandbox.run(&expected.call(&["--fix", "--verify=none"])).exits(0).stdout();
         let summary = &printed[printed.find("## Move from").unwrap()..];
         insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true, snapshot_path => "snapshots/summaries"}, {
             insta::assert_snapshot!(name, summary);
         });
-    });
+    }
 }

@@ -89,6 +89,43 @@ fn build_folders_and_ignored_files_are_skipped() {
 }
 
 #[test]
+fn what_git_tracks_is_not_ignored() {
+    let sandbox = Sandbox::new(&[
+        ("clone/.gitignore", "*.txt\nthird_party/\n"),
+        ("clone/app/CMakeLists.txt", LEGACY),
+        ("clone/third_party/x/CMakeLists.txt", LEGACY),
+        ("clone/deleted/CMakeLists.txt", LEGACY),
+        ("clone/.hidden/CMakeLists.txt", LEGACY),
+        ("clone/out/CMakeCache.txt", ""),
+        ("clone/out/_deps/x/CMakeLists.txt", LEGACY),
+    ]);
+    sandbox.git("clone", &["init", "--quiet"]);
+    sandbox.git("clone", &["add", "--force", "."]);
+    sandbox.write("clone/untracked/CMakeLists.txt", LEGACY);
+    std::fs::remove_file(sandbox.path("clone/deleted/CMakeLists.txt")).unwrap();
+
+    let tracked = ["clone/app/CMakeLists.txt", "clone/third_party/x/CMakeLists.txt"];
+    for (path, expected) in [(".", &tracked[..]), ("clone", &tracked), ("clone/app", &tracked[..1])]
+    {
+        assert_eq!(sandbox.run(&[CONCISE, path]).exits(1).reported_files(), expected);
+    }
+}
+
+#[test]
+fn a_migration_reads_the_sources_that_git_tracks() {
+    let sandbox = Sandbox::checkout(&[
+        (".gitignore", "*.h\n"),
+        ("CMakeLists.txt", LEGACY),
+        ("demo.cu", "#include <config.h>\n"),
+        ("include/config.h", "#ifdef NVCC\n#endif\n"),
+    ]);
+    let keeps_the_macro = || sandbox.run(&["--diff"]).exits(1).stdout().contains("NVCC");
+    assert!(!keeps_the_macro());
+    sandbox.git(".", &["add", "--force", "."]);
+    assert!(keeps_the_macro());
+}
+
+#[test]
 fn loose_scripts_count_only_if_they_use_findcuda_or_are_named() {
     let sandbox = Sandbox::new(&[
         ("config.h.cmake", "#cmakedefine HAVE_CUDA\nint x;\n"),

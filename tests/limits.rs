@@ -57,5 +57,13 @@ fn hundreds_of_independent_ifs_are_all_migrated() {
     let script = LEGACY.replace("cuda_add", &format!("{options}cuda_add"));
     let sandbox = Sandbox::new(&[("CMakeLists.txt", &script)]);
     sandbox.run(FIX).exits(0);
-    assert_eq!(sandbox.read("CMakeLists.txt").matches("-DF").count(), 300);
+    let migrated = sandbox.read("CMakeLists.txt");
+    let as_cuda_flags = numbered(300, |n| {
+        format!("if(W{n})\nstring(APPEND CMAKE_CUDA_FLAGS \" -DF{n}\")\nendif()\n")
+    });
+    assert!(
+        migrated.contains(&as_cuda_flags),
+        "each flag reaches nvcc under its test:\n{migrated}"
+    );
+    sandbox.run(&[]).exits(0);
 }

@@ -18,6 +18,7 @@ mod linting;
 mod monorepos;
 mod properties;
 mod rules;
+mod structure;
 mod suppression;
 mod usage;
 mod verification;

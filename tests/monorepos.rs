@@ -98,9 +98,18 @@ fn merged_shards_give_the_report_of_one_whole_run() {
     for (arguments, count) in [(&[][..], 2), (&["--diff"], 2), (&["--diff"], 5)] {
         let sandbox = monorepo();
         let files = run_shards(&sandbox, arguments, count);
-        let reports = files.iter().map(|file| sandbox.read(file)).collect::<Vec<_>>();
-        assert!(reports.iter().all(|report| report.matches("apps/p").count() > 0 || count > 2));
-        assert_eq!(reports.iter().filter(|report| report.contains("tied/")).count(), 1);
+        let reports = files.iter().map(|file| sandbox.read(file).parse().unwrap());
+        let reports: Vec<Value> = reports.collect();
+        let holders = |start: &str| {
+            let holds = |it: &&Value| paths(it).iter().any(|path| path.starts_with(start));
+            reports.iter().filter(holds).count()
+        };
+        assert!(holders("apps/") > count / 2, "most shards have work");
+        assert_eq!(holders("tied/"), 1, "projects that share a file stay together");
+        let mut listed: Vec<_> = reports.iter().flat_map(paths).collect();
+        listed.sort_unstable();
+        let whole = sandbox.run(&[arguments, &["--format=json"]].concat()).json();
+        assert_eq!(listed, paths(&whole), "each project is in one shard");
 
         for format in ["--format=json", "--format=html", "--format=sarif"] {
             let whole = sandbox.run(&[arguments, &[format]].concat());

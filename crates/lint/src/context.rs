@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use cumigrate_model::{
     Atom, Condition, Content, FileId, FileKind, Logic, Meaning, Place, Project, Read, Site, Step,
     StepId, Symbol, Target, Targets, Tree, Value, Write, is_true,
@@ -234,5 +235,5 @@ pub(crate) fn is_untouched(value: &Value, name: &str) -> bool {
 }
 
 pub(crate) fn contains(bytes: &[u8], text: &str) -> bool {
-    bytes.windows(text.len()).any(|window| window == text.as_bytes())
+    bytes.contains_str(text)
 }

@@ -27,6 +27,7 @@ use cumigrate_syntax::Span;
 use itertools::Itertools;
 
 use context::Context;
+pub use cumigrate_edit::Edit;
 pub use input::bad_input;
 pub use passed::may_hold_settings;
 
@@ -54,14 +55,6 @@ pub struct Fix {
     pub is_safe: bool,
     /// They do not overlap.
     pub edits: Vec<Edit>,
-}
-
-/// New text for some bytes of a file as it was read.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Edit {
-    pub path: PathBuf,
-    pub span: Span,
-    pub text: Vec<u8>,
 }
 
 impl Finding {

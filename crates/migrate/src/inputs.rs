@@ -1,5 +1,6 @@
 //! Removes or renames the variables with which a project steered FindCUDA.
 
+use bstr::ByteSlice;
 use cumigrate_model::{Condition, Content, Destination, Read, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
@@ -37,8 +38,7 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
     let stems = old.rsplit_once('_').zip(new.rsplit_once('_')).filter(|(old, new)| old.1 == new.1);
     if let Some(((old, _), (new, _))) = stems {
         let stem = format!("{old}_${{");
-        let starts =
-            bytes[span.range()].windows(stem.len()).positions(|text| text == stem.as_bytes());
+        let starts = bytes[span.range()].find_iter(&stem);
         let starts = starts.map(|offset| span.start + offset).collect_vec();
         for &start in &starts {
             plan.editor.replace(step.site.file, Span::new(start, start + old.len()), new);

@@ -4,7 +4,6 @@
 //! may refuse, and then nothing is changed.
 
 mod comparison;
-mod edit;
 mod export_macro;
 mod exports;
 mod expressions;
@@ -26,7 +25,6 @@ mod objects;
 mod obstacles;
 mod openmp;
 mod outputs;
-mod overlay;
 mod overview;
 mod placer;
 mod plan;
@@ -43,8 +41,7 @@ mod unkept;
 mod unseen;
 mod usage;
 
-use std::path::PathBuf;
-
+use cumigrate_edit::{self as edit, EditedFile};
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree, Version};
 use cumigrate_rules::toolkits::Release;
@@ -53,7 +50,7 @@ use plan::{Plan, Planned};
 use prepare::OpenProject;
 
 pub use comparison::Comparison;
-pub use overlay::Overlay;
+pub use cumigrate_edit::{FileChange, Overlay};
 pub use overview::{BuilderSetting, Overview};
 pub use revival::Revival;
 
@@ -86,13 +83,6 @@ pub struct Migration {
     pub comparison: Option<Comparison>,
 }
 
-#[derive(Clone, Debug)]
-pub struct FileChange {
-    pub path: PathBuf,
-    pub before: Vec<u8>,
-    pub after: Vec<u8>,
-}
-
 pub fn plan(project: &Project, tree: &dyn Tree, options: &Options) -> Outcome {
     plan_for(project, tree, options, None)
 }
@@ -112,11 +102,14 @@ pub fn plan_for(
         return Outcome::NothingToDo;
     }
     let entry = &project.files()[0].path;
-    let revival = toolkit.and_then(|toolkit| revival::revive(tree, entry, toolkit));
-    let revived = revival.iter().flat_map(|revival| revival.changes.clone()).collect();
-    let mut rewritten = Overlay::new(tree).with(revived);
+    let (revival, revived) = toolkit.and_then(|it| revival::revive(tree, entry, it)).unzip();
+    let mut rewritten = Overlay::new(tree).with_edits(revived.unwrap_or_default());
     let outcome = prepare_and_migrate(project, &mut rewritten, options);
-    let locate = |findings: Vec<Finding>| findings.into_iter().map(|it| rewritten.locate(it));
+    let locate = |findings: Vec<Finding>| {
+        findings
+            .into_iter()
+            .map(|it| Finding { span: rewritten.original_span(&it.path, it.span), ..it })
+    };
     match outcome {
         Ok(migration) => {
             let listed = revival.iter().flat_map(|revival| revival.notes.clone());
@@ -124,7 +117,7 @@ pub fn plan_for(
             let comparison = migration
                 .comparison
                 .map(|it| Comparison { doubts: locate(it.doubts).collect(), ..it });
-            let changes = rewritten.with(migration.changes).changes;
+            let changes = rewritten.with(migration.changes).changes();
             Outcome::Migrated(Migration { changes, notes, revival, comparison, ..migration })
         }
         Err(refusals) => Outcome::Refused(locate(refusals).collect()),
@@ -138,12 +131,12 @@ fn prepare_and_migrate(
     options: &Options,
 ) -> Result<Migration, Vec<Finding>> {
     let reload = |tree: &Overlay| Project::load(tree, &original.files()[0].path);
-    let apply = |changes: Vec<FileChange>, tree: &mut Overlay| {
+    let apply = |changes: Vec<EditedFile>, tree: &mut Overlay| {
         let is_changed = !changes.is_empty();
-        *tree = tree.clone().with(changes);
+        *tree = tree.clone().with_edits(changes);
         is_changed.then(|| reload(tree))
     };
-    let revived = (!tree.changes.is_empty()).then(|| reload(tree));
+    let revived = (!tree.changes().is_empty()).then(|| reload(tree));
     let project = revived.as_ref().unwrap_or(original);
 
     let changes = prepare::drop_fallbacks(&gather(project, tree)).map_err(|it| vec![*it])?;
@@ -159,8 +152,9 @@ fn prepare_and_migrate(
     if !obstacles.is_empty() {
         return Err(obstacles);
     }
-    let (migration, cmake) = migrate(&facts, open.as_ref(), options).map_err(|it| vec![*it])?;
-    let migrated = Overlay::new(tree).with(migration.changes.clone());
+    let (migration, edits, cmake) =
+        migrate(&facts, open.as_ref(), options).map_err(|it| vec![*it])?;
+    let migrated = Overlay::new(tree).with_edits(edits);
     leaks::check_read_back(&facts, &migrated).map_err(|it| vec![*it])?;
     recheck::check(&facts, &migrated).map_err(|it| vec![*it])?;
     Ok(Migration { comparison: Some(comparison::compare(&facts, &migrated, cmake)?), ..migration })
@@ -170,12 +164,12 @@ fn gather<'p>(project: &'p Project, tree: &'p dyn Tree) -> Facts<'p> {
     Facts::gather(project, tree, project.legacy_module().unwrap_or_default())
 }
 
-/// Also gives the oldest CMake that the result works with.
+/// Also gives its edits, and the oldest CMake that the result works with.
 fn migrate(
     facts: &Facts,
     open: Option<&OpenProject>,
     options: &Options,
-) -> Planned<(Migration, Version)> {
+) -> Planned<(Migration, Vec<EditedFile>, Version)> {
     let mut plan = Plan::new(facts);
     if let (Some(open), Some(load)) = (open, facts.project.loads().next()) {
         plan.note(facts, load.site, open.note());
@@ -216,10 +210,12 @@ fn migrate(
     loads::rewrite(facts, &enabling, &mut plan)?;
 
     let overview = Box::new(overview::describe(facts, &enabling, &plan));
-    let changes = facts.finish(plan.editor)?;
+    let edits = facts.finish(plan.editor)?;
+    let changes = edits.iter().map(|file| file.change.clone()).collect();
     let (notes, switches) = (plan.notes, switches::of(facts));
     Ok((
         Migration { changes, notes, switches, overview, ..Migration::default() },
+        edits,
         plan.cmake_needed.0,
     ))
 }

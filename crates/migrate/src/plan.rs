@@ -6,8 +6,7 @@ use cumigrate_lint::Finding;
 use cumigrate_model::{FileId, Place, Site, Step, Version};
 use itertools::Itertools;
 
-use crate::FileChange;
-use crate::edit::{Editor, Lines, Rank, quote};
+use crate::edit::{EditedFile, Editor, Lines, Rank, quote};
 use crate::facts::Facts;
 
 /// A line that stands in the way of the migration.
@@ -22,7 +21,7 @@ impl Facts<'_> {
         Finding::new("cannot-migrate", self.project, place, message).with_help(help)
     }
 
-    pub fn finish(&self, editor: Editor) -> Planned<Vec<FileChange>> {
+    pub fn finish(&self, editor: Editor) -> Planned<Vec<EditedFile>> {
         editor.finish().map_err(|place| {
             let help = "give each caller a copy of its own";
             self.refusal(place, "this would have to change in two different ways", help).into()

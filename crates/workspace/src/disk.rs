@@ -9,8 +9,10 @@ use cumigrate_model::{EntryKind, Tree};
 use cumigrate_syntax::MAX_FILE_BYTES;
 use ignore::{DirEntry, WalkBuilder};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::memo::Memo;
+use crate::tracked;
 
 pub const LISTS_FILE: &str = "CMakeLists.txt";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
@@ -92,8 +94,31 @@ impl Tree for Repository {
         let mut walker = walker(folder);
         walker.filter_entry(|entry| !(leads_to_folder(entry) && is_build_folder(entry.path())));
         let entries = walker.sort_by_file_name(Ord::cmp).build().flatten();
-        entries.filter(|entry| !leads_to_folder(entry)).map(DirEntry::into_path).collect()
+        let files = entries.filter(|entry| !leads_to_folder(entry));
+        let mut files = files.map(DirEntry::into_path).collect_vec();
+        let walked: FxHashSet<_> = files.iter().map(|file| file.as_os_str()).collect();
+        let ignored = tracked_below(folder, |file| !walked.contains(file.as_os_str()));
+        if !ignored.is_empty() {
+            files.extend(ignored);
+            files.sort();
+        }
+        files
     }
+}
+
+/// The wanted files below a folder that git tracks, which it does whatever `.gitignore` says. As
+/// in a walk, hidden files and those in build folders are left out.
+pub fn tracked_below(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let Some(checkout) = checkout_around(folder) else { return Vec::new() };
+    let is_searched = |file: &Path| {
+        let mut below = file.ancestors().take_while(|above| *above != folder);
+        !below.any(|path| is_hidden(path) || is_build_folder(path)) && file.is_file()
+    };
+    tracked::files_below(checkout, folder, |file| is_wanted(file) && is_searched(file))
+}
+
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 fn entry_kind(kind: fs::FileType) -> EntryKind {

@@ -21,4 +21,5 @@ pub mod shards;
 pub mod sharing;
 pub mod stored;
 pub mod text;
+mod tracked;
 pub mod write;

@@ -7,21 +7,21 @@ pub(crate) mod keywords;
 mod open;
 mod wrappers;
 
-use crate::FileChange;
+use crate::edit::EditedFile;
 use crate::facts::Facts;
 use crate::plan::{Plan, Planned};
 
 pub(crate) use open::OpenProject;
 
 /// The scripts without the branches that only a CMake too old for the result enters.
-pub(crate) fn drop_fallbacks(facts: &Facts) -> Planned<Vec<FileChange>> {
+pub(crate) fn drop_fallbacks(facts: &Facts) -> Planned<Vec<EditedFile>> {
     let mut plan = Plan::new(facts);
     fallbacks::drop_for_old_cmake(facts, &mut plan);
     facts.finish(plan.editor)
 }
 
 /// The scripts as the migration is to see them, and whether their parent is unseen.
-pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<FileChange>, Option<OpenProject>)> {
+pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<EditedFile>, Option<OpenProject>)> {
     let mut plan = Plan::new(facts);
     let open = open::load_module(facts, &mut plan);
     helpers::spell_out(facts, &mut plan);

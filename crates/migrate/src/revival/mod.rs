@@ -18,7 +18,7 @@ use regex::bytes::Regex;
 use regex::regex;
 
 use crate::FileChange;
-use crate::edit::{Editor, decode};
+use crate::edit::{EditedFile, Editor, decode};
 use crate::facts::Facts;
 
 /// The changes that let an old project build with a newer toolkit.
@@ -37,7 +37,11 @@ pub struct Revival {
     pub cache_entries: Vec<String>,
 }
 
-pub(crate) fn revive(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Option<Revival> {
+pub(crate) fn revive(
+    tree: &dyn Tree,
+    entry: &Path,
+    toolkit: Release,
+) -> Option<(Revival, Vec<EditedFile>)> {
     // With the version known, what a version check already leaves out never runs.
     let project = Project::load_for_toolkit(tree, entry, toolkit);
     let facts = Facts::gather(&project, tree, project.legacy_module()?);
@@ -179,13 +183,14 @@ impl<'p> Reviver<'_, 'p> {
         }
     }
 
-    fn finish(mut self) -> Option<Revival> {
+    fn finish(mut self) -> Option<(Revival, Vec<EditedFile>)> {
         let dropped = std::mem::take(&mut self.dropped).into_iter().sorted();
         for (site, spans) in &dropped.chunk_by(|(site, _)| *site) {
             self.remove(site, &spans.map(|(_, span)| span).collect_vec());
         }
         self.revival.notes.sort_by(|a, b| (&a.path, a.span).cmp(&(&b.path, b.span)));
-        let changes = self.editor.finish().ok().filter(|changes| !changes.is_empty())?;
-        Some(Revival { changes, ..self.revival })
+        let files = self.editor.finish().ok().filter(|files| !files.is_empty())?;
+        let changes = files.iter().map(|file| file.change.clone()).collect();
+        Some((Revival { changes, ..self.revival }, files))
     }
 }

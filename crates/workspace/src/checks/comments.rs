@@ -1,5 +1,6 @@
 //! Reads `# cumigrate: ignore[rule]` and `# cumigrate: ignore-file[rule]`.
 
+use bstr::ByteSlice;
 use cumigrate_syntax::lines::{is_blank, line_start, start_with_comments, whole_lines};
 use cumigrate_syntax::{Script, Span};
 
@@ -84,10 +85,10 @@ fn read(bytes: &[u8], comment: Span, reach: impl FnOnce() -> Span) -> Option<Dir
         Some((start, rest.trim_ascii_start().strip_prefix(b"ignore")?))
     })?;
     // CMake reads on past a lone carriage return, but to its author that ended the line.
-    if bytes[comment.range()].windows(2).any(|pair| pair[0] == b'\r' && pair[1] != b'\n') {
+    if bytes[comment.range()].lines().any(|line| line.trim_ascii_end().contains(&b'\r')) {
         return None;
     }
-    let length = rest.windows(3).position(|three| three == b" # ").unwrap_or(rest.len());
+    let length = rest.find(" # ").unwrap_or(rest.len());
     let text = rest[..length].trim_ascii_end();
     let end = comment.end - rest.len() + text.len();
     let (reach, text) = match text.strip_prefix(b"-file") {

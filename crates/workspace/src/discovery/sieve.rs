@@ -3,6 +3,7 @@
 //! A project can only reach a script that lies below it, or one outside that it can spell a way
 //! to and name. Most projects can do neither, and are never modelled.
 
+use std::fs::{self, FileType};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock, mpsc};
 
@@ -35,7 +36,14 @@ impl Sieve {
         let (sender, found) = mpsc::channel();
         let builds = BuildFolders::default();
         let (mut walker, noticed) = (disk::walker(folder), builds.clone());
-        walker.filter_entry(move |entry| noticed.admit(entry));
+        let (checkout_sender, checkouts) = mpsc::channel();
+        // Hidden files are left out here, so that the `.git` of a checkout further down is seen.
+        walker.hidden(false).filter_entry(move |entry| {
+            if disk::is_named(entry.path(), ".git") {
+                let _ = checkout_sender.send(entry.path().parent().map(Path::to_owned));
+            }
+            !disk::is_hidden(entry.path()) && noticed.admit(entry)
+        });
         walker.threads(rayon::current_num_threads()).build_parallel().run(|| {
             let (sender, patterns, mut buffer) = (sender.clone(), patterns.clone(), Vec::new());
             let builds = &builds;
@@ -43,13 +51,18 @@ impl Sieve {
                 if entry.as_ref().is_ok_and(|entry| is_folder(entry) && builds.hold(entry.path())) {
                     return WalkState::Skip;
                 }
-                let script = entry.map(|entry| look_at(entry, &patterns, &mut buffer)).transpose();
+                let script = entry.map(|entry| {
+                    look_at(entry.file_type()?, entry.into_path(), &patterns, &mut buffer)
+                });
+                let script = script.transpose();
                 let _ = script.map(|script| sender.send(script));
                 WalkState::Continue
             })
         });
         drop(sender);
         let (mut scripts, errors): (Vec<Script>, _) = found.into_iter().partition_result();
+        let tops = checkouts.try_iter().flatten().chain([folder.to_owned()]).unique().collect_vec();
+        scripts.extend(ignored_but_tracked(&tops, &scripts, &patterns));
         // Another thread may have entered a folder before its cache was seen.
         scripts.retain(|script| !builds.hold(&script.path));
         let mut sieve = Self { scripts, errors };
@@ -124,6 +137,17 @@ impl Sieve {
     }
 }
 
+/// The scripts below the folders that the walk has passed over, though git tracks them.
+fn ignored_but_tracked(folders: &[PathBuf], walked: &[Script], patterns: &Patterns) -> Vec<Script> {
+    let walked: FxHashSet<_> = walked.iter().map(|script| script.path.as_os_str()).collect();
+    let is_missed = |file: &Path| disk::is_script(file) && !walked.contains(file.as_os_str());
+    let missed = folders.iter().flat_map(|folder| disk::tracked_below(folder, is_missed)).unique();
+    let read = |path: PathBuf| {
+        look_at(fs::symlink_metadata(&path).ok()?.file_type(), path, patterns, &mut Vec::new())
+    };
+    missed.filter_map(read).collect()
+}
+
 /// Known by their caches as those are listed. Asking each folder for one would add a fifth to the
 /// system calls of a search.
 #[derive(Clone, Default)]
@@ -155,19 +179,23 @@ fn is_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
 }
 
-fn look_at(entry: DirEntry, patterns: &Patterns, buffer: &mut Vec<u8>) -> Option<Script> {
-    let (kind, path) = (entry.file_type()?, entry.path());
+fn look_at(
+    kind: FileType,
+    path: PathBuf,
+    patterns: &Patterns,
+    buffer: &mut Vec<u8>,
+) -> Option<Script> {
     let opaque = || Clues { is_opaque: true, ..Clues::default() };
     let clues = if kind.is_symlink() && path.is_dir() {
         opaque()
-    } else if kind.is_dir() || !disk::is_script(path) {
+    } else if kind.is_dir() || !disk::is_script(&path) {
         return None;
     } else {
         buffer.clear();
         // Reading a pipe or a device might never end.
-        let is_read = (kind.is_file() || path.is_file()) && disk::read_script(path, buffer).is_ok();
+        let is_read =
+            (kind.is_file() || path.is_file()) && disk::read_script(&path, buffer).is_ok();
         if is_read { patterns.read(buffer) } else { opaque() }
     };
-    let (path, is_link) = (entry.into_path(), kind.is_symlink());
-    Some(Script { path, clues, is_link, owner: None, looks_outward: false })
+    Some(Script { path, clues, is_link: kind.is_symlink(), owner: None, looks_outward: false })
 }

@@ -1,6 +1,5 @@
 //! Turns the collected edits into new files.
 
-use std::cmp::Reverse;
 use std::mem::take;
 
 use cumigrate_model::{FileId, Place, Site};
@@ -9,34 +8,32 @@ use cumigrate_syntax::{Clause, Span, Statement};
 use itertools::Itertools;
 
 use super::layout::Layout;
-use super::style::{Style, decode, encode};
-use super::{CommandEdit, Edit, Editor, Lines, Rank};
-use crate::FileChange;
-
-type Edits = Vec<Edit>;
+use super::style::Style;
+use super::{CommandEdit, Editor, Rank};
+use crate::code::{Lines, decode};
+use crate::overlay::EditedFile;
+use crate::splices::{Overlap, Splice, Splices};
 
 impl Editor<'_> {
     /// The changed files, or the place where two edits contradict each other.
-    pub fn finish(mut self) -> Result<Vec<FileChange>, Place> {
-        if let Some(place) = self.conflict {
-            return Err(place);
-        }
+    pub fn finish(mut self) -> Result<Vec<EditedFile>, Place> {
         let project = self.project;
-        let touched = project.file_ids().filter(|&file| self.touches(file)).collect_vec();
-        let changes = touched.into_iter().map(|file| {
+        if let Some(site) = self.conflict {
+            return Err(project.place(site));
+        }
+        let mut edited = Vec::new();
+        for file in project.file_ids().filter(|&file| self.touches(file)).collect_vec() {
             let source = &project[file];
             self.remove_emptied_blocks(file, &source.script.statements);
-            let after = splice(&source.bytes, Span::new(0, source.bytes.len()), self.edits(file));
-            FileChange {
-                path: source.path.clone(),
-                before: source.bytes.clone(),
-                after: encode(&after),
-            }
-        });
-        Ok(changes
-            .filter(|change| change.before != change.after)
-            .sorted_by(|a, b| a.path.cmp(&b.path))
-            .collect())
+            let mut splices =
+                self.splices.remove(&file).unwrap_or_else(|| Splices::new(&source.bytes));
+            self.lay_out_commands(file, &mut splices);
+            let result = EditedFile::new(&source.path, &splices);
+            edited.push(result.map_err(|Overlap(span)| Place { file, span })?);
+        }
+        edited.retain(|file| file.change.before != file.change.after);
+        edited.sort_by(|one, other| one.change.path.cmp(&other.change.path));
+        Ok(edited)
     }
 
     /// Says whether nothing is left of the statements.
@@ -95,41 +92,42 @@ impl Editor<'_> {
         }
     }
 
-    fn edits(&self, file: FileId) -> Edits {
+    /// Adds what happens to whole commands.
+    fn lay_out_commands(&self, file: FileId, splices: &mut Splices) {
         let source = &self.project[file];
         let style = Style::of(source);
-        let inner = self.replacements_in(file);
-        let mut edits: Edits = inner.map(|(place, text)| (place.span, text.clone())).collect();
         let mut removed_lines = Vec::new();
-        let removal = |span| (span, String::new());
+        let removal = |span| Splice::new(span, "");
         for (&site, edit) in self.commands_in(file) {
             let layout = Layout::new(source, &self.project[site], &style);
             let (mut before, mut after) = (ordered(&edit.before), ordered(&edit.after));
             if let Some(replacement) = &edit.replacement {
                 let orphans = self.comments_missing_from(site, replacement);
                 let code = [orphans, replacement.clone(), take(&mut after)].concat();
+                // What was to happen within a command that goes no longer matters.
+                let basis = if replacement.is_empty() { splices.revision() } else { edit.basis };
                 if !code.is_empty() || !layout.rest_of_line().is_empty() {
-                    edits.push(layout.instead(&code));
+                    splices.add(layout.instead(&code).built_from(basis));
                 } else if before.is_empty() {
                     removed_lines.push(layout.lines);
                 } else {
-                    edits.push(layout.instead(&take(&mut before)));
+                    splices.add(layout.instead(&take(&mut before)).built_from(basis));
                 }
             } else {
-                edits.extend(edit.name.map(|name| layout.renamed(name)));
                 let arguments = self.argument_removals(site, &edit.removed_arguments);
-                edits.extend(arguments.into_iter().map(removal));
+                let renamed = edit.name.map(|name| layout.renamed(name));
+                arguments.into_iter().map(removal).chain(renamed).for_each(|it| splices.add(it));
             }
             if !before.is_empty() {
-                edits.push(layout.above(before));
+                splices.add(layout.above(before));
             }
             if !after.is_empty() {
-                edits.push(layout.below(&after));
+                splices.add(layout.below(&after));
             }
         }
-        let paragraphs = without_doubled_blank_lines(&source.bytes, removed_lines);
-        edits.extend(paragraphs.into_iter().map(removal));
-        edits
+        for paragraph in without_doubled_blank_lines(&source.bytes, removed_lines) {
+            splices.add(removal(paragraph));
+        }
     }
 
     /// Each run of removed arguments goes with the space before it. Comments stay.
@@ -211,20 +209,6 @@ fn join_blocks(lines: impl Iterator<Item = String>) -> Lines {
         joined.push(line);
     }
     joined
-}
-
-/// The text of `span` with the edits made. An edit inside another is dropped.
-pub(super) fn splice(bytes: &[u8], span: Span, mut edits: Edits) -> String {
-    edits.sort_by_key(|(edit, _)| (edit.start, edit.end > edit.start, Reverse(edit.end)));
-    let (mut text, mut done) = (String::new(), span.start);
-    for (edit, replacement) in edits {
-        if edit.start >= done {
-            text += &decode(&bytes[done..edit.start]);
-            text += &replacement;
-            done = edit.end;
-        }
-    }
-    text + &decode(&bytes[done..span.end])
 }
 
 fn merged(spans: Vec<Span>) -> Vec<Span> {

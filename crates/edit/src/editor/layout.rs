@@ -6,8 +6,9 @@ use cumigrate_syntax::lines::{
 };
 use cumigrate_syntax::{Command, Span};
 
-use super::style::{Style, decode};
-use super::{Edit, Lines};
+use super::style::Style;
+use crate::code::{Lines, decode, encode};
+use crate::splices::Splice;
 
 pub(super) struct Layout<'p> {
     file: &'p SourceFile,
@@ -37,12 +38,16 @@ impl<'p> Layout<'p> {
         self.style.render(code, &self.margin)
     }
 
-    pub fn renamed(&self, name: &str) -> Edit {
-        (self.command.name_span, self.style.name(name))
+    fn splice(&self, span: Span, text: &str) -> Splice {
+        Splice::new(span, encode(text)).about(self.command.span)
+    }
+
+    pub fn renamed(&self, name: &str) -> Splice {
+        Splice::new(self.command.name_span, self.style.name(name))
     }
 
     /// A comment behind the command moves to the new line that it is about.
-    pub fn instead(&self, code: &[String]) -> Edit {
+    pub fn instead(&self, code: &[String]) -> Splice {
         let (span, rest, text) = (self.command.span, self.rest_of_line(), self.render(code));
         let rest_start = self.lines.end - rest.len();
         let has_remark = rest.starts_with(b"#") && !rest.starts_with(b"#[");
@@ -50,14 +55,17 @@ impl<'p> Layout<'p> {
             Some(at) => {
                 let end = rest_start + rest.trim_ascii_end().len();
                 let remark = decode(&self.file.bytes[span.end..end]);
-                (Span::new(span.start, end), [&text[..at], &remark, &text[at..]].concat())
+                self.splice(
+                    Span::new(span.start, end),
+                    &[&text[..at], &remark, &text[at..]].concat(),
+                )
             }
-            None if code.is_empty() => (Span::new(span.start, rest_start), text),
-            None => (span, text),
+            None if code.is_empty() => self.splice(Span::new(span.start, rest_start), &text),
+            None => self.splice(span, &text),
         }
     }
 
-    pub fn above(&self, mut code: Lines) -> Edit {
+    pub fn above(&self, mut code: Lines) -> Splice {
         let (bytes, newline) = (&self.file.bytes, self.style.newline);
         let at = start_with_comments(bytes, &self.file.script, self.command.span.start);
         let starts_paragraph = at > 0 && is_blank(&bytes[line_start(bytes, at - 1)..at]);
@@ -65,13 +73,19 @@ impl<'p> Layout<'p> {
         let is_remark = code.last().is_some_and(|line| line.starts_with('#'));
         let gap = gap || starts_paragraph && !is_remark;
         let [lead, gap] = [lead, gap].map(|it| if it { newline } else { "" });
-        (Span::new(at, at), format!("{lead}{}{}{newline}{gap}", self.margin, self.render(&code)))
+        self.splice(
+            Span::new(at, at),
+            &format!("{lead}{}{}{newline}{gap}", self.margin, self.render(&code)),
+        )
     }
 
-    pub fn below(&self, code: &[String]) -> Edit {
+    pub fn below(&self, code: &[String]) -> Splice {
         let backwards = self.file.bytes[..self.lines.end].iter().rev();
         let at = self.lines.end - backwards.take_while(|it| matches!(it, b'\r' | b'\n')).count();
-        (Span::new(at, at), format!("{}{}{}", self.style.newline, self.margin, self.render(code)))
+        self.splice(
+            Span::new(at, at),
+            &format!("{}{}{}", self.style.newline, self.margin, self.render(code)),
+        )
     }
 }
 

@@ -6,21 +6,16 @@ mod style;
 
 use std::collections::BTreeMap;
 
-use cumigrate_model::{FileId, Place, Project, Site};
+use cumigrate_model::{FileId, Project, Site};
 use cumigrate_syntax::lines::{line_start, start_with_comments};
 use cumigrate_syntax::{ArgumentKind, Span};
 
-pub(crate) use style::decode;
-
-/// Original bytes, and the text that takes their place.
-type Edit = (Span, String);
-
-/// Lines of new code in lower case, without indentation. One may hold a multi-line command.
-pub(crate) type Lines = Vec<String>;
+use crate::code::{Lines, decode, encode, escape};
+use crate::splices::{Revision, Splice, Splices};
 
 /// The order of code that is inserted at one spot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Rank {
+pub enum Rank {
     Policies,
     Toolkit,
     Language,
@@ -34,35 +29,44 @@ struct CommandEdit {
     before: Vec<(Rank, Lines)>,
     /// `Some` of no lines removes it.
     replacement: Option<Lines>,
+    /// What the replacement was built from.
+    basis: Revision,
     after: Vec<(Rank, Lines)>,
     name: Option<&'static str>,
     removed_arguments: Vec<usize>,
 }
 
-pub(crate) struct Editor<'p> {
+impl CommandEdit {
+    fn has_new_lines(&self) -> bool {
+        self.replacement.as_ref().is_some_and(|lines| !lines.is_empty())
+    }
+}
+
+pub struct Editor<'p> {
     project: &'p Project,
     commands: BTreeMap<Site, CommandEdit>,
-    /// Replacements within commands. One that lies inside another gives way to it.
-    replacements: BTreeMap<Place, String>,
-    /// The first bytes for which two different replacements were asked.
-    conflict: Option<Place>,
+    /// The edits within commands.
+    splices: BTreeMap<FileId, Splices<'p>>,
+    /// The first command that was to change in two ways.
+    conflict: Option<Site>,
 }
 
 impl<'p> Editor<'p> {
     pub fn new(project: &'p Project) -> Self {
-        Self { project, commands: BTreeMap::new(), replacements: BTreeMap::new(), conflict: None }
+        Self { project, commands: BTreeMap::new(), splices: BTreeMap::new(), conflict: None }
     }
 
     fn command(&mut self, site: Site) -> &mut CommandEdit {
         self.commands.entry(site).or_default()
     }
 
+    fn splices(&mut self, file: FileId) -> &mut Splices<'p> {
+        self.splices.entry(file).or_insert_with(|| Splices::new(&self.project[file].bytes))
+    }
+
+    /// Replaces bytes that no other edit touches.
     pub fn replace(&mut self, file: FileId, span: Span, text: impl Into<String>) {
-        let (place, text) = (Place { file, span }, text.into());
-        if self.replacements.get(&place).is_some_and(|earlier| *earlier != text) {
-            self.conflict.get_or_insert(place);
-        }
-        self.replacements.insert(place, text);
+        self.splices(file).add(Splice::new(span, encode(&text.into())));
     }
 
     pub fn replace_argument(&mut self, site: Site, position: usize, text: impl Into<String>) {
@@ -70,34 +74,48 @@ impl<'p> Editor<'p> {
     }
 
     /// Replaces bytes with text that was built from them, and so holds their earlier edits.
-    pub fn rewrite(&mut self, file: FileId, span: Span, text: String) {
-        self.replacements.insert(Place { file, span }, text);
+    pub fn rewrite(&mut self, file: FileId, span: Span, text: impl Into<String>) {
+        let splices = self.splices(file);
+        splices.add(Splice::new(span, encode(&text.into())).built_from(splices.revision()));
     }
 
     /// Adds text behind the argument at `position`.
     pub fn append_to_argument(&mut self, site: Site, position: usize, text: &str) {
-        let end = self.project[site].arguments[position].span.end;
-        let place = Place { file: site.file, span: Span::new(end, end) };
-        let added = self.replacements.entry(place).or_default();
+        let argument = self.project[site].arguments[position].span;
+        let splices = self.splices(site.file);
+        let added = decode(&splices.inserted_at(argument.end));
         // Each visit to a macro's body asks for the same text again.
         if !format!("{added} ").contains(&format!("{text} ")) {
-            added.push_str(text);
+            let splice = Splice::new(Span::new(argument.end, argument.end), encode(text));
+            splices.add(splice.about(argument).built_from(splices.revision()));
         }
     }
 
     pub fn rename_command(&mut self, site: Site, name: &'static str) {
-        self.command(site).name = Some(name);
+        let edit = self.command(site);
+        let conflicts = edit.name.replace(name).map_or(edit.has_new_lines(), |known| known != name);
+        self.conflict = self.conflict.or(conflicts.then_some(site));
     }
 
     pub fn remove_argument(&mut self, site: Site, position: usize) {
-        let removed = &mut self.command(site).removed_arguments;
-        if !removed.contains(&position) {
-            removed.push(position);
+        let edit = self.command(site);
+        if !edit.removed_arguments.contains(&position) {
+            edit.removed_arguments.push(position);
+            let conflicts = edit.has_new_lines();
+            self.conflict = self.conflict.or(conflicts.then_some(site));
         }
     }
 
+    /// The lines take the place of the edits that the command has so far, or of its removal. All
+    /// that can happen to it afterwards is to be removed.
     pub fn replace_command(&mut self, site: Site, lines: Lines) {
-        self.command(site).replacement = Some(lines);
+        let basis = self.splices(site.file).revision();
+        let edit = self.command(site);
+        if lines.is_empty() || !edit.has_new_lines() {
+            (edit.replacement, edit.basis) = (Some(lines), basis);
+        } else if edit.replacement != Some(lines) {
+            self.conflict.get_or_insert(site);
+        }
     }
 
     pub fn remove_command(&mut self, site: Site) {
@@ -125,7 +143,8 @@ impl<'p> Editor<'p> {
     }
 
     pub fn touches(&self, file: FileId) -> bool {
-        self.commands_in(file).next().is_some() || self.replacements_in(file).next().is_some()
+        self.commands_in(file).next().is_some()
+            || self.splices.get(&file).is_some_and(|it| !it.is_empty())
     }
 
     fn commands_in(&self, file: FileId) -> impl Iterator<Item = (&Site, &CommandEdit)> {
@@ -133,22 +152,12 @@ impl<'p> Editor<'p> {
         rest.take_while(move |(site, _)| site.file == file)
     }
 
-    fn replacements_in(&self, file: FileId) -> impl Iterator<Item = (&Place, &String)> {
-        let rest = self.replacements.range(Place { file, span: Span::default() }..);
-        rest.take_while(move |(place, _)| place.file == file)
-    }
-
     /// The source text with the replacements so far.
     pub fn text(&self, file: FileId, span: Span) -> String {
-        let from = Place { file, span: Span::new(span.start, span.start) };
-        let within = self
-            .replacements
-            .range(from..)
-            .take_while(|(place, _)| place.file == file && place.span.start < span.end);
-        let inner =
-            within.filter(|(place, _)| span.contains(place.span) && place.span.end > span.start);
-        let edits = inner.map(|(place, text)| (place.span, text.clone())).collect();
-        apply::splice(&self.project[file].bytes, span, edits)
+        match self.splices.get(&file) {
+            Some(splices) => decode(&splices.text(span)),
+            None => decode(&self.project[file].bytes[span.range()]),
+        }
     }
 
     /// A written argument as it now reads, with its quotes.
@@ -241,27 +250,5 @@ fn insert(groups: &mut Vec<(Rank, Lines)>, rank: Rank, lines: Lines) {
     let group = (rank, lines);
     if !group.1.is_empty() && !groups.contains(&group) {
         groups.push(group);
-    }
-}
-
-/// Literal text as it must be written inside quotes.
-pub(crate) fn escape(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace("${", "\\${")
-}
-
-/// Source text as one argument, in quotes only if it needs them.
-pub(crate) fn quote(source: &str) -> String {
-    let plain =
-        !source.is_empty() && !source.contains([' ', '\t', '\n', '"', '(', ')', '#', ';', '\\']);
-    if plain { source.to_owned() } else { format!("\"{source}\"") }
-}
-
-/// `if(test)` around the lines, or the lines alone where there is no test.
-pub(crate) fn guarded(test: Option<&str>, lines: Lines) -> Lines {
-    match test {
-        Some(test) if !lines.is_empty() => {
-            [vec![format!("if({test})")], lines, vec!["endif()".to_owned()]].concat()
-        }
-        _ => lines,
     }
 }

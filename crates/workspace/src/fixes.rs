@@ -1,11 +1,10 @@
 //! What `--fix` changes in a project: its migration, then the safe fixes of the rules, then with
 //! `--unsafe-fixes` the others.
 
-mod pass;
-
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use cumigrate_edit::{Batch, Edit};
 use cumigrate_lint::Finding;
 use cumigrate_migrate::{FileChange, Migration, Outcome, Overlay, Revival};
 use cumigrate_model::{Place, Project, Tree};
@@ -165,8 +164,11 @@ impl Job<'_> {
             }
             let Checked { mut findings, sources, .. } =
                 checks::check(&result, &tree, self.options, self.settings);
-            let choose = |also_unsafe| {
-                pass::choose(findings.iter().filter(|it| self.may_fix(it, also_unsafe)), &sources)
+            // A fix that is not taken waits for the next pass, which finds it again if it is needed.
+            let mut batch = Batch::new(&sources);
+            let mut choose = |also_unsafe| -> Vec<_> {
+                let fixable = findings.iter().filter(|it| self.may_fix(it, also_unsafe));
+                fixable.filter(|finding| batch.take(edits(finding))).collect()
             };
             let mut chosen = choose(false);
             if chosen.is_empty() && self.options.unsafe_fixes {
@@ -185,10 +187,9 @@ impl Job<'_> {
                 }
                 return Ok((Outcome::Migrated(migration), fixes));
             }
-            pass::apply(&chosen, &sources, &mut migration.changes);
-            fixes
-                .files
-                .extend(chosen.iter().flat_map(|it| pass::edits(it)).map(|it| it.path.clone()));
+            let edited = batch.apply().map_err(|_| "the edits of a fix overlap")?;
+            migration.changes = tree.with_edits(edited).changes();
+            fixes.files.extend(chosen.iter().flat_map(|it| edits(it)).map(|it| it.path.clone()));
             fixes.applied.extend(chosen.iter().map(|finding| self.describe(finding)));
         }
         Err(format!("fixing `{}` never comes to an end", last_rule(&fixes).unwrap_or_default()))
@@ -202,6 +203,10 @@ impl Job<'_> {
             safe: finding.fix.as_ref().is_some_and(|fix| fix.is_safe),
         }
     }
+}
+
+fn edits(finding: &Finding) -> &[Edit] {
+    finding.fix.as_ref().map_or(&[], |fix| &fix.edits)
 }
 
 /// A selection that has none of these rules asks for the fixes of the others alone.

@@ -4,36 +4,6 @@ use cumigrate_model::SourceFile;
 use cumigrate_syntax::lines::{indentation, newline};
 use cumigrate_syntax::{Command, Statement};
 
-/// Bytes that are not UTF-8 travel through strings as characters from here on, in a private plane.
-const RAW_BYTES: u32 = 0x10_FF00;
-
-pub(crate) fn decode(bytes: &[u8]) -> String {
-    let raw = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        for character in chunk.valid().chars() {
-            if u32::from(character) < RAW_BYTES {
-                text.push(character);
-            } else {
-                text.extend(character.encode_utf8(&mut [0; 4]).as_bytes().iter().filter_map(raw));
-            }
-        }
-        text.extend(chunk.invalid().iter().filter_map(raw));
-    }
-    text
-}
-
-pub(super) fn encode(text: &str) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(text.len());
-    for character in text.chars() {
-        match u32::from(character).checked_sub(RAW_BYTES).map(u8::try_from) {
-            Some(Ok(raw)) => bytes.push(raw),
-            _ => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
-        }
-    }
-    bytes
-}
-
 #[derive(Clone)]
 pub(super) struct Style {
     upper_case: bool,
