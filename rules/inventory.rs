@@ -104,9 +104,34 @@ pub struct Output {
     pub value: Option<String>,
 }
 
+/// The module's own variables. `data/inventory.toml` explains each field.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Private {
+    pub set_by_load: Vec<String>,
+    pub set_by_cross_load: Vec<String>,
+    pub set_by_commands: Vec<String>,
+    pub obeyed: BTreeMap<String, Vec<Role>>,
+    local: Vec<String>,
+}
+
+/// What the module brought with it from CMake's other modules.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Borrowed {
+    pub variables: Vec<String>,
+    pub target: String,
+    /// Each with the module that defines it.
+    pub commands: BTreeMap<String, String>,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Inventory {
+    circumstances: Vec<String>,
+    private: Private,
+    borrowed: Borrowed,
+    shared: BTreeMap<String, String>,
     commands: BTreeMap<String, Command>,
     inputs: BTreeMap<String, Input>,
     outputs: BTreeMap<String, Output>,
@@ -126,4 +151,21 @@ pub fn inputs() -> &'static BTreeMap<String, Input> {
 
 pub fn outputs() -> &'static BTreeMap<String, Output> {
     &INVENTORY.outputs
+}
+
+pub fn private() -> &'static Private {
+    &INVENTORY.private
+}
+
+pub fn borrowed() -> &'static Borrowed {
+    &INVENTORY.borrowed
+}
+
+/// Whether any part of the inventory has an entry for a variable.
+pub fn has_variable(name: &str) -> bool {
+    let Inventory { circumstances, private, shared, inputs, outputs, .. } = &*INVENTORY;
+    let Private { set_by_load, set_by_cross_load, set_by_commands, local, .. } = private;
+    let lists = [circumstances, set_by_load, set_by_cross_load, set_by_commands, local];
+    let keys = shared.keys().chain(inputs.keys()).chain(outputs.keys());
+    keys.chain(lists.into_iter().flatten()).any(|known| known == name)
 }

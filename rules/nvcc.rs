@@ -21,6 +21,7 @@ pub enum Takes {
 struct Entry {
     short: String,
     takes: Takes,
+    formerly: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -33,7 +34,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| crate::table(include_str!("data
 
 static SPELLINGS: LazyLock<HashMap<&str, (&str, Takes)>> = LazyLock::new(|| {
     let spellings = TABLE.options.iter().flat_map(|(long, entry)| {
-        [long.as_str(), entry.short.as_str()].map(|name| (name, (long.as_str(), entry.takes)))
+        let names = [long, &entry.short].into_iter().chain(&entry.formerly);
+        names.map(|name| (name.as_str(), (long.as_str(), entry.takes)))
     });
     spellings.collect()
 });

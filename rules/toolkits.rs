@@ -75,6 +75,7 @@ struct Table {
     architectures: BTreeMap<u32, Architecture>,
     libraries: BTreeMap<String, RemovedLibrary>,
     flags: BTreeMap<String, RemovedFlag>,
+    targets: BTreeMap<String, Vec<String>>,
 }
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| crate::table(include_str!("data/toolkits.toml")));
@@ -91,6 +92,22 @@ pub fn removed_libraries() -> &'static BTreeMap<String, RemovedLibrary> {
 
 pub fn removed_flags() -> &'static BTreeMap<String, RemovedFlag> {
     &TABLE.flags
+}
+
+/// The name in each `CUDA::<name>`, with the CMake that brought the target.
+pub fn targets() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let releases = TABLE.targets.iter();
+    releases.flat_map(|(since, names)| names.iter().map(|name| (name.as_str(), since.as_str())))
+}
+
+pub fn target_since(name: &str) -> Option<&'static str> {
+    targets().find(|&(known, _)| known == name).map(|(_, since)| since)
+}
+
+/// Whether a variable is a library's path that FindCUDAToolkit sets, and FindCUDA left empty.
+pub fn is_newly_found_library(variable: &str) -> bool {
+    let library = variable.strip_prefix("CUDA_").and_then(|rest| rest.strip_suffix("_LIBRARY"));
+    library.and_then(target_since).is_some() && !crate::inventory::outputs().contains_key(variable)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use cumigrate_model::{Condition, Item, Place, Step, Version, is_true, parse_version};
 use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
+use cumigrate_rules::toolkits;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -169,6 +170,10 @@ fn of_words<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
         let used = MODERN.since.words.iter().filter(|(word, _)| {
             if word.starts_with('$') { text.contains(*word) } else { text == **word }
         });
+        let target = text.strip_prefix("CUDA::").and_then(toolkits::target_since);
+        let target = target.filter(|&since| since != MODERN.since.toolkit_package);
+        let used = used.map(|(word, since)| (word, since.as_str()));
+        let used = used.chain(target.map(|since| (&text, since)));
         for (word, since) in used.filter(|_| !tested.contains(&text)) {
             let what = format!("`{}`", word.trim_start_matches("$<"));
             needs.extend(Need::new(context, step, Some(item), what, since));

@@ -1,6 +1,9 @@
 //! Keeps exported targets usable by projects that are not migrated with them.
 
-use cumigrate_model::{DirectoryId, FileId, FileKind, Item, Site, Step, StepId, Target};
+use cumigrate_model::{
+    DirectoryId, Entry, FileId, FileKind, Item, Site, Step, StepId, Symbol, Target,
+};
+use cumigrate_rules::inventory::Role;
 use cumigrate_syntax::Statement;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -60,36 +63,73 @@ fn package_configs(facts: &Facts, target: &Target) -> Vec<Site> {
     files.unique().filter_map(loader).collect()
 }
 
-/// An exported target records `CUDA::` targets by name, so its package has to find them.
-pub(crate) fn can_export_names(facts: &Facts, target: &Target) -> bool {
-    let is_program =
-        target.definitions.iter().all(|step| facts.project.name(step).ends_with("executable"));
-    target.exports.is_empty() || is_program || !package_configs(facts, target).is_empty()
+fn is_program(facts: &Facts, target: &Target) -> bool {
+    target.definitions.iter().all(|step| facts.project.name(step).ends_with("executable"))
+}
+
+/// Whether a target can link `CUDA::` targets. An export records them by name, so its package has
+/// to find them; and they put the toolkit's headers last, behind the project's copies.
+pub(crate) fn can_link_by_name(facts: &Facts, target: &Target) -> bool {
+    facts.vendored_headers().is_none()
+        && (target.exports.is_empty()
+            || is_program(facts, target)
+            || !package_configs(facts, target).is_empty())
 }
 
 pub(crate) fn can_name_toolkit_targets(facts: &Facts, link: &Step) -> bool {
-    facts.targets.subject_of(link).is_none_or(|target| can_export_names(facts, target))
+    facts.targets.subject_of(link).is_none_or(|target| can_link_by_name(facts, target))
 }
 
-/// The exported targets that now link a `CUDA::` target.
-fn naming_toolkit<'f, 'p>(facts: &'f Facts<'p>, plan: &Plan) -> Vec<&'f Target<'p>> {
-    let names_targets = |need: &&ToolkitNeed| {
-        need.definition.is_empty() || need.definition.concat().contains("CUDA::")
+/// Whether the export of a target names `CUDA::` targets.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Naming {
+    Never,
+    /// Only a static library records its private links, and the builder picks the type.
+    Perhaps,
+    Always,
+}
+
+/// `linking` has the steps that now link a `CUDA::` target.
+fn naming(facts: &Facts, target: &Target, linking: &FxHashSet<StepId>) -> Naming {
+    let is_toolkit = |link: &&Entry| {
+        let is_library = |symbol: &Symbol| symbol.toolkit_name().is_some();
+        linking.contains(&link.step.id) && link.item.value.symbols().any(is_library)
     };
-    let naming: FxHashSet<_> =
-        plan.toolkit_needs.iter().filter(names_targets).map(|need| need.step.id).collect();
-    let names_toolkit = |target: &&Target| {
-        let links = target.links.iter().map(|link| link.step);
-        links.chain(target.definitions.iter().copied()).any(|step| naming.contains(&step.id))
-    };
-    facts.targets.all().filter(|target| !target.exports.is_empty()).filter(names_toolkit).collect()
+    let own = target.links.iter().filter(is_toolkit).map(Entry::applies_to_consumers);
+    let helpers = facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]);
+    let helpers = helpers.filter(|it| facts.targets.subject_of(it).is_some_and(|it| it.is(target)));
+    let implicit = target.definitions.iter().copied().chain(helpers);
+    let implicit = implicit.filter(|step| linking.contains(&step.id)).map(|step| {
+        facts.value_at("CUDA_LINK_LIBRARIES_KEYWORD", step).text().as_deref() != Some("PRIVATE")
+    });
+    let made = |test: fn(&Step) -> bool| target.definitions.iter().all(|step| test(step));
+    match own.chain(implicit).max().filter(|_| !is_program(facts, target)) {
+        None => Naming::Never,
+        Some(true) => Naming::Always,
+        Some(false) if made(|it| it.has("SHARED") || it.has("MODULE")) => Naming::Never,
+        Some(false) if made(|it| it.has("STATIC") || it.has("OBJECT")) => Naming::Always,
+        Some(false) => Naming::Perhaps,
+    }
 }
 
 pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
-    let exported = naming_toolkit(facts, plan);
+    let names_targets = |need: &&ToolkitNeed| {
+        need.definition.is_empty() || need.definition.concat().contains("CUDA::")
+    };
+    let linking = plan.toolkit_needs.iter().filter(names_targets).map(|it| it.step.id).collect();
+    let libraries =
+        facts.targets.all().filter(|it| !it.exports.is_empty() && !is_program(facts, it));
+    let libraries = libraries.collect_vec();
+    let exported = libraries.iter().filter(|it| naming(facts, it, &linking) != Naming::Never);
+    let exported = exported.collect_vec();
     let Some(first) = exported.first() else {
         return;
     };
+    // Users whose libraries do without the toolkit never needed one to find the package.
+    let is_needed_by_all = libraries.iter().all(|library| {
+        let mut parts = facts.targets.link_closure(library).into_iter();
+        parts.any(|part| naming(facts, part, &linking) == Naming::Always)
+    });
     let always = facts.always_needs_cuda();
     let finds_it = |site: &Site| {
         let finds =
@@ -101,19 +141,20 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
         let makers = facts.project.templates.iter().filter(|&&(file, _)| file == site.file);
         let makers = makers.map(|&(_, maker)| &facts.project[maker]).collect_vec();
         let is_copied = |by: &&Step| by.has("COPYONLY") || facts.project.name(by) == "install";
-        if !always && makers.iter().any(is_copied) {
-            // No variable is filled in, so the file cannot know whether CUDA was used.
-            let lines = ["# For builds with CUDA.", "find_package(CUDAToolkit QUIET)"];
+        // In a copy no variable is filled in, so the file cannot know whether CUDA was used.
+        if !is_needed_by_all || !always && makers.iter().any(is_copied) {
+            let lines = ["# For the libraries that link CUDA.", "find_package(CUDAToolkit QUIET)"];
             plan.editor.insert_before(site, Rank::Toolkit, lines.map(str::to_owned).to_vec());
         } else {
             plan.editor.insert_before(site, Rank::Toolkit, dependency_lines(facts, site, always));
             makers.into_iter().filter(|_| !always).for_each(|maker| plan.need_toolkit(maker));
         }
-        plan.note(
-            facts,
-            first.exports[0].site,
-            "users of the installed package now need CMake 3.17, for find_dependency(CUDAToolkit)",
-        );
+        let message = if is_needed_by_all {
+            "users of the installed package now need CMake 3.17, for find_dependency(CUDAToolkit)"
+        } else {
+            "users of the installed libraries that link CUDA now need CMake 3.17, for CUDAToolkit"
+        };
+        plan.note(facts, first.exports[0].site, message);
     }
 }
 

@@ -1,13 +1,17 @@
 //! The host compiler, which the CUDA language has to know before it is enabled.
 
-use cumigrate_model::{Read, Step};
+use cumigrate_model::{Read, Step, Value};
+use cumigrate_rules::inventory::Module;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::Facts;
 use crate::language::Enabling;
 use crate::plan::{Plan, Planned};
+use crate::toolkit_search::names_target_folder;
 
 pub(crate) const HOST_COMPILER: &str = "CUDA_HOST_COMPILER";
+const MODERN: &str = "CMAKE_CUDA_HOST_COMPILER";
+const C_COMPILER: &str = "CMAKE_C_COMPILER";
 
 /// Gives the host compiler its new name. The language has to be enabled after the choice.
 pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Planned {
@@ -30,40 +34,75 @@ pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Pla
         }
     }
     if !keeps_name(facts) && facts.runs_nvcc() {
-        if facts.reads("CMAKE_CUDA_HOST_COMPILER").iter().any(|(it, _)| it.has(HOST_COMPILER)) {
+        if facts.reads(MODERN).iter().any(|(it, _)| it.has(HOST_COMPILER)) {
             crate::inputs::stop_hiding(facts, plan, HOST_COMPILER);
         }
-        crate::inputs::rename(facts, plan, HOST_COMPILER, "CMAKE_CUDA_HOST_COMPILER")?;
+        crate::inputs::rename(facts, plan, HOST_COMPILER, MODERN)?;
     }
     Ok(())
 }
 
 fn keeps_name(facts: &Facts) -> bool {
-    let is_used = |(step, read): (&Step, &Read)| {
-        facts.project.name(step) != "message" || read.writers.is_empty()
+    let is_used = |(step, read): (&Step, &Read)| match facts.project.name(step) {
+        "message" => read.writers.is_empty(),
+        // Above the find, a test asks only whether the builder has chosen.
+        "if" | "elseif" => facts.project.loads().any(|load| load.id < step.id),
+        _ => true,
     };
     facts.is_builders(HOST_COMPILER) || facts.real_reads(HOST_COMPILER).any(is_used)
 }
 
-/// Whether the project says which host compiler nvcc is to use.
+/// Whether nvcc is told which host compiler to use.
 pub(crate) fn is_chosen(facts: &Facts) -> bool {
-    facts.is_written(HOST_COMPILER) || !choice(facts).is_empty()
+    is_chosen_by_scripts(facts) || takes_c_compiler(facts)
+}
+
+pub(crate) fn is_chosen_by_scripts(facts: &Facts) -> bool {
+    facts.is_written(HOST_COMPILER) || facts.is_written(C_COMPILER) || !own_choice(facts).is_empty()
+}
+
+/// FindCUDA gave nvcc the C compiler, which matters once the project shows that one is picked.
+fn takes_c_compiler(facts: &Facts) -> bool {
+    let is_picked = facts.is_written(C_COMPILER)
+        || names_target_folder(facts)
+        || facts.code.has_toolchain_with_c_compiler()
+        || facts.enables_c() && facts.code.passes_c_compiler();
+    let is_always_named = || {
+        let writes = facts.writes(HOST_COMPILER).iter().map(|(step, _)| step.when);
+        let named = facts.logic.any(writes);
+        facts.compile_steps().all(|call| facts.logic.implies(call.when, named))
+            || crate::flags::host_compiler(facts).is_some()
+    };
+    is_picked && facts.module == Module::Stock && !is_always_named()
 }
 
 /// The lines that pass the project's choice on, where renaming its variable does not.
-pub(crate) fn choice(facts: &Facts) -> Lines {
-    let set = |compiler: &str| vec![format!("set(CMAKE_{HOST_COMPILER} {compiler})")];
+fn own_choice(facts: &Facts) -> Lines {
     if let Some(compiler) = crate::flags::host_compiler(facts) {
-        return set(&compiler);
+        return vec![format!("set({MODERN} {compiler})")];
     }
-    let is_written = facts.is_written(HOST_COMPILER);
-    if keeps_name(facts) && (is_written || facts.is_handed_in(HOST_COMPILER)) {
-        return guarded(Some(HOST_COMPILER), set(&format!("${{{HOST_COMPILER}}}")));
+    if !keeps_name(facts) || !facts.is_written(HOST_COMPILER) && !facts.is_handed_in(HOST_COMPILER)
+    {
+        return Lines::new();
     }
-    // FindCUDA gave nvcc the C compiler, which matters once the project has picked one.
-    if !is_written && facts.is_written("CMAKE_C_COMPILER") {
-        set("${CMAKE_C_COMPILER}")
-    } else {
-        Vec::new()
+    let test = format!("{HOST_COMPILER} AND NOT {MODERN}");
+    guarded(Some(&test), vec![format!("set({MODERN} ${{{HOST_COMPILER}}})")])
+}
+
+/// The lines with which CMake's test of nvcc gets the host compiler that the sources get.
+pub(crate) fn preparation(facts: &Facts) -> Lines {
+    let mut lines = own_choice(facts);
+    if takes_c_compiler(facts) {
+        let default = vec![format!("set({MODERN} ${{{C_COMPILER}}})")];
+        lines.extend(guarded(Some(&format!("NOT {MODERN}")), default));
     }
+    let spellings =
+        ["-allow-unsupported-compiler", "--allow-unsupported-compiler"].map(Value::from);
+    let allows_any = |call| spellings.iter().any(|it| crate::flags::includes(facts, call, it));
+    if facts.runs_nvcc() && facts.compile_calls().all(allows_any) {
+        lines.push(
+            "string(APPEND CMAKE_CUDA_FLAGS_INIT \" -allow-unsupported-compiler\")".to_owned(),
+        );
+    }
+    lines
 }

@@ -1,7 +1,7 @@
 //! Removes or renames the variables with which a project steered FindCUDA.
 
 use bstr::ByteSlice;
-use cumigrate_model::{Condition, Content, Destination, Read, Step};
+use cumigrate_model::{Condition, Content, Destination, Meaning, Read, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use cumigrate_syntax::Span;
@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
-use crate::language::TOOLKIT_ROOT;
 use crate::plan::{Plan, Planned};
+use crate::toolkit_search::TOOLKIT_ROOT;
 
 pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
     let writes =
@@ -234,7 +234,52 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
     {
         retire(facts, plan, name);
     }
+    for name in initial_flags().filter(|name| facts.real_reads(name).next().is_none()) {
+        if let Some((step, _)) = facts.writes(name).first() {
+            let message = format!("{name} came too late or was overridden, and is removed");
+            plan.note(facts, step.site, message);
+        }
+        retire(facts, plan, name);
+    }
     remove_module_policy(facts, plan);
+    Ok(())
+}
+
+/// The variables from which the first load filled the flags.
+pub(crate) fn initial_flags() -> impl Iterator<Item = &'static str> {
+    inventory::inputs().keys().map(String::as_str).filter(|name| name.ends_with("_INIT"))
+}
+
+/// Refuses a project that relies on the module's own variables.
+pub(crate) fn check_private(facts: &Facts) -> Planned {
+    let (project, private) = (facts.project, inventory::private());
+    if facts.module != Module::Stock {
+        return Ok(());
+    }
+    let may_cross = !facts.reads("CMAKE_CROSSCOMPILING").is_empty();
+    let of_cross = private.set_by_cross_load.iter().filter(|_| may_cross);
+    let of_load = private.set_by_load.iter().chain(of_cross).map(|name| (name, true));
+    let names = of_load.chain(private.set_by_commands.iter().map(|name| (name, false)));
+    for (name, is_of_load) in names.filter(|(name, _)| !facts.is_written(name)) {
+        for (reader, _) in facts.real_reads(name).filter(|(it, _)| project.name(it) != "message") {
+            let mut setters = project.steps().iter().filter(|step| match step.meaning {
+                Meaning::Load(_) => is_of_load,
+                _ => !is_of_load && step.role().is_some(),
+            });
+            if setters.any(|setter| facts.is_seen_from(setter, reader)) {
+                let message = format!("this reads {name}, a private variable of FindCUDA");
+                return facts.refuse(reader.site, message, "compute the value in the project");
+            }
+        }
+    }
+    for (name, roles) in &private.obeyed {
+        if let Some((write, _)) = facts.writes(name).first()
+            && project.steps_with(roles).any(|call| write.id < call.id)
+        {
+            let message = format!("this steers FindCUDA through its private variable {name}");
+            return facts.refuse(write.site, message, "remove the setting");
+        }
+    }
     Ok(())
 }
 

@@ -9,8 +9,8 @@ use crate::facts::Facts;
 use crate::flags::selection::may_detect_gpus;
 use crate::host_compiler::{self, HOST_COMPILER};
 use crate::plan::{Plan, Planned};
+use crate::toolkit_search::{is_prepared_between, is_steered};
 
-pub(crate) const TOOLKIT_ROOT: &str = "CUDA_TOOLKIT_ROOT_DIR";
 pub(crate) const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,15 +33,6 @@ pub(crate) struct Point<'p> {
 
 pub(crate) struct Enabling<'p> {
     pub points: Vec<Point<'p>>,
-}
-
-/// Whether the project, or its instructions, say where the toolkit is.
-pub(crate) fn is_steered(facts: &Facts) -> bool {
-    names_toolkit_root(facts) || facts.is_written("ENV{CUDA_BIN_PATH}")
-}
-
-pub(crate) fn names_toolkit_root(facts: &Facts) -> bool {
-    facts.is_written(TOOLKIT_ROOT) || facts.is_handed_in(TOOLKIT_ROOT)
 }
 
 /// The steps by which a project computes its flags from `CMAKE_CUDA_ARCHITECTURES`, if the language
@@ -80,6 +71,7 @@ impl<'p> Enabling<'p> {
                 None => steps.iter().try_for_each(|it| enabling.serve_alone(facts, plan, it))?,
             }
         }
+        enabling.points.iter().try_for_each(|point| check_fallback(facts, point.step))?;
         Ok(enabling)
     }
 
@@ -127,6 +119,19 @@ impl<'p> Enabling<'p> {
     }
 }
 
+/// A failed `check_language` has settled that there is no compiler, for this configure and the next.
+fn check_fallback(facts: &Facts, point: &Step) -> Planned {
+    let project = facts.project;
+    let mut checks = project.steps_named(&["check_language"]).filter(|check| check.has("CUDA"));
+    let has_compiler = project.truth(&project.value_at("CMAKE_CUDA_COMPILER", point), point.when);
+    if checks.any(|check| check.id < point.id) && !facts.logic.overlap(point.when, has_compiler) {
+        let message = "this runs only where check_language(CUDA) has found the language unusable";
+        let help = "drop this fallback, and have builders name nvcc in CUDACXX";
+        return facts.refuse(point.site, message, help);
+    }
+    Ok(())
+}
+
 /// The calls that one point is to serve, and the loads before them.
 struct Search<'f, 'p> {
     facts: &'f Facts<'p>,
@@ -148,20 +153,27 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
     let (required, optional): (Vec<&Step>, Vec<&Step>) =
         loads.iter().partition(|load| facts.is_required(load));
     let required = facts.any_of(&required);
-    let is_optional = !optional.is_empty() && !facts.logic.implies(facts.any_of(calls), required);
+    // An optional find may decide whether a required one runs at all.
+    let is_optional = !optional.is_empty()
+        && !facts.logic.implies(facts.any_of(&[&optional, calls].concat()), required);
     let follows_toolkit = is_optional || is_steered(facts);
     let search =
         Search { facts, calls, loads, required, declaration: facts.first_in(home, "project") };
 
     let point = |place| move |step| Point { place, step, follows_toolkit };
     let load = search.dominating_load();
+    let is_prepared = |declaration: &&Step| {
+        search.loads.iter().any(|load| is_prepared_between(facts, declaration, load))
+            || !host_compiler::preparation(facts).is_empty()
+    };
     let in_project = search
         .plain_declaration()
+        .filter(|declaration| !is_prepared(declaration))
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
     let (in_project, at_load) =
         (in_project.map(point(EnablingPlace::Project)), load.map(point(EnablingPlace::AtLoad)));
     let later = || search.later_statement(follows_toolkit).map(point(EnablingPlace::Before));
-    if host_compiler::is_chosen(facts) || !own_architecture_steps(facts).is_empty() {
+    if host_compiler::is_chosen_by_scripts(facts) || !own_architecture_steps(facts).is_empty() {
         later()
     } else if follows_toolkit {
         later().or(at_load)
@@ -253,7 +265,7 @@ impl<'p> Search<'_, 'p> {
 impl Point<'_> {
     /// The lines that enable the language here.
     pub fn lines(self, facts: &Facts, plan: &Plan, policies_are_new: bool) -> Lines {
-        let mut lines = host_compiler::choice(facts);
+        let mut lines = host_compiler::preparation(facts);
         if self.follows_toolkit {
             let nvcc = "${CUDAToolkit_NVCC_EXECUTABLE}";
             lines.push(format!("set(CMAKE_CUDA_COMPILER {nvcc} CACHE FILEPATH \"CUDA compiler\")"));

@@ -3,6 +3,7 @@
 //! Each pass owns one thing that FindCUDA did, reads [`facts`], and adds to one [`plan`]. Any pass
 //! may refuse, and then nothing is changed.
 
+mod borrowed;
 mod comparison;
 mod export_macro;
 mod exports;
@@ -37,6 +38,7 @@ mod sources;
 mod switches;
 mod targets;
 mod templates;
+mod toolkit_search;
 mod unkept;
 mod unseen;
 mod usage;
@@ -174,6 +176,7 @@ fn migrate(
     if let (Some(open), Some(load)) = (open, facts.project.loads().next()) {
         plan.note(facts, load.site, open.note());
     }
+    inputs::check_private(facts)?;
     let enabling = language::Enabling::choose(facts, &plan)?;
     let placer = placer::Placer { facts, enabling: &enabling };
 
@@ -191,6 +194,7 @@ fn migrate(
     flags::rewrite(&placer, &mut plan)?;
     openmp::keep_to_host_languages(facts, &mut plan);
     leaks::guard_options(facts, &mut plan)?;
+    includes::keep_toolkit_first(facts, &mut plan)?;
     includes::keep_nvcc_folders(facts, &mut plan)?;
     includes::keep_toolkit_headers(&placer, &runtime, &mut plan);
     linking::rewrite(&placer, &runtime, &mut plan)?;
@@ -206,6 +210,8 @@ fn migrate(
     templates::rewrite(facts, &mut plan)?;
     exports::find_dependency(facts, &mut plan);
     unkept::note(facts, &mut plan);
+    borrowed::keep(facts, &mut plan);
+    minimum::need_for_dialect(facts, &mut plan);
     minimum::check_allowed(facts, &plan, options.cmake_minimum)?;
     loads::rewrite(facts, &enabling, &mut plan)?;
 

@@ -1,16 +1,17 @@
 //! Replaces each load of FindCUDA with what its part of the project needs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use cumigrate_model::{Condition, Load, Meaning, Read, Site, Step};
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
-use crate::language::{self, Enabling, EnablingPlace, Point, TOOLKIT_ROOT};
+use crate::language::{self, Enabling, EnablingPlace, Point};
 use crate::minimum::Minimum;
 use crate::overview::FOR_BUILDERS;
 use crate::plan::{Plan, Planned};
+use crate::toolkit_search;
 
 pub(crate) fn rewrite<'p>(
     facts: &Facts<'p>,
@@ -24,7 +25,6 @@ pub(crate) fn rewrite<'p>(
     {
         plan.need_toolkit(point.step);
     }
-    keep_threads(facts, plan);
     let minimum = Minimum::raise(facts, plan);
     let mut finds = assign_needs(facts, plan);
     plan.finds_toolkit = !finds.is_empty() || enabling.points.iter().any(|it| it.follows_toolkit);
@@ -41,12 +41,8 @@ pub(crate) fn rewrite<'p>(
     for &point in &enabling.points {
         enable_language(facts, &minimum, plan, point);
     }
-    for (step, write) in facts.writes("ENV{CUDA_BIN_PATH}") {
-        if let Some(span) = write.spelled {
-            plan.editor.replace(step.site.file, span, "ENV{CUDAToolkit_ROOT}");
-        }
-    }
     minimum.finish(plan);
+    toolkit_search::note_limits(facts, plan);
     note_new_names(facts, enabling, plan);
     Ok(())
 }
@@ -95,6 +91,7 @@ fn replacement<'p>(
         .is_some_and(|word| !word.value.outline().starts_with(char::is_alphabetic));
     if definitions.is_some()
         || after_find.is_some()
+        || insists(facts, load)
         || names_version && !facts.project.loads().any(repeats)
     {
         let is_checked = |visit: &'p Step| {
@@ -111,6 +108,18 @@ fn replacement<'p>(
         lines.extend(guarded(found, after_find.into_iter().flatten().chain(definitions).collect()));
     }
     lines
+}
+
+/// Whether a load stops a configure that an optional one before it let go on without a toolkit.
+fn insists<'p>(facts: &Facts<'p>, load: &'p Step) -> bool {
+    let is_optional = |earlier: &&Step| !facts.is_required(earlier);
+    load.has("REQUIRED")
+        && !facts.logic.implies(load.when, facts.project.toolkit_found())
+        && facts
+            .project
+            .loads()
+            .filter(is_optional)
+            .any(|earlier| facts.is_seen_from(earlier, load))
 }
 
 /// A parent's find can stand for a find of the toolkit, but for no other lines.
@@ -175,24 +184,10 @@ fn add_find(facts: &Facts, plan: &mut Plan, site: Site, definitions: Lines) {
     let find =
         format!("find_package(CUDAToolkit {})", if is_certain { "REQUIRED" } else { "QUIET" });
     let definitions = guarded((!is_certain).then_some("CUDAToolkit_FOUND"), definitions);
-    plan.editor.insert_before(site, Rank::Toolkit, [vec![find], definitions].concat());
-}
-
-/// FindCUDA looked for threads too, and so does `FindCUDAToolkit`.
-fn keep_threads<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
-    let project = facts.project;
-    if project
-        .steps_named(&["find_package", "include"])
-        .any(|step| step.has("Threads") || step.has("FindThreads"))
-    {
-        return;
-    }
-    let by_target =
-        project.steps_named(&["target_link_libraries"]).filter(|step| step.has("Threads::Threads"));
-    for step in by_target.chain(facts.reads("CMAKE_THREAD_LIBS_INIT").iter().map(|(step, _)| *step))
-    {
-        plan.need_toolkit(step);
-    }
+    let visits = facts.project.visits(site);
+    let finds = visits.map(|step| toolkit_search::with_shared_libraries(facts, step, find.clone()));
+    let find = finds.max_by_key(Vec::len).unwrap_or_default();
+    plan.editor.insert_before(site, Rank::Toolkit, [find, definitions].concat());
 }
 
 /// The commands that have to find the toolkit, each with the definitions that follow it. Most are
@@ -241,7 +236,13 @@ fn without_repeats(definitions: &[Lines]) -> Lines {
         lines.iter().any(|line| line.contains("CUDA::"))
             && rivals.any(|other| !other.concat().contains("CUDA::"))
     };
-    definitions.iter().filter(|lines| !is_outdone(lines)).unique().flatten().cloned().collect()
+    let lines = definitions.iter().filter(|lines| !is_outdone(lines)).unique().flatten();
+    // Two names for the include folder begin with the same search.
+    let mut searches = BTreeSet::new();
+    lines
+        .filter(|line| !line.starts_with("find_path(") || searches.insert(*line))
+        .cloned()
+        .collect()
 }
 
 /// The arguments of the find that follow the package's name.
@@ -268,8 +269,9 @@ fn find_toolkit(
         .unwrap_or("find_package");
     let arguments =
         std::iter::once("CUDAToolkit".to_owned()).chain(request(facts, plan, load)).join(" ");
-    let mut lines = vec![format!("{command}({arguments})")];
-    let steered = language::is_steered(facts);
+    let find = format!("{command}({arguments})");
+    let mut lines = toolkit_search::with_shared_libraries(facts, load, find);
+    let steered = toolkit_search::is_steered(facts);
     if (steered || !facts.is_essential(load)) && minimum.policies_at(load) < (3, 12) {
         lines.insert(0, "cmake_policy(SET CMP0074 NEW) # Honour CUDAToolkit_ROOT.".to_owned());
         if facts.project.steps_named(&["find_package"]).any(|later| facts.is_seen_from(load, later))
@@ -278,10 +280,7 @@ fn find_toolkit(
             lines.push("cmake_policy(POP)".to_owned());
         }
     }
-    if language::names_toolkit_root(facts) {
-        let bridge = vec![format!("set(CUDAToolkit_ROOT ${{{TOOLKIT_ROOT}}})")];
-        lines.splice(0..0, guarded(Some(TOOLKIT_ROOT), bridge));
-    }
+    lines.splice(0..0, toolkit_search::steering(facts));
     if !checks_cmake {
         lines
     } else if facts.is_essential(load) {

@@ -1,18 +1,22 @@
 //! Asks for a newer CMake without changing what the rest of the project means.
 
-use cumigrate_model::{Condition, Item, Step, Version, parse_version};
-use cumigrate_rules::policies::Policy;
+use cumigrate_model::{Condition, Item, Step, Value, Version, parse_version};
+use cumigrate_rules::modern::MODERN;
+use cumigrate_rules::policies::{Policy, newest_turned_on};
 use itertools::Itertools;
+use regex::regex;
 
 use crate::edit::{Lines, Rank, guarded};
-use crate::facts::Facts;
+use crate::facts::{Call, Facts};
+use crate::inputs::PROPAGATE;
 use crate::plan::{Plan, Planned};
 use crate::policies;
 
+const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
 /// CMake 4 refuses older policies.
 const OLDEST_SUPPORTED: Version = (3, 5);
-/// The table of policies ends here.
-const NEWEST_KNOWN: Version = (3, 18);
+/// The CMake whose policies the new code is written for.
+const NEW_POLICIES: Version = (3, 18);
 
 pub(crate) fn spell((major, minor): Version) -> String {
     format!("{major}.{minor}")
@@ -98,11 +102,12 @@ impl<'f, 'p> Minimum<'f, 'p> {
             );
             return declared(old.policies);
         }
+        let newest = parse_version(newest_turned_on()).unwrap_or_default();
         let kept = match first {
             Some(policy) => {
                 version_before(policy, old.policies).map_or(old_policies.to_owned(), spell)
             }
-            None if minimum > NEWEST_KNOWN => spell(NEWEST_KNOWN.max(old.policies)),
+            None if minimum > newest => spell(newest.max(old.policies)),
             None => spell(minimum),
         };
         let policies = parse_version(&kept).unwrap_or(old.policies);
@@ -179,7 +184,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
     }
 
     pub fn has_new_policies(&self, step: &Step) -> bool {
-        self.policies_at(step) >= NEWEST_KNOWN
+        self.policies_at(step) >= NEW_POLICIES
     }
 
     /// The test for a CMake older than the new code needs, unless the project has ruled that out.
@@ -220,6 +225,33 @@ fn note_unexported_symbols(facts: &Facts, plan: &mut Plan, declaration: &Step) {
                        symbols at run time";
         plan.note(facts, declaration.site, message);
     }
+}
+
+/// Asks for a CMake that knows nvcc's flag for the dialect.
+pub(crate) fn need_for_dialect(facts: &Facts, plan: &mut Plan) {
+    let Some(since) = MODERN.since.values.get("CUDA_STANDARD").and_then(|it| it.get("20")) else {
+        return;
+    };
+    // Minimums are kept as major and minor, so one with a third number is rounded up.
+    let (major, minor) = parse_version(since).unwrap_or_default();
+    let needed = (major, minor + u32::from(numbers(since)[2] > 0));
+    let is_flags = |name: &&str| name.starts_with("CUDA_NVCC_FLAGS") || name.starts_with(CXX_FLAGS);
+    let variables = facts.written_names().filter(is_flags).collect_vec();
+    let call = facts.compile_calls().find(|call| may_be_cxx20(facts, call, &variables));
+    if let Some(call) = call.filter(|_| plan.cmake_needed.0 < needed) {
+        plan.cmake_needed = (needed, Some(call.step.site));
+    }
+}
+
+fn may_be_cxx20(facts: &Facts, call: &Call, variables: &[&str]) -> bool {
+    let propagates = facts.switch(PROPAGATE.name, PROPAGATE.default, call.step) != Condition::NEVER;
+    let variables = variables.iter().filter(|name| propagates || !name.starts_with(CXX_FLAGS));
+    let values = variables.map(|name| facts.value_at(name, call.step));
+    let options = Value::from_items(call.options.iter().map(|(_, it)| *it), facts.logic);
+    let is_native = |value: Value| facts.is_mixed() && value.outline().contains("20");
+    let flag = regex!(r"-std[=; ]+(c|gnu)\+\+(\d\d)*2[0-9a-c]");
+    values.chain([options]).any(|value| flag.is_match(&value.with_defaults(facts.logic).outline()))
+        || is_native(facts.value_at("CMAKE_CUDA_STANDARD", call.step))
 }
 
 pub(crate) fn check_allowed(facts: &Facts, plan: &Plan, allowed: Option<Version>) -> Planned {

@@ -7,9 +7,10 @@ use regex::regex;
 
 use crate::facts::Facts;
 use crate::host_compiler::HOST_COMPILER;
-use crate::language::{Enabling, TOOLKIT_ROOT, names_toolkit_root};
+use crate::language::Enabling;
 use crate::minimum::spell;
 use crate::plan::Plan;
+use crate::toolkit_search::{TOOLKIT_ROOT, names_toolkit_root};
 
 #[derive(Clone, Debug, Default)]
 pub struct Overview {

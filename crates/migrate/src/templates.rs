@@ -10,9 +10,9 @@ use crate::edit::decode;
 use crate::facts::Facts;
 use crate::flags::selection;
 use crate::inputs::STATIC_RUNTIME;
-use crate::language::TOOLKIT_ROOT;
 use crate::outputs::VERSION;
 use crate::plan::{Plan, Planned};
+use crate::toolkit_search::TOOLKIT_ROOT;
 
 /// The commands of a template that find a package.
 pub(crate) fn finds(facts: &Facts, file: FileId, package: &str) -> Vec<Site> {

@@ -1,11 +1,8 @@
 //! `misspelt-name`: a variable that nothing sets or reads, named almost like one of FindCUDA's.
 
-use std::sync::LazyLock;
-
 use cumigrate_model::{Item, Place, Read, ReadForm, Step, Write};
-use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
-use regex::Regex;
+use cumigrate_rules::toolkits;
 use rustc_hash::FxHashSet;
 
 use crate::context::{Context, is_untouched};
@@ -61,15 +58,12 @@ fn never_read(context: &Context, step: &Step, write: &Write) -> Option<Finding> 
 }
 
 fn is_candidate(name: &str) -> bool {
-    static OF_TOOLKIT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(&CONVENTIONS.newly_found_library).expect("the tests use this pattern")
-    });
     name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("cuda"))
         && !name.starts_with("CUDAToolkit")
         && !name.starts_with("CUDA_NVCC_FLAGS_")
         && !inventory::outputs().contains_key(name)
         && !inventory::inputs().contains_key(name)
-        && !OF_TOOLKIT.is_match(name)
+        && !toolkits::is_newly_found_library(name)
 }
 
 /// A name that differs by letter case, number, a missing `_DIR`, or one slip of the finger.

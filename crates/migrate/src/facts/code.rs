@@ -52,6 +52,8 @@ pub(crate) struct Code<'p> {
     passed: OnceCell<FxHashSet<String>>,
     scripts_above: OnceCell<String>,
     looks_up_symbols: OnceCell<bool>,
+    has_toolchain_with_c_compiler: OnceCell<bool>,
+    passes_c_compiler: OnceCell<bool>,
     included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
 }
 
@@ -68,6 +70,8 @@ impl<'p> Code<'p> {
             passed: OnceCell::new(),
             scripts_above: OnceCell::new(),
             looks_up_symbols: OnceCell::new(),
+            has_toolchain_with_c_compiler: OnceCell::new(),
+            passes_c_compiler: OnceCell::new(),
             included: RefCell::default(),
         }
     }
@@ -124,6 +128,22 @@ impl<'p> Code<'p> {
             on_command_lines.chain(modules.flat_map(|text| set_by_toolchain(&text))).collect()
         });
         passed.contains(name)
+    }
+
+    pub fn has_toolchain_with_c_compiler(&self) -> bool {
+        let setting = regex!(r"(?m-u)^\s*(?i:set|find_program)\s*\(\s*CMAKE_C_COMPILER\s");
+        let find = || self.contents(|end| end == "cmake").any(|text| setting.is_match(&text));
+        *self.has_toolchain_with_c_compiler.get_or_init(find)
+    }
+
+    /// Whether the project's presets, CI or build scripts pick the C compiler.
+    pub fn passes_c_compiler(&self) -> bool {
+        *self.passes_c_compiler.get_or_init(|| {
+            let setting = regex!(r#"(?-u)\b(CC|(D ?)?CMAKE_C_COMPILER(:\w+)?)(=|"?\s*:\s)"#);
+            let scripts = self.files().iter().filter(|it| passed::may_hold_settings(it)).cloned();
+            let scripts = scripts.chain(passed::ci_files(self.tree, self.top));
+            scripts.filter_map(|path| self.tree.read(&path).ok()).any(|it| setting.is_match(&it))
+        })
     }
 
     /// Whether a script in a folder around the project passes a cache entry, as `try_compile` and

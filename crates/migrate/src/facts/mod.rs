@@ -3,6 +3,7 @@
 mod calls;
 mod code;
 mod flow;
+mod headers;
 mod index;
 mod loads;
 mod native;
@@ -42,6 +43,7 @@ pub(crate) struct Facts<'p> {
     pub has_unseen_parent: bool,
     /// The build types that have flags, in upper case.
     pub configs: Vec<String>,
+    vendored_headers: std::cell::OnceCell<Option<(cumigrate_model::StepId, String)>>,
     index: index::Index<'p>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
     reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
@@ -83,6 +85,7 @@ impl<'p> Facts<'p> {
             native: Vec::new(),
             has_unseen_parent: false,
             configs: Vec::new(),
+            vendored_headers: std::cell::OnceCell::new(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
         };

@@ -2,7 +2,7 @@
 
 use std::iter::once;
 
-use cumigrate_model::{Condition, Form, Item, Place, Step, Value, target_key};
+use cumigrate_model::{Condition, Form, Item, Place, Step, Symbol, Value, target_key};
 use cumigrate_options::{Flag, group};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
@@ -189,8 +189,17 @@ pub(crate) fn host_compiler(facts: &Facts) -> Option<String> {
         let flag =
             flags_of(facts, call, None).into_iter().rfind(|flag| flag.is("--compiler-bindir"))?;
         let last = flag.words.last().filter(|word| word.when == Condition::ALWAYS)?;
+        let mut symbols = last.value.symbols();
+        let variable = symbols.next().and_then(|symbol| match symbol {
+            Symbol::Outside(name) if name.starts_with("CMAKE_") => Some(format!("${{{name}}}")),
+            Symbol::Environment(name) => Some(format!("$ENV{{{name}}}")),
+            _ => None,
+        });
         let is_written = last.value.pieces.iter().all(|piece| piece.origin.is_some());
-        flag.value.filter(|_| is_written && last.text().is_some())
+        match variable.filter(|_| flag.value.as_deref() == Some("?")) {
+            None => flag.value.filter(|_| is_written && last.text().is_some()),
+            variable => variable,
+        }
     };
     let mut names = facts.compile_calls().map(named);
     names.next()?.filter(|first| names.all(|name| name.as_ref() == Some(first)))

@@ -1,13 +1,15 @@
 //! Include folders that FindCUDA added on its own account.
 
+mod folder;
 mod nvcc;
 mod toolkit;
 
-use cumigrate_model::Step;
+use cumigrate_model::{Item, Step, Symbol};
 
 use crate::facts::Facts;
 
-pub(crate) use nvcc::keep_nvcc_folders;
+pub(crate) use folder::{exact_folder, needs_exact_folder};
+pub(crate) use nvcc::{keep_nvcc_folders, keep_toolkit_first};
 pub(crate) use toolkit::keep_toolkit_headers;
 
 const HEADERS: &str = "CUDA_INCLUDE_DIRS";
@@ -17,4 +19,9 @@ fn is_extended(facts: &Facts, call: &Step) -> bool {
     let writers = facts.project.variable(HEADERS, call.moment, call.when).writers;
     let writes = facts.writes(HEADERS);
     writers.iter().any(|&(writer, _)| writes.binary_search_by_key(&writer, |(it, _)| it.id).is_ok())
+}
+
+fn is_headers(folder: &Item) -> bool {
+    let result = folder.value.only_symbol().and_then(Symbol::toolkit_name);
+    result.is_some_and(|name| name.contains("INCLUDE"))
 }

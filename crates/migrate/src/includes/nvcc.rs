@@ -1,4 +1,5 @@
-//! The folders of `cuda_include_directories`, which only nvcc searched.
+//! What nvcc searched before a target's own folders: those of `cuda_include_directories`, and then
+//! the toolkit's.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use cumigrate_model::{Step, Value};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
-use super::{HEADERS, is_extended};
+use super::{HEADERS, exact_folder, is_extended, is_headers};
 use crate::facts::Facts;
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
@@ -14,6 +15,32 @@ const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
 
 /// A call of `cuda_include_directories`, with the positions of the folders that had an effect.
 type Folders<'p> = (&'p Step, Vec<usize>);
+
+/// Keeps the toolkit's headers ahead of the project's copies, which the language would prefer.
+pub(crate) fn keep_toolkit_first<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
+    let Some((adding, copy)) = facts.vendored_headers().filter(|_| facts.runs_nvcc()) else {
+        return Ok(());
+    };
+    let mut commands =
+        facts.project.steps_named(&["include_directories", "target_include_directories"]);
+    let is_system = |step: &&Step| step.has("SYSTEM") && step.items.iter().any(is_headers);
+    if let Some(step) = commands.find(is_system).filter(|_| !adding.has("SYSTEM")) {
+        let message =
+            format!("as a SYSTEM folder, this would let nvcc prefer the headers in `{copy}`");
+        return facts.refuse(step.site, message, "remove SYSTEM here, or remove the copies");
+    }
+    let folder = for_nvcc(None, &format!("${{{HEADERS}}}"));
+    for site in facts.compiling().filter(|site| site.steps().any(|it| facts.sees_results(it))) {
+        let target = &plan.target(site.site).name;
+        let lines = vec![
+            format!("# For nvcc, the toolkit's headers come before those in {copy}."),
+            format!("target_include_directories({target} BEFORE PRIVATE {folder})"),
+        ];
+        plan.add(Placement::Target(site.site), lines);
+        plan.define_for(site.steps(), &exact_folder(facts, HEADERS));
+    }
+    Ok(())
+}
 
 /// Puts the folders first on nvcc's path, for the calls after them.
 pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
@@ -28,6 +55,7 @@ pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> P
         [(step, folders)]
             if !facts.is_mixed()
                 && !crate::leaks::reads_folders_back(facts)
+                && facts.vendored_headers().is_none()
                 && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
         {
             let mut folders =

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use cumigrate_model::{Condition, DirectoryId, Entry, Item, Step, Symbol, Target, entries};
+use cumigrate_model::{Condition, DirectoryId, Entry, Step, Target, entries};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{HEADERS, is_extended};
+use super::{HEADERS, exact_folder, is_extended, is_headers};
 use crate::edit::Rank;
-use crate::exports::can_export_names;
+use crate::exports::can_link_by_name;
 use crate::facts::{CallSite, Facts};
 use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
 use crate::placer::Placer;
@@ -55,22 +55,17 @@ pub(crate) fn keep_toolkit_headers<'p>(
                 })
         };
         if needers.get(&call.directory).into_iter().flatten().any(lacks) {
-            plan.editor.insert_before(
-                call.site,
-                Rank::Settings,
-                include("CUDAToolkit_INCLUDE_DIRS"),
-            );
+            let (folders, definition) = match facts.vendored_headers() {
+                Some(_) => (HEADERS, exact_folder(facts, HEADERS)),
+                None => ("CUDAToolkit_INCLUDE_DIRS", Vec::new()),
+            };
+            plan.editor.insert_before(call.site, Rank::Settings, include(folders));
             for visit in facts.project.visits(call.site) {
-                plan.need_toolkit(visit);
+                plan.define_for([visit], &definition);
                 including.entry(visit.directory).or_default().push(visit);
             }
         }
     }
-}
-
-fn is_headers(folder: &Item) -> bool {
-    let result = folder.value.only_symbol().and_then(Symbol::toolkit_name);
-    result.is_some_and(|name| name.contains("INCLUDE"))
 }
 
 fn needers_below<'f, 'p>(facts: &'f Facts<'p>) -> HashMap<DirectoryId, Vec<Needer<'f, 'p>>> {
@@ -85,7 +80,8 @@ fn needers_below<'f, 'p>(facts: &'f Facts<'p>) -> HashMap<DirectoryId, Vec<Neede
         })
         .collect();
     let targets = facts.targets.all().filter(|target| {
-        !served.contains(&target.definitions[0].id) && facts.may_include_toolkit(target)
+        !served.contains(&target.definitions[0].id)
+            && (facts.vendored_headers().is_some() || facts.may_include_toolkit(target))
     });
     let made =
         targets.flat_map(|target| target.definitions.iter().map(move |&made| (made, Some(target))));
@@ -106,9 +102,12 @@ fn come_with_links<'p>(
     when: Condition,
 ) -> bool {
     let facts = placer.facts;
+    if facts.vendored_headers().is_some() {
+        return false;
+    }
     let gets_runtime = |linked: &Target, made: &Step| {
         let mut calls = facts.site_of(made).into_iter().flat_map(|site| &site.calls);
-        can_export_names(facts, linked)
+        can_link_by_name(facts, linked)
             && calls.any(|call| needs_explicit_runtime(placer, runtime, call))
     };
     let links = |linked: &Target| {

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use cumigrate_model::{Condition, Step, Symbol, Target, Value};
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
 use super::Runtime;
 use crate::edit::Rank;
-use crate::facts::{Call, Code, Facts, Format};
+use crate::facts::{Call, Code, Facts, Format, pattern};
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, Planned};
 
@@ -23,13 +24,22 @@ fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Cond
     }))
 }
 
-/// Whether all links depend on their driver. One as CUDA takes no C or C++ `flags`, and records no
-/// run path for the toolkit's libraries.
-fn matters_for_all(facts: &Facts, runtime: &Runtime, flags: &str) -> bool {
+/// Whether all links depend on their driver. One as CUDA takes none of the settings for C or C++
+/// that `language` names, and records no run path for the toolkit's libraries.
+fn matters_for_all(facts: &Facts, runtime: &Runtime, language: &str) -> bool {
+    let shapes_link = |name: &str| {
+        name.starts_with("CMAKE_")
+            && name.split('_').contains(&language)
+            && !pattern(&CONVENTIONS.cxx_compile_setting).is_match(&name.replace("_C_", "_CXX_"))
+    };
+    let commands =
+        ["add_link_options", "target_link_options", "target_link_libraries", "set_property"];
+    let mut words = facts.project.steps_named(&commands).flat_map(|step| &step.items);
     !matches!(runtime, Runtime::Static)
-        || facts.written_names().any(|name| {
-            name.starts_with(flags) || name.starts_with("CMAKE_INTERPROCEDURAL_OPTIMIZATION")
-        })
+        || facts
+            .written_names()
+            .any(|name| shapes_link(name) || name.starts_with("CMAKE_INTERPROCEDURAL_OPTIMIZATION"))
+        || words.any(|word| word.value.outline().contains("$<LINK_LANG"))
         || crate::host_compiler::is_chosen(facts)
         || facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]).next().is_some()
         || facts.project.steps_named(&["link_directories", "link_libraries"]).next().is_some()
@@ -45,6 +55,7 @@ fn matters_for(facts: &Facts, target: &Target) -> bool {
     };
     let closure = facts.targets.link_closure(target);
     facts.targets.property(target, "INTERPROCEDURAL_OPTIMIZATION").next().is_some()
+        || facts.targets.property(target, "CXX_LINKER_LAUNCHER").next().is_some()
         || closure.iter().flat_map(|linked| &linked.definitions).any(|made| made.has("IMPORTED"))
         || closure.iter().flat_map(|it| &it.links).any(|link| may_need_run_path(&link.item.value))
         || target.definitions[0].policies < (3, 4) && facts.code.looks_up_symbols()
@@ -63,7 +74,7 @@ fn may_be_linked(facts: &Facts, made: &Step) -> bool {
 
 /// FindCUDA always linked its targets with the C++ compiler.
 pub(super) fn keep_cxx_linkers(facts: &Facts, runtime: &Runtime, plan: &mut Plan) {
-    let matters = matters_for_all(facts, runtime, "CMAKE_CXX_FLAGS");
+    let matters = matters_for_all(facts, runtime, "CXX");
     for site in &facts.sites {
         if site.calls.iter().any(|call| needs_cxx_linker(facts, call, matters)) {
             plan.set_property(Placement::Target(site.site), "LINKER_LANGUAGE", "CXX");
@@ -82,7 +93,9 @@ fn needs_cxx_linker(facts: &Facts, call: &Call, matters_for_all: bool) -> bool {
     }
     let may_lack_language = call.has_cuda != Condition::ALWAYS
         && !(call.step.has("STATIC") && call.has_unknown_sources);
+    let archiving = ["CREATE_STATIC_LIBRARY", "ARCHIVE_CREATE", "ARCHIVE_APPEND", "ARCHIVE_FINISH"];
     may_lack_language
+        || archiving.iter().any(|rule| facts.is_written(&format!("CMAKE_CXX_{rule}")))
         || may_be_linked(facts, call.step) && (matters_for_all || matters_for(facts, target))
 }
 
@@ -93,7 +106,7 @@ pub(super) fn keep_c_linkers(placer: &Placer, runtime: &Runtime, plan: &mut Plan
         .compile_calls()
         .filter(|call| call.format == Some(Format::Object) && facts.module == Module::Stock);
     let holders = holders.flat_map(|call| facts.holders_of(call)).collect_vec();
-    let matters = matters_for_all(facts, runtime, "CMAKE_C_FLAGS");
+    let matters = matters_for_all(facts, runtime, "C");
     let mut sites = BTreeSet::new();
     for target in facts.targets.all() {
         let Some(parts) = parts_in_c(facts, target) else { continue };

@@ -8,8 +8,10 @@ use cumigrate_model::{Condition, Entry, Site, Step, Symbol, Target};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
+use crate::exports::can_name_toolkit_targets;
 use crate::facts::{Call, CallSite, Facts};
 use crate::inputs;
+use crate::outputs::find_library;
 use crate::placer::Placer;
 use crate::plan::{Plan, Planned};
 use driver::{keep_c_linkers, keep_cxx_linkers};
@@ -44,15 +46,21 @@ pub(crate) fn rewrite<'p>(
 
 fn link_helper_libraries<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
     for step in facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]) {
-        let library =
-            if step.role() == Some(Role::LinkCublas) { "CUDA::cublas" } else { "CUDA::cufft" };
+        let name = if step.role() == Some(Role::LinkCublas) { "cublas" } else { "cufft" };
+        let variable = format!("CUDA_{name}_LIBRARY");
+        let (library, definition) =
+            if facts.project.visits(step.site).all(|it| can_name_toolkit_targets(facts, it)) {
+                (format!("CUDA::{name}"), Vec::new())
+            } else {
+                (format!("${{{variable}}}"), vec![find_library(&variable, name)])
+            };
         let Some(last) = facts.project[step.site].arguments.len().checked_sub(1) else {
             continue;
         };
         plan.editor.rename_command(step.site, "target_link_libraries");
         let keyword = keyword(facts, facts.project.visits(step.site))?;
         plan.editor.append_to_argument(step.site, last, &format!(" {keyword}{library}"));
-        plan.need_toolkit(step);
+        plan.define_for([step], &definition);
     }
     Ok(())
 }
@@ -153,7 +161,7 @@ fn link_runtime<'p>(
         .calls
         .iter()
         .filter_map(|call| facts.target_of(call))
-        .all(|target| crate::exports::can_export_names(facts, target));
+        .all(|target| crate::exports::can_link_by_name(facts, target));
     // A wrapper that is called beyond the find's scope linked nothing there.
     let (linking, blind): (Vec<_>, Vec<_>) =
         site.steps().partition(|step| facts.sees_results(step) || facts.is_uncalled(step));

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::{DEVICE_RUNTIME, VERSION, is_only_linked};
 use crate::edit::Lines;
 use crate::facts::Facts;
-use crate::language::TOOLKIT_ROOT;
+use crate::includes::{exact_folder, needs_exact_folder};
 use crate::linking::Runtime;
 use crate::plan::Planned;
+use crate::toolkit_search::TOOLKIT_ROOT;
 
 /// The lines that give an old name its old value.
 pub(super) fn definition(
@@ -25,6 +26,7 @@ pub(super) fn definition(
         may_name_targets && facts.reads(name).iter().all(|(_, it)| is_only_linked(facts, it.place))
     };
     match (&output.variable, &output.value, output.libraries.as_deref()) {
+        _ if needs_exact_folder(facts, name, output) => Ok(exact_folder(facts, name)),
         (Some(variable), ..) => set(&format!("${{{variable}}}")),
         (_, Some(value), _) => set(value),
         _ if name == "CUDA_LIBRARIES" => Ok(runtime.definition(is_linked())),

@@ -244,10 +244,10 @@ fn is_only_linked(facts: &Facts, read: Place) -> bool {
         "target_link_libraries" => {
             is_element(step) && can_name_toolkit_targets(facts, step) && !is_read_back(facts, step)
         }
-        "link_libraries" => is_element(step),
+        "link_libraries" => is_element(step) && facts.vendored_headers().is_none(),
         _ => {
             let leaves_project = step.writes.iter().any(|write| {
-                write.name.starts_with("CMAKE_")
+                ["CMAKE_", "CPACK_", "CTEST_", "ENV{"].iter().any(|it| write.name.starts_with(it))
                     || write.destination == Destination::ParentScope && step.parent.is_none()
             });
             facts.only_passes_on(step) && is_element(step) && !leaves_project

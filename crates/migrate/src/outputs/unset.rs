@@ -1,11 +1,11 @@
 //! Names that `FindCUDAToolkit` happens to set and FindCUDA never did, which have to stay empty.
 
 use cumigrate_model::{Read, ReadForm, Step};
-use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
+use cumigrate_rules::toolkits;
 
 use super::{may_go, whole_argument};
-use crate::facts::{Facts, pattern};
+use crate::facts::Facts;
 use crate::plan::Plan;
 
 pub(crate) fn keep_unset_libraries_empty(facts: &Facts, plan: &mut Plan) {
@@ -26,8 +26,7 @@ fn is_newly_found(facts: &Facts, name: &str) -> bool {
     let looks_for_it = |lookup: &Step| {
         lookup.word(0).is_some_and(|library| name == format!("CUDA_{library}_LIBRARY"))
     };
-    name.starts_with("CUDA_")
-        && pattern(&CONVENTIONS.newly_found_library).is_match(name)
+    toolkits::is_newly_found_library(name)
         && !facts.is_written(name)
         && !facts.project.steps_with(&[Role::FindLibrary]).any(looks_for_it)
 }

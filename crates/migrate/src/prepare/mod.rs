@@ -3,6 +3,7 @@
 mod compilers;
 mod fallbacks;
 mod helpers;
+mod initial_flags;
 pub(crate) mod keywords;
 mod open;
 mod wrappers;
@@ -27,6 +28,8 @@ pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<EditedFile>, Option<OpenPr
     helpers::spell_out(facts, &mut plan);
     compilers::drop_default_nvcc(facts, &mut plan);
     compilers::choose_host_compiler_first(facts, &mut plan);
+    compilers::take_host_compiler_from_flags(facts, &mut plan);
+    initial_flags::set_directly(facts, &mut plan)?;
     wrappers::name_the_target(facts, &mut plan);
     keywords::move_to_front(facts, &mut plan);
     Ok((facts.finish(plan.editor)?, open))
