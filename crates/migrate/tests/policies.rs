@@ -24,7 +24,7 @@ fn kept(minimum: &str, code: &str) -> Option<u32> {
 #[rustfmt::skip]
 const SAMPLES: &[(u32, &str, &str, &str)] = &[
     (11, "2.6", "include(x.cmake)\n-- x.cmake --\ncmake_policy(SET CMP0015 NEW)", "include(x.cmake)\n-- x.cmake --\nset(x 1)"),
-    (13, "2.6", "add_subdirectory(x out)\nadd_subdirectory(y out)", "add_subdirectory(x)\nadd_subdirectory(y)"),
+    (13, "2.6", "add_subdirectory(x out)\nadd_subdirectory(y out)\n-- x/CMakeLists.txt --\n-- y/CMakeLists.txt --", "add_subdirectory(x)\nadd_subdirectory(y)\n-- x/CMakeLists.txt --\n-- y/CMakeLists.txt --"),
     (15, "2.8", "link_directories(lib)", "link_directories(${CMAKE_SOURCE_DIR}/lib)"),
     (16, "2.8", "target_link_libraries(gone)", "target_link_libraries(a)"),
     (17, "2.8", "set(CMAKE_MODULE_PATH /m)\nfind_package(PNG)\n-- m/FindZLIB.cmake --", "set(CMAKE_MODULE_PATH /m)\n-- m/FindZLIB.cmake --"),
