@@ -126,10 +126,13 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
         return;
     };
     // Users whose libraries do without the toolkit never needed one to find the package.
-    let is_needed_by_all = libraries.iter().all(|library| {
-        let mut parts = facts.targets.link_closure(library).into_iter();
-        parts.any(|part| naming(facts, part, &linking) == Naming::Always)
-    });
+    let mut needing = FxHashSet::default();
+    for &library in libraries.iter().filter(|it| naming(facts, it, &linking) == Naming::Always) {
+        if needing.insert(std::ptr::from_ref(library)) {
+            needing.extend(facts.targets.consumers(library).into_iter().map(std::ptr::from_ref));
+        }
+    }
+    let is_needed_by_all = libraries.iter().all(|&it| needing.contains(&std::ptr::from_ref(it)));
     let always = facts.always_needs_cuda();
     let finds_it = |site: &Site| {
         let finds =

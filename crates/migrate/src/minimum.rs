@@ -10,7 +10,7 @@ use crate::edit::{Lines, Rank, guarded};
 use crate::facts::{Call, Facts};
 use crate::inputs::PROPAGATE;
 use crate::plan::{Plan, Planned};
-use crate::policies;
+use crate::policies::Triggers;
 
 const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
 /// CMake 4 refuses older policies.
@@ -63,14 +63,14 @@ pub(crate) struct Minimum<'f, 'p> {
     facts: &'f Facts<'p>,
     needed: Version,
     declarations: Vec<Declaration<'p>>,
-    touching: Vec<&'static Policy>,
+    triggers: Triggers<'f, 'p>,
 }
 
 impl<'f, 'p> Minimum<'f, 'p> {
     /// Raises the minimum of each project that cannot be configured without CUDA.
     pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan) -> Self {
-        let (needed, touching) = (plan.cmake_needed.0, policies::touching(facts));
-        let mut minimum = Self { facts, needed, declarations: Vec::new(), touching };
+        let (needed, triggers) = (plan.cmake_needed.0, Triggers::new(facts));
+        let mut minimum = Self { facts, needed, declarations: Vec::new(), triggers };
         let steps = facts.project.steps_named(&["cmake_minimum_required"]);
         for mut declaration in steps.unique_by(|step| step.site).filter_map(Declaration::read) {
             if declaration.minimum < needed && always_loads(facts, declaration.step) {
@@ -87,12 +87,10 @@ impl<'f, 'p> Minimum<'f, 'p> {
         let old_text = step.after("VERSION").and_then(Item::text).unwrap_or_default();
         let old_policies = old_text.rsplit("...").next().unwrap_or_default();
         let span = facts.project[step.site].arguments[written].content;
-        let is_newer = |policy: &&&Policy| numbers(&policy.since) > numbers(old_policies);
-        let first = self
-            .touching
-            .iter()
-            .find(is_newer)
-            .filter(|policy| parse_version(&policy.since) <= Some(minimum));
+        let first = self.triggers.first(|policy| {
+            numbers(&policy.since) > numbers(old_policies)
+                && parse_version(&policy.since) <= Some(minimum)
+        });
         let declared = |policies| Declaration { step, minimum, policies, raised: true };
         if old.policies > minimum {
             plan.editor.replace(

@@ -33,7 +33,7 @@ fn passed_by_command(text: &[u8]) -> Vec<String> {
 }
 
 fn set_by_toolchain(script: &[u8]) -> Vec<String> {
-    if !regex!(r"(?im-u)^\s*set\s*\(\s*CMAKE_SYSTEM_NAME\s").is_match(script) {
+    if !regex!(r"(?im-u)^\s*set\s*\(\s*CMAKE_SYSTEM_NAME\s|^set\s*\(\s*CMAKE_C(XX)?_COMPILER\s").is_match(script) {
         return Vec::new();
     }
     let settings =
@@ -132,7 +132,15 @@ impl<'p> Code<'p> {
 
     pub fn has_toolchain_with_c_compiler(&self) -> bool {
         let setting = regex!(r"(?m-u)^\s*(?i:set|find_program)\s*\(\s*CMAKE_C_COMPILER\s");
-        let find = || self.contents(|end| end == "cmake").any(|text| setting.is_match(&text));
+        // Deeper ones belong to bundled projects.
+        let is_own = |path: &&PathBuf| {
+            path.extension().is_some_and(|end| end == "cmake")
+                && path.strip_prefix(self.top).is_ok_and(|path| path.components().count() <= 3)
+        };
+        let find = || {
+            let files = self.files().iter().filter(is_own);
+            files.filter_map(|path| self.tree.read(path).ok()).any(|text| setting.is_match(&text))
+        };
         *self.has_toolchain_with_c_compiler.get_or_init(find)
     }
 

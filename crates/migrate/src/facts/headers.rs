@@ -5,32 +5,67 @@ use std::path::Path;
 use cumigrate_model::{Item, Step, Symbol, normalize};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Module;
-use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
-use super::{Facts, pattern};
+use super::{CallSite, Facts, pattern};
+
+const ADDING: [&str; 2] = ["include_directories", "target_include_directories"];
+
+pub(crate) fn is_toolkit_folder(folder: &Item) -> bool {
+    let result = folder.value.only_symbol().and_then(Symbol::toolkit_name);
+    result.is_some_and(|name| name.contains("INCLUDE"))
+}
 
 impl<'p> Facts<'p> {
-    /// The first such folder on the project's include paths, with the command that adds it. Which
-    /// copy a source gets then depends on the order of its folders.
+    /// The first such folder that the toolkit's came before, with the command that adds it. The
+    /// CUDA language and the `CUDA::` targets would both put the toolkit's behind it.
     pub fn vendored_headers(&self) -> Option<(&'p Step, &str)> {
         let find = || {
-            let adding = ["include_directories", "target_include_directories"];
-            let steps = self.project.steps_named(&adding).filter(|_| self.module == Module::Stock);
-            let folders = steps.flat_map(|step| step.items.iter().map(move |item| (step, item)));
-            let mut folders = folders.unique_by(|(step, item)| (step.directory, &item.value));
-            folders.find_map(|(step, folder)| Some((step.id, self.copy_in(step, folder)?)))
+            let steps = self.project.steps_named(&ADDING).filter(|_| self.module == Module::Stock);
+            let mut folders = steps.flat_map(|step| step.items.iter().map(move |it| (step, it)));
+            let mut copies = FxHashMap::default();
+            folders.find_map(|(step, folder)| {
+                let known = copies.entry((step.directory, &folder.value));
+                let (name, is_for_host) = known.or_insert_with(|| self.copy_in(step, folder)).clone()?;
+                let matters = self.follows_toolkit(step) || !is_for_host && self.reaches_nvcc(step);
+                matters.then_some((step.id, name))
+            })
         };
         let (step, name) = self.vendored_headers.get_or_init(find).as_ref()?;
         Some((&self.project[*step], name))
     }
 
-    fn copy_in(&self, step: &Step, folder: &Item) -> Option<String> {
+    /// FindCUDA gave nvcc the toolkit's folder before all of a target's.
+    fn reaches_nvcc(&self, adding: &Step) -> bool {
+        if self.project.name(adding) == "include_directories" {
+            return self.compile_steps().any(|call| self.applies_to(adding, call));
+        }
+        let Some(owner) = self.targets.subject_of(adding) else { return false };
+        let users = [self.targets.consumers(owner), vec![owner]].concat();
+        let mut holders = self.compile_calls().flat_map(|call| self.holders_of(call));
+        holders.any(|holder| users.iter().any(|user| user.is(holder)))
+    }
+
+    /// Whether host sources had the toolkit's folder first. A directory's come before a target's.
+    fn follows_toolkit(&self, adding: &Step) -> bool {
+        let project = self.project;
+        let written = project.steps_named(&ADDING);
+        let written = written.filter(|it| !it.has("SYSTEM") && it.items.iter().any(is_toolkit_folder));
+        let mut including = written.chain(self.target_sites().flat_map(CallSite::steps));
+        including.any(|toolkit| {
+            self.applies_to(toolkit, adding)
+                && (toolkit.id <= adding.id || project.name(adding).starts_with("target_"))
+        })
+    }
+
+    /// The name of a folder with copies, and whether those are OpenCL's, which CUDA code ignores.
+    fn copy_in(&self, step: &Step, folder: &Item) -> Option<(String, bool)> {
         let value = folder.value.with_defaults(self.logic);
         let is_library = |name: &str| pattern(&CONVENTIONS.toolkit_library).is_match(name);
         let Some(texts) = value.texts(step.when, self.logic) else {
             return value.symbols().find_map(|symbol| match symbol {
                 Symbol::Outside(name) | Symbol::Computed { name, .. } if is_library(name) => {
-                    Some(name.to_string())
+                    Some((name.to_string(), false))
                 }
                 _ => None,
             });
@@ -43,7 +78,9 @@ impl<'p> Facts<'p> {
             let path = normalize(&self.project[step.directory].source.join(plain));
             let name = path.file_name()?.to_string_lossy().into_owned();
             let is_unseen = self.code.tree().list(&path).is_empty();
-            (is_unseen && is_library(&name) || self.has_toolkit_entry(&path)).then_some(name)
+            let has_copies = is_unseen && is_library(&name) || self.has_toolkit_entry(&path);
+            let has_opencl = self.code.tree().kind(&path.join("CL")).is_some();
+            (has_copies || has_opencl).then_some((name, !has_copies))
         })
     }
 

@@ -59,7 +59,10 @@ fn takes_any_folders(facts: &Facts, step: &Step, read: Place) -> bool {
             let outline = item.value.outline();
             outline.starts_with("-DINCLUDE_DIRECTORIES") && outline.ends_with("=?")
         }),
-        "find_path" | "find_file" => is_whole && !step.has("PATH_SUFFIXES"),
+        "find_path" | "find_file" => {
+            is_whole && !step.items.iter().any(|item| item.value.outline().starts_with(".."))
+        }
+        "list" if step.has("REMOVE_ITEM") || step.has("SORT") || step.has("REVERSE") => is_whole,
         "set_property" | "catkin_package" => is_whole,
         // Further folders would push the later arguments of a call along.
         _ if matches!(step.meaning, Meaning::OwnFunction | Meaning::OwnMacro) => {

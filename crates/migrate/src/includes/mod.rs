@@ -4,7 +4,7 @@ mod folder;
 mod nvcc;
 mod toolkit;
 
-use cumigrate_model::{Item, Step, Symbol};
+use cumigrate_model::Step;
 
 use crate::facts::Facts;
 
@@ -19,9 +19,4 @@ fn is_extended(facts: &Facts, call: &Step) -> bool {
     let writers = facts.project.variable(HEADERS, call.moment, call.when).writers;
     let writes = facts.writes(HEADERS);
     writers.iter().any(|&(writer, _)| writes.binary_search_by_key(&writer, |(it, _)| it.id).is_ok())
-}
-
-fn is_headers(folder: &Item) -> bool {
-    let result = folder.value.only_symbol().and_then(Symbol::toolkit_name);
-    result.is_some_and(|name| name.contains("INCLUDE"))
 }

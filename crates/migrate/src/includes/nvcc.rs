@@ -7,8 +7,8 @@ use cumigrate_model::{Step, Value};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
-use super::{HEADERS, exact_folder, is_extended, is_headers};
-use crate::facts::Facts;
+use super::{HEADERS, exact_folder, is_extended};
+use crate::facts::{Facts, is_toolkit_folder};
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
 const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
@@ -23,7 +23,7 @@ pub(crate) fn keep_toolkit_first<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> 
     };
     let mut commands =
         facts.project.steps_named(&["include_directories", "target_include_directories"]);
-    let is_system = |step: &&Step| step.has("SYSTEM") && step.items.iter().any(is_headers);
+    let is_system = |step: &&Step| step.has("SYSTEM") && step.items.iter().any(is_toolkit_folder);
     if let Some(step) = commands.find(is_system).filter(|_| !adding.has("SYSTEM")) {
         let message =
             format!("as a SYSTEM folder, this would let nvcc prefer the headers in `{copy}`");

@@ -6,10 +6,10 @@ use cumigrate_model::{Condition, DirectoryId, Entry, Step, Target, entries};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::{HEADERS, exact_folder, is_extended, is_headers};
+use super::{HEADERS, exact_folder, is_extended};
 use crate::edit::Rank;
 use crate::exports::can_link_by_name;
-use crate::facts::{CallSite, Facts};
+use crate::facts::{CallSite, Facts, is_toolkit_folder};
 use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
 use crate::placer::Placer;
 use crate::plan::Plan;
@@ -25,7 +25,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
 ) {
     let facts = placer.facts;
     let including = facts.project.steps_named(&["include_directories"]);
-    let including = including.filter(|step| step.items.iter().any(is_headers));
+    let including = including.filter(|step| step.items.iter().any(is_toolkit_folder));
     let mut including = including.into_group_map_by(|step| step.directory);
     let needers = needers_below(facts);
     let sites = facts.target_sites();
@@ -71,7 +71,7 @@ pub(crate) fn keep_toolkit_headers<'p>(
 fn needers_below<'f, 'p>(facts: &'f Facts<'p>) -> HashMap<DirectoryId, Vec<Needer<'f, 'p>>> {
     let project = facts.project;
     let by_target = project.steps_named(&["target_include_directories"]).filter(|step| {
-        entries(step, 1).any(|folder| folder.applies_to_owner() && is_headers(folder.item))
+        entries(step, 1).any(|folder| folder.applies_to_owner() && is_toolkit_folder(folder.item))
     });
     let served: FxHashSet<_> = by_target
         .filter_map(|step| {

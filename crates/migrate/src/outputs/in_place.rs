@@ -7,7 +7,6 @@ use itertools::Itertools;
 
 use super::{DEVICE_RUNTIME, Reading, VERSION, is_only_linked, whole_argument};
 use crate::facts::Facts;
-use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
 use crate::toolkit_search::TOOLKIT_ROOT;
 
@@ -23,7 +22,7 @@ pub(super) fn in_place(
     let read = reading.read;
     let (name, spelled, whole) = (&*read.name, read.spelled?, read.place.span);
     if let Some(variable) = &output.variable {
-        (!needs_exact_folder(facts, name, output)).then(|| (spelled, variable.clone()))
+        Some((spelled, variable.clone()))
     } else if let Some(libraries) = &output.libraries {
         Some((whole, as_targets(facts, runtime, libraries, reading)?))
     } else if let Some(value) = &output.value {

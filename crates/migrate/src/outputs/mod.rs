@@ -17,6 +17,7 @@ use itertools::Itertools;
 
 use crate::exports::can_name_toolkit_targets;
 use crate::facts::{Facts, pattern};
+use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
 use crate::plan::{Plan, Planned};
 use definitions::{cached, definition};
@@ -91,10 +92,11 @@ fn rewrite_reads<'p>(
     if !hidings.is_empty() && !facts.is_written(name) {
         crate::inputs::stop_hiding(facts, plan, name);
     }
-    let is_own_too = !output.steers && facts.is_written(name);
+    let keeps_name =
+        !output.steers && facts.is_written(name) || needs_exact_folder(facts, name, output);
     let direct = readings.iter().map(|reading| {
         in_place(facts, runtime, output, reading)
-            .filter(|_| !is_own_too && !is_remote(facts, reading))
+            .filter(|_| !keeps_name && !is_remote(facts, reading))
     });
     let direct = direct.collect_vec();
     // Once the name is defined anyway, leaving its other reads makes the smaller diff.

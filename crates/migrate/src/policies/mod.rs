@@ -4,6 +4,8 @@ mod files;
 mod scripts;
 mod targets;
 
+use std::cell::OnceCell;
+
 use cumigrate_model::{Step, Target};
 use cumigrate_rules::policies::{Check, Policy, policies};
 use itertools::Itertools;
@@ -11,8 +13,43 @@ use itertools::Itertools;
 use crate::edit::decode;
 use crate::facts::{Facts, pattern};
 
-/// The policies that touch the project and that it does not set itself, oldest first.
-pub(crate) fn touching(facts: &Facts) -> Vec<&'static Policy> {
+/// Asks about each policy at most once, and only about those that a new minimum would turn on.
+pub(crate) struct Triggers<'f, 'p> {
+    facts: &'f Facts<'p>,
+    commands: OnceCell<Vec<String>>,
+    /// In the order of the table.
+    answers: Vec<OnceCell<bool>>,
+}
+
+impl<'f, 'p> Triggers<'f, 'p> {
+    pub fn new(facts: &'f Facts<'p>) -> Self {
+        Self { facts, commands: OnceCell::new(), answers: vec![OnceCell::new(); policies().len()] }
+    }
+
+    /// The oldest of some policies that touches the project and that it does not set itself.
+    pub fn first(&self, is_turned_on: impl Fn(&Policy) -> bool) -> Option<&'static Policy> {
+        let mut asked = policies().iter().zip(&self.answers).filter(|(it, _)| is_turned_on(it));
+        asked.find(|(it, answer)| *answer.get_or_init(|| self.touches(it))).map(|(it, _)| it)
+    }
+
+    fn touches(&self, policy: &Policy) -> bool {
+        let facts = self.facts;
+        let occurs = |text: &str| {
+            let pattern = pattern(text);
+            self.commands.get_or_init(|| commands(facts)).iter().any(|it| pattern.is_match(it))
+        };
+        let name = format!("CMP{:04}", policy.id);
+        let mut settings = facts.project.steps_named(&["cmake_policy"]);
+        policy.patterns.iter().all(|text| occurs(text))
+            && !policy.unless.as_deref().is_some_and(occurs)
+            && !settings.any(|setting| setting.has("SET") && setting.has(&name))
+            && policy.file.as_deref().is_none_or(|name| has_file(facts, name))
+            && policy.check.is_none_or(|check| holds(facts, check))
+    }
+}
+
+/// Each command as `name(arguments)`, as it is evaluated and as it is written.
+fn commands(facts: &Facts) -> Vec<String> {
     let project = facts.project;
     let steps = project.script_steps();
     let lines = steps.flat_map(|step| {
@@ -29,19 +66,7 @@ pub(crate) fn touching(facts: &Facts) -> Vec<&'static Policy> {
             .flatten()
             .map(|arguments| format!("{}({arguments})", command.name))
     });
-    let lines = lines.unique().collect_vec();
-    let occurs = |text: &str| {
-        let pattern = pattern(text);
-        lines.iter().any(|line| pattern.is_match(line))
-    };
-    let touches = |policy: &&Policy| {
-        policy.patterns.iter().all(|text| occurs(text))
-            && !policy.unless.as_deref().is_some_and(occurs)
-            && !occurs(&format!(r"^cmake_policy\(SET CMP{:04} ", policy.id))
-            && policy.file.as_deref().is_none_or(|name| has_file(facts, name))
-            && policy.check.is_none_or(|check| holds(facts, check))
-    };
-    policies().iter().filter(touches).collect()
+    lines.unique().collect()
 }
 
 fn has_file(facts: &Facts, name: &str) -> bool {
