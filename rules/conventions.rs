@@ -11,9 +11,6 @@ use crate::Pattern;
 pub struct Conventions {
     pub system_header: String,
     pub toolkit_header: String,
-    pub toolkit_entry: String,
-    pub toolkit_library: String,
-    pub cxx_compile_setting: String,
     pub single_word: String,
     pub command_line: String,
     pub definitions: Pattern,
@@ -24,6 +21,7 @@ pub struct Conventions {
     pub runs_findcuda: String,
     pub sets_nvcc_flags: String,
     pub lua_torch: String,
+    pub newly_found_library: String,
 }
 
 pub static CONVENTIONS: LazyLock<Conventions> =

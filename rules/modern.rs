@@ -18,6 +18,7 @@ pub struct Modern {
     pub ci_entry: Pattern,
     pub cmake_module: Pattern,
     pub fetches_sources: Pattern,
+    pub cxx_compile_setting: Pattern,
     pub toolkit_version: Pattern,
     pub prefixing_commands: Vec<String>,
     pub one_architecture: Vec<String>,

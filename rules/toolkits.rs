@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::Pattern;
+
 /// A release of the toolkit, such as 12.4.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(try_from = "String")]
@@ -70,8 +72,10 @@ pub struct RemovedFlag {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Table {
+    header_entry: Pattern,
+    header_library: Pattern,
     architectures: BTreeMap<u32, Architecture>,
     libraries: BTreeMap<String, RemovedLibrary>,
     flags: BTreeMap<String, RemovedFlag>,
@@ -92,6 +96,16 @@ pub fn removed_libraries() -> &'static BTreeMap<String, RemovedLibrary> {
 
 pub fn removed_flags() -> &'static BTreeMap<String, RemovedFlag> {
     &TABLE.flags
+}
+
+/// Whether the toolkit's include folder has an entry of this path.
+pub fn is_header_entry(path: &str) -> bool {
+    TABLE.header_entry.is_match(path)
+}
+
+/// Whether a folder or a variable is named for one of the toolkit's header libraries.
+pub fn names_header_library(name: &str) -> bool {
+    TABLE.header_library.is_match(name)
 }
 
 /// The name in each `CUDA::<name>`, with the CMake that brought the target.

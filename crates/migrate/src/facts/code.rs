@@ -33,7 +33,9 @@ fn passed_by_command(text: &[u8]) -> Vec<String> {
 }
 
 fn set_by_toolchain(script: &[u8]) -> Vec<String> {
-    if !regex!(r"(?im-u)^\s*set\s*\(\s*CMAKE_SYSTEM_NAME\s|^set\s*\(\s*CMAKE_C(XX)?_COMPILER\s").is_match(script) {
+    if !regex!(r"(?im-u)^\s*set\s*\(\s*CMAKE_SYSTEM_NAME\s|^set\s*\(\s*CMAKE_C(XX)?_COMPILER\s")
+        .is_match(script)
+    {
         return Vec::new();
     }
     let settings =

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use cumigrate_model::{Item, Step, Symbol, normalize};
-use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Module;
+use cumigrate_rules::toolkits::{is_header_entry, names_header_library};
 use rustc_hash::FxHashMap;
 
-use super::{CallSite, Facts, pattern};
+use super::{CallSite, Facts};
 
 const ADDING: [&str; 2] = ["include_directories", "target_include_directories"];
 
@@ -26,7 +26,8 @@ impl<'p> Facts<'p> {
             let mut copies = FxHashMap::default();
             folders.find_map(|(step, folder)| {
                 let known = copies.entry((step.directory, &folder.value));
-                let (name, is_for_host) = known.or_insert_with(|| self.copy_in(step, folder)).clone()?;
+                let (name, is_for_host) =
+                    known.or_insert_with(|| self.copy_in(step, folder)).clone()?;
                 let matters = self.follows_toolkit(step) || !is_for_host && self.reaches_nvcc(step);
                 matters.then_some((step.id, name))
             })
@@ -50,7 +51,8 @@ impl<'p> Facts<'p> {
     fn follows_toolkit(&self, adding: &Step) -> bool {
         let project = self.project;
         let written = project.steps_named(&ADDING);
-        let written = written.filter(|it| !it.has("SYSTEM") && it.items.iter().any(is_toolkit_folder));
+        let written =
+            written.filter(|it| !it.has("SYSTEM") && it.items.iter().any(is_toolkit_folder));
         let mut including = written.chain(self.target_sites().flat_map(CallSite::steps));
         including.any(|toolkit| {
             self.applies_to(toolkit, adding)
@@ -61,10 +63,11 @@ impl<'p> Facts<'p> {
     /// The name of a folder with copies, and whether those are OpenCL's, which CUDA code ignores.
     fn copy_in(&self, step: &Step, folder: &Item) -> Option<(String, bool)> {
         let value = folder.value.with_defaults(self.logic);
-        let is_library = |name: &str| pattern(&CONVENTIONS.toolkit_library).is_match(name);
         let Some(texts) = value.texts(step.when, self.logic) else {
             return value.symbols().find_map(|symbol| match symbol {
-                Symbol::Outside(name) | Symbol::Computed { name, .. } if is_library(name) => {
+                Symbol::Outside(name) | Symbol::Computed { name, .. }
+                    if names_header_library(name) =>
+                {
                     Some((name.to_string(), false))
                 }
                 _ => None,
@@ -78,7 +81,8 @@ impl<'p> Facts<'p> {
             let path = normalize(&self.project[step.directory].source.join(plain));
             let name = path.file_name()?.to_string_lossy().into_owned();
             let is_unseen = self.code.tree().list(&path).is_empty();
-            let has_copies = is_unseen && is_library(&name) || self.has_toolkit_entry(&path);
+            let has_copies =
+                is_unseen && names_header_library(&name) || self.has_toolkit_entry(&path);
             let has_opencl = self.code.tree().kind(&path.join("CL")).is_some();
             (has_copies || has_opencl).then_some((name, !has_copies))
         })
@@ -89,7 +93,7 @@ impl<'p> Facts<'p> {
         let nested = ["cuda", "nv"].into_iter().flat_map(|name| tree.list(&folder.join(name)));
         tree.list(folder).into_iter().chain(nested).any(|(entry, _)| {
             let name = entry.strip_prefix(folder).unwrap_or(&entry).to_string_lossy();
-            pattern(&CONVENTIONS.toolkit_entry).is_match(&name.replace('\\', "/"))
+            is_header_entry(&name.replace('\\', "/"))
         })
     }
 }

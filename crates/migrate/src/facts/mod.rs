@@ -23,8 +23,8 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 pub(crate) use calls::{Call, CallSite, Format, TYPE_KEYWORDS};
-pub(crate) use headers::is_toolkit_folder;
 pub(crate) use code::{Code, bytes_pattern};
+pub(crate) use headers::is_toolkit_folder;
 
 pub(crate) const STANDARD_CONFIGS: [&str; 4] = ["DEBUG", "RELEASE", "RELWITHDEBINFO", "MINSIZEREL"];
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use cumigrate_model::{Condition, Step, Symbol, Target, Value};
-use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{Module, Role};
+use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
 
 use super::Runtime;
 use crate::edit::Rank;
-use crate::facts::{Call, Code, Facts, Format, pattern};
+use crate::facts::{Call, Code, Facts, Format};
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, Planned};
 
@@ -30,7 +30,7 @@ fn matters_for_all(facts: &Facts, runtime: &Runtime, language: &str) -> bool {
     let shapes_link = |name: &str| {
         name.starts_with("CMAKE_")
             && name.split('_').contains(&language)
-            && !pattern(&CONVENTIONS.cxx_compile_setting).is_match(&name.replace("_C_", "_CXX_"))
+            && !MODERN.cxx_compile_setting.is_match(&name.replace("_C_", "_CXX_"))
     };
     let commands =
         ["add_link_options", "target_link_options", "target_link_libraries", "set_property"];
