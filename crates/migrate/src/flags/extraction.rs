@@ -34,6 +34,8 @@ pub(super) struct Extraction {
     pub properties: Vec<(Site, String)>,
     /// The starts of the words that went.
     pub taken: BTreeSet<(Site, usize)>,
+    /// Whether they left the general variable. They stay where no call gets any from it.
+    pub covers_variable: bool,
     /// Writes that append to a list which may not exist yet.
     pub uncertain: Vec<Site>,
 }
@@ -119,6 +121,7 @@ pub(super) fn extract<'p>(
             return None;
         }
         extractor.take_from_writes(placer, writes?)?;
+        extractor.found.covers_variable = true;
     }
     for options in options {
         extractor.take_from_options(options)?;

@@ -131,7 +131,11 @@ fn rewrite_variables<'p>(
     let mut general_is_global = true;
     let mut own = Vec::new();
     for variable in variables.iter().filter(|variable| variable.is_used(facts)) {
-        let taken = Taken { dialect: taken.dialect && variable.config.is_none(), ..*taken };
+        let is_general = variable.config.is_none();
+        let taken = Taken {
+            architectures: taken.architectures.filter(|it| is_general && it.covers_variable),
+            dialect: taken.dialect && is_general,
+        };
         let may_be_global = host_levels.is_empty()
             && variable.config.as_deref().is_none_or(|config| {
                 general_is_global

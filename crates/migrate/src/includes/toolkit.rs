@@ -10,7 +10,7 @@ use super::{HEADERS, exact_folder, is_extended};
 use crate::edit::Rank;
 use crate::exports::can_link_by_name;
 use crate::facts::{CallSite, Facts, is_toolkit_folder};
-use crate::linking::{Runtime, links_toolkit, needs_explicit_runtime};
+use crate::linking::{Runtime, has_links_read, links_toolkit, needs_explicit_runtime};
 use crate::placer::Placer;
 use crate::plan::Plan;
 
@@ -114,6 +114,7 @@ fn come_with_links<'p>(
         let made = linked.definitions.iter().filter(|made| facts.logic.overlap(made.when, when));
         let made = made.collect_vec();
         !made.is_empty()
+            && !has_links_read(facts, linked)
             && made.iter().all(|made| {
                 gets_runtime(linked, made)
                     || links_toolkit(facts, linked, made, None) && linked.exports.is_empty()

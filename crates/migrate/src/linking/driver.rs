@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{Condition, Step, Symbol, Target, Value};
+use cumigrate_model::{Condition, Site, Step, Symbol, Target, Value};
 use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
@@ -128,8 +128,27 @@ pub(super) fn keep_c_linkers(placer: &Placer, runtime: &Runtime, plan: &mut Plan
         let name = plan.editor.argument(site, 0);
         let line = format!("set_target_properties({name} PROPERTIES LINKER_LANGUAGE C)");
         plan.editor.insert_after(site, Rank::Settings, vec![line]);
+        keep_cxx_library_off(placer, site, plan);
     }
     Ok(())
+}
+
+/// CMake links the C++ library wherever there are CUDA objects. A C program had it only by asking.
+fn keep_cxx_library_off(placer: &Placer, site: Site, plan: &mut Plan) {
+    let facts = placer.facts;
+    let asks = |target: &Target| {
+        let mut links = facts.targets.link_closure(target).into_iter().flat_map(|it| &it.links);
+        links.any(|link| link.item.value.outline().contains("stdc++"))
+    };
+    let made = facts.project.visits(site);
+    let made = made.filter(|made| !facts.targets.subject_of(made).is_some_and(asks)).collect_vec();
+    if let Some(anchor) = facts.anchor(&made).filter(|it| !placer.enabling.comes_after(facts, it)) {
+        let lines = vec![
+            "# C programs link the libraries of C++ only if they ask for them.".to_owned(),
+            "list(REMOVE_ITEM CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES stdc++ m)".to_owned(),
+        ];
+        plan.add(Placement::Directory(anchor), lines);
+    }
 }
 
 /// A target and the archives that go into it, if CMake links them as C for want of other languages.

@@ -18,7 +18,7 @@ use driver::{keep_c_linkers, keep_cxx_linkers};
 use runtime::{choose_runtime_library, is_shared_runtime};
 use separable::{replace_device_link_helpers, separate_compilation};
 
-pub(crate) use runtime::Runtime;
+pub(crate) use runtime::{Runtime, has_links_read};
 pub(crate) use separable::is_device_linked;
 
 const KEYWORD: &str = "CUDA_LINK_LIBRARIES_KEYWORD";
@@ -112,6 +112,9 @@ pub(crate) fn needs_explicit_runtime(placer: &Placer, runtime: &Runtime, call: &
     if !facts.sees_results(call.step) {
         return false;
     }
+    if has_links_read(facts, target) {
+        return true;
+    }
     let is_extended = facts.is_written("CUDA_LIBRARIES");
     let closure = || facts.targets.providers(target).into_iter().chain([target]);
     // Linked first, the static runtime won over a shared one on the same line.
@@ -165,9 +168,12 @@ fn link_runtime<'p>(
     // A wrapper that is called beyond the find's scope linked nothing there.
     let (linking, blind): (Vec<_>, Vec<_>) =
         site.steps().partition(|step| facts.sees_results(step) || facts.is_uncalled(step));
+    let mut targets = site.calls.iter().filter_map(|call| facts.target_of(call));
+    let as_target = as_target && !targets.any(|target| has_links_read(facts, target));
     let is_fixed = as_target && blind.is_empty() && !facts.is_written("CUDA_LIBRARIES");
     let direct = runtime.target().filter(|_| is_fixed);
-    let definition = if direct.is_some() { Vec::new() } else { runtime.definition(as_target) };
+    let definition =
+        if direct.is_some() { Vec::new() } else { runtime.definition(facts, as_target) };
     plan.define_for(linking, &definition);
     let (keyword, library) = (keyword(facts, site.steps())?, direct.unwrap_or("${CUDA_LIBRARIES}"));
     if let Some(link) = own_link(facts, site, plan).filter(|_| keyword.is_empty()) {

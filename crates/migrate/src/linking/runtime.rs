@@ -1,6 +1,6 @@
 //! The choice between the static and the shared CUDA runtime.
 
-use cumigrate_model::{Item, Load, Meaning, Step, Symbol};
+use cumigrate_model::{Item, Load, Meaning, Step, Symbol, Target};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 use regex::bytes::regex;
@@ -12,6 +12,7 @@ use crate::outputs::find_library;
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, Planned};
 
+const LINKS: [&str; 2] = ["LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES"];
 const SHARED_RUNTIME: &str = "set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)";
 
 /// The CUDA runtime that the project links.
@@ -28,6 +29,11 @@ pub(super) fn is_shared_runtime(library: &Item) -> bool {
         || ["cudart", "-lcudart", "libcudart.so"]
             .iter()
             .any(|name| library.value.outline().rsplit('/').next() == Some(name))
+}
+
+/// Whether a script asks for the target's links, and may write them into a `.pc` file, say.
+pub(crate) fn has_links_read(facts: &Facts, target: &Target) -> bool {
+    LINKS.iter().any(|name| facts.property_reads(target, name).next().is_some())
 }
 
 /// Home-grown modules know only the shared runtime, as do copies of FindCUDA from before CMake 3.3.
@@ -77,26 +83,30 @@ impl Runtime {
     }
 
     /// Lines that define `CUDA_LIBRARIES`, as a target or as paths.
-    pub fn definition(&self, as_target: bool) -> Lines {
+    pub fn definition(&self, facts: &Facts, as_target: bool) -> Lines {
         let Self::StaticIf(test) = self else {
-            return libraries(matches!(self, Self::Static), as_target);
+            return libraries(facts, matches!(self, Self::Static), as_target);
         };
-        let mut lines = libraries(true, as_target);
+        let mut lines = libraries(facts, true, as_target);
         lines.push("else()".to_owned());
-        lines.extend(libraries(false, as_target));
+        lines.extend(libraries(facts, false, as_target));
         lines.push(SHARED_RUNTIME.to_owned());
         guarded(Some(test), lines)
     }
 }
 
-fn libraries(is_static: bool, as_target: bool) -> Lines {
+fn libraries(facts: &Facts, is_static: bool, as_target: bool) -> Lines {
     let name = if is_static { "cudart_static" } else { "cudart" };
     if as_target {
         return vec![format!("set(CUDA_LIBRARIES CUDA::{name})")];
     }
     let variable = if is_static { "CUDA_cudart_static_LIBRARY" } else { "CUDA_CUDART_LIBRARY" };
-    let system = " ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS} ${CUDAToolkit_rt_LIBRARY}";
-    let system = if is_static { system } else { "" };
+    // A script that reads links back has to find the same words. Elsewhere, no target is needed.
+    let mut getters = facts.project.steps_named(&["get_target_property", "get_property"]);
+    let is_read = getters.any(|getter| LINKS.iter().any(|name| getter.has(name)));
+    let threads = if is_read { "Threads::Threads" } else { "${CMAKE_THREAD_LIBS_INIT}" };
+    let system = format!(" {threads} ${{CMAKE_DL_LIBS}} ${{CUDAToolkit_rt_LIBRARY}}");
+    let system = if is_static { &system } else { "" };
     vec![find_library(variable, name), format!("set(CUDA_LIBRARIES ${{{variable}}}{system})")]
 }
 
@@ -117,7 +127,7 @@ pub(super) fn choose_runtime_library<'p>(
 fn choose_beside_find<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) {
     let mut definitions = plan.toolkit_needs.iter().map(|need| &need.definition);
     let known = definitions.find(|lines| lines.iter().any(|line| line == SHARED_RUNTIME));
-    let definition = known.cloned().unwrap_or_else(|| runtime.definition(true));
+    let definition = known.cloned().unwrap_or_else(|| runtime.definition(facts, true));
     plan.define_for(facts.compile_steps(), &definition);
 }
 

@@ -29,7 +29,7 @@ pub(super) fn definition(
         _ if needs_exact_folder(facts, name, output) => Ok(exact_folder(facts, name)),
         (Some(variable), ..) => set(&format!("${{{variable}}}")),
         (_, Some(value), _) => set(value),
-        _ if name == "CUDA_LIBRARIES" => Ok(runtime.definition(is_linked())),
+        _ if name == "CUDA_LIBRARIES" => Ok(runtime.definition(facts, is_linked())),
         _ if name == DEVICE_RUNTIME && !is_linked() => Ok(vec![find_library(name, "cudadevrt")]),
         (.., Some([])) => Ok(Vec::new()),
         (.., Some(libraries)) if is_linked() => {
