@@ -26,7 +26,7 @@ use read::{Names, Reader};
 use space::Space;
 use state::State;
 
-pub use compare::Sources;
+pub use compare::{Rival, Sources};
 pub use listing::{Configuration, Listed, list};
 pub use space::Example;
 

@@ -8,8 +8,8 @@ use crate::space::{Question, Space, When, Words};
 use crate::text::Text;
 
 /// Stands for the folder that the toolkit is installed in.
-pub const ROOT: &str = "/<toolkit>";
-pub const HEADERS: &str = "/<toolkit>/include";
+pub const ROOT: &str = "/‹toolkit›";
+pub const HEADERS: &str = "/‹toolkit›/include";
 pub const RUNTIMES: [&str; 2] = ["cudart", "cudart_static"];
 /// The name of the choice among releases.
 pub const RELEASE: &str = "the toolkit's version";

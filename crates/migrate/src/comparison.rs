@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_build::{Answer, Observation, Sources, Versions};
+use cumigrate_build::{Answer, Observation, Rival, Sources, Versions};
 use cumigrate_lint::Finding;
 use cumigrate_model::{Tree, Version};
 use cumigrate_rules::conventions::CONVENTIONS;
@@ -29,13 +29,18 @@ impl Sources for Facts<'_> {
         self.code.may_include_toolkit(source)
     }
 
-    fn share_a_header(&self, folder: &Path, other: Option<&Path>) -> bool {
+    fn knows_folder(&self, folder: &Path) -> bool {
+        !self.code.tree().list(folder).is_empty()
+    }
+
+    fn share_a_header(&self, folder: &Path, other: Rival) -> bool {
         let below = self.code.files().iter().filter_map(|file| file.strip_prefix(folder).ok());
-        let mut headers = below.filter(|name| !name.ends_with("CMakeLists.txt") && !is_text(name));
-        let of_toolkit = pattern(&CONVENTIONS.toolkit_header);
+        let mut headers = below.filter(|name| !is_text(name));
+        let is_named = |names: &str, name: &Path| pattern(names).is_match(&name.to_string_lossy());
         headers.any(|name| match other {
-            Some(other) => self.code.tree().kind(&other.join(name)).is_some(),
-            None => of_toolkit.is_match(&name.to_string_lossy()),
+            Rival::Folder(other) => self.code.tree().kind(&other.join(name)).is_some(),
+            Rival::Toolkit => is_named(&CONVENTIONS.toolkit_header, name),
+            Rival::System => is_named(&CONVENTIONS.system_header, name),
         })
     }
 }

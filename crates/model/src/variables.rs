@@ -60,6 +60,8 @@ pub(crate) struct Variables {
     time: usize,
     /// How many pieces the history holds.
     pub size: usize,
+    /// Whether values stay known however intricate their conditions are.
+    pub keeps_all: bool,
 }
 
 impl Default for Variables {
@@ -72,6 +74,7 @@ impl Default for Variables {
             }],
             time: 0,
             size: 0,
+            keeps_all: false,
         }
     }
 }
@@ -184,12 +187,17 @@ impl Variables {
             decided: logic.or(when, decided),
             writers: earlier.chain(writer.map(|step| (step, when))).collect(),
         };
-        if let Some(step) = writer.filter(|_| is_too_intricate(&binding.value, logic)) {
+        if let Some(step) = writer.filter(|_| self.is_too_intricate(&binding.value, logic)) {
             binding.value = unknown_like(&binding.value, step, name, logic);
             (binding.defined, binding.decided) =
                 (logic.or(when, logic.undecided(step)), Condition::ALWAYS);
         }
         self.bind((scope, name), binding);
+    }
+
+    fn is_too_intricate(&self, value: &Value, logic: &Logic) -> bool {
+        let is_heavy = |piece: &Piece| logic.weight(piece.when) > WEIGHT_LIMIT;
+        value.pieces.len() > PIECE_LIMIT || !self.keeps_all && value.pieces.iter().any(is_heavy)
     }
 
     pub fn bind(&mut self, (scope, name): (ScopeId, &str), binding: Binding) {
@@ -201,11 +209,6 @@ impl Variables {
         }
         self.time += 1;
     }
-}
-
-fn is_too_intricate(value: &Value, logic: &Logic) -> bool {
-    value.pieces.len() > PIECE_LIMIT
-        || value.pieces.iter().any(|piece| logic.weight(piece.when) > WEIGHT_LIMIT)
 }
 
 /// Gives up on a value, but not on what it holds of FindCUDA's.

@@ -123,15 +123,13 @@ impl<'p> Generator<'_, 'p> {
             return Vec::new();
         }
         let providers = space.only(&self.providers(id, "INTERFACE_COMPILE_OPTIONS"), compiles_cuda);
-        let foreign = providers.into_iter().filter(|it| it.value.is_foreign_target()).filter_map(
-            |When { when, value }| {
-                let Linked::Other(name) = value else { return None };
-                let is_harmless = CONVENTIONS.passes_no_options.is_match(&space.spell(&name));
-                (!is_harmless).then(|| {
-                    When::new(when, format!("links `{name}`, whose options may now reach nvcc"))
-                })
-            },
-        );
+        let foreign = providers.into_iter().filter_map(|When { when, value }| {
+            let Linked::Foreign(name) = value else { return None };
+            let is_harmless = CONVENTIONS.passes_no_options.is_match(&space.spell(&name));
+            (!is_harmless).then(|| {
+                When::new(when, format!("links `{name}`, whose options may now reach nvcc"))
+            })
+        });
         foreign.collect()
     }
 }

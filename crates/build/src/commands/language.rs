@@ -178,7 +178,17 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn architecture_flags(&self, id: TargetId) -> Words {
-        let architectures = self.property(id, "CUDA_ARCHITECTURES", Purpose::Usage).into_iter();
+        let space = self.space;
+        let list = self.state.targets[id].properties.get("CUDA_ARCHITECTURES");
+        // An unknown number stood in a flag before, where it could not be empty.
+        let is_a_list =
+            |it: &When<String>| space.spell(&it.value).contains("CMAKE_CUDA_ARCHITECTURES");
+        let (lists, numbers): (Words, Words) = self
+            .evaluate(list, Some(id), Purpose::Usage)
+            .split(Quoting::List, space)
+            .into_iter()
+            .partition(is_a_list);
+        let architectures = space.present(lists).into_iter().chain(numbers);
         let flags = architectures.filter(|it| cumigrate_model::is_true(&it.value)).map(
             |When { when, value }| {
                 let (number, kind) = value.split_once('-').unwrap_or((&value, ""));

@@ -55,10 +55,10 @@ impl Generator<'_, '_> {
                 Linked::Own(other) => {
                     libraries.push(When::new(when, self.state.targets[other].name.clone()))
                 }
-                Linked::Other(item) if item.starts_with('-') && !item.starts_with("-l") => {
+                Linked::Plain(item) if item.starts_with('-') && !item.starts_with("-l") => {
                     flags.extend(shell_words(&Text::under(when, &item), space));
                 }
-                Linked::Other(item) => {
+                Linked::Plain(item) | Linked::Foreign(item) => {
                     libraries.extend(library_name(&item).map(|it| When::new(when, it)))
                 }
             }

@@ -17,15 +17,10 @@ const DEPTH_LIMIT: usize = 8;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Linked {
     Own(TargetId),
-    /// A library, a flag, or another package's target.
-    Other(String),
-}
-
-impl Linked {
-    /// Whether it may be a target of another package, with requirements of its own.
-    pub fn is_foreign_target(&self) -> bool {
-        matches!(self, Self::Other(name) if name.contains("::") && !name.starts_with("CUDA::") || is_lone_unknown(name))
-    }
+    /// What may be another package's target, with requirements of its own.
+    Foreign(String),
+    /// A library or a flag.
+    Plain(String),
 }
 
 pub type Links = Rc<[When<Linked>]>;
@@ -72,7 +67,7 @@ impl Generator<'_, '_> {
             {
                 toolkit::HEADERS.into()
             }
-            _ if target.starts_with("CUDA::") => Text::default(),
+            _ if target.starts_with("CUDA::") || target == "Threads::Threads" => Text::default(),
             name => {
                 let name = name.trim_start_matches("SYSTEM_");
                 let label = || format!("<{name} of {}>", self.space.spell(target));
@@ -100,7 +95,15 @@ impl Generator<'_, '_> {
             let targets = space.only(self.state.named(&item.value), item.when);
             let otherwise = space.unless(item.when, space.any(targets.iter().map(|it| it.when)));
             let targets = targets.into_iter().map(|it| When::new(it.when, Linked::Own(it.value)));
-            targets.chain([When::new(otherwise, Linked::Other(item.value))])
+            let is_a_path = || {
+                regex::regex!(r" from find_\w+>$|^\$\{CMAKE_").is_match(&space.spell(&item.value))
+            };
+            let is_foreign =
+                item.value.contains("::") || is_lone_unknown(&item.value) && !is_a_path();
+            targets.chain([When::new(
+                otherwise,
+                if is_foreign { Linked::Foreign } else { Linked::Plain }(item.value),
+            )])
         });
         let links: Links = space.first_mentions(items).into();
         self.links.borrow_mut().insert((id, name, purpose), Rc::clone(&links));
@@ -119,8 +122,7 @@ impl Generator<'_, '_> {
         let mut found = Vec::new();
         for link in links.iter() {
             let Linked::Own(linked) = link.value else {
-                let is_target = link.value.is_foreign_target()
-                    || matches!(&link.value, Linked::Other(it) if it.starts_with("CUDA::"));
+                let is_target = matches!(link.value, Linked::Foreign(_));
                 found.extend((wanted.is_empty() || is_target).then(|| link.clone()));
                 continue;
             };
@@ -160,12 +162,12 @@ impl Generator<'_, '_> {
                     Some(id),
                     purpose,
                 ),
-                Linked::Other(other)
+                Linked::Foreign(other)
                     if name.ends_with("INCLUDE_DIRECTORIES") || name == "COMPILE_DEFINITIONS" =>
                 {
                     self.of_package(other, name)
                 }
-                Linked::Other(_) => continue,
+                _ => continue,
             };
             all.add_element(&provided, provider.when, space);
         }

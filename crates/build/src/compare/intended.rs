@@ -17,8 +17,17 @@ pub trait Sources {
     fn tests_macro(&self, name: Option<&str>) -> bool;
     /// False only if nothing that the source includes, at any depth, may be the toolkit's.
     fn may_include_toolkit(&self, source: &Path) -> bool;
-    /// Whether one `#include` could find a file in both folders. `None` is the toolkit's.
-    fn share_a_header(&self, folder: &Path, other: Option<&Path>) -> bool;
+    fn knows_folder(&self, folder: &Path) -> bool;
+    /// Whether one `#include` could find a file in both places, as far as they are known.
+    fn share_a_header(&self, folder: &Path, other: Rival) -> bool;
+}
+
+/// Another place in which a compiler looks for headers.
+#[derive(Clone, Copy)]
+pub enum Rival<'a> {
+    Folder(&'a Path),
+    Toolkit,
+    System,
 }
 
 pub struct Judgement {
@@ -104,6 +113,7 @@ impl Context<'_> {
                 _ if by_nvcc && after.is_none() && self.is_overtaken(subject) => doubt,
                 _ => allowed,
             },
+            (Aspect::IncludeFolder, _, None, _) if self.hides_nothing(subject, key) => allowed,
             (Aspect::Runtime, ..) => self.runtime(subject, mismatch),
             (Aspect::Library, _, None, _)
                 if is_companion(key) || self.space.spell(key) == "${CMAKE_THREAD_LIBS_INIT}" =>
@@ -128,13 +138,27 @@ impl Context<'_> {
         !self.sources.tests_macro(Some(name).filter(|it| !has_unknown(it)))
     }
 
+    /// A compile that worked finds the same files with one more folder, unless that has namesakes.
+    fn hides_nothing(&self, subject: &Subject, folder: &str) -> bool {
+        let orders = self.old.commands[subject]
+            .iter()
+            .filter_map(|it| it.value.settings.orders.get(&Aspect::IncludeFolder));
+        let mut others = orders
+            .flatten()
+            .filter(|it| it.value != folder)
+            .map(|it| Rival::Folder(it.value.as_ref()))
+            .chain([Rival::Toolkit, Rival::System]);
+        self.sources.knows_folder(folder.as_ref())
+            && !others.any(|other| self.sources.share_a_header(folder.as_ref(), other))
+    }
+
     /// nvcc looks in the toolkit last, so a folder of the project's that stood behind it now wins.
     fn is_overtaken(&self, subject: &Subject) -> bool {
         self.old.commands[subject].iter().any(|command| {
             let folders =
                 command.value.settings.orders.get(&Aspect::IncludeFolder).into_iter().flatten();
             let mut behind = folders.skip_while(|it| it.value != toolkit::HEADERS);
-            behind.any(|it| self.sources.share_a_header(it.value.as_ref(), None))
+            behind.any(|it| self.sources.share_a_header(it.value.as_ref(), Rival::Toolkit))
         })
     }
 
@@ -149,7 +173,7 @@ impl Context<'_> {
                 .map(|it| Some(Path::new(it)).filter(|_| !it.starts_with(toolkit::ROOT)))
             {
                 [Some(folder), other] | [other, Some(folder)] => {
-                    self.sources.share_a_header(folder, other)
+                    self.sources.share_a_header(folder, other.map_or(Rival::Toolkit, Rival::Folder))
                 }
                 [None, None] => false,
             },
@@ -169,7 +193,9 @@ impl Context<'_> {
         let sources = self.old.linked_sources.get(target).map_or(&[][..], Vec::as_slice);
         let calls_it = space.and(mismatch.when, space.wherever(sources, |(_, by_nvcc)| *by_nvcc));
         if calls_it != Condition::NEVER {
-            return Judgement { when: calls_it, is_sure: true };
+            // Without a runtime, the old link failed or had it from a library.
+            let had_one = matches!(mismatch.change, Change::Value { before: Some(_), .. });
+            return Judgement { when: calls_it, is_sure: had_one };
         }
         let may_call_it = space
             .wherever(sources, |(source, _)| self.sources.may_include_toolkit(source.as_ref()));

@@ -14,7 +14,7 @@ use crate::space::{Example, Space, When, has_unknown};
 use intended::Judgement;
 use mismatches::{Mismatch, Mismatches};
 
-pub use intended::Sources;
+pub use intended::{Rival, Sources};
 
 /// More findings of one kind than this tell nobody anything new.
 const FINDINGS_LIMIT: usize = 20;

@@ -21,6 +21,8 @@ impl Reader<'_> {
         if let Some(known) = self.results.borrow().get(&key) {
             return known.clone();
         }
+        // One `if` may both set `CMAKE_MATCH_1` and read it.
+        self.results.borrow_mut().insert(key.clone(), Text::default());
         let step = &self.project[step];
         let group = name.strip_prefix("CMAKE_MATCH_").and_then(|it| it.parse().ok());
         let result = match (group, self.project.recipe(step.id)) {

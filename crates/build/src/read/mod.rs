@@ -78,7 +78,8 @@ impl<'p> Reader<'p> {
                     continue;
                 }
                 Content::Semicolon => Text::under(when, ";"),
-                Content::Text(part) => Text::under(when, part),
+                // A `>` would end a generator expression.
+                Content::Text(part) => Text::under(when, &part.replace("/<build>", "/‹build›")),
                 Content::Symbol(symbol) => self.symbol(symbol).only(when, space),
             };
             for part in piece.0 {

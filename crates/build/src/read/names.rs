@@ -19,6 +19,7 @@ pub struct Names {
     cmake_releases: Vec<String>,
     /// The cache entries that both sides declare, and whether each is a switch.
     pub settings: FxHashMap<String, bool>,
+    /// What the old side reads, and others may have set.
     read_before: FxHashSet<String>,
     /// What the new side reads, and leaves for others to set.
     awaited_after: FxHashSet<String>,
@@ -37,18 +38,34 @@ fn read(project: &Project) -> FxHashSet<&str> {
     project.steps().iter().flat_map(|step| &step.reads).map(|read| &*read.name).collect()
 }
 
+/// Those that the project sets, and neither tests nor shares with CMake or a package.
+fn own_variables(project: &Project) -> FxHashSet<&str> {
+    let tests = project.steps_named(&["if", "elseif", "while"]).flat_map(|step| &step.reads);
+    let tested: FxHashSet<&str> = tests.map(|read| &*read.name).collect();
+    let packages = project.steps_named(&["find_package"]).filter(|step| !project.is_entered(step));
+    let prefixes = packages.filter_map(|step| Some(step.word(0)?.to_uppercase() + "_"));
+    let prefixes = prefixes.chain(["CMAKE_".to_owned()]).collect_vec();
+    let written = project.steps().iter().flat_map(|step| &step.writes).map(|write| &*write.name);
+    let is_shared = |name: &str| {
+        let upper = name.to_uppercase();
+        project.may_be_set_unseen(name) || prefixes.iter().any(|it| upper.starts_with(it))
+    };
+    written.unique().filter(|name| !tested.contains(name) && !is_shared(name)).collect()
+}
+
 impl Names {
     pub fn of([old, new]: [&Project; 2], build_types: Vec<String>, oldest_cmake: Version) -> Self {
         let (mut settings, kept) = (declared(old), declared(new));
         settings.retain(|name, _| kept.contains_key(name) && !name.starts_with("CMAKE_"));
         let writes = new.steps().iter().flat_map(|step| &step.writes);
         let written: FxHashSet<&str> = writes.map(|write| &*write.name).collect();
+        let own = own_variables(old);
         let releases = CMAKE_RELEASES.iter().map(|&it| it.max(oldest_cmake)).unique();
         Self {
             build_types,
             cmake_releases: releases.map(|(major, minor)| format!("{major}.{minor}")).collect(),
             settings,
-            read_before: read(old).into_iter().map(str::to_owned).collect(),
+            read_before: read(old).difference(&own).map(|&it| it.to_owned()).collect(),
             awaited_after: read(new).difference(&written).map(|&it| it.to_owned()).collect(),
         }
     }

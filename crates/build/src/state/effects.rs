@@ -59,6 +59,10 @@ impl<'p> State<'p> {
             return;
         }
         let mut call = Call { step, when, arguments: self.reader.arguments(step) };
+        // Its components only choose the languages that it is tried with.
+        if command == "find_package" && step.word(0).as_deref() == Some("OpenMP") {
+            call.arguments.truncate(1);
+        }
         if let Some(&(template, _)) = project.templates.iter().find(|(_, user)| *user == step.id) {
             self.add_template(&mut call, template);
         }

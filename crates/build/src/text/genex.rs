@@ -186,4 +186,4 @@ impl Expressions<'_> {
 }
 
 /// Stands before the name of the target whose objects a list of sources holds.
-pub const OBJECTS_OF: &str = "/<objects>/";
+pub const OBJECTS_OF: &str = "/‹objects›/";

@@ -86,6 +86,7 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> P
     let mut pass = 1;
     loop {
         let mut walker = Walker { toolkit, surroundings, skims, ..Walker::new(tree, &opened) };
+        walker.project.variables.keeps_all = surroundings.is_some() && !skims;
         walker.take_from_surroundings(None);
         walker.enter(entry);
         let scripts: Vec<_> = walker.scripts_to_open().collect();
