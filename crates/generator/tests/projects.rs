@@ -46,7 +46,7 @@ fn shrinking_keeps_what_fails_and_what_that_needs() {
         for needed in ["project(", "find_package(cuda", "library", "(app", "(core"] {
             assert!(text.contains(needed), "{needed} is gone:\n{text}");
         }
-        // Three to start, the link, and for each target a call and a helper of three lines.
-        assert!(text.lines().count() <= 12, "{text}");
+        // Three to start, the link, and for each target a call and a helper of up to four lines.
+        assert!(text.lines().count() <= 14, "{text}");
     }
 }

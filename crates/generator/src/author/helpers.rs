@@ -34,7 +34,13 @@ impl Author {
         name
     }
 
-    fn define(&mut self, is_macro: bool, name: &str, parameters: &str, body: Vec<Statement>) {
+    pub(super) fn define(
+        &mut self,
+        is_macro: bool,
+        name: &str,
+        parameters: &str,
+        body: Vec<Statement>,
+    ) {
         let (name, parameters) = (name.to_owned(), parameters.to_owned());
         self.helpers.push(Statement::Helper { is_macro, name, parameters, body });
     }

@@ -5,6 +5,7 @@
 
 mod flags;
 mod helpers;
+mod idioms;
 mod layout;
 mod settings;
 mod sources;

@@ -27,11 +27,12 @@ impl Author {
     }
 
     pub(super) fn setting(&mut self) -> Vec<Statement> {
-        match self.roll(10) {
+        match self.roll(12) {
             0..5 => self.perhaps_under_test(Self::nvcc_setting),
             5..7 => self.perhaps_under_test(Self::host_flags),
             7 => self.perhaps_under_test(Self::directory_definitions),
-            _ => self.directory_includes(),
+            8..10 => self.directory_includes(),
+            _ => self.rare_setting(),
         }
     }
 

@@ -13,7 +13,7 @@ impl Kind {
         }
     }
 
-    fn command(self, prefix: &str, name: &str) -> Command {
+    pub(super) fn command(self, prefix: &str, name: &str) -> Command {
         let what = if self == Self::Program { "executable" } else { "library" };
         command(&format!("{prefix}add_{what}"), format!("{name}{}", self.keyword()))
     }
@@ -47,17 +47,22 @@ impl Author {
                 let sources = self.sources(kind, &mut statements);
                 command(&self.target_helper(kind), &name).items(sources)
             }
+            10 => {
+                let sources = self.sources(kind, &mut statements);
+                self.call_with_keywords(&name, kind, sources)
+            }
             _ => {
                 let sources = self.sources(kind, &mut statements);
                 self.cuda_target(&name, kind, sources)
             }
         };
         let needs_runtime = call.items.iter().any(|item| item.contains("OBJECTS"));
-        statements.push(call.making(&name).into());
+        statements.extend(self.around_call(call.making(&name)));
         if needs_runtime {
             statements.push(self.link(&name, vec!["${CUDA_LIBRARIES}".to_owned()]));
         }
         statements.extend(self.target_settings(&name, kind));
+        statements.extend(self.after_call(&name, kind));
         statements.extend(self.links(&name, kind));
         statements.extend(self.publish(name, kind));
         statements
