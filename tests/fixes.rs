@@ -146,6 +146,7 @@ fn nvcc_builds_reject_an_unsafe_fix_that_breaks_them() {
 
 #[test]
 fn nvcc_builds_a_project_that_only_its_unsafe_fix_lets_configure() {
-    let sandbox = modern(&[POLICY, "cuda_add_library(kernels demo.cu)\n"]);
+    let sandbox = modern(&[POLICY, "cuda_add_library(kernels kernels.cu)\n"]);
+    sandbox.write("kernels.cu", "__global__ void twice(float *x) { *x *= 2; }\n");
     sandbox.run(&["--fix", "--unsafe-fixes"]).exits(0).says("verdict: builds");
 }

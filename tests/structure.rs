@@ -36,7 +36,9 @@ impl References {
 
 impl Visit<'_> for References {
     fn visit_item_use(&mut self, item: &ItemUse) {
-        paths_in(&item.tree).iter().for_each(|(path, _)| self.note(path));
+        for (path, _) in paths_in(&item.tree) {
+            self.note(&path);
+        }
     }
 
     fn visit_path(&mut self, path: &syn::Path) {

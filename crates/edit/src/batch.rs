@@ -37,7 +37,9 @@ impl<'a> Batch<'a> {
         let is_taken = fix.iter().all(|edit| old(edit).is_some() && is_clear(edit))
             && fix.iter().any(|edit| old(edit) != Some(&edit.text));
         if is_taken {
-            fix.iter().for_each(|edit| self.edits.entry(&edit.path).or_default().push(edit));
+            for edit in fix {
+                self.edits.entry(&edit.path).or_default().push(edit);
+            }
         }
         is_taken
     }

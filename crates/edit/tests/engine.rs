@@ -79,7 +79,9 @@ fn new_bytes_are_traced_through_several_rounds() {
     for round in rounds {
         let bytes = overlay.read(path).unwrap();
         let mut splices = Splices::new(&bytes);
-        round.into_iter().for_each(|it| splices.add(it));
+        for splice in round {
+            splices.add(splice);
+        }
         overlay = overlay.with_edits(vec![EditedFile::new(path, &splices).unwrap()]);
     }
     let new = overlay.read(path).unwrap();
@@ -140,7 +142,7 @@ fn a_replaced_command_takes_no_further_edit() {
     };
     assert!(!conflicts(|editor, site| editor.replace_argument(site, 0, "c")));
     assert!(!conflicts(|editor, site| editor.replace_command(site, vec!["unset(c)".to_owned()])));
-    assert!(!conflicts(|editor, site| editor.remove_command(site)));
+    assert!(!conflicts(|editor, site| editor.replace_command(site, Vec::new())));
     assert!(conflicts(|editor, site| editor.replace_argument(site, 1, "d")));
     assert!(conflicts(|editor, site| editor.remove_argument(site, 1)));
     assert!(conflicts(|editor, site| editor.rename_command(site, "list")));

@@ -74,7 +74,7 @@ fn main() -> Result<ExitCode> {
 fn judge_seed(judge: &Judge, seed: u64) -> Result<Judgement> {
     let judgement = judge.judge(&generate(seed))?;
     let Judgement { outcome, symptoms, cpu_time, .. } = &judgement;
-    let why = symptoms.iter().take(1).flat_map(|it| it.words.lines().next());
+    let why = symptoms.first().and_then(|it| it.words.lines().next());
     let said = [outcome.name()].into_iter().chain(why).join(": ");
     println!("{seed:>6} {:>5.1} s  {said}", cpu_time.as_secs_f64());
     Ok(judgement)

@@ -44,7 +44,9 @@ impl<'a> Script<'a> {
         statements: &[Statement],
     ) {
         let mut script = Self { project, files, folder, text: String::new(), depth: 0 };
-        statements.iter().for_each(|statement| script.statement(statement));
+        for statement in statements {
+            script.statement(statement);
+        }
         let Self { files, text, .. } = script;
         for file in &project.stock {
             if names_in(&file.path).next().is_some_and(|name| names_in(&text).contains(&name)) {
@@ -90,7 +92,9 @@ impl<'a> Script<'a> {
     fn block(&mut self, name: &str, arguments: &str, body: &[Statement]) {
         self.line(name, arguments);
         self.depth += 1;
-        body.iter().for_each(|statement| self.statement(statement));
+        for statement in body {
+            self.statement(statement);
+        }
         self.depth -= 1;
     }
 

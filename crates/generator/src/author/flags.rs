@@ -145,7 +145,7 @@ impl Author {
                     several.last().filter(|_| self.chance(40)).map(|it| gencode(it, "compute")),
                 );
                 if self.chance(30) {
-                    flags.iter_mut().for_each(|flag| *flag = flag.replace(' ', "="));
+                    flags = flags.iter().map(|flag| flag.replace(' ', "=")).collect();
                 }
                 vec![self.append(NVCC_FLAGS, flags)]
             }

@@ -7,6 +7,8 @@ use super::{Outcome, Symptom};
 
 /// The verifier's note for a configuration that it leaves out.
 const OLD_SIDE_FAILS: &str = "the before side does not configure";
+/// Enough to tell one of CMake's errors from another.
+const WORDS_OF_AN_ERROR: usize = 4;
 
 #[derive(Deserialize)]
 pub struct RunRecord {
@@ -95,7 +97,9 @@ impl Verification {
     fn failures_of(&self, side: &str) -> impl Iterator<Item = Symptom> {
         self.configurations.iter().filter_map(move |Configuration { name, settings, failures }| {
             let errors = failures.iter().find(|it| it.side == side)?.errors.join("\n  ");
-            let what = format!("the {side} side does not configure");
+            let (_, message) = errors.split_once("): ").unwrap_or(("", &errors));
+            let start = message.split_whitespace().take(WORDS_OF_AN_ERROR).join(" ");
+            let what = format!("the {side} side does not configure: {start}");
             Some(Symptom::new(&what, &format!("for {name}\n  {errors}"), settings))
         })
     }
