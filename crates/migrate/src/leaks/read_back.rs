@@ -71,7 +71,11 @@ fn finds<'p>(facts: &Facts<'p>, reading: &Reading, usage: &Usage<'p>) -> bool {
                     && usage.is_for_consumers
                     && facts.targets.providers(target).iter().any(|it| it.is(owner))
         }
-        _ if usage.target.is_some() => reading.target.is_some(),
+        // One of the two names is not that of a known target, and may be the other.
+        (owner, _) if usage.target.is_some() => reading.target.as_ref().is_some_and(|name| {
+            let given = usage.target.and_then(Item::text);
+            owner.is_none() && given.is_none() || name.text().is_none() || name.text() == given
+        }),
         (_, Some(target)) => target.definitions.iter().any(|made| facts.reaches(usage.step, made)),
         (_, None) => facts.reaches(usage.step, reading.step),
     };
@@ -128,7 +132,7 @@ fn is_looked_into(facts: &Facts, getter: &Step) -> bool {
                 && item.value.pieces.iter().any(|piece| matches!(&piece.content, Content::Text(_)))
         });
         match command {
-            "message" => false,
+            "message" | "cmake_print_variables" => false,
             "if" | "elseif" => step.items.len() > 2 && !step.items.iter().any(is_not_found),
             _ if is_in_text || step.has("COMPILE_FLAGS") => true,
             "set_property" | "set_target_properties" => false,

@@ -2,16 +2,18 @@
 //! target waits for. An OBJECT library has to be told.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
-use cumigrate_model::{Condition, Item, Site, Step, Symbol, Value, target_key};
+use cumigrate_model::{Condition, Item, ReadForm, Site, Step, Symbol, Value, target_key};
 use itertools::Itertools;
-use regex::regex;
 use rustc_hash::FxHashSet;
 
 use super::generating;
-use crate::edit::{Rank, guarded};
-use crate::facts::{Call, CallSite, Facts};
+use crate::edit::{Lines, Rank, guarded};
+use crate::facts::{Call, CallSite, Facts, bytes_pattern};
 use crate::plan::{Placement, Plan, Planned};
+
+const HEADERS: [&str; 7] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -71,7 +73,8 @@ impl<'f, 'p> Dependencies<'f, 'p> {
             }
             let headers = target.sources.iter().filter(|source| {
                 let name = file_name(source.item);
-                made.contains(&name) && regex!(r"\.(h|hh|hpp|hxx|cuh|inc|inl)$").is_match(&name)
+                made.contains(&name)
+                    && name.rsplit_once('.').is_some_and(|(_, end)| HEADERS.contains(&end))
             });
             let headers =
                 headers.map(|it| Edge { step: it.step, item: it.item, kind: Kind::Header });
@@ -161,7 +164,9 @@ impl<'f, 'p> Dependencies<'f, 'p> {
         let feeds_commands = commands.any(|step| step.items.iter().any(|it| is_from(call, it)));
         let listing = users.iter().filter(|_| !feeds_commands);
         let headers = listing.filter_map(|(user, _)| self.headers.get(user)).flatten();
-        let headers = headers.filter(|edge| edge.step.directory == call.step.directory);
+        let headers = headers.filter(|edge| {
+            edge.step.directory == call.step.directory && may_be_included(self.facts, edge.item)
+        });
         edges.chain(headers).map(|&edge| (call, edge)).collect()
     }
 
@@ -176,6 +181,10 @@ impl<'f, 'p> Dependencies<'f, 'p> {
         let mut named = Vec::new();
         for (command, waits) in by_command {
             if self.add_beside(command, &library, &waits, plan) {
+                continue;
+            }
+            if let Some(lines) = self.by_variable(site, &library, &waits) {
+                plan.add(Placement::Target(site.site), lines);
                 continue;
             }
             if waits[0].1.kind == Kind::Header {
@@ -240,6 +249,30 @@ impl<'f, 'p> Dependencies<'f, 'p> {
         fits
     }
 
+    /// Lines for the place of the call, if the targets are in a variable that is the same there.
+    fn by_variable(&self, site: &CallSite, library: &str, waits: &[Wait]) -> Option<Lines> {
+        let (project, logic) = (self.facts.project, self.facts.logic);
+        let variable = |(call, edge): &Wait| {
+            let written = project[edge.step.site].arguments[edge.item.argument].span;
+            let read = edge.step.reads.iter().find(|read| read.place.span == written)?;
+            let value = project.value_at(&read.name, call.step);
+            let both = logic.and(call.step.when, edge.step.when);
+            let is_safe = |item: &Item| {
+                let needed = self.closure(self.key(&item.value));
+                let is_named = logic.implies(logic.and(call.step.when, item.when), edge.step.when);
+                let mut users = site.calls.iter().flat_map(|call| self.users(call));
+                (is_named || item.text().is_none()) && users.all(|(it, _)| !needed.contains(&it))
+            };
+            let fits = edge.kind == Kind::Dependency
+                && read.form == ReadForm::Reference
+                && value.given(both, logic) == read.value.given(both, logic)
+                && value.items(call.step.when, logic).iter().all(is_safe);
+            fits.then(|| read.name.clone())
+        };
+        let name = waits.iter().map(variable).all_equal_value().ok()??;
+        Some(guarded(Some(&name), vec![format!("add_dependencies({library} ${{{name}}})")]))
+    }
+
     /// The name of a target that there is whenever the call runs, and that uses none of its files.
     fn fixed_name(&self, site: &CallSite, edge: Edge) -> Option<String> {
         let (facts, logic) = (self.facts, self.facts.logic);
@@ -257,6 +290,16 @@ impl<'f, 'p> Dependencies<'f, 'p> {
         };
         site.calls.iter().all(fits).then_some(name)
     }
+}
+
+/// Whether a CUDA source or a header names a file.
+fn may_be_included(facts: &Facts, header: &Item) -> bool {
+    let name = bytes_pattern(&regex::escape(&file_name(header)));
+    let is_code = |path: &&PathBuf| {
+        path.extension().is_some_and(|end| end == "cu" || HEADERS.iter().any(|it| end == *it))
+    };
+    let mut texts = facts.code.files().iter().filter(is_code).map(|it| facts.code.tree().read(it));
+    texts.any(|text| text.is_ok_and(|text| name.is_match(&text)))
 }
 
 fn is_from(call: &Call, item: &Item) -> bool {
