@@ -29,11 +29,12 @@ struct Cost {
 }
 
 fn main() -> Result<()> {
-    let sections: [(&str, Section); 5] = [
+    let sections: [(&str, Section); 6] = [
         ("grep", grep),
         ("projects", projects),
         ("hook", hook),
         ("size", size),
+        ("growth", growth),
         ("gersemi", gersemi),
     ];
     let chosen: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
@@ -89,7 +90,22 @@ fn size(scratch: &Path) -> Result<()> {
         ("independent `if`s", trees::many_options, 1_000),
         ("`if`s that add to one list", trees::many_flags, 500),
     ];
-    for (index, (shape, generate, size)) in shapes.into_iter().enumerate() {
+    tenfold_projects(&scratch.join("size"), &shapes)
+}
+
+fn growth(scratch: &Path) -> Result<()> {
+    let shapes: [(&str, Generator, usize); 5] = [
+        ("appends with `list`", trees::many_appends, 5_000),
+        ("appends with `set`", trees::many_sets, 5_000),
+        ("appends under options", trees::many_optional_appends, 5_000),
+        ("targets with growing flags", trees::growing_flags, 1_000),
+        ("libraries in a chain", trees::chain_of_libraries, 2_000),
+    ];
+    tenfold_projects(&scratch.join("growth"), &shapes)
+}
+
+fn tenfold_projects(scratch: &Path, shapes: &[(&str, Generator, usize)]) -> Result<()> {
+    for (index, &(shape, generate, size)) in shapes.iter().enumerate() {
         let [large, small] = [size, size / 10].map(|size| scratch.join(format!("{index}-{size}")));
         generate(&large, size)?;
         generate(&small, size / 10)?;

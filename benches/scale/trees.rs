@@ -124,9 +124,50 @@ pub fn many_flags(top: &Path, size: usize) -> Result<()> {
     options(top, size, "list(APPEND CUDA_NVCC_FLAGS -DFEATURE_#)")
 }
 
+/// One list of sources, built up with `list(APPEND)`.
+pub fn many_appends(top: &Path, size: usize) -> Result<()> {
+    appends(top, size, "list(APPEND SOURCES unit#.cpp)\n")
+}
+
+/// The same in the older way.
+pub fn many_sets(top: &Path, size: usize) -> Result<()> {
+    appends(top, size, "set(SOURCES ${SOURCES} unit#.cpp)\n")
+}
+
+/// The same with an option for each source.
+pub fn many_optional_appends(top: &Path, size: usize) -> Result<()> {
+    appends(top, size, "if(WITH_#)\n  list(APPEND SOURCES unit#.cpp)\nendif()\n")
+}
+
+fn appends(top: &Path, size: usize, append: &str) -> Result<()> {
+    let library = "cuda_add_library(core kernel.cu ${SOURCES})\n";
+    write(&top.join("CMakeLists.txt"), &[LEGACY_TOP, &numbered(size, append), library].concat())
+}
+
+/// Each library gets one flag more than the one before it.
+pub fn growing_flags(top: &Path, size: usize) -> Result<()> {
+    let part = "list(APPEND CUDA_NVCC_FLAGS -DPART_#)\ncuda_add_library(part# kernel#.cu)\n";
+    write(&top.join("CMakeLists.txt"), &[LEGACY_TOP, &numbered(size, part)].concat())
+}
+
+/// Each library links the one before it.
+pub fn chain_of_libraries(top: &Path, size: usize) -> Result<()> {
+    let mut script = LEGACY_TOP.to_owned() + &library(0);
+    for number in 1..size {
+        script += &library(number);
+        writeln!(script, "target_link_libraries(part{number} part{})", number - 1)?;
+    }
+    write(&top.join("CMakeLists.txt"), &script)
+}
+
+/// The text again and again, with a number for each `#`.
+fn numbered(size: usize, text: &str) -> String {
+    (0..size).map(|number| text.replace('#', &number.to_string())).collect()
+}
+
 fn options(top: &Path, size: usize, body: &str) -> Result<()> {
     let block = format!("option(WITH_# \"\" OFF)\nif(WITH_#)\n  {body}\nendif()\n");
-    let blocks: String = (0..size).map(|number| block.replace('#', &number.to_string())).collect();
+    let blocks = numbered(size, &block);
     write(&top.join("CMakeLists.txt"), &format!("{LEGACY_TOP}{blocks}{}", library(0)))
 }
 

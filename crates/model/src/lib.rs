@@ -8,15 +8,17 @@ mod configurations;
 mod deprecated;
 mod legacy;
 mod project;
+mod shared;
 mod targets;
 mod trace;
 mod tree;
 mod unseen;
 mod value;
 mod variables;
+mod views;
 mod walk;
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 pub use condition::{Atom, Condition, Logic, Reason};
 pub use configurations::{Configurations, ProjectVersion, is_for_builders, on_this_platform};
@@ -24,7 +26,10 @@ pub use configurations::{Configurations, ProjectVersion, is_for_builders, on_thi
 pub use deprecated::Need;
 pub use legacy::Use;
 pub use project::Project;
+pub use shared::Shared;
 pub use targets::{Entry, Property, Target, Targets, entries, target_key};
+#[doc(hidden)]
+pub use trace::Recipe;
 pub use trace::{
     Destination, Directory, DirectoryId, FileId, FileKind, Load, Meaning, Place, Read, ReadForm,
     Site, SourceFile, Step, StepId, Subproject, Version, Write,
@@ -34,7 +39,7 @@ pub use unseen::{Cause, Unseen};
 pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
 pub use variables::{Binding, Moment};
 #[doc(hidden)]
-pub use walk::{Provided, Recipe, Surroundings, cmake_regex, decide};
+pub use walk::{Provided, Surroundings, cmake_regex, decide};
 
 /// The major and minor number of a version such as `3.18.4`.
 pub fn parse_version(text: &str) -> Option<Version> {
@@ -49,13 +54,5 @@ pub fn mentions_cuda(text: &[u8]) -> bool {
 
 /// Resolves `.` and `..` as CMake does, without looking at the disk.
 pub fn normalize(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::with_capacity(path.as_os_str().len());
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => drop(normal.pop()),
-            other => normal.push(other),
-        }
-    }
-    normal
+    path_clean::clean(path)
 }

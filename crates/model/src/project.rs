@@ -2,25 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ops::Index;
-use std::path::Path;
 use std::sync::Arc;
 
 use cumigrate_rules::inventory::{self, Role};
-use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::Command;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::condition::{Atom, Condition, Logic};
 use crate::trace::{
-    Directory, DirectoryId, FileId, FileKind, Meaning, Place, Site, SourceFile, Step, StepId,
-    Subproject,
+    Directory, DirectoryId, FileId, FileKind, Meaning, Place, Recipe, Site, SourceFile, Step,
+    StepId, Subproject,
 };
-use crate::tree::Tree;
 use crate::unseen::Unseen;
 use crate::value::{Content, Symbol, Value, is_true};
 use crate::variables::{Binding, Moment, Variables};
-use crate::walk::{Given, Recipe, Surroundings, walk};
 
 #[derive(Default)]
 pub struct Project {
@@ -47,22 +43,6 @@ pub struct Project {
 }
 
 impl Project {
-    /// Walks the project from `entry`: a `CMakeLists.txt`, or a script that no project reaches.
-    pub fn load(tree: &dyn Tree, entry: &Path) -> Self {
-        walk(tree, entry, Given::default())
-    }
-
-    /// Walks only what can run with one release of the toolkit.
-    pub fn load_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Self {
-        walk(tree, entry, Given { toolkit: Some(toolkit), surroundings: None })
-    }
-
-    /// Walks only what can run, with what CMake sets taken from `surroundings`.
-    #[doc(hidden)]
-    pub fn load_within(tree: &dyn Tree, entry: &Path, surroundings: &dyn Surroundings) -> Self {
-        walk(tree, entry, Given { toolkit: None, surroundings: Some(surroundings) })
-    }
-
     /// How a step of [`Project::load_within`] computes a result that the walk left as a symbol.
     #[doc(hidden)]
     pub fn recipe(&self, step: StepId) -> Option<&Recipe> {

@@ -7,6 +7,7 @@ use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::{Script, Span};
 
 use crate::condition::Condition;
+use crate::shared::{Element, Shared};
 use crate::value::{Item, Value};
 use crate::variables::Moment;
 
@@ -22,6 +23,8 @@ pub struct DirectoryId(pub(crate) usize);
 /// Steps are ordered as CMake runs them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct StepId(pub(crate) usize);
+
+impl Element for StepId {}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Place {
@@ -166,7 +169,7 @@ pub struct Read {
     /// The bytes that spell the name, unless it is computed.
     pub spelled: Option<Span>,
     pub value: Value,
-    pub writers: Vec<StepId>,
+    pub writers: Shared<StepId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -194,3 +197,11 @@ pub struct Subproject {
     /// The cache entries handed down.
     pub settings: Vec<String>,
 }
+
+/// A function of texts, with the values that it was to be applied to.
+pub struct Recipe {
+    pub inputs: Vec<Value>,
+    pub function: Box<Function>,
+}
+
+type Function = dyn Fn(&[String]) -> Option<String> + Send;

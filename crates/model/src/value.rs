@@ -6,7 +6,9 @@ use std::sync::Arc;
 use cumigrate_syntax::Span;
 
 use crate::condition::{Condition, Logic};
+use crate::shared::{Element, Shared, Summary};
 use crate::trace::{FileId, Place, StepId};
+use crate::views::{Conditional, summarize_conditions};
 
 /// A value with more forms than this is treated as unknown.
 const ALTERNATIVE_LIMIT: usize = 32;
@@ -85,9 +87,52 @@ pub struct Piece {
     pub origin: Option<Place>,
 }
 
+impl Piece {
+    /// The piece under another condition, unless that never holds.
+    pub(crate) fn under(&self, when: Condition) -> Option<Self> {
+        (when != Condition::NEVER).then(|| Self { when, ..self.clone() })
+    }
+}
+
+impl Element for Piece {
+    fn size(&self) -> usize {
+        1 + match (&self.content, self.content.symbol()) {
+            (Content::Text(text), _) => text.len() / size_of::<Self>(),
+            (_, Some(Symbol::Cache { default: inner, .. } | Symbol::Element(inner))) => {
+                inner.pieces.size()
+            }
+            _ => 0,
+        }
+    }
+
+    fn is_marked(&self) -> bool {
+        self.content.symbol().is_some()
+    }
+}
+
+impl Conditional for Piece {
+    fn when(&self) -> Condition {
+        self.when
+    }
+
+    fn summarize(before: Summary, pieces: &[Self], logic: &Logic) -> Summary {
+        let is_filled = |separator: &Self, beside: &mut dyn Iterator<Item = &Self>| {
+            let element = beside.take_while(|piece| !piece.content.separates());
+            logic.implies(separator.when, logic.any(element.map(|piece| piece.when)))
+        };
+        let leaves_gap = |(at, piece): (usize, &Self)| {
+            piece.content.separates() && !is_filled(piece, &mut pieces[at + 1..].iter())
+                || piece.content == Content::Semicolon
+                    && !is_filled(piece, &mut pieces[..at].iter().rev())
+        };
+        let has_gap = before.has_gap || pieces.iter().enumerate().any(leaves_gap);
+        Summary { has_gap, ..summarize_conditions(before, pieces, logic) }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Value {
-    pub pieces: Vec<Piece>,
+    pub pieces: Shared<Piece>,
 }
 
 /// One element of a list. An unquoted symbol counts as one, though it may hold none or many.
@@ -110,7 +155,7 @@ impl Item {
     }
 
     pub fn is(&self, text: &str) -> bool {
-        self.value.known_text().as_deref() == Some(text)
+        self.value.is(text)
     }
 }
 
@@ -137,13 +182,7 @@ impl Value {
     }
 
     fn push(&mut self, content: Content, origin: Option<Place>) {
-        self.push_piece(Piece { content, when: Condition::ALWAYS, origin });
-    }
-
-    /// Most values have one piece, and a vector would start with room for four.
-    fn push_piece(&mut self, piece: Piece) {
-        self.pieces.reserve_exact(usize::from(self.is_empty()));
-        self.pieces.push(piece);
+        self.pieces.push(Piece { content, when: Condition::ALWAYS, origin });
     }
 
     pub(crate) fn push_text(&mut self, text: &str, written: Option<(FileId, Span)>) {
@@ -179,16 +218,8 @@ impl Value {
         }
     }
 
-    /// What it costs to hold and to spell out, counted in pieces.
-    pub(crate) fn size(&self) -> usize {
-        let extra = |piece: &Piece| match (&piece.content, piece.content.symbol()) {
-            (Content::Text(text), _) => text.len() / size_of::<Piece>(),
-            (_, Some(Symbol::Cache { default: inner, .. } | Symbol::Element(inner))) => {
-                inner.size()
-            }
-            _ => 0,
-        };
-        self.pieces.len() + self.pieces.iter().map(extra).sum::<usize>()
+    pub(crate) fn summary(&self, logic: &Logic) -> Summary {
+        self.pieces.summary(|before, added| Piece::summarize(before, added, logic))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -201,7 +232,8 @@ impl Value {
     }
 
     pub(crate) fn known_text(&self) -> Option<Cow<'_, str>> {
-        if let [Piece { content: Content::Text(only), when: Condition::ALWAYS, .. }] = &*self.pieces
+        if let Some([Piece { content: Content::Text(only), when: Condition::ALWAYS, .. }]) =
+            self.pieces.short()
         {
             return Some(Cow::Borrowed(only));
         }
@@ -209,13 +241,34 @@ impl Value {
         certain.then(|| text_of(self.pieces.iter().map(|piece| &piece.content)))?.map(Cow::Owned)
     }
 
+    /// Whether it is this text in every configuration.
+    fn is(&self, text: &str) -> bool {
+        if let Some([Piece { content: Content::Text(only), when, .. }]) = self.pieces.short() {
+            return *when == Condition::ALWAYS && **only == *text;
+        }
+        let rest = self.pieces.backwards().try_fold(text, |rest, piece| match &piece.content {
+            _ if piece.when != Condition::ALWAYS => None,
+            Content::Text(part) => rest.strip_suffix(&**part),
+            Content::Symbol(_) => None,
+            Content::Boundary if rest.is_empty() => Some(rest),
+            Content::Boundary => rest.strip_suffix(';').filter(|rest| !rest.is_empty()),
+            Content::Semicolon => rest.strip_suffix(';'),
+        });
+        rest == Some("")
+    }
+
+    /// The pieces that are symbols. In a long list they are found faster than by a search.
+    pub fn unknown_pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.marked()
+    }
+
     pub fn symbols(&self) -> impl Iterator<Item = &Symbol> {
-        self.pieces.iter().filter_map(|piece| piece.content.symbol())
+        self.unknown_pieces().filter_map(|piece| piece.content.symbol())
     }
 
     /// The symbol that is the whole value in every configuration.
     pub fn only_symbol(&self) -> Option<&Symbol> {
-        match self.pieces.as_slice() {
+        match self.pieces.short()? {
             [piece] if piece.when == Condition::ALWAYS => piece.content.symbol(),
             _ => None,
         }
@@ -230,13 +283,15 @@ impl Value {
     /// nothing else.
     pub(crate) fn without(&self, is_empty: impl Fn(&Symbol) -> bool, logic: &Logic) -> Self {
         let is_gone = |piece: &Piece| piece.content.symbol().is_some_and(&is_empty);
-        let mut pieces = Vec::with_capacity(self.pieces.len());
-        for element in self.pieces.chunk_by(|_, next| !next.content.separates()) {
-            let mut kept = element.iter().filter(|piece| !is_gone(piece)).cloned().peekable();
+        let mut pieces = Shared::new();
+        for element in
+            self.pieces.iter().collect::<Vec<_>>().chunk_by(|_, next| !next.content.separates())
+        {
+            let mut kept = element.iter().copied().filter(|it| !is_gone(it)).cloned().peekable();
             let boundary = kept.next_if(|first| first.content == Content::Boundary);
             let kept: Vec<_> = kept.collect();
             if let Some(mut boundary) = boundary {
-                if element.iter().any(is_gone) {
+                if element.iter().copied().any(is_gone) {
                     let is_filled = logic.any(kept.iter().map(|piece| piece.when));
                     boundary.when = logic.and(boundary.when, is_filled);
                 }
@@ -249,21 +304,24 @@ impl Value {
 
     /// The value as code that runs under `context` sees it.
     pub fn given(&self, context: Condition, logic: &Logic) -> Self {
+        if context == Condition::ALWAYS {
+            return self.clone();
+        }
         self.reconditioned(|when| logic.given(when, context))
     }
 
     /// The value under `condition`, and empty elsewhere.
     pub fn only_when(&self, condition: Condition, logic: &Logic) -> Self {
+        if condition == Condition::ALWAYS {
+            return self.clone();
+        }
         self.reconditioned(|when| logic.and(when, condition))
     }
 
     fn reconditioned(&self, change: impl Fn(Condition) -> Condition) -> Self {
         let mut pieces = Vec::with_capacity(self.pieces.len());
-        pieces.extend(self.pieces.iter().filter_map(|piece| {
-            let when = change(piece.when);
-            (when != Condition::NEVER).then(|| Piece { when, ..piece.clone() })
-        }));
-        Self { pieces }
+        pieces.extend(self.pieces.iter().filter_map(|piece| piece.under(change(piece.when))));
+        Self { pieces: pieces.into() }
     }
 
     /// `then` under `test` and `otherwise` elsewhere. Pieces that both have are kept once, so
@@ -275,20 +333,20 @@ impl Value {
         let same = |a: &Piece, b: &Piece| a.content == b.content && a.origin == b.origin;
         let mut pieces = Vec::with_capacity(otherwise.pieces.len() + 2);
         let mut keep = |piece: &Piece, then, otherwise| {
-            let when = logic.choose(test, then, otherwise);
-            if when != Condition::NEVER {
-                pieces.push(Piece { when, ..piece.clone() });
-            }
+            pieces.extend(piece.under(logic.choose(test, then, otherwise)));
         };
-        let mut new = then.pieces.as_slice();
-        for old in &otherwise.pieces {
+        let new: Vec<_> = then.pieces.iter().collect();
+        let mut new = new.as_slice();
+        for (position, old) in otherwise.pieces.iter().enumerate() {
             let reach = match logic.overlap(old.when, test) {
                 false => 0,
                 true if old.content.separates() => 1,
                 true => new.len(),
             };
             let Some(found) = new.iter().take(reach).position(|piece| same(piece, old)) else {
-                keep(old, Condition::NEVER, old.when);
+                // A boundary with nothing before it shows nowhere, so its condition need not grow.
+                let is_idle = position == 0 && old.content == Content::Boundary;
+                keep(old, if is_idle { old.when } else { Condition::NEVER }, old.when);
                 continue;
             };
             for piece in &new[..found] {
@@ -300,16 +358,22 @@ impl Value {
         for piece in new {
             keep(piece, piece.when, Condition::NEVER);
         }
-        Self { pieces }
+        Self { pieces: pieces.into() }
     }
 
     /// The non-empty elements of the list, as code under `context` sees them.
     pub fn items(&self, context: Condition, logic: &Logic) -> Vec<Item> {
         if context != Condition::NEVER && self.pieces.iter().all(|it| it.when == Condition::ALWAYS)
         {
-            let elements = self.pieces.split(|piece| piece.content.separates());
-            let filled = elements.filter(|pieces| !pieces.is_empty());
-            return filled.map(|pieces| Item::always(Self { pieces: pieces.to_vec() })).collect();
+            let (mut items, mut pieces) = (Vec::new(), self.pieces.iter().peekable());
+            while pieces.peek().is_some() {
+                let mut element = Self::default();
+                element
+                    .pieces
+                    .extend(pieces.by_ref().take_while(|it| !it.content.separates()).cloned());
+                items.extend((!element.is_empty()).then(|| Item::always(element)));
+            }
+            return items;
         }
         let mut elements = vec![(Condition::ALWAYS, Self::default())];
         for piece in &self.pieces {
@@ -325,7 +389,7 @@ impl Value {
                 }
                 let when = logic.and(unplaced, *begun);
                 if when != Condition::NEVER {
-                    element.push_piece(Piece { when, ..piece.clone() });
+                    element.pieces.push(Piece { when, ..piece.clone() });
                     unplaced = logic.unless(unplaced, *begun);
                 }
             }
@@ -343,9 +407,18 @@ impl Value {
     }
 
     pub fn from_items<'a>(items: impl IntoIterator<Item = &'a Item>, logic: &Logic) -> Self {
-        let mut list = Self::default();
+        Self::default().with_elements(items, logic)
+    }
+
+    /// The list with more elements at its end.
+    pub(crate) fn with_elements<'a>(
+        self,
+        items: impl IntoIterator<Item = &'a Item>,
+        logic: &Logic,
+    ) -> Self {
+        let mut list = self;
         for (index, item) in items.into_iter().enumerate() {
-            if index > 0 {
+            if index > 0 || !list.is_empty() {
                 list.pieces.push(Piece {
                     content: Content::Boundary,
                     when: item.when,

@@ -1,21 +1,22 @@
 //! Variables with their whole history, so any step can be asked what it saw.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use crate::condition::{Condition, Logic};
+use crate::shared::{Element, Shared};
 use crate::trace::StepId;
 use crate::value::{Item, Piece, Symbol, Value};
+use crate::views::{Conditional, Views};
 
 /// A value with more pieces than this is treated as unknown.
 const PIECE_LIMIT: usize = 50_000;
 /// So is one with a piece under a more intricate condition than this.
 const WEIGHT_LIMIT: u32 = 64;
 /// What a write costs beside its value, counted in pieces.
-const BINDING_SIZE: usize = 8;
+const BINDING_SIZE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ScopeId(usize);
@@ -37,14 +38,24 @@ pub struct Binding {
     /// Where the project has set or unset it, so that nothing from outside shows through.
     pub(crate) decided: Condition,
     /// The writes that may reach, each with its condition.
-    pub writers: Vec<(StepId, Condition)>,
+    pub writers: Shared<Writer>,
+}
+
+type Writer = (StepId, Condition);
+
+impl Element for Writer {}
+
+impl Conditional for Writer {
+    fn when(&self) -> Condition {
+        self.1
+    }
 }
 
 const UNBOUND: &Binding = &Binding {
-    value: Value { pieces: Vec::new() },
+    value: Value { pieces: Shared::new() },
     defined: Condition::NEVER,
     decided: Condition::NEVER,
-    writers: Vec::new(),
+    writers: Shared::new(),
 };
 
 struct Scope {
@@ -62,6 +73,9 @@ pub(crate) struct Variables {
     pub size: usize,
     /// Whether values stay known however intricate their conditions are.
     pub keeps_all: bool,
+    values: Views<Piece>,
+    writers: Views<Writer>,
+    steps: Views<Writer, StepId>,
 }
 
 impl Default for Variables {
@@ -75,6 +89,9 @@ impl Default for Variables {
             time: 0,
             size: 0,
             keeps_all: false,
+            values: Views::default(),
+            writers: Views::default(),
+            steps: Views::default(),
         }
     }
 }
@@ -124,26 +141,58 @@ impl Variables {
         {
             return Binding { value: Symbol::Outside(name.into()).into(), ..UNBOUND.clone() };
         }
-        let mut value = Cow::Borrowed(&normal.value);
-        let mut writers = normal.writers.clone();
-        let shows_cache = logic.unless(context, normal.defined);
-        if shows_cache != Condition::NEVER && cached.decided != Condition::NEVER {
-            value.to_mut().append(cached.value.only_when(shows_cache, logic));
-            writers.extend(&cached.writers);
+        let mut value = self.seen_under(&normal.value, context, logic);
+        let mut writers = self.reaching(&normal.writers, context, logic);
+        if cached.decided != Condition::NEVER && !logic.implies(context, normal.defined) {
+            let shown = match logic.unless(context, normal.defined) {
+                shows if shows == context => cached.value.clone(),
+                shows => cached.value.only_when(shows, logic),
+            };
+            value.append(self.seen_under(&shown, context, logic));
+            let cached = self.reaching(&cached.writers, context, logic);
+            if writers.is_empty() { writers = cached } else { writers.extend(cached) }
         }
         let decided = logic.or(normal.decided, cached.decided);
         if !logic.implies(context, decided) {
             // First, so that what was appended to it stays behind it.
-            let outside =
-                Value::from(Symbol::Outside(name.into())).only_when(logic.not(decided), logic);
-            value.to_mut().pieces.splice(0..0, outside.pieces);
+            value = behind_outside(name, logic.given(logic.not(decided), context), value, logic);
         }
-        writers.retain(|&(_, when)| logic.overlap(when, context));
         Binding {
-            value: value.given(context, logic),
+            value,
             defined: logic.given(logic.or(normal.defined, cached.defined), context),
             decided,
             writers,
+        }
+    }
+
+    fn seen_under(&self, value: &Value, context: Condition, logic: &Logic) -> Value {
+        let see = |piece: &Piece, context| piece.under(logic.given(piece.when, context));
+        Value { pieces: self.values.under(&value.pieces, context, logic, see) }
+    }
+
+    fn reaching(&self, all: &Shared<Writer>, context: Condition, logic: &Logic) -> Shared<Writer> {
+        let see = |it: &Writer, context| logic.overlap(it.1, context).then_some(*it);
+        self.writers.under(all, context, logic, see)
+    }
+
+    pub fn writing_steps(&self, binding: &Binding) -> Shared<StepId> {
+        self.steps.mapped(&binding.writers, |&(step, _)| step)
+    }
+
+    /// What is left of a long value after a write under `when` that only appends to it.
+    fn appended(&self, old: &Value, new: &Value, when: Condition, logic: &Logic) -> Option<Value> {
+        let mut value = old.pieces.is_long().then(|| old.clone())?;
+        let seen = self.seen_under(old, when, logic);
+        let added = new.pieces.after(&seen.pieces)?;
+        value.pieces.extend(added.filter_map(|piece| piece.under(logic.and(piece.when, when))));
+        Some(value)
+    }
+
+    /// Takes the variable to be unset wherever the project has not written it.
+    pub fn shut_out_outside(&mut self, (scope, name): (ScopeId, &str)) {
+        let binding = self.binding(name, self.now(scope));
+        if binding.decided != Condition::ALWAYS {
+            self.bind((scope, name), Binding { decided: Condition::ALWAYS, ..binding.clone() });
         }
     }
 
@@ -159,33 +208,41 @@ impl Variables {
         if when == Condition::NEVER {
             return;
         }
-        let when = logic.given(when, self.scopes[scope.0].when);
-        let builds_on_outside = scope != CACHE
-            && value.and_then(|value| value.symbols().next()).is_some_and(|it| it.is_outside(name))
-            && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
+        let (context, when) = (when, logic.given(when, self.scopes[scope.0].when));
         // A write for all configurations leaves nothing of the old value.
         let is_total = when == Condition::ALWAYS;
         let old = if is_total { UNBOUND } else { self.binding(name, self.now(scope)) };
-        let mut kept = Cow::Borrowed(&old.value);
+        let builds_on_outside = !is_total
+            && scope != CACHE
+            && old.decided != Condition::ALWAYS
+            && value.and_then(|value| value.symbols().next()).is_some_and(|it| it.is_outside(name))
+            && self.binding(name, self.now(CACHE)).decided == Condition::NEVER;
+        let mut kept = old.value.clone();
         let (mut defined, mut decided) = (old.defined, old.decided);
         // A value that builds on the outside one shares that piece with the paths that leave it be.
         if builds_on_outside {
-            let outside = Value::from(Symbol::Outside(name.into()));
-            kept.to_mut().pieces.splice(0..0, outside.only_when(logic.not(decided), logic).pieces);
+            kept = behind_outside(name, logic.not(decided), kept, logic);
             defined = logic.or(defined, logic.not(decided));
             decided = Condition::ALWAYS;
         }
         // An earlier write keeps its whole condition until it is overwritten under all of it.
-        let earlier = old
-            .writers
-            .iter()
-            .copied()
-            .filter(|&(step, reaches)| Some(step) != writer && !logic.implies(reaches, when));
+        let mut writers = match old.writers.is_empty() {
+            true => Shared::new(),
+            false => self.reaching(&old.writers, logic.not(when), logic),
+        };
+        if let Some(step) = writer {
+            if writers.last().is_some_and(|&(last, _)| last >= step) {
+                writers.retain(|&(earlier, _)| earlier != step);
+            }
+            writers.push((step, when));
+        }
+        let new = value.unwrap_or(&UNBOUND.value);
+        let merged = self.appended(&kept, new, context, logic);
         let mut binding = Binding {
-            value: Value::choose(when, value.unwrap_or(&UNBOUND.value), &kept, logic),
+            value: merged.unwrap_or_else(|| Value::choose(when, new, &kept, logic)),
             defined: logic.choose(when, Condition::constant(value.is_some()), defined),
             decided: logic.or(when, decided),
-            writers: earlier.chain(writer.map(|step| (step, when))).collect(),
+            writers,
         };
         if let Some(step) = writer.filter(|_| self.is_too_intricate(&binding.value, logic)) {
             binding.value = unknown_like(&binding.value, step, name, logic);
@@ -196,12 +253,15 @@ impl Variables {
     }
 
     fn is_too_intricate(&self, value: &Value, logic: &Logic) -> bool {
-        let is_heavy = |piece: &Piece| logic.weight(piece.when) > WEIGHT_LIMIT;
-        value.pieces.len() > PIECE_LIMIT || !self.keeps_all && value.pieces.iter().any(is_heavy)
+        let heaviest = || match value.pieces.short() {
+            Some(pieces) => pieces.iter().map(|piece| logic.weight(piece.when)).max(),
+            None => Some(value.summary(logic).heaviest),
+        };
+        value.pieces.len() > PIECE_LIMIT || !self.keeps_all && heaviest() > Some(WEIGHT_LIMIT)
     }
 
     pub fn bind(&mut self, (scope, name): (ScopeId, &str), binding: Binding) {
-        self.size += BINDING_SIZE + binding.value.size();
+        self.size += BINDING_SIZE + binding.value.pieces.claim() + binding.writers.claim() / 4;
         let history = &mut self.scopes[scope.0].history;
         match history.get_mut(name) {
             Some(bindings) => bindings.push((self.time, binding)),
@@ -209,6 +269,13 @@ impl Variables {
         }
         self.time += 1;
     }
+}
+
+/// The value, after what the variable holds from outside under `when`.
+fn behind_outside(name: &str, when: Condition, value: Value, logic: &Logic) -> Value {
+    let mut whole = Value::from(Symbol::Outside(name.into())).only_when(when, logic);
+    whole.append(value);
+    whole
 }
 
 /// Gives up on a value, but not on what it holds of FindCUDA's.
@@ -219,7 +286,7 @@ fn unknown_like(value: &Value, step: StepId, name: &str, logic: &Logic) -> Value
     });
     let results = results.unique_by(|piece| (&piece.content, piece.origin)).map(|piece| {
         item(
-            Value { pieces: vec![Piece { when: Condition::ALWAYS, ..piece.clone() }] },
+            Value { pieces: vec![Piece { when: Condition::ALWAYS, ..piece.clone() }].into() },
             logic.undecided(step),
         )
     });

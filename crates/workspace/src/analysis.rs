@@ -17,7 +17,7 @@ use crate::paths;
 use crate::settings::{Mode, Settings};
 
 /// The model recurses as deep as a project's calls and blocks nest.
-pub const ANALYSIS_STACK_BYTES: usize = 256 << 20;
+pub const ANALYSIS_STACK_BYTES: usize = 64 << 20;
 
 pub struct Analysis {
     /// The top `CMakeLists.txt`, or a script that no project reaches.

@@ -83,7 +83,7 @@ fn at_defaults(value: &Value, when: Condition, logic: &Logic) -> Value {
             && logic.implies(logic.and(when, piece.when), is_on())
     };
     let pieces = value.pieces.iter().flat_map(|piece| {
-        let alone = Value { pieces: vec![piece.clone()] };
+        let alone = Value { pieces: vec![piece.clone()].into() };
         if is_switched_on(piece) { alone.pieces } else { alone.with_defaults(logic).pieces }
     });
     Value { pieces: pieces.collect() }

@@ -84,8 +84,7 @@ impl<'p> Index<'p> {
 fn sinks(project: &Project) -> FxHashMap<Place, Vec<&Step>> {
     let mut sinks = FxHashMap::<_, Vec<_>>::default();
     for step in project.steps() {
-        let pieces = step.reads.iter().flat_map(|read| &read.value.pieces);
-        let results = pieces.filter(|piece| piece.content.symbol().is_some());
+        let results = step.reads.iter().flat_map(|read| read.value.unknown_pieces());
         for place in results.filter_map(|piece| piece.origin).unique() {
             sinks.entry(place).or_default().push(step);
         }

@@ -287,7 +287,7 @@ impl<'p> Facts<'p> {
                         Value::from(if default { "ON" } else { "OFF" })
                     }
                     Some(Symbol::Cache { name: own, default }) if **own == *name => default.clone(),
-                    _ => return vec![piece],
+                    _ => return vec![piece].into(),
                 };
                 settled.only_when(piece.when, self.logic).pieces
             });

@@ -1,6 +1,6 @@
 //! Hands C++ flags on to nvcc's host compiler, as FindCUDA did by itself.
 
-use cumigrate_model::{Condition, Content, Step, Symbol, Value};
+use cumigrate_model::{Condition, Content, Piece, Step, Symbol, Value};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
@@ -59,12 +59,10 @@ fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
     }
     let is_default = |symbol: &Symbol| matches!(symbol, Symbol::Outside(own) if **own == *name);
     let mut value: Value = facts.value_at(name, step);
-    let defaults = facts.logic.any(
-        value
-            .pieces
-            .extract_if(.., |piece| piece.content.symbol().is_some_and(is_default))
-            .map(|piece| piece.when),
-    );
+    let is_start = |piece: &Piece| piece.content.symbol().is_some_and(is_default);
+    let defaults =
+        facts.logic.any(value.unknown_pieces().filter(|it| is_start(it)).map(|it| it.when));
+    value.pieces.retain(|piece| !is_start(piece));
     let defaults = facts.logic.given(defaults, step.when);
     let is_written = value.pieces.iter().all(|piece| {
         piece.origin.is_some()

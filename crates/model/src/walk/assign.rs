@@ -88,9 +88,13 @@ impl Walker<'_> {
 
     /// `set(x ${x} more)` on a variable of the project's own starts from nothing.
     fn without_empty_start(&self, name: &str, value: &Value) -> Value {
-        if !value.symbols().any(|symbol| symbol.is_outside(name)) {
-            return value.clone();
+        if value.symbols().any(|symbol| symbol.is_outside(name)) && self.starts_empty(name) {
+            return value.without(|symbol| symbol.is_outside(name), self.logic());
         }
+        value.clone()
+    }
+
+    fn starts_empty(&self, name: &str) -> bool {
         let upper = name.to_ascii_uppercase();
         let comes_from_outside = name.starts_with("CMAKE_") && name != "CMAKE_MODULE_PATH"
             || name.starts_with("CUDA_NVCC_FLAGS")
@@ -98,10 +102,7 @@ impl Walker<'_> {
             || self.tested.contains(name)
             || self.project.may_be_set_unseen(name)
             || self.package_prefixes.iter().any(|prefix| upper.starts_with(prefix));
-        if comes_from_outside {
-            return value.clone();
-        }
-        value.without(|symbol| symbol.is_outside(name), self.logic())
+        !comes_from_outside
     }
 
     fn store(&mut self, step: StepId, name: &str, destination: Destination, value: Option<&Value>) {
@@ -120,11 +121,17 @@ impl Walker<'_> {
             }
         };
         let Some(scope) = scope else { return };
+        let old = variables.binding(name, variables.now(scope));
+        let is_built_up = old.value.pieces.is_long() && old.decided != Condition::ALWAYS;
         variables.write((scope, name), value, reached, Some(step), logic);
         let hides_entry =
             variables.binding(name, variables.now(at.scope)).defined != Condition::NEVER;
         if scope == CACHE && value.is_some() && hides_entry && at.policies < (3, 21) {
             variables.write((at.scope, name), None, reached, None, logic);
+        }
+        // Each further read would copy the list, to put the empty start in front of it.
+        if is_built_up && self.starts_empty(name) {
+            self.project.variables.shut_out_outside((scope, name));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Walker;
 use crate::condition::Condition;
-use crate::trace::{Destination, StepId};
+use crate::trace::{Destination, Recipe, StepId};
 use crate::unseen::Cause;
 use crate::value::{Item, Value};
 
@@ -15,14 +15,6 @@ const PRODUCT_LIMIT: usize = 1 << 30;
 
 /// The text of each input, in some configurations.
 type Case = (Condition, Vec<String>);
-
-/// A function of texts, with the values that it was to be applied to.
-pub struct Recipe {
-    pub inputs: Vec<Value>,
-    pub function: Box<Function>,
-}
-
-type Function = dyn Fn(&[String]) -> Option<String> + Send;
 
 impl Walker<'_> {
     /// Sets `target` to `function` of the inputs where all are known, and to a symbol otherwise.

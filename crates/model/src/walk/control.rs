@@ -5,7 +5,7 @@ use cumigrate_syntax::Clause;
 use super::{Escapes, Walker};
 use crate::condition::{Condition, Reason};
 use crate::trace::{Destination, StepId};
-use crate::value::{Content, Item, Symbol, Value};
+use crate::value::{Content, Item, Piece, Symbol, Value};
 
 /// A longer counted loop is walked once, with a symbol for its variable.
 const ROUND_LIMIT: usize = 64;
@@ -168,9 +168,7 @@ impl Walker<'_> {
         let outer = self.escapes;
         self.escapes = Escapes { broke: Condition::NEVER, continued: Condition::NEVER };
         self.at.parent = Some(step);
-        self.loops += 1;
         rounds(self);
-        self.loops -= 1;
         self.when = self.logic().or(self.when, self.escapes.broke);
         self.escapes = outer;
     }
@@ -228,12 +226,13 @@ fn is_unknown_list(value: &Value) -> bool {
 }
 
 /// The value of a loop's variable, in which one element stands for each unknown list.
-fn as_element(mut value: Value) -> Value {
-    for piece in &mut value.pieces {
-        if piece.content.symbol().is_some_and(may_be_list) {
-            let list = Value { pieces: vec![piece.clone()] };
-            piece.content = Content::Symbol(Symbol::Element(list).into());
+fn as_element(value: Value) -> Value {
+    let pieces = value.pieces.into_iter().map(|piece| {
+        if !piece.content.symbol().is_some_and(may_be_list) {
+            return piece;
         }
-    }
-    value
+        let list = Value { pieces: vec![piece.clone()].into() };
+        Piece { content: Content::Symbol(Symbol::Element(list).into()), ..piece }
+    });
+    Value { pieces: pieces.collect() }
 }

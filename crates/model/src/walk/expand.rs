@@ -8,29 +8,33 @@ use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
 use super::Walker;
 use super::findcuda::settings_like;
 use crate::condition::Condition;
+use crate::shared::Shared;
 use crate::trace::{Place, Read, ReadForm, Step, StepId};
-use crate::value::{Item, Symbol, Value, fits};
+use crate::value::{Item, Piece, Symbol, Value, fits};
 use crate::variables::Binding;
 
+/// From this many pieces on, a list is not split just to be joined again.
+const WHOLE_LIST: usize = 256;
+
 impl Walker<'_> {
-    /// Returns the size of their values.
-    pub(super) fn expand_arguments(&self, step: &mut Step) -> usize {
+    pub(super) fn expand_arguments(&self, step: &mut Step) {
         let source = &self.project[self.at.file].bytes;
         let arguments = &self.project[step.site].arguments;
         step.arguments.reserve_exact(arguments.len());
         step.items.reserve_exact(arguments.len());
-        let mut size = 0;
         for (index, argument) in arguments.iter().enumerate() {
             let mut value = Value::default();
             match argument.literal(source) {
                 Some(bytes) => self.push_written(&mut value, bytes, argument.content),
                 None => value = self.expand(&argument.segments(source), step),
             }
-            let is_one_word = matches!(&*value.pieces, [only]
+            let is_one_word = matches!(value.pieces.short(), Some([only])
                 if only.when == Condition::ALWAYS && !only.content.separates())
                 && self.when != Condition::NEVER;
-            size += value.size();
-            if argument.kind == ArgumentKind::Unquoted && !is_one_word {
+            if argument.kind == ArgumentKind::Unquoted
+                && !is_one_word
+                && !self.stays_whole(step, &value)
+            {
                 let items = value.items(self.when, self.logic()).into_iter();
                 step.items.extend(items.map(|item| Item { argument: index, ..item }));
                 step.arguments.push(value);
@@ -39,13 +43,21 @@ impl Walker<'_> {
                 step.items.push(Item { value, when: Condition::ALWAYS, argument: index });
             }
         }
-        size
+    }
+
+    /// In `set(x ${x} …)`, a long list stays one item, as it would in quotes. That comes to the
+    /// same unless it has empty elements, and saves each such step a copy of the list.
+    fn stays_whole(&self, step: &Step, value: &Value) -> bool {
+        value.pieces.len() >= WHOLE_LIST
+            && self.project[step.site].name == "set"
+            && matches!((&*step.items, step.reads.last()), ([name], Some(read)) if name.is(&read.name))
+            && !value.summary(self.logic()).has_gap
     }
 
     /// Commands that take sources or libraries split a list even if it comes in quotes.
     pub(super) fn split_quoted_lists(&self, step: &mut Step) {
         let name = self.project[step.site].name.as_str();
-        let is_list = |item: &Item| item.value.pieces.iter().any(|piece| piece.content.separates());
+        let is_list = |item: &Item| item.value.pieces.backwards().any(|it| it.content.separates());
         let splits = || {
             let role = inventory::commands().get(name).map(|command| command.role);
             matches!(
@@ -57,7 +69,7 @@ impl Walker<'_> {
                     || role == inventory::Role::WrapCuda
             })
         };
-        if step.items.iter().any(is_list) && splits() {
+        if name != "set" && step.items.iter().any(is_list) && splits() {
             let parts = step.items.iter().flat_map(|item| {
                 let parts =
                     item.value.only_when(item.when, self.logic()).items(self.when, self.logic());
@@ -134,11 +146,11 @@ impl Walker<'_> {
                 place,
                 spelled,
                 value: given.given(self.when, self.logic()),
-                writers: Vec::new(),
+                writers: Shared::new(),
             },
             None => self.read(name, ReadForm::Reference, place, spelled),
         };
-        if !self.may_take(read.value.size()) {
+        if !self.may_take(read.value.pieces.size()) {
             return Value::default();
         }
         let value = read.value.only_when(self.logic().given(when, self.when), self.logic());
@@ -166,13 +178,18 @@ impl Walker<'_> {
         spelled: Option<Span>,
     ) -> Read {
         let mut binding = self.binding(name);
-        for piece in &mut binding.value.pieces {
-            if matches!(piece.content.symbol(), Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
-            {
-                piece.origin.get_or_insert(place);
-            }
+        let lacks_origin = |piece: &Piece| {
+            let symbol = piece.content.symbol().filter(|_| piece.origin.is_none());
+            matches!(symbol, Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
+        };
+        if binding.value.unknown_pieces().any(lacks_origin) {
+            let placed = binding.value.pieces.into_iter().map(|piece| Piece {
+                origin: piece.origin.or(lacks_origin(&piece).then_some(place)),
+                ..piece
+            });
+            binding.value.pieces = placed.collect();
         }
-        let writers = binding.writers.into_iter().map(|(step, _)| step).collect();
+        let writers = self.project.variables.writing_steps(&binding);
         Read { name: Arc::from(name), form, place, spelled, value: binding.value, writers }
     }
 

@@ -160,9 +160,7 @@ impl Walker<'_> {
                 self.assign_list(step, first, &list);
             }
             Role::IncludeDirectories => {
-                let known = self.binding(NVCC_FOLDERS).value.items(self.when, self.logic());
-                let value =
-                    Value::from_items(known.iter().chain([first]).chain(rest), self.logic());
+                let value = self.binding(NVCC_FOLDERS).value.with_elements(&items, self.logic());
                 self.assign_quietly(NVCC_FOLDERS, Some(&value), Some(step));
             }
             Role::SelectArchitectures => {
@@ -187,6 +185,6 @@ impl Walker<'_> {
         }
         let number = Value::computed(step, name);
         let parts = ["-gencode;arch=compute_".into(), number.clone(), ",code=sm_".into(), number];
-        Value { pieces: parts.map(|part| part.pieces).concat() }
+        Value { pieces: parts.into_iter().flat_map(|part| part.pieces).collect() }
     }
 }

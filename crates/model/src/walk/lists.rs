@@ -45,20 +45,22 @@ impl Walker<'_> {
         rest: &[Item],
     ) {
         let logic = self.logic();
+        if operation == "APPEND" {
+            let value = list.clone().with_elements(rest, logic);
+            return self.assign(step, target, Destination::Scope, Some(&value));
+        }
         let mut elements = list.items(self.when, logic);
+        let in_front = match (operation, rest) {
+            ("PREPEND", added) => Some(added),
+            ("INSERT", [index, added @ ..]) if index.is("0") => Some(added),
+            _ => None,
+        };
+        if let Some(added) = in_front {
+            return self.assign_list(step, target, &[added, &elements].concat());
+        }
         // A symbol may be a list itself, or equal to another element.
         let mut is_exact = list.symbols().next().is_none();
         let edited = match operation {
-            "APPEND" | "PREPEND" | "INSERT"
-                if operation != "INSERT" || rest.first().is_some_and(|index| index.is("0")) =>
-            {
-                is_exact = true;
-                match operation {
-                    "APPEND" => [&elements, rest].concat(),
-                    "PREPEND" => [rest, &elements].concat(),
-                    _ => [&rest[1..], &elements].concat(),
-                }
-            }
             "REMOVE_ITEM" if rest.iter().all(|item| item.text().is_some()) => {
                 without_items(elements, rest, logic)
             }

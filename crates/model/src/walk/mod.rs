@@ -16,6 +16,7 @@ mod files;
 mod findcuda;
 mod lists;
 mod packages;
+mod passes;
 mod paths;
 mod patterns;
 mod projects;
@@ -26,7 +27,7 @@ mod unseen;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cumigrate_rules::toolkits::Release;
@@ -40,69 +41,18 @@ use crate::tree::Tree;
 use crate::unseen::Cause;
 use crate::value::{Item, Value};
 use crate::variables::ScopeId;
-pub use compute::Recipe;
-use dead_code::Mark;
 pub use expression::decide;
+use passes::Opened;
 pub use patterns::cmake_regex;
 pub use surroundings::{Provided, Surroundings};
 
 const STEP_LIMIT: usize = 400_000;
 const DEPTH_LIMIT: usize = 120;
-const SIZE_LIMIT: usize = 20_000_000;
+/// In pieces, of 64 bytes each.
+const SIZE_LIMIT: usize = 5_000_000;
 const EFFORT_LIMIT: usize = 10_000_000;
 /// A few references can multiply a value, so one command has a limit too.
 const COMMAND_SIZE_LIMIT: usize = 200_000;
-/// Each pass opens the dead code that the one before it found.
-const PASS_LIMIT: usize = 5;
-
-/// What a walk is told beside the scripts. If it is told anything, dead code stays closed.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Given<'w> {
-    /// The release that a load finds.
-    pub toolkit: Option<Release>,
-    pub surroundings: Option<&'w dyn Surroundings>,
-}
-
-pub(crate) fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
-    if given.toolkit.is_none() {
-        let whole = walk_in_passes(tree, entry, given, false);
-        if whole.limit_passed.is_none() {
-            return whole;
-        }
-    }
-    walk_in_passes(tree, entry, given, true)
-}
-
-/// What earlier passes found that they had not entered.
-#[derive(Default)]
-struct Opened {
-    blocks: FxHashSet<Mark>,
-    scripts: FxHashSet<PathBuf>,
-}
-
-fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> Project {
-    let Given { toolkit, surroundings } = given;
-    let mut opened = Opened::default();
-    let mut pass = 1;
-    loop {
-        let mut walker = Walker { toolkit, surroundings, skims, ..Walker::new(tree, &opened) };
-        walker.project.variables.keeps_all = surroundings.is_some() && !skims;
-        walker.take_from_surroundings(None);
-        walker.enter(entry);
-        let scripts: Vec<_> = walker.scripts_to_open().collect();
-        let project = walker.project;
-        let known = (opened.blocks.len(), opened.scripts.len());
-        opened.scripts.extend(scripts);
-        if toolkit.is_none() && surroundings.is_none() {
-            opened.blocks.extend(dead_code::blocks_to_open(&project));
-        }
-        let is_complete = (opened.blocks.len(), opened.scripts.len()) == known;
-        if is_complete || pass == PASS_LIMIT || project.limit_passed.is_some() {
-            return project;
-        }
-        pass += 1;
-    }
-}
 
 /// Where the walk stands. Calls, includes and directories each start from a copy.
 #[derive(Clone)]
@@ -135,8 +85,6 @@ struct Walker<'w> {
     when: Condition,
     escapes: Escapes,
     depth: usize,
-    /// How many loops the next command runs in.
-    loops: usize,
     /// The size of the values and folder listings that the latest command has taken in.
     taken: Cell<usize>,
     /// Keyed by strings, which hash much faster than paths.
@@ -182,7 +130,6 @@ impl<'w> Walker<'w> {
             when: Condition::ALWAYS,
             escapes: Escapes { broke: Condition::NEVER, continued: Condition::NEVER },
             depth: 0,
-            loops: 0,
             taken: Cell::new(0),
             file_ids: FxHashMap::default(),
             file_tests: RefCell::default(),
@@ -292,7 +239,8 @@ impl<'w> Walker<'w> {
             reads: Vec::new(),
             writes: Vec::new(),
         };
-        self.project.variables.size += self.expand_arguments(&mut step);
+        self.project.variables.size += self.project.steps.last().map_or(0, claim);
+        self.expand_arguments(&mut step);
         self.split_quoted_lists(&mut step);
         self.project.steps.push(step);
         self.project.visits.entry(site).or_default().push(id);
@@ -341,16 +289,6 @@ impl<'w> Walker<'w> {
             _ => self.opaque_results(step, name),
         }
         self.take_from_surroundings(Some(step));
-        if self.loops > 1 {
-            self.count_copies(step);
-        }
-    }
-
-    /// A step keeps what it read and wrote. In nested loops, a few lines can fill the memory so.
-    fn count_copies(&mut self, step: StepId) {
-        let Step { reads, writes, .. } = &self.project[step];
-        let copies = reads.iter().map(|it| &it.value).chain(writes.iter().map(|it| &it.value));
-        self.project.variables.size += copies.map(Value::size).sum::<usize>();
     }
 
     fn set_policies(&mut self, step: StepId) {
@@ -360,4 +298,16 @@ impl<'w> Walker<'w> {
             self.at.policies = version;
         }
     }
+}
+
+/// What it costs to keep a step, counted in pieces.
+fn claim(step: &Step) -> usize {
+    let values = itertools::chain!(
+        &step.arguments,
+        step.items.iter().map(|item| &item.value),
+        step.reads.iter().map(|read| &read.value),
+        step.writes.iter().map(|write| &write.value),
+    );
+    let writers = step.reads.iter().map(|read| read.writers.claim() / 8);
+    values.map(|value| 1 + value.pieces.claim()).chain(writers).sum::<usize>() + 4
 }
