@@ -26,7 +26,9 @@ fn each_limit_is_named() {
             "more than 400,000 commands run",
         ),
         (
-            "foreach(i RANGE 60)\n".repeat(2) + "list(PREPEND x a)\n" + &"endforeach()\n".repeat(2),
+            "foreach(i RANGE 60)\n".repeat(2)
+                + "list(PREPEND CUDA_NVCC_FLAGS -DA)\n"
+                + &"endforeach()\n".repeat(2),
             "its variables grow too large",
         ),
     ];

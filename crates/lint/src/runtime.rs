@@ -14,7 +14,9 @@ const STATIC: &str = "cudart_static";
 
 pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for target in context.targets.all().filter(|target| target.is_built()) {
+    let names_one = |owner: &Target| owner.links.iter().any(may_be_runtime);
+    let may_link_one = |it: &Target| context.targets.any_linked(it, "names a runtime", names_one);
+    for target in context.targets.all().filter(|target| target.is_built() && may_link_one(target)) {
         let named = named_runtimes(context, target);
         for runtime in &named {
             let mut visits = build::visits(targets, target).iter();
@@ -32,7 +34,7 @@ fn named_runtimes(context: &Context, target: &Target) -> Vec<Word> {
     let linked = build::linked(context, target, is_handed_on);
     let words = linked.into_iter().flat_map(|(owner, when)| {
         let links = owner.links.iter().filter(move |link| {
-            link.item.value.outline().contains("cudart")
+            may_be_runtime(link)
                 && if owner.is(target) {
                     link.applies_to_owner()
                 } else {
@@ -44,6 +46,10 @@ fn named_runtimes(context: &Context, target: &Target) -> Vec<Word> {
         })
     });
     words.filter(|word| [SHARED, STATIC].contains(&library(word))).collect()
+}
+
+fn may_be_runtime(link: &Entry) -> bool {
+    link.item.value.outline().contains("cudart")
 }
 
 fn library(link: &Word) -> &str {

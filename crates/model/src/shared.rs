@@ -184,7 +184,7 @@ impl<T: Element> Shared<T> {
     }
 
     /// What was appended to `start` to make this, if it was made so.
-    pub(crate) fn after(&self, start: &Self) -> Option<impl Iterator<Item = &T>> {
+    pub fn after(&self, start: &Self) -> Option<impl Iterator<Item = &T>> {
         let Some(start) = start.versions().next() else {
             let is_start = self.iter().take(start.len()).eq(start);
             return is_start.then(|| self.iter().skip(start.len()));

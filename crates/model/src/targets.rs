@@ -1,12 +1,13 @@
 //! The project's targets: their sources, links, properties and consumers.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 use regex::regex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::condition::{Condition, Logic};
 use crate::project::Project;
@@ -68,6 +69,8 @@ pub struct Targets<'p> {
     /// What `link_libraries` has named so far.
     for_directories: Vec<Entry<'p>>,
     pub properties: Vec<Property<'p>>,
+    /// For each question that was asked of all targets at once, the addresses of those with a yes.
+    answers: RefCell<FxHashMap<&'static str, FxHashSet<usize>>>,
 }
 
 /// A name under which equal values meet, known or not.
@@ -118,6 +121,7 @@ impl<'p> Targets<'p> {
             aliases: BTreeMap::new(),
             for_directories: Vec::new(),
             properties: Vec::new(),
+            answers: RefCell::default(),
         };
         for step in project.steps() {
             let name = match step.meaning {
@@ -333,10 +337,62 @@ impl<'p> Targets<'p> {
 
     /// The targets that link `target`, directly or through others.
     pub fn consumers<'t>(&'t self, target: &'t Target<'p>) -> Vec<&'t Target<'p>> {
-        let direct = |linked: &'t Target<'p>| linked.linked_by.iter().map(|key| &self.by_name[key]);
-        let mut found = Self::closure(direct(target).collect(), direct);
+        let mut found = Self::closure(self.linking(target).collect(), |next| self.linking(next));
         found.retain(|consumer| !consumer.definitions.is_empty());
         found
+    }
+
+    fn linking<'t>(&'t self, target: &'t Target<'p>) -> impl Iterator<Item = &'t Target<'p>> {
+        target.linked_by.iter().map(|key| &self.by_name[key])
+    }
+
+    /// Whether `holds` for any of the [`Self::link_closure`]. That is worked out for all targets
+    /// at once and kept under the name `question`, so that a long chain takes linear time.
+    pub fn any_linked(
+        &self,
+        target: &Target,
+        question: &'static str,
+        holds: impl Fn(&Target<'p>) -> bool,
+    ) -> bool {
+        self.answer(target, question, || {
+            let holders = self.by_name.values().filter(|it| holds(it));
+            Self::closure(holders.collect(), |next| self.linking(next))
+        })
+    }
+
+    /// False only if none of the [`Self::providers`] has compile options for its consumers.
+    pub fn may_inherit_options(&self, target: &Target) -> bool {
+        self.any_linked(target, "hands on options", |linked| {
+            linked.options.iter().any(Entry::applies_to_consumers)
+                || self.property(linked, "INTERFACE_COMPILE_OPTIONS").next().is_some()
+        })
+    }
+
+    /// Like [`Self::any_linked`], for the [`Self::consumers`].
+    pub fn any_consumer(
+        &self,
+        target: &Target,
+        question: &'static str,
+        holds: impl Fn(&Target<'p>) -> bool,
+    ) -> bool {
+        self.answer(target, question, || {
+            let linked = |next| self.linked(next, |_| true);
+            Self::closure(self.all().filter(|it| holds(it)).flat_map(linked).collect(), linked)
+        })
+    }
+
+    fn answer<'t>(
+        &'t self,
+        target: &Target,
+        question: &'static str,
+        with_yes: impl FnOnce() -> Vec<&'t Target<'p>>,
+    ) -> bool {
+        let address = |target: &Target| std::ptr::from_ref(target).addr();
+        if !self.answers.borrow().contains_key(question) {
+            let found = with_yes().into_iter().map(address).collect();
+            self.answers.borrow_mut().insert(question, found);
+        }
+        self.answers.borrow()[question].contains(&address(target))
     }
 
     /// The settings of the property `name` on `target`.

@@ -11,6 +11,9 @@ use crate::shared::{Element, Shared};
 use crate::value::{Item, Value};
 use crate::variables::Moment;
 
+/// From this many pieces on, a list is not split just to be joined again.
+pub(crate) const WHOLE_LIST: usize = 256;
+
 /// A CMake version, as major and minor number.
 pub type Version = (u32, u32);
 
@@ -141,6 +144,16 @@ impl Step {
 
     pub fn items_from(&self, position: usize) -> &[Item] {
         self.items.get(position..).unwrap_or_default()
+    }
+
+    /// The items, without a long value that `set(x ${x} …)` only carries over. Earlier steps show
+    /// all that it holds, and spelling it out at each would take quadratic time.
+    pub fn new_items(&self) -> impl Iterator<Item = &Item> {
+        let builds_up = self.reads.iter().any(|read| self.writes_to(&read.name));
+        let is_new = move |(position, item): &(usize, &Item)| {
+            !builds_up || *position != 1 || item.value.pieces.len() < WHOLE_LIST
+        };
+        self.items.iter().enumerate().filter(is_new).map(|(_, item)| item)
     }
 
     pub fn writes_to(&self, name: &str) -> bool {

@@ -135,11 +135,39 @@ impl Variables {
 
     /// What `${name}` gives to code that runs under `context`.
     pub fn read(&self, name: &str, moment: Moment, context: Condition, logic: &Logic) -> Binding {
-        let normal = self.binding(name, moment);
-        let cached = self.binding(name, Moment { scope: CACHE, ..moment });
+        let [normal, cached] = self.bindings(name, moment);
+        let (value, writers) = self.shown(name, [normal, cached], context, logic);
+        let defined = logic.given(logic.or(normal.defined, cached.defined), context);
+        Binding { value, defined, decided: logic.or(normal.decided, cached.decided), writers }
+    }
+
+    /// Like [`Self::read`], for a step that needs no more than the value and who wrote it.
+    pub fn read_value(
+        &self,
+        name: &str,
+        moment: Moment,
+        context: Condition,
+        logic: &Logic,
+    ) -> (Value, Shared<StepId>) {
+        let (value, writers) = self.shown(name, self.bindings(name, moment), context, logic);
+        (value, self.steps.mapped(&writers, |&(step, _)| step))
+    }
+
+    /// The binding in the scope, and that in the cache behind it.
+    fn bindings(&self, name: &str, moment: Moment) -> [&Binding; 2] {
+        [moment, Moment { scope: CACHE, ..moment }].map(|moment| self.binding(name, moment))
+    }
+
+    fn shown(
+        &self,
+        name: &str,
+        [normal, cached]: [&Binding; 2],
+        context: Condition,
+        logic: &Logic,
+    ) -> (Value, Shared<Writer>) {
         if [normal.decided, cached.decided] == [Condition::NEVER; 2] && context != Condition::NEVER
         {
-            return Binding { value: Symbol::Outside(name.into()).into(), ..UNBOUND.clone() };
+            return (Symbol::Outside(name.into()).into(), Shared::new());
         }
         let mut value = self.seen_under(&normal.value, context, logic);
         let mut writers = self.reaching(&normal.writers, context, logic);
@@ -157,12 +185,7 @@ impl Variables {
             // First, so that what was appended to it stays behind it.
             value = behind_outside(name, logic.given(logic.not(decided), context), value, logic);
         }
-        Binding {
-            value,
-            defined: logic.given(logic.or(normal.defined, cached.defined), context),
-            decided,
-            writers,
-        }
+        (value, writers)
     }
 
     fn seen_under(&self, value: &Value, context: Condition, logic: &Logic) -> Value {
@@ -173,10 +196,6 @@ impl Variables {
     fn reaching(&self, all: &Shared<Writer>, context: Condition, logic: &Logic) -> Shared<Writer> {
         let see = |it: &Writer, context| logic.overlap(it.1, context).then_some(*it);
         self.writers.under(all, context, logic, see)
-    }
-
-    pub fn writing_steps(&self, binding: &Binding) -> Shared<StepId> {
-        self.steps.mapped(&binding.writers, |&(step, _)| step)
     }
 
     /// What is left of a long value after a write under `when` that only appends to it.
@@ -226,9 +245,9 @@ impl Variables {
             decided = Condition::ALWAYS;
         }
         // An earlier write keeps its whole condition until it is overwritten under all of it.
-        let mut writers = match old.writers.is_empty() {
-            true => Shared::new(),
-            false => self.reaching(&old.writers, logic.not(when), logic),
+        let mut writers = match old.writers.short() {
+            Some(all) => all.iter().copied().filter(|it| !logic.implies(it.1, when)).collect(),
+            None => self.reaching(&old.writers, logic.not(when), logic),
         };
         if let Some(step) = writer {
             if writers.last().is_some_and(|&(last, _)| last >= step) {

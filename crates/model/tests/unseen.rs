@@ -118,3 +118,11 @@ fn what_was_not_followed_is_listed_with_its_cause() {
     let seen = "include(GNUInstallDirs)\nset(x a b)\nlist(REMOVE_ITEM x a)\nadd_library(${x} a.c)";
     assert_eq!(load(seen).unseen, []);
 }
+
+#[test]
+fn a_costly_loop_is_only_followed_if_it_reaches_cuda() {
+    let costly = "set(x start)\nforeach(a RANGE 40)\nforeach(b RANGE 40)\nforeach(c RANGE 40)\n\
+                  set(x ${a})\nendforeach()\nendforeach()\nendforeach()\nset(y ${x})\n";
+    assert_eq!(messages(&format!("{costly}message(${{y}})")), ["?"]);
+    assert_eq!(messages(&format!("{costly}message(${{y}})\nset(CUDA_NVCC_FLAGS ${{y}})")), ["40"]);
+}

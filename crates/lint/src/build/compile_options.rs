@@ -26,8 +26,9 @@ pub(super) fn of_target<'p>(
     let mut own = of_directories(context, definition);
     own.extend(target.options.iter().filter(|option| option.applies_to_owner()));
     let own = with_property(context, target, OWN, own);
-    let providers = super::linked(context, target, |_, link| link.applies_to_consumers());
-    let provided = providers.into_iter().skip(1).flat_map(|(provider, when)| {
+    let providers = (context.targets.may_inherit_options(target))
+        .then(|| super::linked(context, target, |_, link| link.applies_to_consumers()));
+    let provided = providers.into_iter().flatten().skip(1).flat_map(|(provider, when)| {
         let options = provider.options.iter().filter(|option| option.applies_to_consumers());
         let options = with_property(context, provider, FOR_CONSUMERS, options.copied().collect());
         options.into_iter().map(move |option| (option, when))

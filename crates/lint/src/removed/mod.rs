@@ -52,8 +52,14 @@ pub(crate) fn check(
         let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
         findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
     }
-    for call in project.steps().iter().filter(|step| step.role().is_some()) {
-        findings.extend(removals.flags(&legacy_flags(context, call)));
+    let is_compile = |role: Role| role.makes_target() || role.result_position().is_some();
+    let mut previous = None;
+    for call in project.steps().iter().filter(|step| step.role().is_some_and(is_compile)) {
+        let flags = LegacyFlags::of(context, call);
+        if !previous.is_some_and(|earlier| flags.adds_nothing_to(&earlier, context)) {
+            findings.extend(removals.flags(&flags.settings(context)));
+        }
+        previous = Some(flags);
     }
     findings
 }
@@ -69,17 +75,40 @@ fn first_enablings<'p>(context: &Context<'p>) -> impl Iterator<Item = (&'p Step,
 }
 
 /// What a command of FindCUDA gives to nvcc.
-fn legacy_flags<'p>(context: &Context, call: &Step) -> Vec<Setting<'p>> {
-    let is_compile = |role: Role| role.makes_target() || role.result_position().is_some();
-    if !call.role().is_some_and(is_compile) {
-        return Vec::new();
+struct LegacyFlags {
+    values: Vec<Value>,
+    when: Condition,
+}
+
+impl LegacyFlags {
+    fn of(context: &Context, call: &Step) -> Self {
+        let names = FLAGS_VARIABLES.map(|name| name.replace("CMAKE_CUDA", "CUDA_NVCC"));
+        let variables = names.iter().map(|name| context.project.value_at(name, call));
+        let options = call.position("OPTIONS").map_or(&[][..], |at| call.items_from(at + 1));
+        let values = variables.chain([Value::from_items(options, context.logic)]);
+        Self { values: values.collect(), when: call.when }
     }
-    let names = FLAGS_VARIABLES.map(|name| name.replace("CMAKE_CUDA", "CUDA_NVCC"));
-    let variables = names.iter().map(|name| context.project.value_at(name, call));
-    let options = call.position("OPTIONS").map_or(&[][..], |at| call.items_from(at + 1));
-    let values = variables.chain([Value::from_items(options, context.logic)]);
-    let words = values.map(|value| words::of_command_line(&value, call.when, context.logic));
-    words.flat_map(|words| build::settings(context, words, Route::Flags)).collect()
+
+    fn settings<'p>(&self, context: &Context) -> Vec<Setting<'p>> {
+        let words =
+            self.values.iter().map(|it| words::of_command_line(it, self.when, context.logic));
+        words.flat_map(|words| build::settings(context, words, Route::Flags)).collect()
+    }
+
+    /// Whether these are an earlier call's flags, followed at most by macros and folders.
+    fn adds_nothing_to(&self, earlier: &Self, context: &Context) -> bool {
+        let added = self.values.iter().zip(&earlier.values).map(|(value, start)| {
+            Some(Value { pieces: value.pieces.after(&start.pieces)?.cloned().collect() })
+        });
+        let Some(values) = added.collect::<Option<Vec<_>>>() else { return false };
+        let extends_word =
+            values.iter().any(|it| it.pieces.first().is_some_and(|it| !it.content.separates()));
+        let is_plain =
+            |it: &Setting| matches!(it.long(), Some("--define-macro" | "--include-path"));
+        self.when == earlier.when
+            && !extends_word
+            && Self { values, when: self.when }.settings(context).iter().all(is_plain)
+    }
 }
 
 /// The library that a link names, as a target, with `-l` or plainly.

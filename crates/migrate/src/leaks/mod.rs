@@ -170,7 +170,8 @@ impl<'p> Guard<'_, 'p> {
 
     fn add_target(&mut self, owner: &Target<'p>, plan: &mut Plan) -> Planned {
         let targets = &self.facts.targets;
-        let providers = targets.providers(owner);
+        let providers =
+            if targets.may_inherit_options(owner) { targets.providers(owner) } else { Vec::new() };
         let inherited = providers
             .iter()
             .flat_map(|provider| &provider.options)

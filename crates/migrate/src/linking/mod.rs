@@ -117,8 +117,12 @@ pub(crate) fn needs_explicit_runtime(placer: &Placer, runtime: &Runtime, call: &
     }
     let is_extended = facts.is_written("CUDA_LIBRARIES");
     let closure = || facts.targets.providers(target).into_iter().chain([target]);
+    let links_shared =
+        |linked: &Target| linked.links.iter().any(|link| is_shared_runtime(link.item));
     // Linked first, the static runtime won over a shared one on the same line.
-    if closure().flat_map(|linked| &linked.links).any(|link| is_shared_runtime(link.item)) {
+    if facts.targets.any_linked(target, "links the shared runtime", links_shared)
+        && closure().any(links_shared)
+    {
         return true;
     }
     if links_toolkit(facts, target, call.step, Some("CUDA_LIBRARIES"))
@@ -137,21 +141,26 @@ pub(crate) fn needs_explicit_runtime(placer: &Placer, runtime: &Runtime, call: &
 /// Whether a library may go into a target that does not get the runtime from the language.
 fn users_need_runtime<'p>(placer: &Placer<'_, 'p>, call: &Call, target: &Target<'p>) -> bool {
     let facts = placer.facts;
-    let consumers = facts.targets.consumers(target);
+    let any_consumer = |question, holds: &dyn Fn(&Target) -> bool| {
+        facts.targets.any_consumer(target, question, holds)
+    };
+    let has_consumers = any_consumer("is there", &|_| true);
     let may_be_shared = match call.keywords.iter().find(|keyword| !keyword.is("EXCLUDE_FROM_ALL")) {
         Some(keyword) => !keyword.is("STATIC"),
         None => {
             facts.is_written("BUILD_SHARED_LIBS")
-                || consumers.iter().any(|consumer| facts.may_include_toolkit(consumer))
+                || any_consumer("may include the toolkit", &|it| facts.may_include_toolkit(it))
         }
     };
-    let is_out_of_reach = |consumer: &&Target| {
+    let is_out_of_reach = |consumer: &Target| {
         consumer.definitions.iter().any(|made| !placer.enabling.covers(facts, made))
     };
     if may_be_shared {
-        return !consumers.is_empty() || !target.exports.is_empty();
+        return has_consumers || !target.exports.is_empty();
     }
-    consumers.is_empty() || !target.exports.is_empty() || consumers.iter().any(is_out_of_reach)
+    !has_consumers
+        || !target.exports.is_empty()
+        || any_consumer("lacks the language", &is_out_of_reach)
 }
 
 fn link_runtime<'p>(

@@ -146,7 +146,7 @@ fn need_toolkit_at_links<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>, read: Place
 fn define_named_results<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<'p>) -> Planned {
     let project = facts.project;
     for step in project.steps() {
-        let mut words = step.items.iter().filter_map(Item::text).collect_vec();
+        let mut words = step.new_items().filter_map(Item::text).collect_vec();
         if step.has("CUDA") && pattern(&CONVENTIONS.reads_packages).is_match(project.name(step)) {
             words.extend(["CUDA_FOUND", "CUDA_INCLUDE_DIRS", "CUDA_LIBRARIES"].map(str::to_owned));
         }

@@ -54,7 +54,7 @@ fn commands(facts: &Facts) -> Vec<String> {
     let steps = project.script_steps();
     let lines = steps.flat_map(|step| {
         let (command, bytes) = (&project[step.site], &project[step.site.file].bytes);
-        let evaluated = step.items.iter().map(|item| item.value.outline()).join(" ");
+        let evaluated = step.new_items().map(|item| item.value.outline()).join(" ");
         let written = command
             .arguments
             .iter()

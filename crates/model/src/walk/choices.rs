@@ -10,10 +10,14 @@ use itertools::Itertools;
 use super::Walker;
 use crate::condition::{Atom, Condition};
 use crate::trace::StepId;
+use crate::unseen::Cause;
 use crate::value::{Content, Form, Symbol, Value};
 
 /// Stands for the setting in a path, which cannot hold it.
 const HOLE: &str = "\0";
+
+/// Of a setting with more values than this, the path counts as computed.
+const VALUE_LIMIT: usize = 32;
 
 /// A path with a setting in it.
 struct Template<'f> {
@@ -37,7 +41,12 @@ impl Walker<'_> {
         let is_script = self.project.name(&self.project[step]) == "include";
         for form in path.forms(context, self.logic()).unwrap_or_default() {
             let Some(template) = self.template(&form) else { continue };
-            for value in self.possible_values(&template, is_script) {
+            let values = self.possible_values(&template, is_script);
+            if values.len() > VALUE_LIMIT {
+                self.note_unseen_under(step, form.when, Cause::ComputedPath);
+                continue;
+            }
+            for value in values {
                 let text = template.text.replace(HOLE, &value);
                 let script = match is_script {
                     true => self.find_script(&text),
@@ -83,7 +92,7 @@ impl Walker<'_> {
         let Some((before, after)) = template.text.split_once(HOLE) else { return Vec::new() };
         // A setting that holds a whole path is taken to stay in the folder of its default.
         let within = match template.default.as_deref().unwrap_or_default() {
-            "" if before.is_empty() => return Vec::new(),
+            "" if before.is_empty() || self.is_any_neighbour(before) => return Vec::new(),
             default if !default.contains('/') => "",
             default if is_script && after.is_empty() => &default[..last_part(default)],
             _ => return Vec::new(),
@@ -104,6 +113,13 @@ impl Walker<'_> {
             Some([within, name.strip_suffix(end)?].concat())
         });
         values.filter(|value| Some(value) != template.default.as_ref()).unique().collect()
+    }
+
+    /// Whether a path that starts so can name all that lies beside the running script.
+    fn is_any_neighbour(&self, start: &str) -> bool {
+        let own = [&*self.project[self.at.directory].source, &self.project[self.at.file].path];
+        let folder = self.absolute(start);
+        start.ends_with('/') && (folder == own[0] || Some(&*folder) == own[1].parent())
     }
 
     /// Where the setting is the whole path, only a script about CUDA is worth the guess.

@@ -73,8 +73,9 @@ impl Walker<'_> {
         let before = self.project.variables.binding(&name, self.project[step].moment).clone();
 
         self.looping(step, |walker| {
+            let mut meter = walker.meter(step);
             for round in rounds {
-                if walker.has_passed_a_limit() {
+                if walker.has_passed_a_limit() || walker.gives_up_on(&mut meter) {
                     break;
                 }
                 let happens = walker.round_happens(&round.value);
@@ -138,7 +139,11 @@ impl Walker<'_> {
         let mut step = self.visit(clause.head);
         let outer = self.at.parent;
         self.looping(step, |walker| {
+            let mut meter = walker.meter(step);
             for round in 0..=ROUND_LIMIT {
+                if walker.gives_up_on(&mut meter) {
+                    return;
+                }
                 let holds = walker.evaluate(step);
                 let holds = walker.logic().given(holds, walker.when);
                 if holds == Condition::NEVER && (round > 0 || !walker.is_opened(clause.head)) {

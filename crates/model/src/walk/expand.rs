@@ -9,12 +9,9 @@ use super::Walker;
 use super::findcuda::settings_like;
 use crate::condition::Condition;
 use crate::shared::Shared;
-use crate::trace::{Place, Read, ReadForm, Step, StepId};
+use crate::trace::{Place, Read, ReadForm, Step, StepId, WHOLE_LIST};
 use crate::value::{Item, Piece, Symbol, Value, fits};
 use crate::variables::Binding;
-
-/// From this many pieces on, a list is not split just to be joined again.
-const WHOLE_LIST: usize = 256;
 
 impl Walker<'_> {
     pub(super) fn expand_arguments(&self, step: &mut Step) {
@@ -177,20 +174,21 @@ impl Walker<'_> {
         place: Place,
         spelled: Option<Span>,
     ) -> Read {
-        let mut binding = self.binding(name);
+        let variables = &self.project.variables;
+        let (mut value, writers) =
+            variables.read_value(name, variables.now(self.at.scope), self.when, self.logic());
         let lacks_origin = |piece: &Piece| {
             let symbol = piece.content.symbol().filter(|_| piece.origin.is_none());
             matches!(symbol, Some(Symbol::Toolkit { .. } | Symbol::Generated(_)))
         };
-        if binding.value.unknown_pieces().any(lacks_origin) {
-            let placed = binding.value.pieces.into_iter().map(|piece| Piece {
+        if value.unknown_pieces().any(lacks_origin) {
+            let placed = value.pieces.into_iter().map(|piece| Piece {
                 origin: piece.origin.or(lacks_origin(&piece).then_some(place)),
                 ..piece
             });
-            binding.value.pieces = placed.collect();
+            value.pieces = placed.collect();
         }
-        let writers = self.project.variables.writing_steps(&binding);
-        Read { name: Arc::from(name), form, place, spelled, value: binding.value, writers }
+        Read { name: Arc::from(name), form, place, spelled, value, writers }
     }
 
     pub(super) fn binding(&self, name: &str) -> Binding {

@@ -9,6 +9,7 @@ mod calls;
 mod choices;
 mod compute;
 mod control;
+mod costly;
 mod dead_code;
 mod expand;
 mod expression;
@@ -107,6 +108,9 @@ struct Walker<'w> {
     /// Whether to follow no recursion, nor the project's find modules for other packages. Those
     /// for BLAS and the like can be too intricate.
     skims: bool,
+    follows_every_loop: bool,
+    /// The loops that were too costly to follow.
+    given_up: Vec<StepId>,
 }
 
 impl<'w> Walker<'w> {
@@ -142,6 +146,8 @@ impl<'w> Walker<'w> {
             toolkit: None,
             surroundings: None,
             skims: false,
+            follows_every_loop: false,
+            given_up: Vec::new(),
         }
     }
 

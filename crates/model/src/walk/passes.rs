@@ -6,7 +6,7 @@ use cumigrate_rules::toolkits::Release;
 use rustc_hash::FxHashSet;
 
 use super::dead_code::{self, Mark};
-use super::{Surroundings, Walker};
+use super::{Surroundings, Walker, costly};
 use crate::project::Project;
 use crate::tree::Tree;
 
@@ -54,26 +54,44 @@ fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
 pub(super) struct Opened {
     pub blocks: FxHashSet<Mark>,
     pub scripts: FxHashSet<PathBuf>,
+    /// The loops that they gave up on.
+    pub costly_loops: FxHashSet<Mark>,
+}
+
+impl Opened {
+    fn len(&self) -> usize {
+        self.blocks.len() + self.scripts.len() + self.costly_loops.len()
+    }
 }
 
 fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> Project {
     let Given { toolkit, surroundings } = given;
     let mut opened = Opened::default();
-    let mut pass = 1;
+    let (mut pass, mut follows_every_loop) = (1, false);
     loop {
-        let mut walker = Walker { toolkit, surroundings, skims, ..Walker::new(tree, &opened) };
+        let mut walker = Walker {
+            toolkit,
+            surroundings,
+            skims,
+            follows_every_loop,
+            ..Walker::new(tree, &opened)
+        };
         walker.project.variables.keeps_all = surroundings.is_some() && !skims;
         walker.take_from_surroundings(None);
         walker.enter(entry);
+        if costly::reaches_cuda(&walker.project, &walker.given_up) {
+            follows_every_loop = true;
+            continue;
+        }
         let scripts: Vec<_> = walker.scripts_to_open().collect();
-        let project = walker.project;
-        let known = (opened.blocks.len(), opened.scripts.len());
+        let (project, given_up) = (walker.project, walker.given_up);
+        let known = opened.len();
+        opened.costly_loops.extend(given_up.iter().map(|&head| costly::mark_of(&project, head)));
         opened.scripts.extend(scripts);
         if toolkit.is_none() && surroundings.is_none() {
             opened.blocks.extend(dead_code::blocks_to_open(&project));
         }
-        let is_complete = (opened.blocks.len(), opened.scripts.len()) == known;
-        if is_complete || pass == PASS_LIMIT || project.limit_passed.is_some() {
+        if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
             return project;
         }
         pass += 1;
