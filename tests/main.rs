@@ -15,6 +15,7 @@ mod hooks;
 mod interruptions;
 mod limits;
 mod linting;
+mod model;
 mod monorepos;
 mod properties;
 mod rules;

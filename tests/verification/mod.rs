@@ -6,7 +6,7 @@ mod generated;
 mod machines;
 #[cfg(unix)]
 mod many;
-mod mutations;
+pub mod mutations;
 mod seeds;
 mod stand_ins;
 mod verdicts;

@@ -29,19 +29,19 @@ struct List {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Mutation {
+pub struct Mutation {
     trap: Option<String>,
-    from: String,
-    to: String,
-    says: String,
+    pub from: String,
+    pub to: String,
+    pub says: String,
 }
 
-fn mutations(pair: &str) -> Vec<Mutation> {
+pub fn mutations(pair: &str) -> Vec<Mutation> {
     let text = fs::read_to_string(stored_pairs().join(pair).join("mutations.toml")).unwrap();
     toml::from_str::<List>(&text).unwrap().mutations
 }
 
-const PAIRS: [&str; 4] = ["flags", "optional", "ptx", "separable"];
+pub const PAIRS: [&str; 4] = ["flags", "optional", "ptx", "separable"];
 
 fn takes_a_build(text: &str) -> bool {
     ["machine code", "PTX", "device data", "exported symbol", "needed library", "built file"]

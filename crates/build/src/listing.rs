@@ -29,8 +29,8 @@ pub struct Listed {
     /// The commands that the model is not sure of, each with the aspect; that is empty if it is
     /// not even sure that there is such a command.
     pub unsure: BTreeSet<(String, String)>,
-    /// What the model does not follow in this configuration.
-    pub doubts: Vec<String>,
+    /// Whether the scripts do something here that the model does not follow.
+    pub is_in_doubt: bool,
     /// Whether the configure fails.
     pub stops: Option<bool>,
 }
@@ -53,8 +53,12 @@ impl Configuration<'_> {
             Question::Changed(..) => Some(false),
             Question::Chosen(name, value) => Some(match *name {
                 BUILD_TYPE => value == self.build_type,
-                CMAKE_RELEASE => value == self.cmake,
-                toolkit::RELEASE => value == self.toolkit,
+                CMAKE_RELEASE => {
+                    value == self.cmake || value == "4.0" && self.cmake.starts_with("4.")
+                }
+                toolkit::RELEASE => {
+                    value == self.toolkit || value == "13.0" && self.toolkit.starts_with("13.")
+                }
                 _ => return None,
             }),
             Question::Test(operator, operands) => {
@@ -101,12 +105,9 @@ pub fn list(tree: &dyn Tree, entry: &Path, configuration: &Configuration) -> Lis
         stops: holds(space.any(build.stops.iter().map(|it| it.when))),
         ..Listed::default()
     };
-    listed.doubts.extend(
-        build.doubts.iter().filter(|it| holds(it.when) != Some(false)).map(|it| it.cause.clone()),
-    );
-    listed.doubts.extend(
-        (space.is_cut_short() || project.limit_passed.is_some()).then(|| "a limit".to_owned()),
-    );
+    listed.is_in_doubt = holds(space.any(build.doubts.iter().map(|it| it.when))) != Some(false)
+        || space.is_cut_short()
+        || project.limit_passed.is_some();
     let commands = build.commands.iter().filter_map(|(subject, all)| Some((title(subject)?, all)));
     for (title, command) in
         commands.flat_map(|(title, all)| all.iter().map(move |it| (title.clone(), it)))

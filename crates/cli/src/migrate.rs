@@ -11,7 +11,7 @@ use cumigrate_migrate::{FileChange, Outcome};
 use cumigrate_report::Reporter;
 use cumigrate_report::formats::Format;
 use cumigrate_report::patch::{self, FileDiff};
-use cumigrate_report::record::{ChangeRecord, Status};
+use cumigrate_report::record::{ChangeRecord, ComparisonRecord, Status};
 use cumigrate_report::terminal::{self, Stream, say};
 use cumigrate_report::{exit, review, summary, verdict};
 use cumigrate_rules::Severity;
@@ -194,6 +194,10 @@ impl<'run> Run<'run> {
                 None => is_a_caller.then_some(unchanged).into_iter().collect(),
             },
             caveats: project.migration().map_or(&[], |migration| &migration.overview.caveats),
+            doubted: project
+                .migration()
+                .and_then(|it| it.comparison.as_ref())
+                .map_or(&[], |it| &it.configurations),
             patch: patch::plain(own.iter().chain(&companions), top)?,
             companions,
             is_a_caller,
@@ -270,6 +274,7 @@ impl<'run> Run<'run> {
                 ChangeRecord { path, added, removed }
             };
             let record = self.report.project(project);
+            record.comparison = migration.comparison.as_ref().map(ComparisonRecord::from);
             record.changes = migration.changes.iter().map(describe).collect();
             record.diff =
                 Some(String::from_utf8_lossy(&patch::plain(&migration.changes, &base)?).into());
@@ -347,8 +352,9 @@ impl<'run> Run<'run> {
         for project in &batch.projects {
             let advice =
                 project.findings.iter().filter(|finding| finding.severity == Severity::Note);
-            let differences =
-                project.migration().into_iter().flat_map(|migration| &migration.notes);
+            let differences = project.migration().into_iter().flat_map(|migration| {
+                migration.notes.iter().chain(migration.comparison.iter().flat_map(|it| &it.doubts))
+            });
             let notes = differences.chain(advice).filter(|note| settings.selects(note));
             self.report.print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;
             self.report.print_fixes(project)?;

@@ -74,16 +74,13 @@ pub(crate) fn compare(
     };
     match cumigrate_build::compare(&versions) {
         Answer::Same => Ok(Comparison::default()),
-        Answer::Differs(mut doubts) if std::env::var_os("JUDGE").is_none() => {
-            doubts.iter_mut().for_each(|it| it.what.insert_str(0, "DIFFERS "));
-            Ok(Comparison {
-                doubts: doubts.iter().map(|it| finding("unproven", it, it.to_string())).collect(),
-                configurations: Vec::new(),
-            })
-        }
         Answer::Unknown(doubts) => {
             let configurations = doubts.iter().map(|it| it.example.settings.clone());
-            let configurations = configurations.filter(|it| !it.is_empty()).unique().collect();
+            // Build types are tried anyway.
+            let is_new = |settings: &Vec<String>| {
+                settings.iter().any(|it| !it.starts_with("CMAKE_BUILD_TYPE="))
+            };
+            let configurations = configurations.filter(is_new).unique().collect();
             let doubts = doubts.iter().map(|it| finding("unproven", it, it.to_string()));
             Ok(Comparison { doubts: doubts.collect(), configurations })
         }

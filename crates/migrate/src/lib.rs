@@ -226,6 +226,16 @@ fn migrate(
     ))
 }
 
+/// What the model says about a migration that was made by other means.
+#[doc(hidden)]
+pub fn compare(
+    project: &Project,
+    tree: &dyn Tree,
+    migrated: &dyn Tree,
+) -> Result<Comparison, Vec<Finding>> {
+    comparison::compare(&gather(project, tree), migrated, (3, 18))
+}
+
 /// What [`Migration::switches`] would hold, also for a project that cannot be migrated.
 pub fn switches(project: &Project, tree: &dyn Tree) -> Vec<(String, String)> {
     switches::of(&gather(project, tree))

@@ -272,7 +272,7 @@ impl Logic {
     }
 
     /// How many answers had to be worked out so far, as a measure of time.
-    pub(crate) fn effort(&self) -> usize {
+    pub fn effort(&self) -> usize {
         self.0.borrow().effort
     }
 }

@@ -77,6 +77,9 @@ pub struct ProjectRecord {
     pub diff: Option<String>,
     /// What was done to the project, in Markdown.
     pub summary: Option<String>,
+    /// What the model of the build says about a migration.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<ComparisonRecord>,
     pub verdict: Option<String>,
     /// The evidence for the verdict, as `cumigrate verify --format json` prints it.
     pub verification: Option<serde_json::Value>,
@@ -114,6 +117,23 @@ impl Status {
             Self::Rejected => "rejected",
             Self::Unverified => "unverified",
             Self::Error => "failed",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ComparisonRecord {
+    /// `same` or `unknown`. A migration that differs is refused.
+    pub answer: String,
+    pub doubts: Vec<String>,
+}
+
+impl From<&cumigrate_migrate::Comparison> for ComparisonRecord {
+    fn from(comparison: &cumigrate_migrate::Comparison) -> Self {
+        let answer = if comparison.doubts.is_empty() { "same" } else { "unknown" };
+        Self {
+            answer: answer.to_owned(),
+            doubts: comparison.doubts.iter().map(|it| it.message.clone()).collect(),
         }
     }
 }

@@ -44,6 +44,7 @@ pub fn markdown(project: &Analysis, migration: &Migration, verified: &[Outcome])
             intended.iter().filter(|it| !Overview::repeats(it)).map(|it| note(project, it)),
         ),
         builders(overview),
+        migration.comparison.as_ref().map(|it| comparison(project, it)),
         Some(verdict(overview, verified)),
     ];
     let title = if project.fixes.migrates {
@@ -98,10 +99,23 @@ fn builders(overview: &Overview) -> Option<String> {
     ))
 }
 
+fn comparison(project: &Analysis, comparison: &cumigrate_migrate::Comparison) -> String {
+    let answer = if comparison.doubts.is_empty() {
+        "**same**: worked out from the scripts, the commands agree in every configuration.\n"
+            .to_owned()
+    } else {
+        let doubts = list(comparison.doubts.iter().map(|it| note(project, it)));
+        format!(
+            "**unknown**: the scripts show no difference, and leave this to a real build.\n\n{doubts}"
+        )
+    };
+    format!("### Comparison of the scripts\n\n{answer}")
+}
+
 fn verdict(overview: &Overview, verified: &[Outcome]) -> String {
     let Some(last) = verified.last() else {
         let caveats = list(overview.caveats.iter().map(|it| prose(it) + "."));
-        return format!("### Verdict\n\nNot verified: the builds were not compared.\n\n{caveats}")
+        return format!("### Verdict\n\nNot verified: no real build was compared.\n\n{caveats}")
             .trim_end()
             .to_owned()
             + "\n";

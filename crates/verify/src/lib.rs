@@ -13,6 +13,7 @@ mod edits;
 mod error;
 mod files;
 mod findings;
+mod listing;
 mod meaning;
 mod noise;
 mod origins;
@@ -30,6 +31,8 @@ mod trial;
 mod verdict;
 
 pub use error::{Error, Result};
+#[doc(hidden)]
+pub use listing::Listing;
 pub use report::{
     Aspect, Comparison, Counts, Coverage, Difference, Failure, Intended, Lines, Place, Report,
     Side, Step, Verdict, Versions,

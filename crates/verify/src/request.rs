@@ -131,6 +131,15 @@ pub trait Progress: Sync {
     fn started(&self, side: Side, step: Step, configuration: &str);
     fn advanced(&self, side: Side, done: u64, total: u64);
     fn finished(&self, side: Side);
+
+    #[doc(hidden)]
+    fn configured(
+        &self,
+        _side: Side,
+        _settings: &[String],
+        _commands: &dyn Fn() -> crate::Listing,
+    ) {
+    }
 }
 
 /// The last value that settings such as `NAME=VALUE` and `NAME:TYPE=VALUE` give a variable.

@@ -171,6 +171,10 @@ impl Trial<'_> {
         let mut accept = |side: Side, (configured, plan): (Configured, _)| {
             self.note(side, Step::Configure, &configured.run);
             self.findings.caveats.extend(configured.crutches.describe(side));
+            if let Some(plan) = &plan {
+                let commands = || crate::listing::list(plan, &self.cmakes.before.tools.toolkit);
+                self.progress.configured(side, &self.comparison.settings, &commands);
+            }
             plan
         };
         Ok(Sides { before: accept(Side::Before, before), after: accept(Side::After, after) })

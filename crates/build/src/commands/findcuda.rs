@@ -6,18 +6,28 @@ use cumigrate_options::Format;
 use super::Generator;
 use super::lines::{Job, unmarked};
 use super::settings::{Aspect, Settings};
+use crate::read::surroundings::KNOWN_BUILD_TYPES;
 use crate::space::{When, Words, has_unknown};
 use crate::state::Wrapping;
 use crate::text::{Purpose, Quoting, Text};
 
-/// FindCUDA writes its commands outside any compile, where no language applies.
-const PURPOSE: Purpose = Purpose::Compile("");
+/// FindCUDA's script is generated for each language that is on, and has to come out the same.
+const PURPOSE: Purpose = Purpose::Compile("CXX");
 
 impl Generator<'_, '_> {
+    fn for_known_type(&self, step: &Step, text_of: impl Fn(&str) -> Text) -> Text {
+        let known =
+            self.state.reader.variable_at(KNOWN_BUILD_TYPES, step).split(Quoting::List, self.space);
+        self.for_build_type(|suffix| {
+            let is_known = self.space.wherever(&known, |it| it.eq_ignore_ascii_case(&suffix[1..]));
+            text_of(suffix).only(is_known, self.space)
+        })
+    }
+
     /// A variable for all build types, and the one for the build type.
     fn flags_at(&self, name: &str, step: &Step) -> [Text; 2] {
         let read = |name: &str| self.state.reader.variable_at(name, step);
-        [read(name), self.for_build_type(|suffix| read(&format!("{name}{suffix}")))]
+        [read(name), self.for_known_type(step, |suffix| read(&format!("{name}{suffix}")))]
     }
 
     /// FindCUDA pastes flags into a script, so they are read as arguments once more.
@@ -44,7 +54,7 @@ impl Generator<'_, '_> {
             let words = sections.iter().filter(|it| it.value.0 == suffix);
             Text::list(&words.map(|it| When::new(it.when, it.value.1.clone())).collect::<Words>())
         };
-        [section(""), self.for_build_type(section)]
+        [section(""), self.for_known_type(wrapping.step, section)]
     }
 
     pub(super) fn wrapped_compile(&self, wrapping: &Wrapping, format: Format) -> Settings {
@@ -91,7 +101,11 @@ impl Generator<'_, '_> {
             Text::choose(is_cxx, &cxx, &c, space).only(propagates, space)
         };
         let all = Text::join(
-            [&read(""), &Text::under(wrapping.is_shared, "-fPIC"), &self.for_build_type(read)],
+            [
+                &read(""),
+                &Text::under(wrapping.is_shared, "-fPIC"),
+                &self.for_known_type(step, read),
+            ],
             " ",
         );
         let mut words = all.split(Quoting::Script, space);

@@ -93,7 +93,13 @@ impl Generator<'_, '_> {
                 .into_owned()
         };
         symbols
-            .map(|it| When::new(it.when, if it.value.is_empty() { usual() } else { it.value }))
+            .map(|it| {
+                When::new(
+                    it.when,
+                    if it.value.is_empty() { usual() } else { it.value.replace(';', "") },
+                )
+            })
+            .filter(|it| !it.value.is_empty())
             .collect()
     }
 

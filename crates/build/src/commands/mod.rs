@@ -204,13 +204,13 @@ impl<'p> Generator<'_, 'p> {
     fn other_properties(&self, id: TargetId) -> Settings {
         let (space, target) = (self.space, &self.state.targets[id]);
         let is_accounted_for = regex::regex!(
-            r"(?x)^( CUDA_\w+ | HOST_OPTIONS_ONLY | LINKER_LANGUAGE | (INTERFACE_)?( SOURCES | (SYSTEM_)?INCLUDE_DIRECTORIES
+            r"(?x)^( CUDA_\w+ | DEFINE_SYMBOL | HOST_OPTIONS_ONLY | LINKER_LANGUAGE | (INTERFACE_)?( SOURCES | (SYSTEM_)?INCLUDE_DIRECTORIES
             | COMPILE_(DEFINITIONS|OPTIONS|FLAGS|FEATURES) | LINK_(LIBRARIES|OPTIONS|DIRECTORIES|FLAGS) ) )$"
         );
         let mut settings = Settings::default();
         settings.set(
             (Aspect::Property, "TYPE"),
-            Some(&format!("TYPE {:?}", target.kind).to_uppercase()),
+            Some(&format!("TYPE {}", target.kind.name())),
             Condition::ALWAYS,
             space,
         );

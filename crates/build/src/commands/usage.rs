@@ -39,6 +39,7 @@ impl Generator<'_, '_> {
                     "INCLUDE_DIRECTORIES" | "COMPILE_DEFINITIONS" | "COMPILE_OPTIONS" => {
                         self.gathered(target.value, name, purpose)
                     }
+                    "TYPE" => owner.kind.name().into(),
                     "NAME" => owner.name.as_str().into(),
                     _ => self.evaluate(owner.properties.get(name), Some(target.value), purpose),
                 };

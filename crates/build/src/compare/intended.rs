@@ -1,10 +1,12 @@
 //! The differences that a migration may make. `docs/verification.md` gives the reason for each.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use cumigrate_model::Condition;
 use cumigrate_options::{OPTIMIZATION, POSITION_INDEPENDENCE};
 use cumigrate_rules::commands::COMMANDS;
+use rustc_hash::FxHashMap;
 
 use super::mismatches::{Change, Mismatch};
 use crate::commands::{Aspect, Build, Subject};
@@ -41,6 +43,7 @@ pub struct Context<'a> {
     pub space: &'a Space,
     pub old: &'a Build<'a>,
     pub sources: &'a dyn Sources,
+    pub tested_macros: RefCell<FxHashMap<Option<String>, bool>>,
 }
 
 /// A target that builds nothing only hands on to others, where it is compared.
@@ -50,7 +53,7 @@ pub fn may_be_added(subject: &Subject, new: &Build) -> bool {
             .settings
             .get(Aspect::Property, "TYPE")
             .iter()
-            .all(|it| it.value.ends_with("INTERFACE"))
+            .all(|it| it.value.ends_with("INTERFACE_LIBRARY"))
     };
     matches!(subject, Subject::Target(_)) && new.commands[subject].iter().all(is_interface)
 }
@@ -135,7 +138,13 @@ impl Context<'_> {
     }
 
     fn is_unused(&self, name: &str) -> bool {
-        !self.sources.tests_macro(Some(name).filter(|it| !has_unknown(it)))
+        let name = Some(name).filter(|it| !has_unknown(it));
+        let mut known = self.tested_macros.borrow_mut();
+        let is_tested = |name: Option<&str>| self.sources.tests_macro(name);
+        // One search settles most of a project's many export macros.
+        let any = *known.entry(None).or_insert_with(|| is_tested(None));
+        name != Some("NVCC") && !any
+            || !*known.entry(name.map(str::to_owned)).or_insert_with(|| is_tested(name))
     }
 
     /// A compile that worked finds the same files with one more folder, unless that has namesakes.

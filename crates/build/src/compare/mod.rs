@@ -4,6 +4,7 @@ mod effects;
 mod intended;
 mod mismatches;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use cumigrate_model::{Condition, Step};
@@ -30,7 +31,7 @@ pub struct Found<'p> {
 pub struct Comparison<'a, 'p> {
     space: &'a Space,
     builds: [&'a Build<'p>; 2],
-    sources: &'a dyn Sources,
+    intended: intended::Context<'a>,
     /// Where both sides configure.
     relevant: Condition,
     /// Where the old side does something that the model does not follow.
@@ -50,10 +51,11 @@ impl<'a, 'p> Comparison<'a, 'p> {
         let (mismatches, reported, differences, doubts) = Default::default();
         let relevant = space.not(space.any(old.stops.iter().map(|it| it.when)));
         let unclear = space.any(old.doubts.iter().map(|it| it.when));
+        let intended = intended::Context { space, old, sources, tested_macros: RefCell::default() };
         let mut comparison = Self {
             space,
             builds,
-            sources,
+            intended,
             relevant,
             unclear,
             mismatches,
@@ -213,9 +215,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
     }
 
     fn judge(&self, subject: &Subject, mismatch: &Mismatch) -> Option<Judgement> {
-        let context =
-            intended::Context { space: self.space, old: self.builds[0], sources: self.sources };
-        Some(context.judge(subject, mismatch)).filter(|it| it.when != Condition::NEVER)
+        Some(self.intended.judge(subject, mismatch)).filter(|it| it.when != Condition::NEVER)
     }
 }
 

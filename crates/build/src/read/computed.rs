@@ -115,7 +115,8 @@ impl Reader<'_> {
         let is_nvidias = regex::regex!(
             r"^(cu(da|blas|fft|rand|sparse|solver|pti|libos)|npp|nv[A-Za-z]|OpenCL$)"
         );
-        let looks_in_toolkit = parts.any(|part| part.value.starts_with(toolkit::ROOT));
+        let looks_in_toolkit = parts.any(|part| part.value.starts_with(toolkit::ROOT))
+            || step.reads.iter().any(|read| read.name.starts_with("CUDAToolkit_"));
         (looks_in_toolkit && is_nvidias.is_match(name))
             .then(|| toolkit::found_library(name, self.space))
     }

@@ -1,7 +1,7 @@
 //! Decides which variables a builder may give, and what those from outside the project hold.
 
 use cumigrate_model::{Destination, Project, Version};
-use cumigrate_rules::inventory;
+use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +17,8 @@ const CMAKE_RELEASES: [Version; 7] = [(3, 31), (3, 18), (3, 20), (3, 22), (3, 24
 pub struct Names {
     pub build_types: Vec<String>,
     cmake_releases: Vec<String>,
+    /// The libraries that `find_cuda_helper_libs` looks for.
+    helper_libraries: Vec<String>,
     /// The cache entries that both sides declare, and whether each is a switch.
     pub settings: FxHashMap<String, bool>,
     /// What the old side reads, and others may have set.
@@ -64,6 +66,10 @@ impl Names {
         Self {
             build_types,
             cmake_releases: releases.map(|(major, minor)| format!("{major}.{minor}")).collect(),
+            helper_libraries: old
+                .steps_with(&[Role::FindLibrary])
+                .filter_map(|it| it.word(0))
+                .collect(),
             settings,
             read_before: read(old).difference(&own).map(|&it| it.to_owned()).collect(),
             awaited_after: read(new).difference(&written).map(|&it| it.to_owned()).collect(),
@@ -83,6 +89,12 @@ impl Names {
             let default =
                 DEFAULT_FLAGS.iter().find(|it| it.0 == suffix && ["C", "CXX"].contains(&&flags[1]));
             return default.map_or("", |it| it.1).into();
+        }
+        if let Some(library) =
+            self.helper_libraries.iter().find(|it| name == format!("CUDA_{it}_LIBRARY"))
+            && !space.is_on_new_side.get()
+        {
+            return crate::toolkit::found_library(library, space);
         }
         match name {
             BUILD_TYPE => Text(space.choice(BUILD_TYPE, &self.build_types)),

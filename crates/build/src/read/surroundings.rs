@@ -9,6 +9,8 @@ use cumigrate_model::{
 use cumigrate_rules::inventory::{self, Module};
 
 pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
+/// The build types for which FindCUDA has flags. A directory above the find does not see it.
+pub const KNOWN_BUILD_TYPES: &str = "CUDA_configuration_types";
 /// What a compiler picks when it is told nothing.
 pub const DEFAULT: &str = "default";
 
@@ -152,7 +154,11 @@ fn findcuda(project: &Project, load: &Step) -> Vec<Provided> {
     let [shared, fixed] =
         ["CUDA_CUDART_LIBRARY", "CUDA_cudart_static_LIBRARY"].map(|it| of_toolkit(it, false));
     let runtime = Value::choose(is_shared, &shared, &fixed, logic);
-    inputs.chain([variable("CUDA_LIBRARIES", runtime)]).collect()
+    let mut build_types = project.value_at(BUILD_TYPE, load);
+    build_types.append(";Debug;MinSizeRel;Release;RelWithDebInfo".into());
+    inputs
+        .chain([variable("CUDA_LIBRARIES", runtime), variable(KNOWN_BUILD_TYPES, build_types)])
+        .collect()
 }
 
 fn toolkit(find: &Step) -> Vec<Provided> {

@@ -42,7 +42,7 @@ impl Space {
         while case.when != Condition::NEVER {
             let value = run(&mut case);
             results.push(When::new(case.when, value));
-            if results.len() + case.postponed.len() > CASE_LIMIT {
+            if results.len() + case.postponed.len() > CASE_LIMIT || self.is_cut_short() {
                 return None;
             }
             case.when = case.postponed.pop().unwrap_or(Condition::NEVER);

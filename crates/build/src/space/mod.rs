@@ -18,6 +18,9 @@ pub use example::Example;
 /// quoting and replacing leave it whole.
 const FIRST_UNKNOWN: u32 = 0xF_0000;
 
+/// How many conditions may be worked out, which takes about a second.
+const EFFORT_LIMIT: usize = 2_000_000;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct When<T> {
     pub when: Condition,
@@ -240,6 +243,6 @@ impl Space {
 
     /// Whether a limit was passed, so that no answer can be relied on.
     pub fn is_cut_short(&self) -> bool {
-        self.is_cut_short.get() || self.logic.is_exhausted()
+        self.is_cut_short.get() || self.logic.is_exhausted() || self.logic.effort() > EFFORT_LIMIT
     }
 }

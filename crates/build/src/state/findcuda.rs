@@ -90,12 +90,9 @@ impl<'p> State<'p> {
                 Role::IncludeDirectories
                 | Role::SelectArchitectures
                 | Role::DetectGpus
-                | Role::CleanTarget => {}
-                Role::WrapCuda
-                | Role::NameDeviceLink
-                | Role::DeviceLink
                 | Role::FindLibrary
-                | Role::Other => {
+                | Role::CleanTarget => {}
+                Role::WrapCuda | Role::NameDeviceLink | Role::DeviceLink | Role::Other => {
                     let cause = format!(
                         "the model does not follow `{}`",
                         self.reader.project.name(call.step)

@@ -38,6 +38,20 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// As the property `TYPE` has it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Executable => "EXECUTABLE",
+            Self::Static => "STATIC_LIBRARY",
+            Self::Shared => "SHARED_LIBRARY",
+            Self::Module => "MODULE_LIBRARY",
+            Self::Object => "OBJECT_LIBRARY",
+            Self::Interface => "INTERFACE_LIBRARY",
+            Self::Imported => "UNKNOWN_LIBRARY",
+            Self::Custom => "UTILITY",
+        }
+    }
+
     pub fn is_compiled(self) -> bool {
         !matches!(self, Self::Interface | Self::Imported | Self::Custom)
     }

@@ -142,6 +142,9 @@ impl<'p> State<'p> {
         when: Condition,
     ) {
         let space = self.space;
+        // An empty `DEFINE_SYMBOL` is not the same as none.
+        let marked = Text::join([value, &Text::default()], ";");
+        let value = if name == "DEFINE_SYMBOL" { &marked } else { value };
         let owners = space.only(&words(owners, space), when);
         let own_folder = self.source_folder(call.step.directory);
         let is_here =

@@ -32,6 +32,8 @@ pub struct Task<'run> {
     pub stages: Vec<Stage<'run>>,
     /// What the migration says that no build here can show.
     pub caveats: &'run [String],
+    /// The configurations in which the model cannot tell whether the build is the same.
+    pub doubted: &'run [Vec<String>],
     /// The changes of the other projects that are written with it.
     pub companions: Vec<FileChange>,
     /// Whether it has no change of its own.
@@ -153,6 +155,7 @@ impl Task<'_> {
             },
             project,
             leeway,
+            doubted: self.doubted.to_vec(),
         };
         let build = BuildArgs { jobs: Some(means.jobs), ..self.build.clone() };
         let outcome = compare(subject, level, &build, means.progress)?;

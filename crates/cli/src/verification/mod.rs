@@ -34,6 +34,8 @@ struct Subject {
     trees: Sides<Tree>,
     project: PathBuf,
     leeway: Leeway,
+    /// Configurations to try beside those that the scripts suggest.
+    doubted: Vec<Vec<String>>,
 }
 
 /// Runs `cumigrate verify` and returns its exit code.
@@ -42,7 +44,7 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
-    let subject = Subject { trees, project, leeway: Leeway::default() };
+    let subject = Subject { trees, project, leeway: Leeway::default(), doubted: Vec::new() };
     let outcome = compare(subject, level, &args.build, &progress::Display::default())?;
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
@@ -77,7 +79,11 @@ fn compare(
         interrupt: interruptible.flag(),
     };
     let variants = |trees: Sides<&Path>, edited: &[Lines]| {
-        variants::find(trees, &subject.project, edited, &args.define)
+        variants::with_doubted(
+            variants::find(trees, &subject.project, edited, &args.define),
+            &subject.doubted,
+            &args.define,
+        )
     };
     let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins };
     let report = verify::verify_with(&request, &extras, progress)?;

@@ -45,3 +45,20 @@ pub fn find(trees: Sides<&Path>, project: &Path, edited: &[Lines], given: &[Stri
     });
     Variants { settings, build_types }
 }
+
+/// Adds each doubted configuration that no chosen one covers, and that leaves the user's settings be.
+pub fn with_doubted(mut variants: Variants, doubted: &[Vec<String>], given: &[String]) -> Variants {
+    let name = |setting: &String| setting.split([':', '=']).next().map(str::to_owned);
+    for settings in doubted {
+        let is_covered = variants
+            .settings
+            .iter()
+            .any(|groups| settings.iter().all(|it| groups.concat().contains(it)));
+        let is_overruled = settings.iter().any(|it| given.iter().any(|own| name(own) == name(it)));
+        if !is_covered && !is_overruled {
+            // The first may be the one that turns CUDA on, which is built.
+            variants.settings.insert(variants.settings.len().min(1), vec![settings.clone()]);
+        }
+    }
+    variants
+}

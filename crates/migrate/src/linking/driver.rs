@@ -61,6 +61,7 @@ fn matters_for(facts: &Facts, target: &Target) -> bool {
         || target.definitions[0].policies < (3, 4) && facts.code.looks_up_symbols()
 }
 
+/// A library without a type is shared if the builder says so.
 fn may_be_linked(facts: &Facts, made: &Step) -> bool {
     let is_shared = ["SHARED", "MODULE"].iter().any(|keyword| {
         made.items
@@ -69,7 +70,7 @@ fn may_be_linked(facts: &Facts, made: &Step) -> bool {
     });
     facts.project.name(made).ends_with("executable")
         || is_shared
-        || !made.has("STATIC") && !made.has("OBJECT") && facts.is_written("BUILD_SHARED_LIBS")
+        || !made.has("STATIC") && !made.has("OBJECT")
 }
 
 /// FindCUDA always linked its targets with the C++ compiler.

@@ -9,18 +9,19 @@ use super::{Context, LinkPair, archives};
 use crate::findings::Findings;
 use crate::plan::{Link, Plan};
 use crate::report::{Aspect, Side};
+use crate::tools::Toolkit;
 
 #[derive(Default)]
-struct Summary {
+pub struct Summary {
     /// The sources whose relocatable code is linked.
-    sources: BTreeSet<String>,
-    architectures: BTreeSet<String>,
-    options: BTreeMap<String, String>,
+    pub sources: BTreeSet<String>,
+    pub architectures: BTreeSet<String>,
+    pub options: BTreeMap<String, String>,
 }
 
 /// Returns how many pairs of commands it compared.
 pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Findings) -> usize {
-    let summary = |side| summarize(context, context.plans.get(side), pair.links.get(side));
+    let summary = |side| summarize(context.plans.get(side), pair.links.get(side), context.toolkit);
     let (before, after) = (summary(Side::Before), summary(Side::After));
     let (aspect, place) = (Aspect::DeviceLink, &pair.place);
     findings.compare_sets(aspect, place, &before.sources, &after.sources);
@@ -32,7 +33,7 @@ pub(super) fn compare(context: &Context, pair: &LinkPair, findings: &mut Finding
     1
 }
 
-fn summarize(context: &Context, plan: &Plan, link: &Link) -> Summary {
+pub fn summarize(plan: &Plan, link: &Link, toolkit: &Toolkit) -> Summary {
     let mut summary = Summary::default();
     for device_link in plan.device_links.iter().filter(|it| link.inputs.contains(&it.output)) {
         let command = &device_link.line;
@@ -48,7 +49,7 @@ fn summarize(context: &Context, plan: &Plan, link: &Link) -> Summary {
         });
         summary.sources.extend(linked.map(|it| format!("of {}", plan.folders.label(&it.source))));
 
-        let ask_nvcc = |options: &[String]| context.toolkit.defaults(options).architectures;
+        let ask_nvcc = |options: &[String]| toolkit.defaults(options).architectures;
         summary.architectures.extend(command.architectures(ask_nvcc));
         let options = command.own_options();
         let compiles = options.contains_key("--dlink-time-opt") || options.contains_key("--lto");

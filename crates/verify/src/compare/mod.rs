@@ -33,6 +33,7 @@ use crate::request::Sides;
 use crate::tools::{HostCompilers, Toolkit};
 
 pub use device_files::device_file_copies;
+pub use device_links::summarize as summarize_device_links;
 use headers::Headers;
 pub use links::is_companion;
 use speller::Speller;
