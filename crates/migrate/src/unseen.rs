@@ -26,8 +26,10 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
     let (project, step) = (facts.project, &facts.project[unseen.step]);
     let when = facts.logic.reachable(unseen.when);
     let Some(shown) = within_checkout(project, path) else { return Ok(()) };
-    let is_independent =
-        shown.iter().any(|part| MODERN.independent_package.is_match(&part.to_string_lossy()));
+    let is_foreign = is_another_project(project, tree, path);
+    // A folder of the project's own may well be called `benchmark` or `python`.
+    let is_independent = is_foreign
+        && shown.iter().any(|part| MODERN.independent_package.is_match(&part.to_string_lossy()));
     if when == Condition::NEVER
         || is_independent
         || step.has("OPTIONAL")
@@ -40,7 +42,7 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
         project.loads().any(|load| load.id < step.id && facts.logic.overlap(load.when, when));
     let may_need_module = match project.name(step) {
         // A script of the project's may also set flags, or define helpers, above the find.
-        "include" => !is_another_project(project, tree, path),
+        "include" => !is_foreign,
         _ => is_loaded || inherits_flags(facts, step),
     };
     if !may_need_module {
@@ -80,7 +82,12 @@ fn is_another_project(project: &Project, tree: &dyn Tree, path: &Path) -> bool {
         paths.any(|found| path.starts_with(folder.join(&found[1])))
     });
     let mut parts = path.strip_prefix(top).into_iter().flatten();
-    is_submodule || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
+    // Git leaves an empty folder for a submodule, also in an archive.
+    let nearest = path.ancestors().find(|folder| tree.kind(folder).is_some());
+    let is_empty = nearest.is_some_and(|folder| tree.list(folder).is_empty());
+    is_submodule
+        || is_empty
+        || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
 }
 
 /// Whether a folder that the step adds starts with options for nvcc that the project has set.

@@ -185,13 +185,14 @@ impl<T: Element> Shared<T> {
 
     /// What was appended to `start` to make this, if it was made so.
     pub fn after(&self, start: &Self) -> Option<impl Iterator<Item = &T>> {
-        let Some(start) = start.versions().next() else {
-            let is_start = self.iter().take(start.len()).eq(start);
-            return is_start.then(|| self.iter().skip(start.len()));
+        let (rest, skipped) = if let Some(start) = start.versions().next() {
+            let later = || self.versions().take_while(|version| version.len > start.len);
+            let base = self.versions().nth(later().count())?;
+            (Arc::ptr_eq(base, start).then(|| in_order(later()))?, 0)
+        } else {
+            (self.iter().take(start.len()).eq(start).then(|| self.iter())?, start.len())
         };
-        let later = || self.versions().take_while(|version| version.len > start.len);
-        let base = self.versions().nth(later().count())?;
-        Arc::ptr_eq(base, start).then(|| in_order(later()).skip(0))
+        Some(rest.skip(skipped))
     }
 
     /// What it costs to spell out, counted in pieces.
@@ -227,9 +228,8 @@ impl<T> Version<T> {
 impl<T: Element> Version<T> {
     fn new(before: Option<Arc<Self>>, added: Vec<T>) -> Arc<Self> {
         let (len, size) = before.as_ref().map_or((0, 0), |it| (it.len, it.size));
-        let marked = |it: &Arc<Self>| match it.adds_mark {
-            true => Some(Arc::clone(it)),
-            false => it.marked_before.clone(),
+        let marked = |it: &Arc<Self>| {
+            if it.adds_mark { Some(Arc::clone(it)) } else { it.marked_before.clone() }
         };
         Arc::new(Self {
             marked_before: before.as_ref().and_then(marked),

@@ -258,7 +258,6 @@ impl Walker<'_> {
                 (vec![0], Destination::CacheDefault)
             }
             "math" => (vec![1], Destination::Scope),
-            "site_name" => (vec![0], Destination::Scope),
             "execute_process" | "exec_program" => (keyed("_VARIABLE"), Destination::Scope),
             "try_compile" => ([vec![0], keyed("_VARIABLE")].concat(), Destination::Scope),
             "try_run" => ([vec![0, 1], keyed("_VARIABLE")].concat(), Destination::Scope),
@@ -271,7 +270,8 @@ impl Walker<'_> {
             | "get_filename_component"
             | "get_property"
             | "get_source_file_property"
-            | "get_target_property" => (vec![0], Destination::Scope),
+            | "get_target_property"
+            | "site_name" => (vec![0], Destination::Scope),
             "get_test_property" => (vec![last], Destination::Scope),
             _ if command.starts_with("check_") && command.ends_with("_flag") => {
                 (vec![last], Destination::CacheDefault)

@@ -48,9 +48,10 @@ impl Walker<'_> {
             }
             for value in values {
                 let text = template.text.replace(HOLE, &value);
-                let script = match is_script {
-                    true => self.find_script(&text),
-                    false => Some(self.absolute(&text).join("CMakeLists.txt")),
+                let script = if is_script {
+                    self.find_script(&text)
+                } else {
+                    Some(self.absolute(&text).join("CMakeLists.txt"))
                 };
                 let Some(script) = script.filter(|it| self.may_be_chosen(&template, it)) else {
                     continue;

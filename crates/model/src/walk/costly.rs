@@ -17,6 +17,19 @@ use crate::value::{Symbol, Value};
 /// A loop is costly once it has taken this many steps, operations on conditions, or pieces.
 const ALLOWANCE: Cost = [40_000, 300_000, 1_000_000];
 
+const CONTROL: [&str; 10] = [
+    "if",
+    "elseif",
+    "else",
+    "endif",
+    "foreach",
+    "endforeach",
+    "while",
+    "endwhile",
+    "break",
+    "continue",
+];
+
 type Cost = [usize; 3];
 
 /// What one run of a loop has cost.
@@ -120,8 +133,7 @@ fn written_by<'w>(command: &Command, words: &'w [String]) -> Option<&'w [String]
     let has = |keyword: &str| words.iter().any(|word| word == keyword);
     let last = words.len().saturating_sub(1);
     match (&*command.name, words.first().map_or("", String::as_str)) {
-        ("if" | "elseif" | "else" | "endif" | "break" | "continue", _)
-        | ("foreach" | "endforeach" | "while" | "endwhile", _) => Some(&[]),
+        (name, _) if CONTROL.contains(&name) => Some(&[]),
         ("message", _) if !has("FATAL_ERROR") && !has("SEND_ERROR") => Some(&[]),
         ("set" | "unset" | "get_filename_component", _)
             if !has("CACHE") && !has("PARENT_SCOPE") =>
