@@ -4,39 +4,59 @@ use cumigrate_model::Step;
 use cumigrate_rules::inventory::{self, Module};
 
 use crate::facts::Facts;
+use crate::inputs::STATIC_RUNTIME;
 use crate::plan::Plan;
 
 /// `FindCUDAToolkit` loads the same modules, so a find of it stays wherever one is relied on.
 pub(crate) fn keep<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
-    let (project, borrowed) = (facts.project, inventory::borrowed());
-    let loaders = |module: &str| {
-        let names = [module, module.trim_start_matches("Find")];
-        let steps = project.steps_named(&["find_package", "include"]);
-        steps.filter(|step| names.iter().any(|name| step.has(name))).collect::<Vec<_>>()
-    };
-    let follows_load = |step: &Step| {
-        let mut loads = project.loads().filter(|_| facts.module == Module::Stock);
-        loads.any(|load| load.id < step.id && facts.logic.overlap(load.when, step.when))
-    };
+    if facts.module == Module::Stock {
+        keep_threads(facts, plan);
+        keep_commands(facts, plan);
+    }
+}
 
-    let variables = borrowed.variables.iter().filter(|name| !facts.is_written(name));
-    let reading = variables.flat_map(|name| facts.reads(name)).map(|&(step, _)| step);
+/// The commands with which the project loads a module itself.
+fn loaders<'p>(facts: &Facts<'p>, module: &str) -> Vec<&'p Step> {
+    let names = [module, module.trim_start_matches("Find")];
+    let steps = facts.project.steps_named(&["find_package", "include"]);
+    steps.filter(|step| names.iter().any(|name| step.has(name))).collect()
+}
+
+fn keep_threads<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+    let (project, borrowed) = (facts.project, inventory::borrowed());
+    let own_finds = loaders(facts, "FindThreads");
+    let relies_on_load = |step: &'p Step| {
+        !own_finds.iter().any(|find| facts.dominates(find, step))
+            && project.loads().any(|it| facts.is_seen_from(it, step) && facts.applies_to(it, step))
+    };
+    // FindCUDA looked for threads only for its static runtime, and FindCUDAToolkit always does.
+    let were_not_found = || {
+        let last = project.loads().last().map(|load| load.id);
+        STATIC_RUNTIME.state(facts, project.loads()) == Some(false)
+            && project.steps_named(&["find_package"]).all(|other| Some(other.id) > last)
+    };
+    for name in borrowed.variables.iter().filter(|name| !facts.is_written(name)) {
+        for &(step, _) in facts.reads(name).iter().filter(|(step, _)| relies_on_load(step)) {
+            let is_linked = project.name(step).ends_with("link_libraries");
+            let unset = (!is_linked && were_not_found()).then(|| format!("unset({name})"));
+            plan.define_for([step], &Vec::from_iter(unset));
+        }
+    }
     let takers = ["target_link_libraries", "link_libraries", "set_property", "if", "elseif"];
-    let naming = project
-        .steps_named(&takers)
-        .filter(|step| step.items.iter().any(|it| it.value.outline().contains(&borrowed.target)));
-    let own_finds = loaders("FindThreads");
-    for step in reading.chain(naming).filter(|step| follows_load(step)) {
-        let is_in_scope = project.loads().any(|load| facts.is_seen_from(load, step));
-        if is_in_scope && !own_finds.iter().any(|find| facts.dominates(find, step)) {
+    for step in project.steps_named(&takers) {
+        let is_named =
+            step.items.iter().any(|item| item.value.outline().contains(&borrowed.target));
+        if is_named && relies_on_load(step) {
             plan.need_toolkit(step);
         }
     }
+}
 
-    for (command, module) in &borrowed.commands {
-        let first = project.steps_named(&[command.as_str()]).next();
-        if let Some(call) = first.filter(|call| follows_load(call))
-            && !loaders(module).iter().any(|loader| loader.id < call.id)
+fn keep_commands<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
+    for (command, module) in &inventory::borrowed().commands {
+        let Some(call) = facts.project.steps_named(&[command.as_str()]).next() else { continue };
+        let precedes = |step: &Step| step.id < call.id && facts.logic.overlap(step.when, call.when);
+        if facts.project.loads().any(precedes) && !loaders(facts, module).into_iter().any(precedes)
         {
             plan.need_toolkit(call);
         }

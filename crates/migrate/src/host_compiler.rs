@@ -96,13 +96,17 @@ pub(crate) fn preparation(facts: &Facts) -> Lines {
         let default = vec![format!("set({MODERN} ${{{C_COMPILER}}})")];
         lines.extend(guarded(Some(&format!("NOT {MODERN}")), default));
     }
-    let spellings =
-        ["-allow-unsupported-compiler", "--allow-unsupported-compiler"].map(Value::from);
-    let allows_any = |call| spellings.iter().any(|it| crate::flags::includes(facts, call, it));
-    if facts.runs_nvcc() && facts.compile_calls().all(allows_any) {
+    if always_allows_unsupported(facts) {
         lines.push(
             "string(APPEND CMAKE_CUDA_FLAGS_INIT \" -allow-unsupported-compiler\")".to_owned(),
         );
     }
     lines
+}
+
+pub(crate) fn always_allows_unsupported(facts: &Facts) -> bool {
+    let spellings =
+        ["-allow-unsupported-compiler", "--allow-unsupported-compiler"].map(Value::from);
+    let allows = |call| spellings.iter().any(|flag| crate::flags::includes(facts, call, flag));
+    facts.runs_nvcc() && facts.compile_calls().all(allows)
 }

@@ -4,13 +4,14 @@ use cumigrate_model::{Condition, Step};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 
-use crate::edit::{Lines, Rank};
+use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::flags::selection::may_detect_gpus;
 use crate::host_compiler::{self, HOST_COMPILER};
 use crate::plan::{Plan, Planned};
 use crate::toolkit_search::{is_prepared_between, is_steered};
 
+const COMPILER: &str = "CMAKE_CUDA_COMPILER";
 pub(crate) const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +72,7 @@ impl<'p> Enabling<'p> {
                 None => steps.iter().try_for_each(|it| enabling.serve_alone(facts, plan, it))?,
             }
         }
-        enabling.points.iter().try_for_each(|point| check_fallback(facts, point.step))?;
+        enabling.points.iter().try_for_each(|point| check_later_tests(facts, point.step))?;
         Ok(enabling)
     }
 
@@ -119,17 +120,27 @@ impl<'p> Enabling<'p> {
     }
 }
 
-/// A failed `check_language` has settled that there is no compiler, for this configure and the next.
-fn check_fallback(facts: &Facts, point: &Step) -> Planned {
+/// Where a `check_language` before a step has found no compiler. FindCUDA looked in more places.
+fn failed_check(facts: &Facts, step: &Step) -> Condition {
     let project = facts.project;
-    let mut checks = project.steps_named(&["check_language"]).filter(|check| check.has("CUDA"));
-    let has_compiler = project.truth(&project.value_at("CMAKE_CUDA_COMPILER", point), point.when);
-    if checks.any(|check| check.id < point.id) && !facts.logic.overlap(point.when, has_compiler) {
-        let message = "this runs only where check_language(CUDA) has found the language unusable";
-        let help = "drop this fallback, and have builders name nvcc in CUDACXX";
-        return facts.refuse(point.site, message, help);
-    }
-    Ok(())
+    let checks = project.steps_named(&["check_language"]);
+    let checks = checks.filter(|check| check.has("CUDA") && check.id < step.id).collect_vec();
+    let has_compiler = project.truth(&project.value_at(COMPILER, step), step.when);
+    facts.logic.unless(facts.logic.and(step.when, facts.any_of(&checks)), has_compiler)
+}
+
+/// Enabling the language there overturns the check's answer.
+fn check_later_tests(facts: &Facts, point: &Step) -> Planned {
+    let failed = failed_check(facts, point);
+    let is_overturned = |test: &&Step| {
+        point.id < test.id
+            && facts.project.name(test).ends_with("if")
+            && facts.logic.overlap(test.when, failed)
+    };
+    facts.reads(COMPILER).iter().map(|&(step, _)| step).find(is_overturned).map_or(Ok(()), |test| {
+        let message = "this would now hold where check_language(CUDA) failed and FindCUDA did not";
+        facts.refuse(test.site, message, "test a variable that is set right after the check")
+    })
 }
 
 /// The calls that one point is to serve, and the loads before them.
@@ -156,7 +167,8 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
     // An optional find may decide whether a required one runs at all.
     let is_optional = !optional.is_empty()
         && !facts.logic.implies(facts.any_of(&[&optional, calls].concat()), required);
-    let follows_toolkit = is_optional || is_steered(facts);
+    let follows_toolkit =
+        is_optional || is_steered(facts) || failed_check(facts, calls[0]) != Condition::NEVER;
     let search =
         Search { facts, calls, loads, required, declaration: facts.first_in(home, "project") };
 
@@ -266,9 +278,14 @@ impl Point<'_> {
     /// The lines that enable the language here.
     pub fn lines(self, facts: &Facts, plan: &Plan, policies_are_new: bool) -> Lines {
         let mut lines = host_compiler::preparation(facts);
-        if self.follows_toolkit {
-            let nvcc = "${CUDAToolkit_NVCC_EXECUTABLE}";
-            lines.push(format!("set(CMAKE_CUDA_COMPILER {nvcc} CACHE FILEPATH \"CUDA compiler\")"));
+        let nvcc = "${CUDAToolkit_NVCC_EXECUTABLE}";
+        if self.follows_toolkit && failed_check(facts, self.step) != Condition::NEVER {
+            // As a cache entry, the compiler would make the next configure's check succeed.
+            let choice =
+                vec![format!("unset({COMPILER} CACHE)"), format!("set({COMPILER} {nvcc})")];
+            lines.extend(guarded(Some(&format!("NOT {COMPILER}")), choice));
+        } else if self.follows_toolkit {
+            lines.push(format!("set({COMPILER} {nvcc} CACHE FILEPATH \"CUDA compiler\")"));
         }
         if !own_architecture_steps(facts).is_empty() {
             lines.push("# The architectures are among nvcc's flags by now.".to_owned());

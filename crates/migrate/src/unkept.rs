@@ -4,6 +4,7 @@ use cumigrate_model::{Condition, Item, Site, Symbol};
 
 use crate::facts::{Call, Facts};
 use crate::flags;
+use crate::host_compiler::always_allows_unsupported;
 use crate::plan::Plan;
 use crate::usage::FOLDERS;
 
@@ -68,6 +69,7 @@ fn host_code_as_c(facts: &Facts) -> Option<Site> {
 
 fn unsupported_compiler(facts: &Facts) -> Option<Site> {
     first_call(facts, |call| flags::has_option(facts, call, "--allow-unsupported-compiler"))
+        .filter(|_| !facts.modern.is_empty() || !always_allows_unsupported(facts))
 }
 
 fn dialect_by_build_type(facts: &Facts) -> Option<Site> {
