@@ -94,6 +94,11 @@ impl<'p> Usage<'p> {
         facts.targets.get(&self.target?.value).filter(|target| !target.definitions.is_empty())
     }
 
+    /// Whether other projects get it too.
+    pub fn is_exported(&self, facts: &Facts<'p>) -> bool {
+        self.is_for_consumers && self.owner(facts).is_some_and(|owner| !owner.exports.is_empty())
+    }
+
     /// Whether FindCUDA may have handed this definition or folder to nvcc for a call.
     pub fn reached_nvcc(&self, facts: &Facts<'p>, call: &Call) -> bool {
         if !facts.logic.overlap(self.when(facts), call.step.when) {

@@ -65,9 +65,16 @@ pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Plann
     let taken =
         Taken { architectures: extraction.as_ref(), dialect: general.can_mirror_dialect(facts) };
     dialect::apply(placer, taken.dialect, plan)?;
-    rewrite_variables(placer, &variables, &overwritten, &taken, plan)?;
+    let own = rewrite_variables(placer, &variables, &overwritten, &taken, plan)?;
+    let (late, early): (Vec<_>, Vec<_>) = own.into_iter().partition(|it| it.0.follows_options);
+    for (variable, taken, form) in early {
+        variable.apply(placer, &taken, form, plan);
+    }
     for options in Options::all(facts, plan) {
-        options.apply(facts, extraction.as_ref(), plan);
+        options.apply(facts, extraction.as_ref(), taken.dialect, plan);
+    }
+    for (variable, taken, form) in late {
+        variable.apply(placer, &taken, form, plan);
     }
 
     keep_nvcc_macro(placer, plan);
@@ -91,7 +98,14 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
     let variable = |config: Option<&str>| {
         let name = given::variable(config);
         let writes = writes::simple_writes(facts, &plan.editor, &name);
-        Variable { config: config.map(str::to_owned), name, has_rival_level, writes }
+        let follows_options = config.is_some_and(|it| repeats::overrides_options(facts, it));
+        Variable {
+            config: config.map(str::to_owned),
+            name,
+            has_rival_level,
+            follows_options,
+            writes,
+        }
     };
     given::sections(facts).map(variable).collect()
 }
@@ -111,14 +125,15 @@ fn name_architectures<'p>(
     Ok(extraction)
 }
 
-/// Gives each variable its new form. `taken` is what leaves the general one.
-fn rewrite_variables<'p>(
+/// Gives each variable its new form, and returns those that are now the project's own. `taken` is
+/// what leaves the general one.
+fn rewrite_variables<'v, 'p>(
     placer: &Placer<'_, 'p>,
-    variables: &[Variable<'p>],
+    variables: &'v [Variable<'p>],
     overwritten: &[&str],
-    taken: &Taken,
+    taken: &Taken<'v>,
     plan: &mut Plan<'p>,
-) -> Planned {
+) -> Planned<Vec<(&'v Variable<'p>, Taken<'v>, Form)>> {
     let facts = placer.facts;
     let replaced =
         if build_types::early_blanking_anchor(placer).is_some() { &[] } else { overwritten };
@@ -137,6 +152,7 @@ fn rewrite_variables<'p>(
             dialect: taken.dialect && is_general,
         };
         let may_be_global = host_levels.is_empty()
+            && !variable.follows_options
             && variable.config.as_deref().is_none_or(|config| {
                 general_is_global
                     && !has_computed_names
@@ -151,10 +167,7 @@ fn rewrite_variables<'p>(
             own.push((variable, taken, form));
         }
     }
-    for (variable, taken, form) in own {
-        variable.apply(placer, &taken, form, plan);
-    }
-    Ok(())
+    Ok(own)
 }
 
 fn keep_nvcc_macro<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) {

@@ -4,6 +4,7 @@ use cumigrate_model::Value;
 use cumigrate_options::Flag;
 use itertools::Itertools;
 
+use super::GENERAL;
 use super::device_link::{add_device_link_options, matters_to_device_link};
 use super::dialect::{self, Choice};
 use super::extraction::Extraction;
@@ -67,15 +68,25 @@ impl<'f, 'p> Options<'f, 'p> {
         Self { site, sections: sections.collect(), positions: Some(positions) }
     }
 
-    pub fn apply(&self, facts: &Facts, architectures: Option<&Extraction>, plan: &mut Plan) {
+    /// `mirrored` says that the general variable has lost its `-std`.
+    pub fn apply(
+        &self,
+        facts: &Facts,
+        architectures: Option<&Extraction>,
+        mirrored: bool,
+        plan: &mut Plan,
+    ) {
         let Some(positions) = &self.positions else {
             return self.split_at_configure_time(facts, plan);
         };
         let site = self.site.site;
-        let taken = Taken {
-            architectures,
-            dialect: matches!(dialect::of_nvcc(facts, self.site), Choice::Always(_)),
+        // A `-std` that stays in the variable would beat the property, but not a later option.
+        let has_rival = |step| {
+            let flags = evaluated(facts, &facts.value_at(GENERAL, step), step);
+            !mirrored && flags.iter().any(|flag| flag.is("--std"))
         };
+        let is_property = matches!(dialect::of_nvcc(facts, self.site), Choice::Always(_))
+            && !self.site.steps().any(has_rival);
         for config in positions.iter().map(|(config, _)| config.as_deref()).unique().sorted() {
             let Some(sections) = &self.sections else {
                 let written = positions.iter().filter(|(section, _)| section.as_deref() == config);
@@ -85,6 +96,7 @@ impl<'f, 'p> Options<'f, 'p> {
                 self.add_text(facts, plan, config, &text);
                 continue;
             };
+            let taken = Taken { architectures, dialect: is_property && config.is_none() };
             let sections = sections.iter().filter(|(section, _)| section.as_deref() == config);
             let mut flags =
                 sections.flat_map(|(_, flags)| taken.remaining(site, flags)).collect_vec();

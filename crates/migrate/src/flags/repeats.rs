@@ -1,12 +1,12 @@
-//! Flags that are given again to undo another, as in `-O3 -O1 -O3`. CMake would drop the repeat
-//! from a list of compile options.
+//! Flags that undo earlier ones, so that their order and their repeats have to stay. From compile
+//! options such as `-O3 -O1 -O3`, CMake would drop the last.
 
-use cumigrate_model::Item;
+use cumigrate_model::{Item, Value};
 use cumigrate_options::{Effect, Flag, HostOption, split_list};
 use cumigrate_rules::nvcc::{self, Takes};
 use itertools::Itertools;
 
-use super::given::flags_of;
+use super::given::{evaluated, flags_of, variable};
 use crate::facts::{Call, Facts};
 
 /// Whether a call's flags mean something else without their repeats, in some build type.
@@ -18,6 +18,22 @@ pub(super) fn repeats_matter(facts: &Facts, call: &Call) -> bool {
             subjects(flag).into_iter().map(move |subject| (subject, (flag.long, &flag.value)))
         });
         spelled.into_group_map().into_values().any(|flags| !flags.into_iter().dedup().all_unique())
+    })
+}
+
+/// Whether a build type's variable sets something anew that the `OPTIONS` of some call set.
+pub(super) fn overrides_options(facts: &Facts, config: &str) -> bool {
+    facts.compile_calls().filter(|call| !call.options.is_empty()).any(|call| {
+        let general = call.options.iter().filter(|(section, _)| section.is_none());
+        let values = [
+            Value::from_items(general.map(|(_, option)| *option), facts.logic),
+            facts.value_at(&variable(Some(config)), call.step),
+        ];
+        let [earlier, later] = values.map(|value| evaluated(facts, &value, call.step));
+        earlier.iter().cartesian_product(&later).any(|(a, b)| {
+            (a.long, &a.value) != (b.long, &b.value)
+                && subjects(a).iter().any(|subject| subjects(b).contains(subject))
+        })
     })
 }
 

@@ -17,14 +17,16 @@ use crate::edit::{Lines, Rank, quote};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::inputs;
 use crate::linking::is_device_linked;
-use crate::placer::Placer;
-use crate::plan::{Plan, Planned, for_nvcc};
+use crate::placer::{Group, Placer};
+use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
 pub(super) struct Variable<'p> {
     pub config: Option<String>,
     pub name: String,
     /// Whether the build types bring an `-O` of their own.
     pub has_rival_level: bool,
+    /// Whether its flags have to come behind the `OPTIONS` of the calls.
+    pub follows_options: bool,
     pub writes: Option<Vec<SimpleWrite<'p>>>,
 }
 
@@ -188,7 +190,13 @@ impl<'p> Variable<'p> {
     }
 
     /// Hands a variable of the project's own to nvcc, where FindCUDA read it.
-    pub fn apply(&self, placer: &Placer<'_, 'p>, taken: &Taken, form: Form, plan: &mut Plan<'p>) {
+    pub fn apply<'f>(
+        &self,
+        placer: &Placer<'f, 'p>,
+        taken: &Taken,
+        form: Form,
+        plan: &mut Plan<'p>,
+    ) {
         let facts = placer.facts;
         let (new, config) = (self.new_name(facts, form), self.config.as_deref());
         let has_flags = |site: &CallSite| {
@@ -200,11 +208,16 @@ impl<'p> Variable<'p> {
                             .is_empty()
                 })
         };
-        for group in placer
-            .groups(&[&self.name], has_flags)
-            .into_iter()
-            .filter(|group| has_flags(group.sites[0]))
-        {
+        let groups = if self.follows_options {
+            let alone = |site: &'f CallSite<'p>| Group {
+                placement: Placement::Target(site.site),
+                sites: vec![site],
+            };
+            facts.compiling().map(alone).collect()
+        } else {
+            placer.groups(&[&self.name], has_flags)
+        };
+        for group in groups.into_iter().filter(|group| has_flags(group.sites[0])) {
             let (mut preparation, mut options) = (Vec::new(), format!("${{{new}}}"));
             if form == Form::OwnText {
                 let text = facts.unused_name(&format!("{}_text", new.to_ascii_lowercase()));

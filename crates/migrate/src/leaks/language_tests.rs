@@ -68,8 +68,7 @@ fn tested_words<'p>(facts: &Facts<'p>) -> Vec<Tested<'p>> {
         has_test(usage.item) && facts.compile_calls().any(|call| usage.reached_nvcc(facts, call))
     });
     let usages = usages.map(|usage| Tested {
-        is_exported: usage.is_for_consumers
-            && usage.owner(facts).is_some_and(|owner| !owner.exports.is_empty()),
+        is_exported: usage.is_exported(facts),
         ..own(usage.step, usage.item.clone())
     });
     let folders = facts.project.steps_with(&[Role::IncludeDirectories]);

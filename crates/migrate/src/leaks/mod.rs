@@ -21,6 +21,7 @@ use crate::edit::{Editor, Rank, decode, guarded};
 use crate::expressions::{conditional, escaping_line, has_expression, has_loose_bracket, nesting};
 use crate::facts::{Code, Facts};
 use crate::plan::{Plan, Planned};
+use crate::usage::OPTIONS;
 use properties::keep_from_cuda_sources;
 
 pub(crate) use dormant::remove_dormant_settings;
@@ -37,7 +38,11 @@ struct Guard<'f, 'p> {
     arguments: BTreeMap<Site, BTreeSet<usize>>,
     /// The commands whose options also reach targets that the CUDA language builds already.
     shared: BTreeSet<Site>,
+    /// The commands whose options go to other projects, which may have any language.
+    exported: BTreeSet<Site>,
 }
+
+const NOT_CUDA: &str = "$<NOT:$<COMPILE_LANGUAGE:CUDA>>";
 
 /// The target property that marks FindCUDA's former targets, where options are shared.
 const MARK: &str = "HOST_OPTIONS_ONLY";
@@ -71,7 +76,9 @@ fn shared_sites(facts: &Facts) -> BTreeSet<Site> {
 
 pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
     let (shared, host) = (shared_sites(facts), host_languages(facts));
-    let mut guard = Guard { facts, host, arguments: BTreeMap::new(), shared };
+    let exported = OPTIONS.elements(facts).into_iter().filter(|it| it.is_exported(facts));
+    let exported = exported.map(|option| option.step.site).collect();
+    let mut guard = Guard { facts, host, arguments: BTreeMap::new(), shared, exported };
     let owners = facts.compile_calls().flat_map(|call| facts.owners_of(call)).collect_vec();
     let definitions = owners.iter().flat_map(|owner| owner.definitions.iter().copied());
     guard.add_directories(&facts.compile_steps().chain(definitions).collect_vec(), plan)?;
@@ -98,7 +105,7 @@ fn host_languages(facts: &Facts) -> &'static str {
     match (has_others, facts.enables_c()) {
         (false, false) => "$<COMPILE_LANGUAGE:CXX>",
         (false, _) if facts.always_needs_cuda() => "$<COMPILE_LANGUAGE:C,CXX>",
-        _ => "$<NOT:$<COMPILE_LANGUAGE:CUDA>>",
+        _ => NOT_CUDA,
     }
 }
 
@@ -198,7 +205,7 @@ impl<'p> Guard<'_, 'p> {
             "Compile options that never reached nvcc are limited to the host languages.".to_owned(),
         );
         if !is_shared {
-            return self.host.to_owned();
+            return if self.exported.contains(&site) { NOT_CUDA } else { self.host }.to_owned();
         }
         for call in self.facts.compiling() {
             plan.target(call.site).fallbacks.push((MARK, "ON"));

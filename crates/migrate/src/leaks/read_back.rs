@@ -1,6 +1,6 @@
 //! Scripts that read options or folders back, and would now find generator expressions in them.
 
-use cumigrate_model::{Content, Item, Project, Step, Symbol, Tree, Value};
+use cumigrate_model::{Content, Item, Project, Read, Step, StepId, Symbol, Tree, Value};
 use itertools::Itertools;
 use regex::regex;
 
@@ -18,6 +18,15 @@ struct Reading<'p> {
     /// The name of the target; `None` for a directory.
     target: Option<Value>,
     is_interface: bool,
+    scrutiny: Scrutiny,
+}
+
+/// What a script does with a list that it got.
+enum Scrutiny {
+    /// It takes these words out, if any, and hands the rest on whole or shows it.
+    Removes(Vec<String>),
+    /// It edits the list in other ways, or pastes it into text.
+    Any,
 }
 
 /// Refuses if the migrated scripts find more tests of the language in what they look into.
@@ -79,7 +88,16 @@ fn finds<'p>(facts: &Facts<'p>, reading: &Reading, usage: &Usage<'p>) -> bool {
         (_, Some(target)) => target.definitions.iter().any(|made| facts.reaches(usage.step, made)),
         (_, None) => facts.reaches(usage.step, reading.step),
     };
-    (is_generated || usage.step.id < reading.step.id)
+    let is_affected = match &reading.scrutiny {
+        Scrutiny::Any => true,
+        Scrutiny::Removes(words) => usage.step.items.iter().any(|item| {
+            let text = item.value.outline();
+            let may_be = |word: &str| word == "?" || words.iter().any(|it| it == word);
+            !text.contains("SHELL:") && text.split([':', ';', '>']).any(may_be)
+        }),
+    };
+    is_affected
+        && (is_generated || usage.step.id < reading.step.id)
         && facts.logic.overlap(usage.when(facts), reading.step.when)
         && is_in_property
         && is_of_owner
@@ -87,17 +105,23 @@ fn finds<'p>(facts: &Facts<'p>, reading: &Reading, usage: &Usage<'p>) -> bool {
 
 fn readings<'p>(facts: &Facts<'p>, property: UsageProperty) -> Vec<Reading<'p>> {
     let interface = format!("INTERFACE_{}", property.name);
-    let getters = facts.project.steps_named(&GETTERS).filter(|step| {
-        (step.has(property.name) || step.has(&interface))
-            && !step.has("SOURCE")
-            && is_looked_into(facts, step)
-    });
+    let getters = facts
+        .project
+        .steps_named(&GETTERS)
+        .filter(|step| (step.has(property.name) || step.has(&interface)) && !step.has("SOURCE"));
     let got = getters.map(|step| {
         let is_short = facts.project.name(step) == "get_target_property";
         let target = if is_short { step.items.get(1) } else { step.after("TARGET") };
         let target = target.map(|name| name.value.clone());
-        Reading { step, target, is_interface: step.has(&interface) }
+        Reading {
+            step,
+            target,
+            is_interface: step.has(&interface),
+            scrutiny: scrutiny_of(facts, step),
+        }
     });
+    let got =
+        got.filter(|it| !matches!(&it.scrutiny, Scrutiny::Removes(words) if words.is_empty()));
     let generated = facts.project.steps_named(&GENERATING).flat_map(|step| {
         let text = step.items.iter().map(|item| item.value.outline()).join(" ");
         let asked = regex!(r"\$<TARGET_PROPERTY:([^,>]+),(INTERFACE_)?(\w+)>").captures_iter(&text);
@@ -105,45 +129,60 @@ fn readings<'p>(facts: &Facts<'p>, property: UsageProperty) -> Vec<Reading<'p>> 
             step,
             target: Some(found[1].into()),
             is_interface: found.get(2).is_some(),
+            scrutiny: Scrutiny::Any,
         });
         asked.collect_vec()
     });
     got.chain(generated).collect()
 }
 
-/// Whether what a step got is used other than by showing it, or by handing it on whole to
-/// something that takes expressions.
-fn is_looked_into(facts: &Facts, getter: &Step) -> bool {
-    fn comes_from(value: &Value, getter: &Step) -> bool {
-        value.symbols().any(|symbol| match symbol {
-            Symbol::Computed { step, .. } => *step == getter.id,
-            Symbol::Element(list) => comes_from(list, getter),
-            _ => false,
-        })
-    }
-    let later = facts.project.steps().iter().skip_while(|step| step.id <= getter.id);
-    let mut readers = later.filter(|step| {
-        step.reads.iter().any(|it| it.writers.contains(&getter.id) || comes_from(&it.value, getter))
-    });
-    readers.any(|step| {
-        let command = facts.project.name(step);
-        let is_in_text = step.items.iter().any(|item| {
-            comes_from(&item.value, getter)
-                && item.value.pieces.iter().any(|piece| matches!(&piece.content, Content::Text(_)))
-        });
-        match command {
-            "message" | "cmake_print_variables" => false,
-            "if" | "elseif" => step.items.len() > 2 && !step.items.iter().any(is_not_found),
-            _ if is_in_text || step.has("COMPILE_FLAGS") => true,
-            "set_property" | "set_target_properties" => false,
-            _ if command.ends_with("_compile_options") => false,
-            _ if command.ends_with("include_directories") => false,
-            _ => {
-                !facts.only_passes_on(step)
-                    || step.writes.iter().any(|it| it.name.contains("FLAGS"))
-            }
+fn scrutiny_of(facts: &Facts, getter: &Step) -> Scrutiny {
+    let (mut makers, mut removed) = (vec![getter.id], Vec::new());
+    for step in facts.project.steps().iter().skip_while(|step| step.id <= getter.id) {
+        let is_read = |read: &Read| {
+            read.writers.iter().any(|it| makers.contains(it)) || comes_from(&read.value, &makers)
+        };
+        if !step.reads.iter().any(is_read) {
+            continue;
         }
+        let words: Option<Vec<_>> = step.items_from(2).iter().map(Item::text).collect();
+        match words.filter(|_| facts.project.name(step) == "list" && step.has("REMOVE_ITEM")) {
+            Some(words) => {
+                removed.extend(words);
+                makers.push(step.id);
+            }
+            None if looks_into(facts, step, &makers) => return Scrutiny::Any,
+            None => {}
+        }
+    }
+    Scrutiny::Removes(removed)
+}
+
+fn comes_from(value: &Value, makers: &[StepId]) -> bool {
+    value.symbols().any(|symbol| match symbol {
+        Symbol::Computed { step, .. } => makers.contains(step),
+        Symbol::Element(list) => comes_from(list, makers),
+        _ => false,
     })
+}
+
+/// Whether a step does more with a list than show it, or hand it to what takes expressions.
+fn looks_into(facts: &Facts, step: &Step, makers: &[StepId]) -> bool {
+    let command = facts.project.name(step);
+    let is_in_text = step.items.iter().any(|item| {
+        comes_from(&item.value, makers)
+            && item.value.pieces.iter().any(|piece| matches!(&piece.content, Content::Text(_)))
+    });
+    match command {
+        "message" | "cmake_print_variables" => false,
+        "if" | "elseif" => step.items.len() > 2 && !step.items.iter().any(is_not_found),
+        _ if is_in_text || step.has("COMPILE_FLAGS") => true,
+        "set_property" | "set_target_properties" => false,
+        _ if command.ends_with("_compile_options") || command.ends_with("include_directories") => {
+            false
+        }
+        _ => !facts.only_passes_on(step) || step.writes.iter().any(|it| it.name.contains("FLAGS")),
+    }
 }
 
 fn is_not_found(word: &Item) -> bool {
