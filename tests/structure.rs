@@ -1,4 +1,4 @@
-//! No circle of imports joins the top-level modules of a crate.
+//! No circle of imports joins the top-level modules of a crate, and no folder is too wide.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,8 +9,8 @@ use syn::{ItemMod, ItemUse, UseTree};
 
 use crate::support::{checkout_file, files_below};
 
-/// The crates that still have circles. This list may only shrink.
-const TANGLED: [&str; 4] = ["lint", "migrate", "model", "verify"];
+/// A folder of source files may not have more of them than this.
+const WIDTH_LIMIT: usize = 25;
 
 /// For each top-level module, the others that it names.
 type Imports = BTreeMap<String, BTreeSet<String>>;
@@ -128,7 +128,16 @@ fn no_modules_import_each_other() {
     let lines = tangled.iter().flat_map(|(name, circles)| {
         circles.iter().map(move |(module, others)| format!("{name}: {module} uses {others:?}"))
     });
-    assert_eq!(tangled.keys().collect_vec(), TANGLED, "\n{}", { lines }.join("\n"));
+    assert!(tangled.is_empty(), "\n{}", { lines }.join("\n"));
+}
+
+#[test]
+fn no_folder_is_too_wide_to_take_in() {
+    let entries = walkdir::WalkDir::new(checkout_file("crates")).into_iter().map(Result::unwrap);
+    let sources = entries.filter(|it| it.path().extension() == Some("rs".as_ref()));
+    let mut widths = sources.counts_by(|it| it.path().parent().unwrap().to_owned());
+    widths.retain(|_, width| *width > WIDTH_LIMIT);
+    assert!(widths.is_empty(), "{widths:?}");
 }
 
 #[test]

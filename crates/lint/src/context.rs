@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use cumigrate_model::{
-    Atom, Condition, Content, FileId, FileKind, Logic, Meaning, Place, Project, Read, Site, Step,
-    StepId, Symbol, Target, Targets, Tree, Value, Write, is_true,
+    Atom, Condition, Content, FileId, FileKind, Item, Logic, Meaning, Place, Project, Property,
+    Read, Site, Step, StepId, Symbol, Target, Targets, Tree, Value, Write, is_true,
 };
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::build::compile_options::is_for_directory;
 use crate::conditions::assuming;
-use crate::directories::Inherited;
+use crate::directories::{Inherited, is_for_directory};
 use crate::policies::Policies;
 use crate::properties::PropertyIndex;
 use crate::{Finding, fix};
@@ -109,6 +108,23 @@ impl<'p> Context<'p> {
             !matches!(self.project.name(step), "message" | "mark_as_advanced")
                 && !step.writes.iter().any(|write| write.name == read.name)
         })
+    }
+
+    /// The settings of a target's property, in their order.
+    pub fn target_property(&self, target: &Target, name: &str) -> Vec<&Property<'p>> {
+        self.properties
+            .of_target(target, name)
+            .iter()
+            .map(|&at| &self.targets.properties[at])
+            .collect()
+    }
+
+    pub fn source_property(&self, source: &Item, name: &str) -> Vec<&Property<'p>> {
+        self.properties
+            .of_source(source, name)
+            .iter()
+            .map(|&at| &self.targets.properties[at])
+            .collect()
     }
 
     pub fn toolkit_finds(&self) -> impl Iterator<Item = &'p Step> {

@@ -31,3 +31,12 @@ impl<'p> Inherited<'p> {
         self.around(step.directory).take_while(move |earlier| earlier.id < id)
     }
 }
+
+/// Whether a command changes the options of its directory.
+pub(crate) fn is_for_directory(command: &str, step: &Step) -> bool {
+    match command {
+        "set_property" => step.position("DIRECTORY") == Some(0) && step.has("COMPILE_OPTIONS"),
+        "set_directory_properties" => step.has("COMPILE_OPTIONS"),
+        _ => matches!(command, "add_compile_options" | "add_definitions" | "remove_definitions"),
+    }
+}

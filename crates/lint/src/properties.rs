@@ -1,9 +1,7 @@
 //! The settings of properties, by owner and name.
 
-use cumigrate_model::{Item, Property, StepId, Target, Targets};
+use cumigrate_model::{Item, StepId, Target, Targets};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::context::Context;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Owner {
@@ -43,6 +41,20 @@ impl PropertyIndex {
         index
     }
 
+    pub fn of_target(&self, target: &Target, name: &str) -> &[usize] {
+        self.positions(owner_of(target), name)
+    }
+
+    pub fn of_source(&self, source: &Item, name: &str) -> &[usize] {
+        self.positions(file_name(source).map(Owner::Source), name)
+    }
+
+    fn positions(&self, owner: Option<Owner>, name: &str) -> &[usize] {
+        owner
+            .and_then(|owner| self.positions.get(&(owner, name.to_owned())))
+            .map_or(&[], Vec::as_slice)
+    }
+
     pub fn is_set_on_unknown_targets(&self, name: &str) -> bool {
         self.on_unknown_targets.contains(name)
     }
@@ -54,21 +66,4 @@ fn owner_of(target: &Target) -> Option<Owner> {
 
 fn file_name(source: &Item) -> Option<String> {
     source.value.outline().rsplit('/').next().filter(|name| *name != "?").map(str::to_owned)
-}
-
-impl<'p> Context<'p> {
-    /// The settings of a target's property, in their order.
-    pub fn target_property(&self, target: &Target, name: &str) -> Vec<&Property<'p>> {
-        self.property(owner_of(target), name)
-    }
-
-    pub fn source_property(&self, source: &Item, name: &str) -> Vec<&Property<'p>> {
-        self.property(file_name(source).map(Owner::Source), name)
-    }
-
-    fn property(&self, owner: Option<Owner>, name: &str) -> Vec<&Property<'p>> {
-        let positions =
-            owner.and_then(|owner| self.properties.positions.get(&(owner, name.to_owned())));
-        positions.into_iter().flatten().map(|&at| &self.targets.properties[at]).collect()
-    }
 }

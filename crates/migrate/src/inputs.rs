@@ -9,8 +9,8 @@ use itertools::Itertools;
 
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
+use crate::given::settings::{STATIC_RUNTIME, Switch, TOOLKIT_ROOT, initial_flags, is_overridden};
 use crate::plan::{Plan, Planned};
-use crate::toolkit_search::TOOLKIT_ROOT;
 
 pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
     let writes =
@@ -107,28 +107,7 @@ pub(crate) fn stop_hiding(facts: &Facts, plan: &mut Plan, name: &str) {
     }
 }
 
-/// One of FindCUDA's on-or-off settings.
-pub(crate) struct Switch {
-    pub name: &'static str,
-    pub default: bool,
-}
-
-pub(crate) const SEPARABLE: Switch = Switch { name: "CUDA_SEPARABLE_COMPILATION", default: false };
-pub(crate) const PROPAGATE: Switch = Switch { name: "CUDA_PROPAGATE_HOST_FLAGS", default: true };
-pub(crate) const STATIC_RUNTIME: Switch =
-    Switch { name: "CUDA_USE_STATIC_CUDA_RUNTIME", default: true };
-
 impl Switch {
-    /// Its state at these steps, unless that differs among them or by configuration.
-    pub fn state<'s>(&self, facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Option<bool> {
-        match steps.map(|step| facts.switch(self.name, self.default, step)).all_equal_value() {
-            Ok(Condition::ALWAYS) => Some(true),
-            Ok(Condition::NEVER) => Some(false),
-            Err(None) => Some(self.default),
-            _ => None,
-        }
-    }
-
     /// Keeps the variable as the project's own, and returns the `if` expression for it.
     pub fn keep(&self, facts: &Facts, plan: &mut Plan) -> Planned<String> {
         let loads = facts.project.loads().filter(|_| self.name == STATIC_RUNTIME.name);
@@ -159,14 +138,6 @@ impl Switch {
         }
         Ok(name)
     }
-}
-
-/// Below the find the cache entry existed already, so the project's default never applied.
-pub(crate) fn is_overridden(facts: &Facts, declaration: &Step) -> bool {
-    facts.project.visits(declaration.site).all(|visit| {
-        let mut loads = facts.project.loads();
-        loads.any(|load| load.id < visit.id && facts.logic.implies(visit.when, load.when))
-    })
 }
 
 fn remove_overridden_defaults(facts: &Facts, plan: &mut Plan) -> Planned {
@@ -243,11 +214,6 @@ pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
     }
     remove_module_policy(facts, plan);
     Ok(())
-}
-
-/// The variables from which the first load filled the flags.
-pub(crate) fn initial_flags() -> impl Iterator<Item = &'static str> {
-    inventory::inputs().keys().map(String::as_str).filter(|name| name.ends_with("_INIT"))
 }
 
 /// Refuses a project that relies on the module's own variables.

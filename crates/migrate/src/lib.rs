@@ -3,58 +3,44 @@
 //! Each pass owns one thing that FindCUDA did, reads [`facts`], and adds to one [`plan`]. Any pass
 //! may refuse, and then nothing is changed.
 
-mod borrowed;
-mod comparison;
-mod export_macro;
-mod exports;
-mod expressions;
+mod checks;
+mod enabling;
 mod facts;
 mod flags;
-mod folding;
-mod globs;
-mod hazards;
-mod host_compiler;
+mod given;
 mod includes;
 mod inputs;
-mod language;
 mod leaks;
 mod linking;
-mod loads;
-mod macros;
-mod minimum;
 mod objects;
-mod obstacles;
-mod openmp;
 mod outputs;
-mod overview;
+mod packages;
 mod placer;
 mod plan;
-mod policies;
 mod prepare;
-mod recheck;
 mod revival;
-mod separation;
-mod sources;
+mod summary;
 mod switches;
 mod targets;
-mod templates;
-mod toolkit_search;
-mod unkept;
-mod unseen;
-mod usage;
 
+use checks::{comparison, obstacles, recheck};
 use cumigrate_edit::{self as edit, EditedFile};
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree, Version};
 use cumigrate_rules::toolkits::Release;
+use enabling::{borrowed, host_compiler, language, loads, minimum};
 use facts::Facts;
-use plan::{Plan, Planned};
+use flags::openmp;
+use packages::{exports, templates};
+use plan::{Plan, Planned, folding};
 use prepare::OpenProject;
+use summary::{overview, unkept};
+use targets::{globs, sources};
 
-pub use comparison::Comparison;
+pub use checks::comparison::Comparison;
 pub use cumigrate_edit::{FileChange, Overlay};
-pub use overview::{BuilderSetting, Overview};
 pub use revival::Revival;
+pub use summary::overview::{BuilderSetting, Overview};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {

@@ -5,8 +5,8 @@ use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+use crate::enabling::language::Enabling;
 use crate::facts::{CallSite, Facts};
-use crate::language::Enabling;
 use crate::plan::Placement;
 
 /// Calls that get a setting from one placement.

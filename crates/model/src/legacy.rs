@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use cumigrate_rules::inventory::{self, Module, Output};
 use rustc_hash::FxHashSet;
 
+use crate::places::{Place, Site};
 use crate::project::Project;
 use crate::targets::Targets;
-use crate::trace::{FileKind, Meaning, Place, Read, ReadForm, Site, Step, Write};
+use crate::trace::{FileKind, Meaning, Read, ReadForm, Step, Write};
 
 /// One way in which a project depends on FindCUDA.
 #[derive(Clone, Copy)]

@@ -3,40 +3,39 @@
 //! [`Project::load`] walks the scripts without running anything, and records each visit to a
 //! command as a [`Step`]: its condition, its arguments, and what it read and wrote.
 
-mod condition;
 mod configurations;
 mod deprecated;
 mod legacy;
+mod places;
 mod project;
-mod shared;
 mod targets;
 mod trace;
 mod tree;
 mod unseen;
-mod value;
+mod values;
 mod variables;
-mod views;
 mod walk;
 
 use std::path::{Path, PathBuf};
 
-pub use condition::{Atom, Condition, Logic, Reason};
 pub use configurations::{Configurations, ProjectVersion, is_for_builders, on_this_platform};
 #[allow(deprecated)]
 pub use deprecated::Need;
 pub use legacy::Use;
+pub use places::{DirectoryId, FileId, Place, Site, StepId};
 pub use project::Project;
-pub use shared::Shared;
 pub use targets::{Entry, Property, Target, Targets, entries, target_key};
 #[doc(hidden)]
 pub use trace::Recipe;
 pub use trace::{
-    Destination, Directory, DirectoryId, FileId, FileKind, Load, Meaning, Place, Read, ReadForm,
-    Site, SourceFile, Step, StepId, Subproject, Version, Write,
+    Destination, Directory, FileKind, Load, Meaning, Read, ReadForm, SourceFile, Step, Subproject,
+    Version, Write,
 };
 pub use tree::{EntryKind, MemoryTree, Tree};
 pub use unseen::{Cause, Unseen};
-pub use value::{Content, Form, Item, Piece, Symbol, Value, is_true};
+pub use values::condition::{Atom, Condition, Logic, Reason};
+pub use values::shared::Shared;
+pub use values::value::{Content, Form, Item, Piece, Symbol, Value, is_true};
 pub use variables::{Binding, Moment};
 #[doc(hidden)]
 pub use walk::{Provided, Surroundings, cmake_regex, decide};

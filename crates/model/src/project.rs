@@ -9,13 +9,11 @@ use cumigrate_syntax::Command;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::condition::{Atom, Condition, Logic};
-use crate::trace::{
-    Directory, DirectoryId, FileId, FileKind, Meaning, Place, Recipe, Site, SourceFile, Step,
-    StepId, Subproject,
-};
+use crate::places::{DirectoryId, FileId, Place, Site, StepId};
+use crate::trace::{Directory, FileKind, Meaning, Recipe, SourceFile, Step, Subproject};
 use crate::unseen::Unseen;
-use crate::value::{Content, Symbol, Value, is_true};
+use crate::values::condition::{Atom, Condition, Logic};
+use crate::values::value::{Content, Symbol, Value, is_true};
 use crate::variables::{Binding, Moment, Variables};
 
 #[derive(Default)]

@@ -9,10 +9,10 @@ use itertools::Itertools;
 use regex::regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::condition::{Condition, Logic};
 use crate::project::Project;
 use crate::trace::{Meaning, Step};
-use crate::value::{Content, Item, Value};
+use crate::values::condition::{Condition, Logic};
+use crate::values::value::{Content, Item, Value};
 
 const SCOPES: [&str; 5] = ["PUBLIC", "PRIVATE", "INTERFACE", "LINK_PUBLIC", "LINK_PRIVATE"];
 

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::{Script, Span};
 
-use crate::condition::Condition;
-use crate::shared::{Element, Shared};
-use crate::value::{Item, Value};
+use crate::places::{DirectoryId, FileId, Place, Site, StepId};
+use crate::values::condition::Condition;
+use crate::values::shared::{Element, Shared};
+use crate::values::value::{Item, Value};
 use crate::variables::Moment;
 
 /// From this many pieces on, a list is not split just to be joined again.
@@ -17,30 +18,7 @@ pub(crate) const WHOLE_LIST: usize = 256;
 /// A CMake version, as major and minor number.
 pub type Version = (u32, u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct FileId(pub(crate) usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct DirectoryId(pub(crate) usize);
-
-/// Steps are ordered as CMake runs them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct StepId(pub(crate) usize);
-
 impl Element for StepId {}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Place {
-    pub file: FileId,
-    pub span: Span,
-}
-
-/// One written command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Site {
-    pub file: FileId,
-    pub command: usize,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::condition::Condition;
-use crate::trace::StepId;
+use crate::places::StepId;
+use crate::values::condition::Condition;
 
 /// One step that may do more, or something else, than the model shows.
 #[derive(Clone, Debug, PartialEq, Eq)]

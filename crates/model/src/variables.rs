@@ -5,11 +5,11 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::condition::{Condition, Logic};
-use crate::shared::{Element, Shared};
-use crate::trace::StepId;
-use crate::value::{Item, Piece, Symbol, Value};
-use crate::views::{Conditional, Views};
+use crate::places::StepId;
+use crate::values::condition::{Condition, Logic};
+use crate::values::shared::{Element, Shared};
+use crate::values::value::{Item, Piece, Symbol, Value};
+use crate::values::views::{Conditional, Views};
 
 /// A value with more pieces than this is treated as unknown.
 const PIECE_LIMIT: usize = 50_000;

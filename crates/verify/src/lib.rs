@@ -5,41 +5,37 @@
 //! those (`compare`). On request it builds both (`binaries`) and runs their tests (`testing`).
 
 mod binaries;
-mod choices;
 mod cmake;
 mod compare;
-mod cures;
 mod edits;
 mod error;
+mod failures;
 mod files;
-mod findings;
+mod judgement;
 mod listing;
 mod meaning;
-mod noise;
-mod origins;
 mod plan;
 mod process;
+mod progress;
 mod report;
 mod request;
 mod scratch;
 mod scripts;
 mod session;
+mod shell;
 mod stand_ins;
 mod testing;
 mod tools;
-mod trial;
-mod verdict;
 
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use listing::Listing;
+pub use progress::Progress;
 pub use report::{
-    Aspect, Comparison, Counts, Coverage, Difference, Failure, Intended, Lines, Place, Report,
-    Side, Step, Verdict, Versions,
+    Aspect, Comparison, Counts, Coverage, Difference, Failure, Intended, Level, Lines, Place,
+    Report, Side, Step, Verdict, Versions,
 };
-pub use request::{
-    Extras, FindSwitches, FindVariants, Level, Progress, Request, Sides, Tree, Variant, Variants,
-};
+pub use request::{Extras, FindSwitches, FindVariants, Request, Sides, Tree, Variant, Variants};
 pub use scratch::Extent;
 pub use session::{verify, verify_with};
 pub use tools::describe_machine;

@@ -6,8 +6,8 @@ use std::path::Path;
 use cumigrate_options::{HostSettings, NvccOptions};
 use cumigrate_rules::commands::COMMANDS;
 
-use crate::meaning::{DEBUG_INFO, LinkSettings, OPTIMIZATION, POSITION_INDEPENDENCE};
-use crate::plan::{Compile, Line, Link, Plan};
+use crate::meaning::{DEBUG_INFO, OPTIMIZATION, POSITION_INDEPENDENCE};
+use crate::plan::{Compile, Line, Link, LinkSettings, Plan};
 use crate::tools::Toolkit;
 
 /// Each with the name of its aspect.

@@ -6,17 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::report::{Lines, Side, Step};
-
-/// How far to go. Each level includes those before it.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
-pub enum Level {
-    Configure,
-    Build,
-    Test,
-}
+use crate::report::{Level, Lines, Side};
 
 /// Where one side's files come from. They are only ever read.
 #[derive(Clone, Debug)]
@@ -125,22 +115,6 @@ pub struct Variants {
 /// Groups of settings, each as `NAME=VALUE`. The groups are tried together, and apart only if the
 /// earlier side does not configure so.
 pub type Variant = Vec<Vec<String>>;
-
-/// Hears of each step as it runs. Both sides may call at once.
-pub trait Progress: Sync {
-    fn started(&self, side: Side, step: Step, configuration: &str);
-    fn advanced(&self, side: Side, done: u64, total: u64);
-    fn finished(&self, side: Side);
-
-    #[doc(hidden)]
-    fn configured(
-        &self,
-        _side: Side,
-        _settings: &[String],
-        _commands: &dyn Fn() -> crate::Listing,
-    ) {
-    }
-}
 
 /// The last value that settings such as `NAME=VALUE` and `NAME:TYPE=VALUE` give a variable.
 pub(crate) fn value_of<'a>(settings: &'a [String], name: &str) -> Option<&'a str> {

@@ -8,15 +8,6 @@ use crate::context::Context;
 const OWN: &str = "COMPILE_OPTIONS";
 const FOR_CONSUMERS: &str = "INTERFACE_COMPILE_OPTIONS";
 
-/// Whether a command changes the options of its directory.
-pub(crate) fn is_for_directory(command: &str, step: &Step) -> bool {
-    match command {
-        "set_property" => step.position("DIRECTORY") == Some(0) && step.has(OWN),
-        "set_directory_properties" => step.has(OWN),
-        _ => matches!(command, "add_compile_options" | "add_definitions" | "remove_definitions"),
-    }
-}
-
 /// In the order of the command line, each with the configurations in which it gets there.
 pub(super) fn of_target<'p>(
     context: &Context<'p>,

@@ -7,18 +7,14 @@ use itertools::Itertools;
 use regex::regex;
 
 use super::extraction::Extraction;
-use super::given::{all_flags, flags_of, is_opaque, when_any};
 use super::words::WrittenWord;
+use crate::enabling::language::own_architecture_steps;
 use crate::facts::{Call, Facts};
-use crate::language::own_architecture_steps;
+use crate::given::flags::{all_flags, flags_of, is_architecture, is_opaque, when_any};
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan};
 
 const PROPERTY: &str = "CUDA_ARCHITECTURES";
-
-pub(super) fn is_architecture<W>(flag: &Flag<W>) -> bool {
-    matches!(flag.long, Some("--gpu-architecture" | "--gpu-code" | "--generate-code"))
-}
 
 /// Where some flags name an architecture.
 pub(super) fn when_named(facts: &Facts, flags: &[Flag<Item>]) -> Condition {

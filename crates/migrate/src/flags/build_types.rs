@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use cumigrate_model::{Condition, Site, Step, StepId};
 use itertools::Itertools;
 
-use super::given::{self, knows_build_types};
-use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_site, variable};
+use super::host::{Forwarder, HostFlags, NONE, UNTOUCHED, as_nvcc_options, at_site};
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format, STANDARD_CONFIGS};
-use crate::inputs::PROPAGATE;
-use crate::macros::{self, Given};
+use crate::given::flags::{self, knows_build_types};
+use crate::given::host_flags::variable;
+use crate::given::macros::{self, Given};
+use crate::given::settings::PROPAGATE;
 use crate::placer::{Group, Placer};
+use crate::plan::separation::test_for;
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
-use crate::separation::test_for;
 
 /// Whether the configuration decides if host flags are handed on, and so if CMake's defaults stay.
 pub(super) fn may_keep_defaults(facts: &Facts) -> bool {
@@ -48,7 +49,7 @@ pub(super) fn early_blanking_anchor<'p>(placer: &Placer<'_, 'p>) -> Option<&'p S
     let writes = facts
         .configs
         .iter()
-        .flat_map(|config| facts.writes(&given::variable(Some(config))))
+        .flat_map(|config| facts.writes(&flags::variable(Some(config))))
         .map(|(step, _)| *step);
     let switches = facts.writes(PROPAGATE.name).iter().map(|(step, _)| *step);
     let is_usable = |anchor: &&Step| {
@@ -149,7 +150,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
         }
         let configs = facts.configs.iter().map(String::as_str).collect_vec();
         let is_usual = |config: &&str| {
-            is_untouched(facts, config) && !facts.is_written(&given::variable(Some(config)))
+            is_untouched(facts, config) && !facts.is_written(&flags::variable(Some(config)))
         };
         let by_directory = beyond.into_iter().into_group_map_by(|step| step.directory);
         for (_, steps) in by_directory.into_iter().sorted_by_key(|(directory, _)| *directory) {

@@ -3,9 +3,8 @@
 use cumigrate_model::{Item, Site};
 use cumigrate_options::Flag;
 
-use super::architectures::is_architecture;
-use super::given::{all_flags, is_opaque, within_expression};
 use crate::facts::{Call, Facts};
+use crate::given::flags::{all_flags, is_architecture, is_opaque, within_expression};
 use crate::plan::{Placement, Plan, config_name};
 
 pub(super) fn matters_to_device_link(flag: &Flag<Item>, plan: &Plan) -> bool {

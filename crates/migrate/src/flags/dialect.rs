@@ -9,12 +9,12 @@ use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::GENERAL;
-use super::given::flags_of;
-use super::host::{self, CXX_FLAGS};
+use super::host;
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format, pattern};
-use crate::inputs::PROPAGATE;
+use crate::given::flags::{GENERAL, flags_of};
+use crate::given::host_flags::{self, CXX_FLAGS};
+use crate::given::settings::PROPAGATE;
 use crate::placer::{Group, Placer};
 use crate::plan::{Plan, Planned};
 
@@ -160,7 +160,7 @@ fn depends_on_build_type(facts: &Facts, step: &Step) -> bool {
             .is_some_and(|it| !matches!(it, Symbol::Computed { .. }) && may_hide_dialect(facts, it))
     };
     facts.configs.iter().any(|config| {
-        let flags = facts.value_at(&host::variable(Some(config)), step);
+        let flags = facts.value_at(&host_flags::variable(Some(config)), step);
         flags.outline().contains("-std=")
             || flags.words(step.when, facts.logic).iter().any(is_builders)
     })
@@ -169,7 +169,7 @@ fn depends_on_build_type(facts: &Facts, step: &Step) -> bool {
 /// Whether a call's dialect is read from C++ flags that name one for a build type.
 pub(crate) fn dialect_follows_build_type(facts: &Facts, site: &CallSite) -> bool {
     let names_dialect = |step: &Step| {
-        let mut names = facts.configs.iter().map(|config| host::variable(Some(config)));
+        let mut names = facts.configs.iter().map(|config| host_flags::variable(Some(config)));
         names.any(|name| facts.value_at(&name, step).outline().contains("-std="))
     };
     site.steps().any(names_dialect)
@@ -262,7 +262,7 @@ fn read_from_host_flags(
         flags = format!("\"${{{flags}}} ${{{flags}_${{{config}}}}}\"");
     }
     let calls = group.sites.iter().flat_map(|site| &site.calls);
-    let values = calls.flat_map(|call| host::host_values_of(facts, call));
+    let values = calls.flat_map(|call| host_flags::host_values_of(facts, call));
     let named = values.map(|value| value.with_defaults(facts.logic).outline()).join(" ");
     for (draft, year) in DRAFTS.iter().filter(|(draft, _)| named.contains(&format!("++{draft}"))) {
         let text = if flags.starts_with('"') { flags } else { format!("\"${{{flags}}}\"") };

@@ -8,17 +8,17 @@ use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use super::architectures::{
-    equivalent, has_architectures, is_architecture, is_retired, merge, when_named,
-};
-use super::given::{evaluated, flags_of, is_looked_into, is_opaque};
+use super::architectures::{equivalent, has_architectures, is_retired, merge, when_named};
 use super::options::Options;
 use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::{SimpleWrite, simple_writes};
-use super::{GENERAL, home_grown, selection};
+use super::{home_grown, selection};
 use crate::edit::Lines;
+use crate::enabling::language::{ARCHITECTURES, own_architecture_steps};
 use crate::facts::{Call, Facts, Format};
-use crate::language::{ARCHITECTURES, own_architecture_steps};
+use crate::given::flags::{
+    GENERAL, evaluated, flags_of, is_architecture, is_looked_into, is_opaque,
+};
 use crate::placer::Placer;
 use crate::plan::Plan;
 

@@ -3,13 +3,13 @@
 use cumigrate_model::{Item, Step};
 use cumigrate_options::Flag;
 
-use super::given::{evaluated, flags_of, is_looked_into, is_opaque};
 use super::repeats::repeats_matter;
 use super::taken::Taken;
 use super::variables::Variable;
 use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
 use crate::facts::{Call, Facts, Format};
+use crate::given::flags::{evaluated, flags_of, is_looked_into, is_opaque};
 use crate::placer::Placer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,9 +3,9 @@
 use cumigrate_model::Condition;
 use cumigrate_rules::inventory::Role;
 
-use super::given::evaluated;
 use crate::edit::escape;
 use crate::facts::Call;
+use crate::given::flags::evaluated;
 use crate::inputs;
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, Planned};

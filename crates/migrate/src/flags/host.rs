@@ -6,15 +6,15 @@ use itertools::Itertools;
 
 use super::build_types::{blank, early_blanking_anchor};
 use super::dialect::{self, Choice};
-use super::given::{flags_of, knows_build_types, sections};
 use crate::edit::{Lines, guarded};
-use crate::expressions::{escaping_line, has_loose_bracket};
-use crate::facts::{Call, CallSite, Facts, Format};
-use crate::inputs::{self, PROPAGATE};
+use crate::facts::{CallSite, Facts, Format};
+use crate::given::expressions::{escaping_line, has_loose_bracket};
+use crate::given::flags::{flags_of, knows_build_types};
+use crate::given::host_flags::{CXX_FLAGS, host_values_of, variable};
+use crate::given::settings::PROPAGATE;
+use crate::inputs;
 use crate::placer::{Group, Placer};
 use crate::plan::{Placement, Plan, Planned};
-
-pub(super) const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
 
 /// What a call gave the host compiler from one variable.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,10 +29,6 @@ pub(super) const UNTOUCHED: HostFlags =
     HostFlags::Known { keeps_defaults: true, flags: Vec::new() };
 pub(super) const NONE: HostFlags = HostFlags::Known { keeps_defaults: false, flags: Vec::new() };
 
-pub(super) fn variable(config: Option<&str>) -> String {
-    config.map_or_else(|| CXX_FLAGS.to_owned(), |config| format!("{CXX_FLAGS}_{config}"))
-}
-
 /// Whether the project has CMake take its first flags from a script or from the environment.
 pub(super) fn has_unseen_defaults(facts: &Facts) -> bool {
     let names = [
@@ -44,11 +40,6 @@ pub(super) fn has_unseen_defaults(facts: &Facts) -> bool {
     let mut declarations = facts.project.steps_named(&["project", "enable_language"]);
     let mut writes = names.iter().flat_map(|name| facts.writes(name));
     declarations.next().is_some_and(|first| writes.any(|(step, _)| step.id < first.id))
-}
-
-/// The C++ flags at a call, for all build types.
-pub(crate) fn host_values_of(facts: &Facts, call: &Call) -> Vec<Value> {
-    sections(facts).map(|config| facts.value_at(&variable(config), call.step)).collect()
 }
 
 fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {

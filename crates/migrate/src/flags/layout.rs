@@ -4,11 +4,11 @@ use cumigrate_model::Value;
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use super::given::values_of;
 use super::writes::SimpleWrite;
 use crate::edit::{Editor, Lines, decode};
-use crate::expressions::{escaping_line, has_expression, has_loose_bracket, may_give_list};
 use crate::facts::Facts;
+use crate::given::expressions::{escaping_line, has_expression, has_loose_bracket, may_give_list};
+use crate::given::flags::values_of;
 use crate::plan::Planned;
 
 /// A command of the given head and parts of a write, on the lines and with the comments that they

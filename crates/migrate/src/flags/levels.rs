@@ -1,8 +1,8 @@
 //! Keeps the optimisation level that won before. nvcc's own `-O` beats the host compiler's, and
 //! CMake's defaults for CUDA use it.
 
-use super::given::{flags_of, when_any};
 use crate::facts::{Call, Facts, Format, STANDARD_CONFIGS};
+use crate::given::flags::{flags_of, when_any};
 use crate::placer::Placer;
 use crate::plan::Plan;
 

@@ -6,12 +6,12 @@ mod device_link;
 mod dialect;
 mod extraction;
 mod forms;
-mod given;
 mod home_grown;
 mod host;
 mod layout;
 mod levels;
 mod notes;
+pub(crate) mod openmp;
 mod options;
 mod repeats;
 pub(crate) mod selection;
@@ -26,7 +26,10 @@ use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
 use crate::facts::{Facts, STANDARD_CONFIGS};
-use crate::inputs::{self, PROPAGATE};
+use crate::given;
+use crate::given::flags::sections;
+use crate::given::settings::PROPAGATE;
+use crate::inputs;
 use crate::placer::Placer;
 use crate::plan::{Plan, Planned};
 use extraction::Extraction;
@@ -37,12 +40,6 @@ use variables::Variable;
 
 pub(crate) use device_link::steer_device_link;
 pub(crate) use dialect::dialect_follows_build_type;
-pub(crate) use given::{
-    architecture_flags, has_option, host_compiler, includes, values_of, when_defined,
-};
-pub(crate) use host::host_values_of;
-
-const GENERAL: &str = "CUDA_NVCC_FLAGS";
 
 pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
     let facts = placer.facts;
@@ -84,8 +81,8 @@ pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Plann
 }
 
 fn retire_inputs(facts: &Facts, plan: &mut Plan) {
-    for config in given::sections(facts) {
-        inputs::retire(facts, plan, &given::variable(config));
+    for config in sections(facts) {
+        inputs::retire(facts, plan, &given::flags::variable(config));
     }
     inputs::retire(facts, plan, PROPAGATE.name);
     inputs::retire(facts, plan, "CUDA_HOST_COMPILER");
@@ -96,7 +93,7 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
     let has_rival_level = build_types::may_keep_defaults(facts)
         || STANDARD_CONFIGS[1..].iter().any(|config| !overwritten.contains(config));
     let variable = |config: Option<&str>| {
-        let name = given::variable(config);
+        let name = given::flags::variable(config);
         let writes = writes::simple_writes(facts, &plan.editor, &name);
         let follows_options = config.is_some_and(|it| repeats::overrides_options(facts, it));
         Variable {
@@ -107,7 +104,7 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
             writes,
         }
     };
-    given::sections(facts).map(variable).collect()
+    sections(facts).map(variable).collect()
 }
 
 /// Moves the architectures to `CUDA_ARCHITECTURES`, if all of them can go.

@@ -2,10 +2,9 @@
 
 use cumigrate_rules::inventory::Role;
 
-use super::given::{flags_of, host_compiler, sections, variable};
 use crate::facts::{Call, Facts, Format};
-use crate::host_compiler::HOST_COMPILER;
-use crate::inputs::SEPARABLE;
+use crate::given::flags::{flags_of, host_compiler, sections, variable};
+use crate::given::settings::{HOST_COMPILER, SEPARABLE};
 use crate::plan::Plan;
 
 pub(super) fn empty_build_type(facts: &Facts, plan: &mut Plan) {

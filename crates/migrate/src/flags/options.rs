@@ -4,20 +4,19 @@ use cumigrate_model::Value;
 use cumigrate_options::Flag;
 use itertools::Itertools;
 
-use super::GENERAL;
 use super::device_link::{add_device_link_options, matters_to_device_link};
 use super::dialect::{self, Choice};
 use super::extraction::Extraction;
-use super::given::evaluated;
 use super::layout::as_command_line;
 use super::repeats::repeats_matter;
 use super::taken::Taken;
 use super::words::{WrittenFlag, WrittenWord, written_flags};
 use crate::edit::{Lines, Rank};
 use crate::facts::{Call, CallSite, Facts, Format};
-use crate::linking::is_device_linked;
+use crate::given::arguments::{is_keyword_argument, options_position};
+use crate::given::flags::{GENERAL, evaluated};
+use crate::given::settings::is_device_linked;
 use crate::plan::{Placement, Plan};
-use crate::targets::{is_keyword_argument, options_position};
 
 /// The flags for one build type, or for all.
 type Section = (Option<String>, Vec<Flag<WrittenWord>>);

@@ -6,8 +6,8 @@ use cumigrate_options::{Effect, Flag, HostOption, split_list};
 use cumigrate_rules::nvcc::{self, Takes};
 use itertools::Itertools;
 
-use super::given::{evaluated, flags_of, variable};
 use crate::facts::{Call, Facts};
+use crate::given::flags::{evaluated, flags_of, variable};
 
 /// Whether a call's flags mean something else without their repeats, in some build type.
 pub(super) fn repeats_matter(facts: &Facts, call: &Call) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{Meaning, Read, Site, Step, Value};
+use cumigrate_model::{Meaning, Read, Site, Step};
 use cumigrate_rules::gpus::{self, Gpu};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
@@ -11,42 +11,11 @@ use regex::regex;
 use super::architectures::merge;
 use crate::edit::{Lines, Rank};
 use crate::facts::Facts;
+use crate::given::gpus::{Wish, is_auto, wish, words};
 use crate::plan::{Plan, Planned, command};
 
 /// CMake fills this from 3.24 on, with a message where it finds no GPU.
 const NATIVE: &str = "CMAKE_CUDA_ARCHITECTURES_NATIVE";
-
-/// What one written selection asks for.
-#[derive(PartialEq)]
-enum Wish {
-    Known(Vec<Gpu>),
-    Auto,
-    Computed,
-}
-
-fn words(facts: &Facts, step: &Step) -> Value {
-    facts.settled(&Value::from_items(step.items_from(1), facts.logic))
-}
-
-fn is_auto(words: &str) -> bool {
-    matches!(words, "" | "Auto")
-}
-
-fn wish(facts: &Facts, site: Site) -> Wish {
-    let mut texts = facts.project.visits(site).map(|step| words(facts, step).text());
-    match texts.all_equal_value().ok().flatten() {
-        Some(text) if is_auto(&text) => Wish::Auto,
-        text => text.and_then(|text| gpus::select(&text)).map_or(Wish::Computed, Wish::Known),
-    }
-}
-
-/// Whether a step may ask for the machine's GPUs, which CMake knows once the language is enabled.
-pub(crate) fn may_detect_gpus(facts: &Facts, step: &Step) -> bool {
-    match step.role() {
-        Some(Role::SelectArchitectures) => !matches!(wish(facts, step.site), Wish::Known(_)),
-        role => role == Some(Role::DetectGpus),
-    }
-}
 
 /// Whether `CUDA_ARCHITECTURES` can hold all that a selection may give. `2.1(2.0)` it cannot.
 pub(super) fn has_equivalent(facts: &Facts, site: Site) -> bool {

@@ -3,14 +3,13 @@
 use cumigrate_model::{Item, Site, Step, Value};
 use cumigrate_options::Flag;
 
-use super::architectures::is_architecture;
 use super::dialect;
 use super::extraction::Extraction;
-use super::given::evaluated;
 use super::words::WrittenWord;
 use super::writes::SimpleWrite;
 use crate::edit::Lines;
 use crate::facts::Facts;
+use crate::given::flags::{evaluated, is_architecture};
 
 pub(super) struct Taken<'e> {
     pub architectures: Option<&'e Extraction>,

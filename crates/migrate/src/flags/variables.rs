@@ -6,17 +6,17 @@ use cumigrate_options::Flag;
 use itertools::Itertools;
 
 use super::device_link::{add_device_link_options, matters_to_device_link};
+use super::dialect;
 use super::forms::{Form, is_level};
-use super::given::{evaluated, flags_of, is_looked_into, knows_build_types};
 use super::layout::{as_command_line, lay_out};
 use super::taken::Taken;
 use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
-use super::{GENERAL, dialect};
 use crate::edit::{Lines, Rank, quote};
 use crate::facts::{Call, CallSite, Facts, Format};
+use crate::given::flags::{GENERAL, evaluated, flags_of, is_looked_into, knows_build_types};
+use crate::given::settings::{is_device_linked, is_overridden};
 use crate::inputs;
-use crate::linking::is_device_linked;
 use crate::placer::{Group, Placer};
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
@@ -169,7 +169,7 @@ impl<'p> Variable<'p> {
             .iter()
             .filter(|(_, write)| write.destination == Destination::CacheDefault)
         {
-            if let Some(span) = write.spelled.filter(|_| !inputs::is_overridden(facts, step)) {
+            if let Some(span) = write.spelled.filter(|_| !is_overridden(facts, step)) {
                 plan.editor.rewrite(step.site.file, span, name.clone());
                 plan.editor.insert_after(step.site, Rank::Settings, handed_in.clone());
                 is_declared = true;

@@ -7,10 +7,10 @@ use cumigrate_options::{Flag, group};
 use cumigrate_syntax::{Segment, Span};
 use itertools::Itertools;
 
-use super::given::evaluated;
 use crate::edit::{Editor, decode, escape};
-use crate::expressions::{escape_brackets, has_loose_bracket, may_give_list, nesting};
 use crate::facts::Facts;
+use crate::given::expressions::{escape_brackets, has_loose_bracket, may_give_list, nesting};
+use crate::given::flags::evaluated;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct WrittenWord {

@@ -4,10 +4,10 @@ use cumigrate_model::{Destination, ReadForm, Site, Step};
 use cumigrate_options::Flag;
 use itertools::Itertools;
 
-use super::GENERAL;
 use super::words::{WrittenFlag, WrittenWord, written_flags};
 use crate::edit::Editor;
 use crate::facts::Facts;
+use crate::given::flags::GENERAL;
 
 /// A write that sets a variable to flags, or adds flags at its end.
 pub(super) struct SimpleWrite<'p> {

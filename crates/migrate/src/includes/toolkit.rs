@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::{HEADERS, exact_folder, is_extended};
 use crate::edit::Rank;
-use crate::exports::can_link_by_name;
 use crate::facts::{CallSite, Facts, is_toolkit_folder};
 use crate::linking::{Runtime, has_links_read, links_toolkit, needs_explicit_runtime};
+use crate::packages::exports::can_link_by_name;
 use crate::placer::Placer;
 use crate::plan::Plan;
 

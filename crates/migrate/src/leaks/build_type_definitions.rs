@@ -3,8 +3,8 @@
 use cumigrate_model::{Item, Property};
 
 use crate::facts::{Call, CallSite, Facts, Format, STANDARD_CONFIGS};
-use crate::inputs::PROPAGATE;
-use crate::macros::{Given, given, name_in};
+use crate::given::macros::{Given, given, name_in};
+use crate::given::settings::PROPAGATE;
 use crate::plan::{Placement, Plan};
 
 pub(super) fn keep_from_nvcc<'p>(facts: &Facts<'p>, plan: &mut Plan) {

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::properties::{named_owners, reaches_native, remove_property, visits_of};
 use super::{Guard, command_line_as_options, escape_references, has_host_code};
 use crate::edit::Rank;
-use crate::expressions::conditional;
 use crate::facts::Facts;
+use crate::given::expressions::conditional;
 use crate::plan::{Plan, Planned};
 
 const NAME: &str = "COMPILE_FLAGS";

@@ -7,8 +7,8 @@ use regex::regex;
 
 use super::{Guard, command_line_as_options, escape_references, has_host_code};
 use crate::edit::{Lines, Rank, guarded};
-use crate::expressions::conditional;
 use crate::facts::Facts;
+use crate::given::expressions::conditional;
 use crate::plan::{Plan, Planned};
 
 /// Options whose value is the next word.

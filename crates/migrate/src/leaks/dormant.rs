@@ -4,8 +4,8 @@ use cumigrate_model::{Item, Property, Step, Target};
 use itertools::Itertools;
 
 use super::properties::{reaches_native, remove_property};
+use crate::enabling::language::{ARCHITECTURES, own_architecture_steps};
 use crate::facts::{Call, Facts};
-use crate::language::{ARCHITECTURES, own_architecture_steps};
 use crate::plan::{Plan, Planned};
 
 /// How the names of the language's properties go on after `CUDA_`.

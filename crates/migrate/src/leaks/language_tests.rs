@@ -10,11 +10,11 @@ use itertools::Itertools;
 use regex::{Captures, regex};
 
 use crate::edit::decode;
-use crate::expressions::nesting;
 use crate::facts::Facts;
-use crate::flags;
+use crate::given::expressions::nesting;
+use crate::given::flags;
+use crate::given::usage::{DEFINITIONS, FOLDERS};
 use crate::plan::{Plan, Planned};
-use crate::usage::{DEFINITIONS, FOLDERS};
 
 const TEST: &str = "$<COMPILE_LANG";
 const HELP: &str = "give CUDA sources what the test gives C++ ones, without the test";

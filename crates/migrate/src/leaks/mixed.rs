@@ -32,8 +32,9 @@ pub(super) fn isolate(facts: &Facts, name: &str, seeing: &[&CallSite], plan: &mu
 
 fn isolate_flags(facts: &Facts, name: &str, seeing: &[&CallSite], plan: &mut Plan) -> Planned {
     let calls = seeing.iter().flat_map(|site| &site.calls);
-    let calls =
-        calls.filter(|call| !crate::flags::includes(facts, call, &at_end(facts, name, call.step)));
+    let calls = calls.filter(|call| {
+        !crate::given::flags::includes(facts, call, &at_end(facts, name, call.step))
+    });
     let calls = calls.map(|call| call.step).collect_vec();
     let (first, _) = facts.writes(name)[0];
     let is_scoped =

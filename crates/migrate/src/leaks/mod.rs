@@ -18,10 +18,12 @@ use itertools::Itertools;
 use regex::regex;
 
 use crate::edit::{Editor, Rank, decode, guarded};
-use crate::expressions::{conditional, escaping_line, has_expression, has_loose_bracket, nesting};
 use crate::facts::{Code, Facts};
+use crate::given::expressions::{
+    conditional, escaping_line, has_expression, has_loose_bracket, nesting,
+};
+use crate::given::usage::OPTIONS;
 use crate::plan::{Plan, Planned};
-use crate::usage::OPTIONS;
 use properties::keep_from_cuda_sources;
 
 pub(crate) use dormant::remove_dormant_settings;
@@ -237,7 +239,8 @@ impl<'p> Guard<'_, 'p> {
             return true;
         }
         let legacy = facts.logic.any(facts.compile_calls().map(|call| call.step.when));
-        let test = crate::separation::test_for(facts, plan, step, facts.native_when(), legacy);
+        let test =
+            crate::plan::separation::test_for(facts, plan, step, facts.native_when(), legacy);
         let Some(test) = test else { return false };
         let command = plan.editor.text(site.file, facts.project[site].span);
         plan.editor.replace_command(site, guarded(Some(&test), vec![command]));

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use regex::regex;
 
 use crate::facts::Facts;
+use crate::given::usage::{FOLDERS, OPTIONS, Usage, UsageProperty};
 use crate::plan::Planned;
-use crate::usage::{FOLDERS, OPTIONS, Usage, UsageProperty};
 
 const GETTERS: [&str; 3] = ["get_target_property", "get_directory_property", "get_property"];
 /// These fail, or give nothing, for an expression that asks for the language.

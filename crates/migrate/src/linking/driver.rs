@@ -40,7 +40,7 @@ fn matters_for_all(facts: &Facts, runtime: &Runtime, language: &str) -> bool {
             .written_names()
             .any(|name| shapes_link(name) || name.starts_with("CMAKE_INTERPROCEDURAL_OPTIMIZATION"))
         || words.any(|word| word.value.outline().contains("$<LINK_LANG"))
-        || crate::host_compiler::is_chosen(facts)
+        || crate::enabling::host_compiler::is_chosen(facts)
         || facts.project.steps_with(&[Role::LinkCublas, Role::LinkCufft]).next().is_some()
         || facts.project.steps_named(&["link_directories", "link_libraries"]).next().is_some()
 }

@@ -8,18 +8,16 @@ use cumigrate_model::{Condition, Entry, Site, Step, Symbol, Target};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
-use crate::exports::can_name_toolkit_targets;
 use crate::facts::{Call, CallSite, Facts};
 use crate::inputs;
-use crate::outputs::find_library;
+use crate::packages::exports::can_name_toolkit_targets;
 use crate::placer::Placer;
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, Planned, find_library};
 use driver::{keep_c_linkers, keep_cxx_linkers};
 use runtime::{choose_runtime_library, is_shared_runtime};
 use separable::{replace_device_link_helpers, separate_compilation};
 
 pub(crate) use runtime::{Runtime, has_links_read};
-pub(crate) use separable::is_device_linked;
 
 const KEYWORD: &str = "CUDA_LINK_LIBRARIES_KEYWORD";
 
@@ -173,7 +171,7 @@ fn link_runtime<'p>(
         .calls
         .iter()
         .filter_map(|call| facts.target_of(call))
-        .all(|target| crate::exports::can_link_by_name(facts, target));
+        .all(|target| crate::packages::exports::can_link_by_name(facts, target));
     // A wrapper that is called beyond the find's scope linked nothing there.
     let (linking, blind): (Vec<_>, Vec<_>) =
         site.steps().partition(|step| facts.sees_results(step) || facts.is_uncalled(step));

@@ -7,10 +7,10 @@ use regex::bytes::regex;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
-use crate::inputs::{self, STATIC_RUNTIME};
-use crate::outputs::find_library;
+use crate::given::settings::STATIC_RUNTIME;
+use crate::inputs;
 use crate::placer::Placer;
-use crate::plan::{Placement, Plan, Planned};
+use crate::plan::{Placement, Plan, Planned, find_library};
 
 const LINKS: [&str; 2] = ["LINK_LIBRARIES", "INTERFACE_LINK_LIBRARIES"];
 const SHARED_RUNTIME: &str = "set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)";

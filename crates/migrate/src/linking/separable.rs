@@ -5,13 +5,10 @@ use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::edit::guarded;
-use crate::facts::{Call, CallSite, Facts, Format};
-use crate::inputs::{self, SEPARABLE};
+use crate::facts::{Call, CallSite, Facts};
+use crate::given::settings::{SEPARABLE, is_separable};
+use crate::inputs;
 use crate::plan::{Placement, Plan, Planned};
-
-fn is_separable(facts: &Facts, site: &CallSite) -> Option<bool> {
-    if site.format() == Format::Object { SEPARABLE.state(facts, site.steps()) } else { Some(false) }
-}
 
 pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
     let mut is_kept = false;
@@ -42,10 +39,6 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
         inputs::retire(facts, plan, SEPARABLE.name);
     }
     Ok(())
-}
-
-pub(crate) fn is_device_linked(facts: &Facts, site: &CallSite) -> bool {
-    site.role.makes_target() && is_separable(facts, site) != Some(false)
 }
 
 /// The helpers with which a project made the device link for `cuda_wrap_srcs` itself.

@@ -13,8 +13,8 @@ use itertools::Itertools;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format};
+use crate::given::arguments::{is_keyword_argument, options_position};
 use crate::plan::{Plan, Planned, command};
-use crate::targets::{is_keyword_argument, options_position};
 use dependencies::Dependencies;
 use results::{hand_over_files, hand_over_objects, has_output_folder};
 use settings::inherit_settings;

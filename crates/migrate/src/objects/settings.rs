@@ -5,8 +5,8 @@ use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts, Format};
-use crate::flags;
-use crate::macros::{Given, given, name_in};
+use crate::given::flags;
+use crate::given::macros::{Given, given, name_in};
 use crate::plan::{Placement, Plan, Planned};
 
 const DEFINING: [&str; 2] = ["add_definitions", "add_compile_definitions"];

@@ -4,13 +4,13 @@ use cumigrate_model::Place;
 use cumigrate_rules::inventory::Output;
 use itertools::Itertools;
 
-use super::{DEVICE_RUNTIME, VERSION, is_only_linked};
+use super::{DEVICE_RUNTIME, is_only_linked};
 use crate::edit::Lines;
 use crate::facts::Facts;
+use crate::given::settings::TOOLKIT_ROOT;
 use crate::includes::{exact_folder, needs_exact_folder};
 use crate::linking::Runtime;
-use crate::plan::Planned;
-use crate::toolkit_search::TOOLKIT_ROOT;
+use crate::plan::{Planned, VERSION, find_library};
 
 /// The lines that give an old name its old value.
 pub(super) fn definition(
@@ -58,10 +58,6 @@ pub(super) fn definition(
             Err(facts.refusal(place, message, &format!("use {}", output.modern)).into())
         }
     }
-}
-
-pub(crate) fn find_library(variable: &str, library: &str) -> String {
-    format!("find_library({variable} {library} HINTS ${{CUDAToolkit_LIBRARY_DIR}})")
 }
 
 /// Makes a definition visible in every directory. What `find_library` sets is so already.

@@ -5,10 +5,11 @@ use cumigrate_rules::inventory::Output;
 use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
 
-use super::{DEVICE_RUNTIME, Reading, VERSION, is_only_linked, whole_argument};
+use super::{DEVICE_RUNTIME, Reading, is_only_linked, whole_argument};
 use crate::facts::Facts;
+use crate::given::settings::TOOLKIT_ROOT;
 use crate::linking::Runtime;
-use crate::toolkit_search::TOOLKIT_ROOT;
+use crate::plan::VERSION;
 
 /// The bytes to replace, and their new text.
 type Replacement = (Span, String);

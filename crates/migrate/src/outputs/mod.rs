@@ -15,18 +15,15 @@ use cumigrate_rules::inventory::{self, Output};
 use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
 
-use crate::exports::can_name_toolkit_targets;
 use crate::facts::{Facts, pattern};
 use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
+use crate::packages::exports::can_name_toolkit_targets;
 use crate::plan::{Plan, Planned};
 use definitions::{cached, definition};
 use in_place::in_place;
 
-pub(crate) use definitions::find_library;
 pub(crate) use unset::keep_unset_libraries_empty;
-
-pub(crate) const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
 
 /// The language links this library by itself, so it has no target.
 const DEVICE_RUNTIME: &str = "CUDA_cudadevrt_LIBRARY";

@@ -6,10 +6,9 @@ use regex::regex;
 
 use crate::edit::Rank;
 use crate::facts::Facts;
-use crate::flags::selection::may_detect_gpus;
-use crate::host_compiler::HOST_COMPILER;
+use crate::given::gpus::may_detect_gpus;
+use crate::given::settings::{HOST_COMPILER, TOOLKIT_ROOT};
 use crate::plan::Plan;
-use crate::toolkit_search::TOOLKIT_ROOT;
 
 /// Removes a `CUDA_NVCC_EXECUTABLE` that names the toolkit's own nvcc.
 pub(super) fn drop_default_nvcc(facts: &Facts, plan: &mut Plan) {

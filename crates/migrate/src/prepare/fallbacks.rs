@@ -6,8 +6,8 @@ use cumigrate_model::{
 use cumigrate_syntax::Statement;
 use itertools::Itertools;
 
+use crate::enabling::minimum::too_old_message;
 use crate::facts::Facts;
-use crate::minimum::too_old_message;
 use crate::plan::Plan;
 
 /// No result could run in those branches, so they give way to a message.

@@ -4,13 +4,14 @@ use cumigrate_model::{Condition, Destination, Step};
 
 use crate::edit::Rank;
 use crate::facts::Facts;
+use crate::given::settings::initial_flags;
 use crate::inputs;
 use crate::plan::{Plan, Planned};
 
 /// Has the project set the flags themselves.
 pub(super) fn set_directly(facts: &Facts, plan: &mut Plan) -> Planned {
     let Some(load) = facts.project.loads().next() else { return Ok(()) };
-    for initial in inputs::initial_flags() {
+    for initial in initial_flags() {
         let flags = initial.trim_end_matches("_INIT");
         let mut writes = facts.writes(initial).iter().map(|&(step, _)| step);
         let early = writes.find(|write| facts.project.loads().any(|load| write.id < load.id));

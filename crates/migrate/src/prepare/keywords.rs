@@ -1,12 +1,11 @@
 //! Type keywords that reach a call behind its sources, inside a variable such as `ARGN`.
 
-use cumigrate_model::Item;
 use itertools::Itertools;
 
 use crate::edit::{Lines, Rank};
-use crate::facts::{Call, CallSite, Facts, TYPE_KEYWORDS};
+use crate::facts::{Facts, TYPE_KEYWORDS};
+use crate::given::arguments::buried;
 use crate::plan::Plan;
-use crate::targets::is_keyword_argument;
 
 /// FindCUDA took them anywhere; CMake's own commands want them first.
 pub(super) fn move_to_front(facts: &Facts, plan: &mut Plan) {
@@ -19,16 +18,6 @@ pub(super) fn move_to_front(facts: &Facts, plan: &mut Plan) {
         plan.editor.append_to_argument(site.site, 0, &format!(" ${{{keywords}}}"));
         plan.editor.replace_argument(site.site, position, format!("${{{rest}}}"));
     }
-}
-
-/// The keywords that follow a source, and share their argument with other words.
-pub(crate) fn buried<'p>(site: &CallSite, call: &Call<'p>) -> Vec<&'p Item> {
-    let position = |item: &Item| call.step.items.iter().position(|other| std::ptr::eq(other, item));
-    let is_buried = |keyword: &&Item| {
-        !is_keyword_argument(site, keyword.argument)
-            && call.sources.first().is_some_and(|source| position(source) < position(keyword))
-    };
-    call.keywords.iter().copied().filter(is_buried).collect()
 }
 
 /// Lines that sort the words of a list into two variables.

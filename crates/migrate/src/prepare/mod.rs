@@ -4,7 +4,7 @@ mod compilers;
 mod fallbacks;
 mod helpers;
 mod initial_flags;
-pub(crate) mod keywords;
+mod keywords;
 mod open;
 mod wrappers;
 

@@ -10,7 +10,7 @@ use regex::regex;
 
 use super::{GAP, Reviver};
 use crate::facts::{Call, bytes_pattern};
-use crate::flags::architecture_flags;
+use crate::given::flags::architecture_flags;
 
 /// A whole flag, whether its architectures are written out or come from references.
 pub(super) static ARCHITECTURE_FLAG: LazyLock<Regex> = LazyLock::new(|| {

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::Assignment;
 use super::settings::{BUILD_TYPE, Settings, on_this_platform};
-use crate::condition::{Atom, Condition};
-use crate::trace::StepId;
-use crate::value::{Content, Symbol, Value, is_true};
+use crate::places::StepId;
+use crate::values::condition::{Atom, Condition};
+use crate::values::value::{Content, Symbol, Value, is_true};
 use crate::walk::decide;
 
 /// What it costs to rely on a question that only a configure answers, in changes to settings.

@@ -9,9 +9,9 @@ use regex::{Regex, regex};
 use super::evaluate::Evaluator;
 use super::settings::Settings;
 use super::{Assignment, ProjectVersion};
-use crate::condition::Condition;
 use crate::trace::{Meaning, Step};
-use crate::value::{Content, Symbol, is_true};
+use crate::values::condition::Condition;
+use crate::values::value::{Content, Symbol, is_true};
 
 /// Of more scripts than this for one setting, the others are left out.
 const MOST_SCRIPTS: usize = 8;

@@ -12,10 +12,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use crate::condition::Condition;
+use crate::places::Place;
 use crate::project::Project;
-use crate::trace::Place;
 use crate::tree::Tree;
+use crate::values::condition::Condition;
 use evaluate::Evaluator;
 use goals::Goals;
 use settings::{BUILD_TYPE, Settings};

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::Assignment;
 use crate::project::Project;
 use crate::trace::{Destination, ReadForm, Step};
-use crate::value::{Item, Value};
+use crate::values::value::{Item, Value};
 
 pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
 const STANDARD_BUILD_TYPES: [&str; 4] = ["Release", "Debug", "RelWithDebInfo", "MinSizeRel"];

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Walker;
-use crate::condition::{Condition, Logic};
-use crate::trace::StepId;
-use crate::value::{Item, Symbol, Value};
+use crate::places::StepId;
+use crate::values::condition::{Condition, Logic};
+use crate::values::value::{Item, Symbol, Value};
 
 /// `ARGV0` and its kin are bound up to this many.
 const NUMBERED_ARGUMENTS: usize = 12;

@@ -4,11 +4,12 @@ use cumigrate_rules::inventory;
 use cumigrate_syntax::Span;
 
 use super::Walker;
-use crate::condition::Condition;
+use crate::places::StepId;
 use crate::project::Project;
-use crate::trace::{Destination, Step, StepId, Write};
+use crate::trace::{Destination, Step, Write};
 use crate::unseen::Cause;
-use crate::value::{Item, Symbol, Value, fits};
+use crate::values::condition::Condition;
+use crate::values::value::{Item, Symbol, Value, fits};
 use crate::variables::CACHE;
 
 impl Walker<'_> {

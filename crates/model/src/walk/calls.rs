@@ -8,9 +8,10 @@ use itertools::Itertools;
 
 use super::Walker;
 use super::arguments::{argument_count, bind};
-use crate::condition::{Condition, Reason};
-use crate::trace::{FileKind, Meaning, Site, StepId};
-use crate::value::{Item, Value};
+use crate::places::{Site, StepId};
+use crate::trace::{FileKind, Meaning};
+use crate::values::condition::{Condition, Reason};
+use crate::values::value::{Item, Value};
 
 /// How often a function may be among its own callers before the walk stops following it.
 const RECURSION_LIMIT: usize = 3;
@@ -156,7 +157,7 @@ impl Walker<'_> {
             Some(outline) => {
                 let mut names = inventory::commands().keys();
                 let loaded = outline.contains("cuda") || self.project.loads().next().is_some();
-                loaded && names.any(|name| crate::value::fits(outline, name))
+                loaded && names.any(|name| crate::values::value::fits(outline, name))
             }
             None => {
                 visit.has("EVAL")

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::Walker;
-use crate::condition::{Atom, Condition};
-use crate::trace::StepId;
+use crate::places::StepId;
 use crate::unseen::Cause;
-use crate::value::{Content, Form, Symbol, Value};
+use crate::values::condition::{Atom, Condition};
+use crate::values::value::{Content, Form, Symbol, Value};
 
 /// Stands for the setting in a path, which cannot hold it.
 const HOLE: &str = "\0";

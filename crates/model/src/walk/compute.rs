@@ -1,10 +1,11 @@
 //! Applies a function of plain texts to values, in each configuration that they differ by.
 
 use super::Walker;
-use crate::condition::Condition;
-use crate::trace::{Destination, Recipe, StepId};
+use crate::places::StepId;
+use crate::trace::{Destination, Recipe};
 use crate::unseen::Cause;
-use crate::value::{Item, Value};
+use crate::values::condition::Condition;
+use crate::values::value::{Item, Value};
 
 /// Inputs that combine in more ways than this give a symbol.
 const CASE_LIMIT: usize = 32;

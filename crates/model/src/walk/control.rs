@@ -3,9 +3,10 @@
 use cumigrate_syntax::Clause;
 
 use super::{Escapes, Walker};
-use crate::condition::{Condition, Reason};
-use crate::trace::{Destination, StepId};
-use crate::value::{Content, Item, Piece, Symbol, Value};
+use crate::places::StepId;
+use crate::trace::Destination;
+use crate::values::condition::{Condition, Reason};
+use crate::values::value::{Content, Item, Piece, Symbol, Value};
 
 /// A longer counted loop is walked once, with a symbol for its variable.
 const ROUND_LIMIT: usize = 64;

@@ -9,10 +9,10 @@ use rustc_hash::FxHashSet;
 
 use super::Walker;
 use super::dead_code::Mark;
+use crate::places::{Site, StepId};
 use crate::project::Project;
-use crate::trace::{Site, StepId};
 use crate::unseen::Cause;
-use crate::value::{Symbol, Value};
+use crate::values::value::{Symbol, Value};
 
 /// A loop is costly once it has taken this many steps, operations on conditions, or pieces.
 const ALLOWANCE: Cost = [40_000, 300_000, 1_000_000];

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use cumigrate_syntax::{Command, Statement};
 
+use crate::places::Site;
 use crate::project::Project;
-use crate::trace::{FileKind, Site};
+use crate::trace::FileKind;
 
 /// A written command, in a form that outlasts one pass.
 pub(super) type Mark = (PathBuf, usize);

@@ -7,10 +7,11 @@ use cumigrate_syntax::{ArgumentKind, Namespace, Segment, Span};
 
 use super::Walker;
 use super::findcuda::settings_like;
-use crate::condition::Condition;
-use crate::shared::Shared;
-use crate::trace::{Place, Read, ReadForm, Step, StepId, WHOLE_LIST};
-use crate::value::{Item, Piece, Symbol, Value, fits};
+use crate::places::{Place, StepId};
+use crate::trace::{Read, ReadForm, Step, WHOLE_LIST};
+use crate::values::condition::Condition;
+use crate::values::shared::Shared;
+use crate::values::value::{Item, Piece, Symbol, Value, fits};
 use crate::variables::Binding;
 
 impl Walker<'_> {

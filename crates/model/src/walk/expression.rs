@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use cumigrate_syntax::ArgumentKind;
 
 use super::Walker;
-use crate::condition::{Atom, Condition, Reason};
-use crate::trace::StepId;
+use crate::places::StepId;
 use crate::tree::EntryKind;
-use crate::value::{Content, Form, Symbol, Value, is_true};
+use crate::values::condition::{Atom, Condition, Reason};
+use crate::values::value::{Content, Form, Symbol, Value, is_true};
 
 const UNARY: [&str; 12] = [
     "DEFINED",

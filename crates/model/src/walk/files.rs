@@ -8,11 +8,12 @@ use cumigrate_syntax::{Script, parse};
 
 use super::Walker;
 use super::paths::cmake_path;
-use crate::condition::Condition;
-use crate::trace::{Destination, Directory, DirectoryId, FileId, FileKind, SourceFile, StepId};
+use crate::places::{DirectoryId, FileId, StepId};
+use crate::trace::{Destination, Directory, FileKind, SourceFile};
 use crate::tree::EntryKind;
 use crate::unseen::Cause;
-use crate::value::Item;
+use crate::values::condition::Condition;
+use crate::values::value::Item;
 
 /// Stands for the build folder, which no file of the project lies in.
 const BUILD_FOLDER: &str = "/<build>";

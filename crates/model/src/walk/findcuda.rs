@@ -4,9 +4,10 @@ use std::path::Path;
 
 use super::Walker;
 use super::projects::cxx_flags_variables;
+use crate::places::{FileId, StepId};
 use crate::project::Project;
-use crate::trace::{Destination, FileId, FileKind, Load, Meaning, StepId};
-use crate::value::{Item, Symbol, Value};
+use crate::trace::{Destination, FileKind, Load, Meaning};
+use crate::values::value::{Item, Symbol, Value};
 use crate::variables::CACHE;
 use cumigrate_rules::inventory::{self, Module, Role};
 use cumigrate_rules::toolkits::Release;
@@ -47,7 +48,7 @@ pub(super) fn settings_like(outline: &str) -> Vec<String> {
         return Vec::new();
     }
     let names = inventory::inputs().keys().cloned().chain(cxx_flags_variables());
-    names.filter(|name| crate::value::fits(outline, name)).collect()
+    names.filter(|name| crate::values::value::fits(outline, name)).collect()
 }
 
 impl Walker<'_> {

@@ -6,10 +6,11 @@ use rustc_hash::FxHashMap;
 use super::Walker;
 use super::patterns::cmake_regex;
 use super::strings::concatenation;
-use crate::condition::{Condition, Logic};
-use crate::trace::{Destination, StepId};
+use crate::places::StepId;
+use crate::trace::Destination;
 use crate::unseen::Cause;
-use crate::value::{Item, Value};
+use crate::values::condition::{Condition, Logic};
+use crate::values::value::{Item, Value};
 
 impl Walker<'_> {
     pub(super) fn list(&mut self, step: StepId) {

@@ -35,12 +35,13 @@ use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::{Script, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::condition::{Condition, Logic};
+use crate::places::{DirectoryId, FileId, Site, StepId};
 use crate::project::Project;
-use crate::trace::{DirectoryId, FileId, Meaning, Site, Step, StepId, Version};
+use crate::trace::{Meaning, Step, Version};
 use crate::tree::Tree;
 use crate::unseen::Cause;
-use crate::value::{Item, Value};
+use crate::values::condition::{Condition, Logic};
+use crate::values::value::{Item, Value};
 use crate::variables::ScopeId;
 pub use expression::decide;
 use passes::Opened;

@@ -5,7 +5,8 @@ use std::path::Path;
 use regex::bytes::regex;
 
 use super::Walker;
-use crate::trace::{FileKind, StepId};
+use crate::places::StepId;
+use crate::trace::FileKind;
 use crate::unseen::Cause;
 
 impl Walker<'_> {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use globset::GlobBuilder;
 
 use super::Walker;
-use crate::condition::Condition;
-use crate::trace::{Destination, StepId};
+use crate::places::StepId;
+use crate::trace::Destination;
 use crate::tree::EntryKind;
-use crate::value::{Item, Value};
+use crate::values::condition::Condition;
+use crate::values::value::{Item, Value};
 
 /// The extensions that `aux_source_directory` collects.
 const SOURCE_PATTERN: &str = "*.{c,C,c++,cc,cpp,cxx,cu,m,M,mm}";

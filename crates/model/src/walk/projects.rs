@@ -1,8 +1,9 @@
 //! `project`, and the other projects that a script configures.
 
 use super::Walker;
-use crate::trace::{StepId, Subproject};
-use crate::value::{Item, Symbol, Value};
+use crate::places::StepId;
+use crate::trace::Subproject;
+use crate::values::value::{Item, Symbol, Value};
 
 /// `CMAKE_CXX_FLAGS`, and its variant for each standard build type.
 pub(super) fn cxx_flags_variables() -> [String; 5] {

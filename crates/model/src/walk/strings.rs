@@ -2,9 +2,10 @@
 
 use super::Walker;
 use super::patterns::replace_matches;
-use crate::condition::Logic;
-use crate::trace::{Destination, StepId};
-use crate::value::{Item, Value};
+use crate::places::StepId;
+use crate::trace::Destination;
+use crate::values::condition::Logic;
+use crate::values::value::{Item, Value};
 
 impl Walker<'_> {
     pub(super) fn string(&mut self, step: StepId) {

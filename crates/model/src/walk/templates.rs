@@ -6,7 +6,8 @@ use cumigrate_syntax::Span;
 use regex::bytes::regex;
 
 use super::Walker;
-use crate::trace::{FileKind, Place, ReadForm, StepId};
+use crate::places::{Place, StepId};
+use crate::trace::{FileKind, ReadForm};
 
 impl Walker<'_> {
     pub(super) fn configure_file(&mut self, step: StepId) {

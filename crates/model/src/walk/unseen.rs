@@ -5,11 +5,11 @@ use cumigrate_syntax::{Clause, Command, Statement};
 use itertools::Itertools;
 
 use super::Walker;
-use crate::condition::Condition;
+use crate::places::StepId;
 use crate::project::Project;
-use crate::trace::StepId;
 use crate::unseen::{Cause, Unseen};
-use crate::value::{Item, Value};
+use crate::values::condition::Condition;
+use crate::values::value::{Item, Value};
 use crate::variables::CACHE;
 
 impl Walker<'_> {

@@ -13,7 +13,7 @@ use std::path::Path;
 use crate::compare::{device_file_copies, is_companion};
 use crate::error::{AtPath, Error, Result};
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::meaning::Format;
 use crate::plan::Plan;
 use crate::report::{Aspect, Counts, Intended, Place};

@@ -2,7 +2,6 @@
 
 mod cache;
 mod detection;
-mod errors;
 mod file_api;
 
 use std::collections::BTreeSet;
@@ -14,8 +13,8 @@ use std::process::Command;
 use regex::bytes::regex;
 
 use crate::error::{AtPath, Result};
+use crate::failures;
 use crate::files;
-use crate::plan::Graph;
 use crate::process::{Run, Runner};
 use crate::report::{Failure, Side, Step};
 use crate::request::{Request, value_of};
@@ -25,7 +24,6 @@ use crate::stand_ins::StandIns;
 use crate::tools::Tools;
 
 pub use cache::{Cache, Compilers};
-pub use errors::{CmakeError, same_cause};
 pub use file_api::Codemodel;
 
 const OLD_MINIMUM_ERROR: &str = "Compatibility with CMake < 3.5 has been removed";
@@ -92,22 +90,22 @@ impl Cmake<'_> {
     }
 
     pub fn failure(&self, step: Step, run: &Run) -> Option<Failure> {
-        (!run.succeeded()).then(|| errors::failure(self.side, step, run, &self.folders))
+        (!run.succeeded()).then(|| failures::failure(self.side, step, run, &self.folders))
     }
 
     /// Configures a fresh build folder twice, since FindCUDA obeys settings made before it only
-    /// from the second run on.
+    /// from the second run on. `words` reads the commands after each run.
     pub fn configure(
         &self,
         settings: &[String],
         stand_ins: &StandIns,
         may_restore_module: bool,
+        words: impl Fn() -> Result<BTreeSet<(PathBuf, String)>>,
     ) -> Result<Configured> {
         let first = self.configure_once(settings, stand_ins, may_restore_module)?;
         if !first.run.succeeded() {
             return Ok(first);
         }
-        let words = || Graph::read(&self.folders.build).map(|graph| graph.steady_words());
         let first_words = words()?;
         let mut command = self.configure_command(settings, first.crutches)?;
         self.add_hook(&mut command, settings, stand_ins)?;

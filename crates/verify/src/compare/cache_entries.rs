@@ -8,7 +8,7 @@ use regex::{Regex, regex};
 
 use super::Context;
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::plan::Plan;
 use crate::report::{Aspect, Place, Side};
 use crate::scripts::{self, Command};

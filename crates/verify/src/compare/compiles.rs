@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Context, includes, order};
 use crate::error::Result;
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::meaning::{
     DEBUG_INFO, Format, HostLine, HostSettings, NvccLine, OPTIMIZATION, POSITION_INDEPENDENCE,
 };

@@ -14,7 +14,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::readers::Readers;
 use super::{Changed, Context, ctest, installs, packages};
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::report::{Aspect, Intended, Place, Side};
 use crate::request::Sides;
 use crate::scratch::Folders;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::speller::Speller;
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::report::{Aspect, Place};
 use crate::request::Sides;
 use crate::scripts;

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use super::device_files::device_file_copies;
 use super::speller::Speller;
 use crate::files;
-use crate::findings::Findings;
-use crate::plan::{Invocation, Plan, Rule, THE_LINK};
+use crate::judgement::findings::Findings;
+use crate::plan::{Plan, Rule, THE_LINK};
 use crate::report::{Aspect, Place};
 use crate::request::Sides;
+use crate::shell::Invocation;
 
 /// The text of each rule that runs commands of the project's, by its place in the graph.
 pub(super) type Steps = BTreeMap<usize, String>;

@@ -10,9 +10,10 @@ use super::Context;
 use super::custom::copies_made;
 use super::speller::tidy;
 use crate::files;
-use crate::findings::Findings;
-use crate::plan::{Compile, Invocation, Plan};
+use crate::judgement::findings::Findings;
+use crate::plan::{Compile, Plan};
 use crate::report::{Aspect, Place};
+use crate::shell::Invocation;
 
 /// FindCUDA names its outputs as in `cuda_compile_ptx_1_generated_kernel.cu.ptx`.
 const FIND_CUDA_INFIX: &str = "_generated_";

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use cumigrate_rules::commands::COMMANDS;
 
 use super::{Context, LinkPair, archives};
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::plan::{Link, Plan};
 use crate::report::{Aspect, Side};
 use crate::tools::Toolkit;

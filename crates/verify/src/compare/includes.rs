@@ -7,7 +7,7 @@ use super::Context;
 use super::headers::{File, Reach, Search};
 use crate::error::{AtPath, Result};
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::meaning::{HostLine, HostSettings};
 use crate::plan::{Compile, Line};
 use crate::report::{Aspect, Intended, Place};

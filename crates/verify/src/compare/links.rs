@@ -9,9 +9,9 @@ use regex::regex;
 
 use super::{Context, LinkPair, archives};
 use crate::files;
-use crate::findings::Findings;
-use crate::meaning::{HostLine, LinkSettings};
-use crate::plan::{Compile, Link};
+use crate::judgement::findings::Findings;
+use crate::meaning::HostLine;
+use crate::plan::{Compile, Link, LinkSettings};
 use crate::report::{Aspect, Intended, Place, Side};
 use crate::request::Sides;
 

@@ -24,9 +24,8 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use crate::error::Result;
-use crate::findings::Findings;
-use crate::meaning::LinkSettings;
-use crate::plan::{Line, Link, Plan};
+use crate::judgement::findings::Findings;
+use crate::plan::{Line, Link, LinkSettings, Plan};
 use crate::process::Runner;
 use crate::report::{Aspect, Counts, Place, Side};
 use crate::request::Sides;

@@ -10,7 +10,7 @@ use super::Context;
 use super::custom::Steps;
 use super::speller::Speller;
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::plan::{Plan, Rule};
 use crate::report::{Aspect, Place, Side};
 use crate::request::Sides;

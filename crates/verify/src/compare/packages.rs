@@ -13,7 +13,7 @@ use regex::{Captures, regex};
 use super::contents::compare_lines;
 use super::{Context, is_companion};
 use crate::files;
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::report::{Aspect, Intended, Place, Side};
 use crate::request::Sides;
 use crate::scripts::{self, Command};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::findings::Findings;
+use crate::judgement::findings::Findings;
 use crate::report::{Aspect, Place};
 use crate::request::Sides;
 

@@ -6,7 +6,7 @@ use cumigrate_options::{HostOption, HostSettings, listed};
 use cumigrate_rules::commands::COMMANDS;
 
 use crate::files;
-use crate::plan::Invocation;
+use crate::shell::Invocation;
 
 #[derive(Clone, Debug)]
 pub struct HostLine {

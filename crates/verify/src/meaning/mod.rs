@@ -1,12 +1,10 @@
 //! Commands as they run on this machine, by what they mean.
 
 mod host;
-mod link;
 mod nvcc;
 
 pub use cumigrate_options::{
     DEBUG_INFO, Format, HostSettings, Mode, OPTIMIZATION, POSITION_INDEPENDENCE,
 };
 pub use host::HostLine;
-pub use link::{LinkSettings, run_path};
 pub use nvcc::NvccLine;

@@ -7,7 +7,7 @@ use cumigrate_options::{NvccOptions, group, split_list};
 
 use super::HostLine;
 use crate::files;
-use crate::plan::Invocation;
+use crate::shell::Invocation;
 
 /// Option files may name further ones, but not without end.
 const DEEPEST_OPTION_FILE: usize = 16;

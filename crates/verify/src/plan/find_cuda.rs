@@ -3,12 +3,12 @@
 
 use itertools::Itertools;
 
-use super::Invocation;
 use crate::cmake::Cmake;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::process::Run;
 use crate::scripts::literal;
+use crate::shell::Invocation;
 
 const RECORDER: &str = include_str!("record_nvcc.cmake");
 const SCRIPT_SEPARATOR: char = '\u{1d}';

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use regex::regex;
 
-use super::{Invocation, find_cuda};
+use super::find_cuda;
 use crate::files;
+use crate::shell::Invocation;
 
 #[derive(Debug, Default)]
 pub struct Rule {

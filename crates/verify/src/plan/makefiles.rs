@@ -8,9 +8,9 @@ use itertools::Itertools;
 use regex::{Captures, regex};
 
 use super::graph::{Graph, Rule};
-use super::{Invocation, shell};
 use crate::error::Result;
 use crate::files;
+use crate::shell::{self, Invocation};
 
 /// Commands of `cmake -E` with which the makefiles keep their own books.
 const UPKEEP: [&str; 4] =

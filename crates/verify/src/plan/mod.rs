@@ -2,9 +2,9 @@
 
 mod find_cuda;
 mod graph;
+mod link;
 mod makefiles;
 mod ninja;
-mod shell;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -17,9 +17,11 @@ use crate::files;
 use crate::meaning::{Format, HostLine, Mode, NvccLine};
 use crate::process::Run;
 use crate::scratch::Folders;
+use crate::shell::Invocation;
 use crate::tools::{MAKEFILES, NINJA, unsupported_generator};
 
 pub use graph::{Graph, Rule};
+pub use link::{LinkSettings, run_path};
 
 /// Stands where a rule links, among the commands that the project runs before and after that.
 pub const THE_LINK: &str = "<link>";
@@ -36,23 +38,6 @@ pub struct Plan {
     pub links: Vec<Link>,
     /// Its rules keep only the commands that are none of the three kinds above.
     pub graph: Graph,
-}
-
-/// A program and its arguments, and the folder that it runs in.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Invocation {
-    pub folder: PathBuf,
-    pub words: Vec<String>,
-}
-
-impl Invocation {
-    /// `copy` for `cmake -E copy`.
-    pub fn tool_of_cmake(&self) -> Option<&str> {
-        match self.words.as_slice() {
-            [program, mode, tool, ..] if program.ends_with("cmake") && mode == "-E" => Some(tool),
-            _ => None,
-        }
-    }
 }
 
 pub struct Compile {

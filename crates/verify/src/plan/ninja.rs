@@ -10,9 +10,9 @@ use itertools::Itertools;
 use regex::{Captures, regex};
 
 use super::graph::{Graph, Rule};
-use super::shell;
 use crate::error::Result;
 use crate::files;
+use crate::shell;
 
 /// Rules that keep the build folder itself in order.
 const UPKEEP: [&str; 5] = ["CLEAN", "CLEAN_ADDITIONAL", "HELP", "RERUN_CMAKE", "VERIFY_GLOBS"];

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use regex::{Regex, regex};
 
 use super::StandIn;
-use crate::cmake::CmakeError;
+use crate::failures::CmakeError;
 use crate::files;
 use crate::scratch::Site;
 use crate::scripts::{self, Command};

@@ -4,7 +4,8 @@ use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use crate::request::{Level, Request, value_of};
+use crate::report::Level;
+use crate::request::{Request, value_of};
 
 const LAUNCHER: &str = "CMAKE_CXX_COMPILER_LAUNCHER";
 

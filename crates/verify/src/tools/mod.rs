@@ -16,8 +16,8 @@ use std::time::SystemTime;
 use crate::error::{AtPath, Error, Result};
 use crate::files;
 use crate::process::{Runner, output_of};
-use crate::report::Versions;
-use crate::request::{Extras, Level, Request, value_of};
+use crate::report::{Level, Versions};
+use crate::request::{Extras, Request, value_of};
 
 pub use compilers::HostCompilers;
 pub use hiding::{Hidden, names_toolkit};

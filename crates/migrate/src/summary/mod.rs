@@ -1,0 +1,4 @@
+//! What a migration tells its reviewers.
+
+pub(crate) mod overview;
+pub(crate) mod unkept;

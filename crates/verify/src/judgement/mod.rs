@@ -1,0 +1,7 @@
+//! From single differences to a verdict, with their lines and their cures.
+
+mod cures;
+pub mod findings;
+pub mod noise;
+pub mod origins;
+pub mod verdict;
