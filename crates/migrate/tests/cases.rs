@@ -1,5 +1,5 @@
 //! Each file in `cases/` is a small project, and a test named `case::FILE`. Its snapshot holds the
-//! result, or the refusal.
+//! result with the model's doubts about it, or the refusal.
 
 use std::fmt::Write;
 use std::fs;
@@ -43,6 +43,7 @@ fn result(name: &str, fixture: &str) -> String {
         Outcome::NothingToDo => panic!("a case uses FindCUDA"),
     };
     let mut text = list(&tree, &migration.notes);
+    text += &list(&tree, &migration.comparison.expect("every migration is compared").doubts);
     for change in migration.changes {
         write!(text, "-- {} --\n{}", change.path.display(), String::from_utf8_lossy(&change.after))
             .unwrap();

@@ -56,7 +56,12 @@ impl<'p> Comparison<'_, 'p> {
     fn key(&self, effect: &Effect<'p>) -> Key<'p> {
         let (space, when) = (self.space, self.space.and(effect.when, self.relevant));
         let arguments = space.only(&effect.arguments, when).into_iter().map(|it| {
-            let mut parts = it.value.only(it.when, space).0;
+            // One text can be put together from different parts.
+            let forms = space.try_cases(it.when, |case| it.value.pick(case));
+            let forms = forms.map(|all| {
+                space.joined(all).into_iter().sorted_by(|a, b| a.value.cmp(&b.value)).collect()
+            });
+            let mut parts = forms.unwrap_or_else(|| it.value.only(it.when, space).0);
             parts.push(crate::space::When::new(it.when, String::new()));
             parts
         });

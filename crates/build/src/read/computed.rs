@@ -5,6 +5,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use cumigrate_model::{ReadForm, Recipe, Step, StepId};
+use cumigrate_rules::gpus;
+use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use super::Reader;
@@ -29,6 +31,8 @@ impl Reader<'_> {
             (Some(group), _) => self.captured(step, group),
             (None, Some(recipe)) if step.writes_to(name) => self.apply(step, recipe),
             _ if self.project.name(step) == "find_library" => self.toolkit_library(step),
+            _ if step.role() == Some(Role::SelectArchitectures) => self.selected_flags(step, name),
+            _ if self.project.name(step) == "find_path" => self.toolkit_headers(step),
             _ => None,
         };
         let result = result.unwrap_or_else(|| self.identity(step, name).into());
@@ -63,7 +67,10 @@ impl Reader<'_> {
             "" => format!("`{command}({} …)`", step.word(0).unwrap_or_default()),
             _ => format!("<{result} from {command}>"),
         };
-        space.unknown(key, label)
+        let unknown = space.unknown(key, label);
+        let asks_the_machine =
+            regex::regex!("^(find_|check_|try_|execute_process$|file$)").is_match(command);
+        if asks_the_machine { unknown } else { space.derived(unknown) }
     }
 
     fn apply(&self, step: &Step, recipe: &Recipe) -> Option<Text> {
@@ -99,11 +106,41 @@ impl Reader<'_> {
             let result = run(&texts).unwrap_or_else(|| {
                 let command = self.project.name(step);
                 let label = || format!("<{command}({verb}) of {}>", space.spell(&texts.join(" ")));
-                space.unknown(format!("{command} {verb} {texts:?}"), label)
+                space.derived(space.unknown(format!("{command} {verb} {texts:?}"), label))
             });
             When::new(space.given(when, context), result)
         });
         Some(Text(space.joined(results.filter(|it| !it.value.is_empty()))))
+    }
+
+    /// What `cuda_select_nvcc_arch_flags` gives for words that name GPUs.
+    fn selected_flags(&self, step: &Step, name: &str) -> Option<Text> {
+        let arguments = self.arguments(step);
+        let (result, words) = arguments.split_first()?;
+        (result.value.constant()? == name).then_some(())?;
+        let forms = self.space.try_cases(self.condition(step.when), |case| {
+            let words = case.pick(words).into_iter().map(|it| it.pick(case)).join(";");
+            // The others depend on the machine, or on the toolkit.
+            let is_fixed =
+                !["", "Auto", "Common", "All"].contains(&words.as_str()) && !has_unknown(&words);
+            let gpus = gpus::select(&words).filter(|_| is_fixed)?;
+            Some(gpus.iter().map(|gpu| format!("-gencode;{}", gpu.gencode())).join(";"))
+        })?;
+        let otherwise = self.identity(step, name);
+        Some(Text(
+            forms
+                .into_iter()
+                .map(|it| When::new(it.when, it.value.unwrap_or_else(|| otherwise.clone())))
+                .collect(),
+        ))
+    }
+
+    /// A search for the runtime's header in the toolkit alone finds the toolkit's folder.
+    fn toolkit_headers(&self, step: &Step) -> Option<Text> {
+        let is_for_them = step.has("cuda_runtime.h")
+            && step.has("NO_DEFAULT_PATH")
+            && step.reads.iter().all(|read| read.name.starts_with("CUDAToolkit_"));
+        is_for_them.then(|| toolkit::result("CUDA_INCLUDE_DIRS", self.space))
     }
 
     /// A search that looks in the toolkit finds the toolkit's library of that name.

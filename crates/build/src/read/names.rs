@@ -5,7 +5,7 @@ use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::surroundings::{BUILD_TYPE, DEFAULT_FLAGS};
+use super::surroundings::{BUILD_TYPE, DEFAULT_FLAGS, OF_THREADS};
 use crate::space::{Space, When};
 use crate::text::Text;
 
@@ -83,7 +83,7 @@ impl Names {
             Text(space.joined(releases.map(|it| When::new(it.when, part(&it.value)))))
         };
         if let Some(flags) =
-            regex::regex!(r"^CMAKE_(C|CXX|CUDA|[A-Z]+_LINKER)_FLAGS(_\w+)?$").captures(name)
+            regex::regex!(r"^CMAKE_(C|CXX|CUDA|[A-Z]+_LINKER)_FLAGS(_\w*)?$").captures(name)
         {
             let suffix = flags.get(2).map_or("", |it| it.as_str());
             let default =
@@ -103,6 +103,9 @@ impl Names {
             "CMAKE_MINOR_VERSION" => cmake(|it| it.split('.').skip(1).collect()),
             "CMAKE_DL_LIBS" => "dl".into(),
             "OpenMP_C_FLAGS" | "OpenMP_CXX_FLAGS" => "-fopenmp".into(),
+            _ if name.starts_with(OF_THREADS) => {
+                space.named_unknown(&format!("${{{}}}", &name[OF_THREADS.len()..])).into()
+            }
             _ if self.is_unset(name) => Text::default(),
             _ => space.named_unknown(&format!("${{{name}}}")).into(),
         }
@@ -116,6 +119,7 @@ impl Names {
         let is_awaited = self.awaited_after.contains(name) && !name.starts_with("CMAKE_CUDA_")
             || name == "CMAKE_CUDA_ARCHITECTURES_NATIVE" && self.awaited_after.contains(name);
         is_findcudas
+            || inventory::borrowed().variables.iter().any(|it| it == name)
             || name.starts_with("CUDAToolkit_")
             || ["CMAKE_CONFIGURATION_TYPES", "CMAKE_CUDA_COMPILER", "CMAKE_CUDA_COMPILER_LOADED"]
                 .contains(&name)

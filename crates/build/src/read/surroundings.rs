@@ -11,6 +11,8 @@ use cumigrate_rules::inventory::{self, Module};
 pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
 /// The build types for which FindCUDA has flags. A directory above the find does not see it.
 pub const KNOWN_BUILD_TYPES: &str = "CUDA_configuration_types";
+/// Begins the name of a result of FindThreads, which is empty until something looks for them.
+pub const OF_THREADS: &str = "Threads::";
 /// What a compiler picks when it is told nothing.
 pub const DEFAULT: &str = "default";
 
@@ -112,6 +114,7 @@ impl Surroundings for Cmake<'_> {
             (Meaning::Ordinary, "project") => vec![entry(BUILD_TYPE, Value::default())],
             _ => Vec::new(),
         };
+        provided.extend(threads(project, step));
         let when = enables(project, step, "CUDA");
         if when != Condition::NEVER {
             provided.extend(
@@ -140,6 +143,30 @@ impl Cmake<'_> {
     }
 }
 
+fn has_shared_runtime(project: &Project, load: &Step) -> Condition {
+    let wish = project.variable("CUDA_USE_STATIC_CUDA_RUNTIME", load.moment, load.when);
+    project.logic.unless(wish.defined, project.truth(&wish.value, load.when))
+}
+
+/// FindCUDA looks for threads only for its static runtime. Any other package may always do so.
+fn threads(project: &Project, step: &Step) -> Vec<Provided> {
+    let logic = &project.logic;
+    let when = match step.meaning {
+        Meaning::Load(_) => logic.not(has_shared_runtime(project, step)),
+        _ if ["find_package", "include"].contains(&project.name(step))
+            && !project.is_entered(step) =>
+        {
+            Condition::ALWAYS
+        }
+        _ => return Vec::new(),
+    };
+    let each = inventory::borrowed().variables.iter().map(|name| Provided {
+        when: logic.unless(when, project.variable(name, step.moment, step.when).defined),
+        ..variable(name, Symbol::Outside(format!("{OF_THREADS}{name}").into()).into())
+    });
+    each.filter(|it| it.when != Condition::NEVER).collect()
+}
+
 fn findcuda(project: &Project, load: &Step) -> Vec<Provided> {
     let logic = &project.logic;
     let inputs = inventory::inputs().iter().filter(|(_, it)| it.module == Module::Stock);
@@ -149,11 +176,9 @@ fn findcuda(project: &Project, load: &Step) -> Vec<Provided> {
         }
         default => entry(name, default.unwrap_or_default().into()),
     });
-    let wish = project.variable("CUDA_USE_STATIC_CUDA_RUNTIME", load.moment, load.when);
-    let is_shared = logic.unless(wish.defined, project.truth(&wish.value, load.when));
     let [shared, fixed] =
         ["CUDA_CUDART_LIBRARY", "CUDA_cudart_static_LIBRARY"].map(|it| of_toolkit(it, false));
-    let runtime = Value::choose(is_shared, &shared, &fixed, logic);
+    let runtime = Value::choose(has_shared_runtime(project, load), &shared, &fixed, logic);
     let mut build_types = project.value_at(BUILD_TYPE, load);
     build_types.append(";Debug;MinSizeRel;Release;RelWithDebInfo".into());
     inputs

@@ -68,6 +68,8 @@ pub struct Space {
     questions: RefCell<IndexMap<Question, Asked, FxBuildHasher>>,
     /// What tells each unknown value from the others, and how a report names it.
     unknowns: RefCell<IndexMap<String, String, FxBuildHasher>>,
+    /// The unknown values that follow from others, in a way that the model has not worked out.
+    derived: RefCell<String>,
     /// For each subject, where it has none of the values that were asked about so far.
     left_over: RefCell<FxHashMap<String, Condition>>,
     pub is_on_new_side: Cell<bool>,
@@ -84,8 +86,17 @@ impl Deref for Space {
 
 impl Default for Space {
     fn default() -> Self {
-        let (questions, unknowns, left_over, is_on_new_side, is_cut_short) = Default::default();
-        Self { logic: Logic::exact(), questions, unknowns, left_over, is_on_new_side, is_cut_short }
+        let (questions, unknowns, derived, left_over, is_on_new_side, is_cut_short) =
+            Default::default();
+        Self {
+            logic: Logic::exact(),
+            questions,
+            unknowns,
+            derived,
+            left_over,
+            is_on_new_side,
+            is_cut_short,
+        }
     }
 }
 
@@ -118,9 +129,13 @@ impl Space {
             let left = left_over.entry(subject.to_owned()).or_insert(Condition::ALWAYS);
             (condition, *left) = (self.and(*left, condition), self.unless(*left, condition));
         }
-        let is_doubtful = match question {
+        let is_derived =
+            |text: &String| text.matches(is_unknown).any(|it| self.derived.borrow().contains(it));
+        let is_doubtful = match &question {
             Question::Undecided(_) => true,
-            Question::Test(..) => self.is_on_new_side.get(),
+            Question::Test(_, operands) => {
+                self.is_on_new_side.get() || operands.iter().any(is_derived)
+            }
             _ => false,
         };
         self.questions.borrow_mut().insert(question, Asked { condition, is_doubtful });
@@ -157,6 +172,12 @@ impl Space {
         let character = u32::try_from(index).ok().and_then(|it| char::from_u32(FIRST_UNKNOWN + it));
         self.is_cut_short.set(self.is_cut_short.get() || character.is_none());
         character.unwrap_or(char::MAX).to_string()
+    }
+
+    /// Notes that an unknown value is not free to be anything, so that no test of it proves a difference.
+    pub fn derived(&self, unknown: String) -> String {
+        self.derived.borrow_mut().push_str(&unknown);
+        unknown
     }
 
     /// One that its name tells from the others.

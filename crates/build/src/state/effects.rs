@@ -41,7 +41,7 @@ impl<'p> State<'p> {
         let project = self.reader.project;
         let steers_cmake = |name: &str| {
             let is_modelled = regex::regex!(
-                r"^CMAKE_(CUDA_|MODULE_PATH|REQUIRED_|MATCH_|(C|CXX)_FLAGS|BUILD_TYPE$)"
+                r"^CMAKE_(CUDA_|MODULE_PATH|REQUIRED_|MATCH_|USE_PTHREADS_INIT|(C|CXX)_FLAGS|BUILD_TYPE$)"
             );
             regex::regex!("^(CMAKE|CPACK|CTEST)_").is_match(name) && !is_modelled.is_match(name)
         };

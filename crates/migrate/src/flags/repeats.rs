@@ -23,18 +23,28 @@ pub(super) fn repeats_matter(facts: &Facts, call: &Call) -> bool {
 
 /// Whether a build type's variable sets something anew that the `OPTIONS` of some call set.
 pub(super) fn overrides_options(facts: &Facts, config: &str) -> bool {
-    facts.compile_calls().filter(|call| !call.options.is_empty()).any(|call| {
+    overrides(facts, config, |call| {
         let general = call.options.iter().filter(|(section, _)| section.is_none());
-        let values = [
-            Value::from_items(general.map(|(_, option)| *option), facts.logic),
-            facts.value_at(&variable(Some(config)), call.step),
-        ];
-        let [earlier, later] = values.map(|value| evaluated(facts, &value, call.step));
-        earlier.iter().cartesian_product(&later).any(|(a, b)| {
-            (a.long, &a.value) != (b.long, &b.value)
-                && subjects(a).iter().any(|subject| subjects(b).contains(subject))
-        })
+        Value::from_items(general.map(|(_, option)| *option), facts.logic)
     })
+}
+
+/// The same for what the general variable sets.
+pub(super) fn overrides_general(facts: &Facts, config: &str) -> bool {
+    overrides(facts, config, |call| facts.value_at(&variable(None), call.step))
+}
+
+fn overrides(facts: &Facts, config: &str, earlier: impl Fn(&Call) -> Value) -> bool {
+    let name = variable(Some(config));
+    facts.is_written(&name)
+        && facts.compile_calls().any(|call| {
+            let values = [earlier(call), facts.value_at(&name, call.step)];
+            let [earlier, later] = values.map(|value| evaluated(facts, &value, call.step));
+            earlier.iter().cartesian_product(&later).any(|(a, b)| {
+                (a.long, &a.value) != (b.long, &b.value)
+                    && subjects(a).iter().any(|subject| subjects(b).contains(subject))
+            })
+        })
 }
 
 /// What a flag sets, and a later one can set again.

@@ -9,6 +9,7 @@ use super::device_link::{add_device_link_options, matters_to_device_link};
 use super::dialect;
 use super::forms::{Form, is_level};
 use super::layout::{as_command_line, lay_out};
+use super::repeats::overrides_general;
 use super::taken::Taken;
 use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
@@ -215,7 +216,9 @@ impl<'p> Variable<'p> {
             };
             facts.compiling().map(alone).collect()
         } else {
-            placer.groups(&[&self.name], has_flags)
+            // A directory's options come before those of a target.
+            let rival = config.filter(|it| overrides_general(facts, it)).map(|_| GENERAL);
+            placer.groups(&rival.into_iter().chain([&*self.name]).collect_vec(), has_flags)
         };
         for group in groups.into_iter().filter(|group| has_flags(group.sites[0])) {
             let (mut preparation, mut options) = (Vec::new(), format!("${{{new}}}"));
