@@ -14,7 +14,10 @@ const LINT: [&str; 2] = ["--format=concise", "--cuda-version=13.0"];
 /// An example as a project, with the opening lines that it leaves out.
 fn project(example: &str, opening: &str) -> Sandbox {
     let missing = |line: &&str| !example.contains(line.split_inclusive('(').next().unwrap());
-    let lines = ["cmake_minimum_required(VERSION 3.25)\n", "project(solver CXX CUDA)\n"];
+    let lines = [
+        "cmake_minimum_required(VERSION 3.25)\n",
+        if opening.is_empty() { "project(solver CXX CUDA)\n" } else { "project(solver CXX)\n" },
+    ];
     let start: String = lines.into_iter().filter(missing).collect();
     let sandbox = Sandbox::checkout(&[]);
     for (path, bytes) in MemoryTree::from_fixture(&format!("{start}{opening}{example}")).0 {
@@ -30,7 +33,8 @@ fn reports(run: &Run, rule: &Rule) -> bool {
 /// The run that shows a rule's finding, with what no example can hold.
 fn before(rule: &Rule) -> Run {
     let is_about_findcuda = rule.group == Group::Findcuda
-        || ["too-complex", "cannot-migrate", "intended-difference"].contains(&rule.name.as_str());
+        || ["too-complex", "cannot-migrate", "intended-difference", "unproven"]
+            .contains(&rule.name.as_str());
     let sandbox =
         project(&rule.before, if is_about_findcuda { "find_package(CUDA REQUIRED)\n" } else { "" });
     let append = |text| sandbox.write("CMakeLists.txt", sandbox.read("CMakeLists.txt") + text);
@@ -48,7 +52,8 @@ fn before(rule: &Rule) -> Run {
         "intended-difference" => append("cuda_add_library(solver solver.cu)\n"),
         _ => {}
     }
-    let is_migrations = ["cannot-migrate", "intended-difference"].contains(&rule.name.as_str());
+    let is_migrations =
+        ["cannot-migrate", "intended-difference", "unproven"].contains(&rule.name.as_str());
     sandbox.run(&[&LINT[..], if is_migrations { &["--diff"] } else { &[] }].concat())
 }
 

@@ -9,6 +9,7 @@ mod commands;
 mod compare;
 mod listing;
 mod read;
+mod relocation;
 mod space;
 mod state;
 mod text;
@@ -23,6 +24,7 @@ use commands::Build;
 use compare::{Comparison, Found};
 use read::surroundings::Cmake;
 use read::{Names, Reader};
+use relocation::{Relocated, Relocation};
 use space::Space;
 use state::State;
 
@@ -86,7 +88,12 @@ fn build_of<'p>(project: &'p Project, space: &'p Space, names: &'p Names) -> Bui
 pub fn compare(versions: &Versions) -> Answer {
     let build_types = with_standard_types(versions.build_types);
     let cmake = Cmake { build_types: &build_types };
-    let [old, new] = versions.trees.map(|tree| Project::load_within(tree, versions.entry, &cmake));
+    let relocation = Relocation::of(versions.entry.parent().unwrap_or(versions.entry));
+    let (entry, sources) =
+        (relocation.shown(versions.entry), Relocated(versions.sources, &relocation));
+    let [old, new] = versions
+        .trees
+        .map(|tree| Project::load_within(&Relocated(tree, &relocation), &entry, &cmake));
     let gave_up = |why: &str| {
         let what = format!("the project is too intricate to compare: {why}");
         Answer::Unknown(vec![Observation { what, example: Example::default(), place: None }])
@@ -99,16 +106,18 @@ pub fn compare(versions: &Versions) -> Answer {
     let before = build_of(&old, &space, &names);
     space.is_on_new_side.set(true);
     let after = build_of(&new, &space, &names);
-    let comparison = (!space.is_cut_short())
-        .then(|| Comparison::of(&space, [&before, &after], versions.sources));
+    let comparison =
+        (!space.is_cut_short()).then(|| Comparison::of(&space, [&before, &after], &sources));
     let Some(Comparison { differences, doubts, .. }) = comparison.filter(|_| !space.is_cut_short())
     else {
         return gave_up("its commands have too many forms");
     };
-    let place = |step: &Step| (old[step.site.file].path.clone(), old[step.site].span.range());
+    let place =
+        |step: &Step| (relocation.real(&old[step.site.file].path), old[step.site].span.range());
+    let top = format!("`{}/", old[old.top()].source.display());
     let observed = |found: Vec<Found>| {
         let each = found.into_iter().map(|it| Observation {
-            what: it.what,
+            what: it.what.replace(&top, "`"),
             example: it.example,
             place: it.step.map(place),
         });

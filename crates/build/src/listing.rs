@@ -12,12 +12,13 @@ use crate::read::{CMAKE_RELEASE, Names};
 use crate::space::{Question, Space, When, has_unknown, is_unknown};
 use crate::toolkit;
 
-/// A machine with a toolkit, and a builder who changes none of the project's cache entries.
+/// A machine, and a builder who changes none of the project's cache entries.
 pub struct Configuration<'a> {
     pub build_type: &'a str,
     /// Each as major and minor number, such as `12.4`.
     pub cmake: &'a str,
     pub toolkit: &'a str,
+    pub finds_toolkit: bool,
     /// What a variable holds that the project does not set.
     pub variable: &'a dyn Fn(&str) -> Option<String>,
 }
@@ -48,7 +49,7 @@ impl Configuration<'_> {
 
     fn answer(&self, question: &Question, space: &Space) -> Option<bool> {
         match question {
-            Question::ToolkitFound => Some(true),
+            Question::ToolkitFound => Some(self.finds_toolkit),
             Question::HasLibrary(_) | Question::Undecided(_) => None,
             Question::Changed(..) => Some(false),
             Question::Chosen(name, value) => Some(match *name {

@@ -83,6 +83,18 @@ fn a_result_that_needs_a_newer_cmake_than_allowed_is_refused() {
     );
 }
 
+fn the_comparison_does_not_depend_on_the_folder() {
+    let script = "project(p CXX)\nfind_package(CUDA REQUIRED)\ninclude_directories(include)\n\
+                  set(CUDA_NVCC_FLAGS -DDATA=${CMAKE_SOURCE_DIR}/data)\ncuda_add_executable(app a.cu)\n";
+    for folder in ["/plain", "/my projects/p", "/a>b", "/it's \"new\";"] {
+        let entry = Path::new(folder).join("CMakeLists.txt");
+        let tree = MemoryTree([(entry.clone(), script.into())].into());
+        let outcome = plan(&Project::load(&tree, &entry), &tree, &Options::default());
+        let Outcome::Migrated(migration) = outcome else { panic!("{folder}: {outcome:?}") };
+        assert_eq!(list(&tree, &migration.comparison.unwrap().doubts), "", "{folder}");
+    }
+}
+
 fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
     Trial::test(name, || {
         test();
@@ -98,9 +110,15 @@ fn main() -> ExitCode {
             gives_its_snapshot(&name, &fs::read_to_string(path).unwrap());
         })
     });
-    let others = [trial(
-        "a_result_that_needs_a_newer_cmake_than_allowed_is_refused",
-        a_result_that_needs_a_newer_cmake_than_allowed_is_refused,
-    )];
+    let others = [
+        trial(
+            "a_result_that_needs_a_newer_cmake_than_allowed_is_refused",
+            a_result_that_needs_a_newer_cmake_than_allowed_is_refused,
+        ),
+        trial(
+            "the_comparison_does_not_depend_on_the_folder",
+            the_comparison_does_not_depend_on_the_folder,
+        ),
+    ];
     libtest_mimic::run(&Arguments::from_args(), cases.chain(others).collect()).exit_code()
 }

@@ -1,7 +1,7 @@
 //! How a caller follows a verification.
 
 use crate::listing::Listing;
-use crate::report::{Side, Step};
+use crate::report::{Comparison, Side, Step};
 
 /// Hears of each step as it runs. Both sides may call at once.
 pub trait Progress: Sync {
@@ -10,5 +10,11 @@ pub trait Progress: Sync {
     fn finished(&self, side: Side);
 
     #[doc(hidden)]
-    fn configured(&self, _side: Side, _settings: &[String], _commands: &dyn Fn() -> Listing) {}
+    fn configured(
+        &self,
+        _side: Side,
+        _configuration: &Comparison,
+        _commands: &dyn Fn() -> Listing,
+    ) {
+    }
 }

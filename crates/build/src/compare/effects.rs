@@ -30,13 +30,18 @@ impl<'p> Comparison<'_, 'p> {
             .collect_vec();
         for effect in &lost {
             let what = format!("`{}` may do something else now", self.title(effect));
-            self.report(&what, || what.clone(), [effect.when, Condition::NEVER], Some(effect.step));
+            self.report(
+                &what,
+                |_| what.clone(),
+                [effect.when, Condition::NEVER],
+                Some(effect.step),
+            );
         }
         for effect in
             gained.into_iter().filter(|it| lost.iter().all(|other| other.command != it.command))
         {
             let what = format!("`{}` is new", self.title(effect));
-            self.report(&what, || what.clone(), [effect.when, Condition::NEVER], None);
+            self.report(&what, |_| what.clone(), [effect.when, Condition::NEVER], None);
         }
     }
 

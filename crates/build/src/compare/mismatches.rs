@@ -35,14 +35,14 @@ impl Mismatch {
         let aspect = self.aspect.name();
         match &self.change {
             Change::Value { before: Some(before), after: Some(after), .. } => {
-                format!("would change {aspect} from `{before}` to `{after}`")
+                format!("change {aspect} from `{before}` to `{after}`")
             }
-            Change::Value { before: Some(before), .. } => format!("would lose {aspect} `{before}`"),
+            Change::Value { before: Some(before), .. } => format!("lose {aspect} `{before}`"),
             Change::Value { after, .. } => {
-                format!("would gain {aspect} `{}`", after.as_deref().unwrap_or_default())
+                format!("gain {aspect} `{}`", after.as_deref().unwrap_or_default())
             }
             Change::Order([first, second]) => {
-                format!("would have {aspect} `{first}` behind `{second}`")
+                format!("have {aspect} `{first}` behind `{second}`")
             }
         }
     }

@@ -34,7 +34,7 @@ pub struct Comparison<'a, 'p> {
     intended: intended::Context<'a>,
     /// Where both sides configure.
     relevant: Condition,
-    /// Where the old side does something that the model does not follow.
+    /// Where the old side does something that the model does not follow. That is doubt enough.
     unclear: Condition,
     mismatches: FxHashMap<[*const Settings; 2], Rc<Mismatches>>,
     reported: FxHashSet<(String, bool)>,
@@ -50,14 +50,13 @@ impl<'a, 'p> Comparison<'a, 'p> {
     ) -> Self {
         let (mismatches, reported, differences, doubts) = Default::default();
         let relevant = space.not(space.any(old.stops.iter().map(|it| it.when)));
-        let unclear = space.any(old.doubts.iter().map(|it| it.when));
         let intended = intended::Context { space, old, sources, tested_macros: RefCell::default() };
         let mut comparison = Self {
             space,
             builds,
             intended,
             relevant,
-            unclear,
+            unclear: Condition::NEVER,
             mismatches,
             reported,
             differences,
@@ -81,14 +80,16 @@ impl<'a, 'p> Comparison<'a, 'p> {
         {
             comparison.report(
                 &doubt.cause,
-                || doubt.cause.clone(),
+                |_| doubt.cause.clone(),
                 [doubt.when, Condition::NEVER],
                 step,
             );
         }
+        comparison.unclear = space.any(old.doubts.iter().map(|it| it.when));
         for stop in &new.stops {
             let is_sure = Condition::constant(!has_unknown(&stop.cause));
-            let what = || format!("the configure would now fail: {}", space.spell(&stop.cause));
+            let what =
+                |verb: &str| format!("the configure {verb} now fail: {}", space.spell(&stop.cause));
             let fails = space.and(stop.when, relevant);
             comparison.report(
                 &stop.cause,
@@ -103,28 +104,26 @@ impl<'a, 'p> Comparison<'a, 'p> {
         comparison
     }
 
-    /// It is a difference where it is `sure`, and otherwise a doubt.
+    /// It is a difference where it is `sure`, and otherwise a doubt. `what` gets "would" or "may".
+    /// Only the first of each kind is kept.
     fn report(
         &mut self,
         kind: &str,
-        what: impl FnOnce() -> String,
+        what: impl FnOnce(&str) -> String,
         [when, sure]: [Condition; 2],
         step: Option<&'p Step>,
     ) {
         let space = self.space;
-        let when = space.and(when, self.relevant);
-        let sure = space.unless(space.and(when, sure), self.unclear);
+        let when = space.unless(space.and(when, self.relevant), self.unclear);
+        let sure = space.and(when, sure);
         let is_sure = sure != Condition::NEVER;
         let found = if is_sure { &mut self.differences } else { &mut self.doubts };
         if when != Condition::NEVER
             && found.len() < FINDINGS_LIMIT
             && self.reported.insert((kind.to_owned(), is_sure))
         {
-            found.push(Found {
-                what: what(),
-                example: space.example(if is_sure { sure } else { when }),
-                step,
-            });
+            let (verb, when) = if is_sure { ("would", sure) } else { ("may", when) };
+            found.push(Found { what: what(verb), example: space.example(when), step });
         }
     }
 
@@ -157,14 +156,15 @@ impl<'a, 'p> Comparison<'a, 'p> {
             if step.is_none() && intended::may_be_added(subject, new) {
                 continue;
             }
-            let what = format!(
-                "{} {}",
-                space.spell(&describe(subject)),
-                if step.is_some() { "would be lost" } else { "would be new" }
-            );
+            let (name, fate) =
+                (space.spell(&describe(subject)), if step.is_some() { "lost" } else { "new" });
             self.report(
-                &what,
-                || what.clone(),
+                &format!(
+                    "{fate} {:?} {:?}",
+                    std::mem::discriminant(subject),
+                    step.map(|it| it.site)
+                ),
+                |verb| format!("{name} {verb} be {fate}"),
                 [when, space.surely(space.and(when, is_clear))],
                 step,
             );
@@ -203,9 +203,12 @@ impl<'a, 'p> Comparison<'a, 'p> {
                     Condition::NEVER
                 };
                 let change = space.spell(&mismatch.describe());
-                let what = || format!("{} {change}", space.spell(&describe(subject)));
+                let what =
+                    |verb: &str| format!("{} {verb} {change}", space.spell(&describe(subject)));
+                // One unknown value unsettles many settings of an aspect.
+                let kind = if sure == Condition::NEVER { mismatch.aspect.name() } else { &change };
                 self.report(
-                    &change,
+                    kind,
                     what,
                     [space.and(space.and(unmatched, when), counts), sure],
                     Some(old.value.step),

@@ -5,8 +5,6 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use cumigrate_model::{ReadForm, Recipe, Step, StepId};
-use cumigrate_rules::gpus;
-use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use super::Reader;
@@ -31,7 +29,6 @@ impl Reader<'_> {
             (Some(group), _) => self.captured(step, group),
             (None, Some(recipe)) if step.writes_to(name) => self.apply(step, recipe),
             _ if self.project.name(step) == "find_library" => self.toolkit_library(step),
-            _ if step.role() == Some(Role::SelectArchitectures) => self.selected_flags(step, name),
             _ if self.project.name(step) == "find_path" => self.toolkit_headers(step),
             _ => None,
         };
@@ -111,28 +108,6 @@ impl Reader<'_> {
             When::new(space.given(when, context), result)
         });
         Some(Text(space.joined(results.filter(|it| !it.value.is_empty()))))
-    }
-
-    /// What `cuda_select_nvcc_arch_flags` gives for words that name GPUs.
-    fn selected_flags(&self, step: &Step, name: &str) -> Option<Text> {
-        let arguments = self.arguments(step);
-        let (result, words) = arguments.split_first()?;
-        (result.value.constant()? == name).then_some(())?;
-        let forms = self.space.try_cases(self.condition(step.when), |case| {
-            let words = case.pick(words).into_iter().map(|it| it.pick(case)).join(";");
-            // The others depend on the machine, or on the toolkit.
-            let is_fixed =
-                !["", "Auto", "Common", "All"].contains(&words.as_str()) && !has_unknown(&words);
-            let gpus = gpus::select(&words).filter(|_| is_fixed)?;
-            Some(gpus.iter().map(|gpu| format!("-gencode;{}", gpu.gencode())).join(";"))
-        })?;
-        let otherwise = self.identity(step, name);
-        Some(Text(
-            forms
-                .into_iter()
-                .map(|it| When::new(it.when, it.value.unwrap_or_else(|| otherwise.clone())))
-                .collect(),
-        ))
     }
 
     /// A search for the runtime's header in the toolkit alone finds the toolkit's folder.

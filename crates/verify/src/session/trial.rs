@@ -181,7 +181,7 @@ impl Trial<'_> {
             self.findings.caveats.extend(configured.crutches.describe(side));
             if let Some(plan) = &plan {
                 let commands = || crate::listing::list(plan, &self.cmakes.before.tools.toolkit);
-                self.progress.configured(side, &self.comparison.settings, &commands);
+                self.progress.configured(side, &self.comparison, &commands);
             }
             plan
         };

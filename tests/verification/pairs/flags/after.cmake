@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(flags CXX CUDA)
 set(CMAKE_CXX_STANDARD 14)
-set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_STANDARD ${CMAKE_CUDA_STANDARD_DEFAULT})
 set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} -fopenmp -funsigned-char -DREAL=double")
 find_package(CUDAToolkit REQUIRED)
 

@@ -14,7 +14,7 @@ if(CUDAToolkit_FOUND)
   string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler=-fopenmp -Xcompiler=-fvisibility=hidden")
   add_library(engine SHARED engine.cu)
   set_target_properties(engine PROPERTIES
-    CUDA_STANDARD 17
+    CUDA_STANDARD ${CMAKE_CUDA_STANDARD_DEFAULT}
     CUDA_RUNTIME_LIBRARY Shared
     LINKER_LANGUAGE CXX)
   target_link_libraries(engine CUDA::cudart)
