@@ -1,6 +1,7 @@
 //! Holds the model of the build to real CMake, and to the mistakes that the verifier catches.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -109,7 +110,9 @@ fn version_of(tool: &str) -> String {
 fn configure([before, after]: &[Files; 2]) -> Vec<(Side, Tried, Listing)> {
     let sandbox = Sandbox::new(&[("logs/.keep", "")]);
     let tree = |side: &str, files: &Files| {
-        files.iter().for_each(|(path, bytes)| sandbox.write(Path::new(side).join(path), bytes));
+        for (path, bytes) in files {
+            sandbox.write(Path::new(side).join(path), bytes);
+        }
         Tree::Folder { root: sandbox.path(side), replaced: Vec::new() }
     };
     let request = Request {
@@ -279,13 +282,13 @@ fn no_seeded_mistake_is_the_same() {
         let script = String::from_utf8_lossy(&after[Path::new("CMakeLists.txt")]).into_owned();
         let (kind, known) = answer(&script);
         assert_eq!(kind, "unknown", "{name} is right: {known:?}");
-        answers += &format!("{name}: {known:?}\n");
+        writeln!(answers, "{name}: {known:?}").unwrap();
         for mutation in mutations(name) {
             let (kind, found) = answer(&script.replace(&mutation.from, &mutation.to));
             // Where the right migration has a doubt, a mistake may hide behind it.
             let first = found.iter().find(|it| !known.contains(it)).or(found.first());
             let first = first.unwrap_or_else(|| panic!("{name}: missed {}", mutation.says));
-            answers += &format!("  {kind}: {first}\n");
+            writeln!(answers, "  {kind}: {first}").unwrap();
         }
     }
     insta::assert_snapshot!(answers);

@@ -116,7 +116,7 @@ pub fn list(tree: &dyn Tree, entry: &Path, configuration: &Configuration) -> Lis
         match holds(command.when) {
             Some(false) => {}
             Some(true) if !has_unknown(&title) => {
-                listed.add(&title, &command.value.settings, &mut holds)
+                listed.add(&title, &command.value.settings, &mut holds);
             }
             _ => listed.unsure.extend([(space.spell(&title), String::new())]),
         }
@@ -137,7 +137,7 @@ impl Listed {
                 match holds(*when) {
                     Some(false) => {}
                     Some(true) if !has_unknown(value) => {
-                        known.extend([(format!("{aspect:?}"), value.clone())])
+                        known.extend([(format!("{aspect:?}"), value.clone())]);
                     }
                     _ => self.unsure.extend([(title.to_owned(), format!("{aspect:?}"))]),
                 }

@@ -49,6 +49,7 @@ pub struct Options {
 }
 
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each project")]
 pub enum Outcome {
     NothingToDo,
     Migrated(Migration),

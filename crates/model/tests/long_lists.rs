@@ -5,6 +5,8 @@ use std::path::Path;
 
 use cumigrate_model::{Condition, MemoryTree, Project, Step};
 
+type Test = fn(usize) -> bool;
+
 const OPTIONS: [&str; 3] = ["A", "B", "C"];
 
 fn load(script: &str) -> Project {
@@ -37,7 +39,7 @@ fn configuration(project: &Project, step: &Step, bits: usize) -> Condition {
 
 #[test]
 fn each_configuration_gets_the_elements_that_were_appended_in_it() {
-    let tests: [(&str, fn(usize) -> bool); 5] = [
+    let tests: [(&str, Test); 5] = [
         ("A", |bits| bits & 1 != 0),
         ("NOT A", |bits| bits & 1 == 0),
         ("A AND B", |bits| bits & 3 == 3),

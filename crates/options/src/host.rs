@@ -168,10 +168,10 @@ impl HostSettings {
                 Effect::None => {}
                 Effect::Macro(name, value) => set(&mut settings.macros, name, value),
                 Effect::Folder { path, is_system: false } => {
-                    settings.include_folders.push(locate(&path))
+                    settings.include_folders.push(locate(&path));
                 }
                 Effect::Folder { path, is_system: true } => {
-                    settings.system_include_folders.push(locate(&path))
+                    settings.system_include_folders.push(locate(&path));
                 }
                 Effect::ForcedInclude(file) => settings.forced_includes.push(file),
                 Effect::Dialect(dialect) => settings.dialect = Some(dialect),

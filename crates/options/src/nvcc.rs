@@ -93,7 +93,9 @@ impl Format {
 impl NvccOptions {
     pub fn read(words: Vec<String>) -> Self {
         let mut options = Self::default();
-        crate::group(words, String::clone).iter().for_each(|flag| options.add(flag));
+        for flag in &crate::group(words, String::clone) {
+            options.add(flag);
+        }
         options
     }
 

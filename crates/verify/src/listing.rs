@@ -33,7 +33,7 @@ pub fn list(plan: &Plan, toolkit: &Toolkit) -> Listing {
     let mut listing =
         Listing { defaults: [defaults.dialect.clone(), number.to_owned()], ..Listing::default() };
     let mut add = |title: String, settings: Settings| {
-        listing.commands.entry(title).or_default().extend(settings)
+        listing.commands.entry(title).or_default().extend(settings);
     };
     for compile in &plan.compiles {
         let links = consumers.get(compile.output.as_path()).into_iter().flatten();

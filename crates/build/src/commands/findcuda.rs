@@ -63,7 +63,9 @@ impl Generator<'_, '_> {
         let mut words = Words::new();
         let mut add = |word: &str, when| words.push(When::new(when, word.to_owned()));
         let compiler = reader.variable_at("CUDA_HOST_COMPILER", step).elements(space);
-        compiler.iter().for_each(|it| add(&format!("-ccbin={}", it.value), it.when));
+        for it in &compiler {
+            add(&format!("-ccbin={}", it.value), it.when);
+        }
         add("-m32", space.not(reader.is_on_at("CUDA_64_BIT_DEVICE_CODE", step)));
         add("-rdc=true", space.and(is_object, reader.is_on_at("CUDA_SEPARABLE_COMPILATION", step)));
         let (host, needs_cxx11) = self.host_flags(wrapping);

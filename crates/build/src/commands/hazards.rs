@@ -9,6 +9,7 @@ use crate::read::surroundings::is_new;
 use crate::space::When;
 use crate::state::{Kind, Stop, TargetId};
 use crate::text::Purpose;
+use crate::text::is_cu_file;
 use crate::toolkit;
 
 impl<'p> Generator<'_, 'p> {
@@ -105,8 +106,8 @@ impl<'p> Generator<'_, 'p> {
         if target.kind != Kind::Object && target.properties.get("LINKER_LANGUAGE").0.is_empty() {
             let sources = self.gathered(id, "SOURCES", Purpose::Usage).elements(space);
             let only_cuda = space.unless(
-                space.wherever(&sources, |it| it.ends_with(".cu")),
-                space.wherever(&sources, |it| !it.ends_with(".cu")),
+                space.wherever(&sources, |it| is_cu_file(it)),
+                space.wherever(&sources, |it| !is_cu_file(it)),
             );
             errors.push(When::new(
                 space.unless(only_cuda, directory.languages[2]),

@@ -39,7 +39,9 @@ pub fn option_words(list: &Text, space: &Space) -> Words {
 }
 
 pub fn unmarked(mut words: Words) -> Words {
-    words.iter_mut().for_each(|word| word.value.retain(|it| it != UNSHARED));
+    for word in &mut words {
+        word.value.retain(|it| it != UNSHARED);
+    }
     words
 }
 
@@ -82,18 +84,18 @@ impl Settings {
                     self.add(Aspect::Macro, word, space.and(when, space.is_true(word)), space);
                 }
                 (_, HostOption::Input(word)) if !word.is_empty() => {
-                    self.add(Aspect::HostOption, word, when, space)
+                    self.add(Aspect::HostOption, word, when, space);
                 }
                 (Effect::None, _) => {}
                 (Effect::Macro(name, value), _) => {
-                    self.set((Aspect::Macro, &name), value.as_deref(), when, space)
+                    self.set((Aspect::Macro, &name), value.as_deref(), when, space);
                 }
                 (Effect::Folder { path, is_system }, _) => {
-                    folders[usize::from(is_system)].push(When::new(when, tidy(&path)))
+                    folders[usize::from(is_system)].push(When::new(when, tidy(&path)));
                 }
                 (Effect::ForcedInclude(file), _) => forced.push(When::new(when, file)),
                 (Effect::Dialect(dialect), _) => {
-                    self.set((Aspect::Dialect, HOST), Some(&dialect), when, space)
+                    self.set((Aspect::Dialect, HOST), Some(&dialect), when, space);
                 }
                 (Effect::Sets(key, value), _) => {
                     // A plain `-g` does not lower the level.
@@ -145,9 +147,9 @@ impl Settings {
                 (Aspect::Dialect, options.dialect().as_deref()),
                 (Aspect::HostCompiler, options.host_compiler()),
             ] {
-                value
-                    .into_iter()
-                    .for_each(|value| settings.set((aspect, ""), Some(value), when, space));
+                if let Some(value) = value {
+                    settings.set((aspect, ""), Some(value), when, space);
+                }
             }
             for (key, spelled) in options.spelled_options() {
                 let is_default =
@@ -232,7 +234,9 @@ impl Settings {
             },
         ));
         for When { when, value } in all {
-            value.iter().for_each(|name| self.add(Aspect::Architecture, name, when, space));
+            for name in &value {
+                self.add(Aspect::Architecture, name, when, space);
+            }
         }
     }
 
@@ -250,9 +254,9 @@ impl Settings {
                 _ => format!("{device}, and {host} for the host"),
             }
         });
-        dialects
-            .iter()
-            .for_each(|it| self.set((Aspect::Dialect, ""), Some(&it.value), it.when, space));
+        for it in &dialects {
+            self.set((Aspect::Dialect, ""), Some(&it.value), it.when, space);
+        }
     }
 }
 

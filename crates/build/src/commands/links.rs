@@ -53,13 +53,13 @@ impl Generator<'_, '_> {
                     if matches!(self.state.targets[other].kind, Kind::Interface | Kind::Object) => {
                 }
                 Linked::Own(other) => {
-                    libraries.push(When::new(when, self.state.targets[other].name.clone()))
+                    libraries.push(When::new(when, self.state.targets[other].name.clone()));
                 }
                 Linked::Plain(item) if item.starts_with('-') && !item.starts_with("-l") => {
                     flags.extend(shell_words(&Text::under(when, &item), space));
                 }
                 Linked::Plain(item) | Linked::Foreign(item) => {
-                    libraries.extend(library_name(&item).map(|it| When::new(when, it)))
+                    libraries.extend(library_name(&item).map(|it| When::new(when, it)));
                 }
             }
         }
@@ -75,16 +75,16 @@ impl Generator<'_, '_> {
         for When { when, value } in paired(&flags, HostOption::takes_a_word, space) {
             match HostOption::read_all(value).pop() {
                 Some(HostOption::Valued(name, library)) if name == "-l" => {
-                    libraries.push(When::new(when, library))
+                    libraries.push(When::new(when, library));
                 }
                 Some(HostOption::Flag(flag)) if flag == "-pthread" => {
-                    libraries.push(When::new(when, "pthread".to_owned()))
+                    libraries.push(When::new(when, "pthread".to_owned()));
                 }
                 Some(HostOption::Valued(name, value)) if reaches_link(&name) => {
-                    settings.add(Aspect::LinkOption, &format!("{name} {value}"), when, space)
+                    settings.add(Aspect::LinkOption, &format!("{name} {value}"), when, space);
                 }
                 Some(HostOption::Flag(flag)) if reaches_link(&flag) => {
-                    settings.add(Aspect::LinkOption, &flag, when, space)
+                    settings.add(Aspect::LinkOption, &flag, when, space);
                 }
                 Some(HostOption::Input(word)) if is_lone_unknown(&word) => settings.add(
                     Aspect::LinkOption,

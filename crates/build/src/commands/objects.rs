@@ -56,9 +56,9 @@ impl<'p> Generator<'_, 'p> {
                 ));
             }
         }
-        sources
-            .iter_mut()
-            .for_each(|it| it.value = self.state.absolute(&it.value, target.step.directory));
+        for it in &mut sources {
+            it.value = self.state.absolute(&it.value, target.step.directory);
+        }
         let (mut objects, mut shared) = (Vec::new(), FxHashMap::default());
         for When { when, value: path } in space.first_mentions(sources) {
             if let Some(library) = path.strip_prefix(OBJECTS_OF) {
@@ -73,7 +73,7 @@ impl<'p> Generator<'_, 'p> {
                 self.consume(&path, space.and(when, target.when));
                 objects.extend(space.only(&self.wrapped_objects(&path), when));
             } else {
-                objects.extend(self.own_objects(id, When::new(when, &path), &mut shared));
+                objects.extend(self.own_objects(id, &When::new(when, &path), &mut shared));
             }
         }
         let objects: Objects = objects.into();
@@ -91,7 +91,7 @@ impl<'p> Generator<'_, 'p> {
     fn own_objects(
         &self,
         id: TargetId,
-        path: When<&str>,
+        path: &When<&str>,
         shared: &mut FxHashMap<(&'static str, Format), Rc<Settings>>,
     ) -> Vec<When<Object<'p>>> {
         let (space, target) = (self.space, &self.state.targets[id]);

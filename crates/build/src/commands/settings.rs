@@ -81,7 +81,9 @@ impl Settings {
 
     pub fn add_in_order(&mut self, aspect: Aspect, names: Words, space: &Space) {
         let earlier = self.orders.remove(&aspect).unwrap_or_default();
-        names.iter().for_each(|it| self.add(aspect, &it.value, it.when, space));
+        for it in &names {
+            self.add(aspect, &it.value, it.when, space);
+        }
         self.orders.insert(aspect, space.first_mentions(earlier.into_iter().chain(names)));
     }
 

@@ -187,7 +187,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
             let both = space.and(unmatched, new.when);
             let judged = mismatches.all.iter().filter(|it| space.overlap(it.when, both));
             let judged: Vec<_> = judged
-                .flat_map(|it| self.judge(subject, it).map(|judgement| (it.clone(), judgement)))
+                .filter_map(|it| self.judge(subject, it).map(|judgement| (it.clone(), judgement)))
                 .collect();
             unmatched = space.unless(
                 unmatched,

@@ -153,6 +153,8 @@ fn part_by_part(inputs: &[Text], run: impl Fn(&[String]) -> Option<String>) -> O
             && are_apart(&parts.iter().collect_vec())
             && parts.iter().tuple_combinations().all(|(one, other)| are_apart(&[one, other]));
     let mut result = Text::default();
-    parts.iter().for_each(|(part, replaced)| result.push(part.when, replaced));
+    for (part, replaced) in &parts {
+        result.push(part.when, replaced);
+    }
     is_safe.then_some(result)
 }

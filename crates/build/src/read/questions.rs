@@ -40,7 +40,7 @@ impl Reader<'_> {
                 }
                 Some(Reason::Undecided(step)) => {
                     let what = self.identity(&self.project[step], "");
-                    self.space.ask(Question::Undecided(self.in_turn(what)))
+                    self.space.ask(Question::Undecided(self.in_turn(&what)))
                 }
                 Some(Reason::Unreached) | None => Condition::NEVER,
             },
@@ -48,11 +48,11 @@ impl Reader<'_> {
     }
 
     /// Tells a question from the same one asked earlier.
-    fn in_turn(&self, what: String) -> String {
+    fn in_turn(&self, what: &str) -> String {
         let mut rounds = self.rounds.borrow_mut();
-        let round = rounds.entry(what.clone()).or_default();
+        let round = rounds.entry(what.to_owned()).or_default();
         *round += 1;
-        self.space.unknown(format!("{what} {round}"), || self.space.spell(&what))
+        self.space.unknown(format!("{what} {round}"), || self.space.spell(what))
     }
 
     fn is_defined(&self, variable: &[Content]) -> Condition {
@@ -95,7 +95,9 @@ impl Reader<'_> {
         space.any(cases.into_iter().map(|When { when, value: (left, right) }| {
             let holds = match operator {
                 "TARGET" => self.is_target(&left),
-                "COMMAND" | "TEST" => space.ask(Question::Test(operator, vec![self.in_turn(left)])),
+                "COMMAND" | "TEST" => {
+                    space.ask(Question::Test(operator, vec![self.in_turn(&left)]))
+                }
                 _ => space.test(operator, &left, &right),
             };
             space.and(when, holds)
@@ -104,18 +106,14 @@ impl Reader<'_> {
 
     fn is_target(&self, name: &str) -> Condition {
         let made = self.targets.borrow().get(name).copied();
-        match name.strip_prefix("CUDA::") {
-            Some(library) => {
-                let is_found = self.sees_toolkit.get();
-                let library = crate::toolkit::library_of_target(library);
-                self.space.and(is_found, crate::toolkit::has_library(library, self.space))
-            }
-            None => {
-                let by_others =
-                    self.space.ask(Question::Test("TARGET", vec![self.in_turn(name.to_owned())]));
+        if let Some(library) = name.strip_prefix("CUDA::") {
+            let is_found = self.sees_toolkit.get();
+            let library = crate::toolkit::library_of_target(library);
+            self.space.and(is_found, crate::toolkit::has_library(library, self.space))
+        } else {
+            let by_others = self.space.ask(Question::Test("TARGET", vec![self.in_turn(name)]));
 
-                self.space.or(made.unwrap_or(Condition::NEVER), by_others)
-            }
+            self.space.or(made.unwrap_or(Condition::NEVER), by_others)
         }
     }
 

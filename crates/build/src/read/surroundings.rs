@@ -11,7 +11,7 @@ use cumigrate_rules::inventory::{self, Module};
 pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
 /// The build types for which FindCUDA has flags. A directory above the find does not see it.
 pub const KNOWN_BUILD_TYPES: &str = "CUDA_configuration_types";
-/// Begins the name of a result of FindThreads, which is empty until something looks for them.
+/// Begins the name of a result of `FindThreads`, which is empty until something looks for them.
 pub const OF_THREADS: &str = "Threads::";
 /// What a compiler picks when it is told nothing.
 pub const DEFAULT: &str = "default";

@@ -88,7 +88,9 @@ impl Space {
         let answers =
             self.unusual_answers(condition, &mut FxHashMap::default()).unwrap_or_default();
         let mut example = Example::default();
-        answers.into_iter().for_each(|number| self.note(&self.numbered(number), &mut example));
+        for number in answers {
+            self.note(&self.numbered(number), &mut example);
+        }
         // A value that is spelled out says more than that there is one.
         let names = |it: &String| it.split('=').next().map(str::to_owned);
         example.settings = example.settings.into_iter().rev().unique_by(names).sorted().collect();
@@ -118,7 +120,9 @@ impl Space {
             branches.reverse();
         }
         let [usual, mut unusual] = branches.map(|branch| self.unusual_answers(branch, known));
-        unusual.iter_mut().for_each(|answers| answers.push(number));
+        if let Some(answers) = &mut unusual {
+            answers.push(number);
+        }
         let cheapest = usual.into_iter().chain(unusual).min_by_key(Vec::len);
         known.insert(condition, cheapest.clone());
         cheapest
@@ -136,12 +140,12 @@ impl Space {
         match question {
             Question::ToolkitFound => circumstances.push("no toolkit is found".to_owned()),
             Question::HasLibrary(name) => {
-                circumstances.push(format!("the toolkit has no `{name}`"))
+                circumstances.push(format!("the toolkit has no `{name}`"));
             }
             Question::Changed(name, Some(value)) => settings.push(format!("{name}={value}")),
             Question::Changed(name, None) => circumstances.push(format!("`{name}` is changed")),
             Question::Chosen(name @ "CMAKE_BUILD_TYPE", value) => {
-                settings.push(format!("{name}={value}"))
+                settings.push(format!("{name}={value}"));
             }
             Question::Chosen(name, value) => circumstances.push(format!("{name} is {value}")),
             Question::Undecided(what) => {
@@ -162,7 +166,7 @@ impl Space {
                         ));
                     }
                     _ => {
-                        circumstances.push(format!("{operator} holds for {}", shown(&operands[0])))
+                        circumstances.push(format!("{operator} holds for {}", shown(&operands[0])));
                     }
                 }
             }

@@ -61,7 +61,9 @@ impl Sections {
 /// The arguments as one list.
 pub fn list(arguments: &[When<Text>], space: &Space) -> Text {
     let mut list = Text::default();
-    arguments.iter().for_each(|it| list.add_element(&it.value, it.when, space));
+    for it in arguments {
+        list.add_element(&it.value, it.when, space);
+    }
     list
 }
 

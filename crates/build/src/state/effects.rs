@@ -70,7 +70,7 @@ impl<'p> State<'p> {
         if !CONVENTIONS.own_command.is_match(command) {
             for word in self.space.only(&words(&call.arguments, self.space), when) {
                 for target in self.space.only(self.named(&word.value), word.when) {
-                    self.hand_out(&call, command, target);
+                    self.hand_out(&call, command, &target);
                 }
             }
         }
@@ -118,7 +118,7 @@ impl<'p> State<'p> {
     }
 
     /// Another package's command may give the target options, which FindCUDA kept from nvcc.
-    pub(super) fn hand_out(&mut self, call: &Call<'p>, command: &str, target: When<TargetId>) {
+    pub(super) fn hand_out(&mut self, call: &Call<'p>, command: &str, target: &When<TargetId>) {
         let name = self.space.spell(&self.targets[target.value].name);
         let cause = format!("`{command}` may give `{name}` options that now reach nvcc");
         self.handed_out.push((target.value, Stop { when: target.when, step: call.step, cause }));

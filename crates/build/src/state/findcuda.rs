@@ -10,7 +10,7 @@ use super::targets::SWITCHES;
 use super::{Call, Kind, State};
 use crate::read::Arguments;
 use crate::space::{When, Words, has_unknown, is_unknown};
-use crate::text::Text;
+use crate::text::{Text, is_cu_file};
 use crate::toolkit;
 
 const LIBRARY_KINDS: [&str; 3] = ["STATIC", "SHARED", "MODULE"];
@@ -63,8 +63,8 @@ impl<'p> State<'p> {
         for When { when, value: (first, rest) } in split_first(&call.arguments, call.when, space) {
             let call = &Call { step: call.step, when, arguments: rest };
             match role {
-                Role::Library => self.add_cuda_target(call, first, None),
-                Role::Executable => self.add_cuda_target(call, first, Some(Kind::Executable)),
+                Role::Library => self.add_cuda_target(call, &first, None),
+                Role::Executable => self.add_cuda_target(call, &first, Some(Kind::Executable)),
                 Role::Compile => drop(self.wrap(call, None, Format::Object)),
                 Role::CompilePtx => drop(self.wrap(call, None, Format::Ptx)),
                 Role::CompileCubin => drop(self.wrap(call, None, Format::Cubin)),
@@ -82,10 +82,10 @@ impl<'p> State<'p> {
                     }
                 }
                 Role::LinkCublas => {
-                    self.link_results(call, &first, &[("CUDA_cublas_LIBRARY", Condition::ALWAYS)])
+                    self.link_results(call, &first, &[("CUDA_cublas_LIBRARY", Condition::ALWAYS)]);
                 }
                 Role::LinkCufft => {
-                    self.link_results(call, &first, &[("CUDA_cufft_LIBRARY", Condition::ALWAYS)])
+                    self.link_results(call, &first, &[("CUDA_cufft_LIBRARY", Condition::ALWAYS)]);
                 }
                 Role::IncludeDirectories
                 | Role::SelectArchitectures
@@ -103,16 +103,16 @@ impl<'p> State<'p> {
         }
     }
 
-    fn add_cuda_target(&mut self, call: &Call<'p>, name: String, kind: Option<Kind>) {
+    fn add_cuda_target(&mut self, call: &Call<'p>, name: &str, kind: Option<Kind>) {
         let space = self.space;
         let headers = self.reader.variable_at("CUDA_INCLUDE_DIRS", call.step);
         self.add_folders(call, "INCLUDE_DIRECTORIES", Change::Append, &headers, Condition::ALWAYS);
-        let mut sources = Text::list(&self.wrap(call, Some(name.clone()), Format::Object));
+        let mut sources = Text::list(&self.wrap(call, Some(name.to_owned()), Format::Object));
         let generated = self.reader.generated(call.step.id);
         sources.add_element(&generated.as_str().into(), Condition::ALWAYS, space);
         let mut is_shared = Condition::NEVER;
         for id in
-            self.make_targets(call, &When::new(call.when, name.clone()), kind, &call.arguments)
+            self.make_targets(call, &When::new(call.when, name.to_owned()), kind, &call.arguments)
         {
             let target = &mut self.targets[id];
             is_shared = space.or(
@@ -139,7 +139,7 @@ impl<'p> State<'p> {
             ("CUDA_LIBRARIES", Condition::ALWAYS),
             ("CUDA_cudadevrt_LIBRARY", needs_device_runtime),
         ];
-        self.link_results(call, &name, &results);
+        self.link_results(call, name, &results);
     }
 
     fn link_results(&mut self, call: &Call<'p>, target: &str, results: &[(&str, Condition)]) {
@@ -219,7 +219,7 @@ impl<'p> State<'p> {
     pub fn is_cuda_file(&self, path: &str, is_wrapped: bool) -> Condition {
         let name = path.rsplit(['/', '.']).next().unwrap_or_default();
         if !has_unknown(name) || !name.ends_with(is_unknown) {
-            return Condition::constant(name == "cu" && path.ends_with(".cu"));
+            return Condition::constant(is_cu_file(path));
         }
         let question =
             crate::space::Question::Test("MATCHES", vec![path.to_owned(), "\\.cu$".to_owned()]);

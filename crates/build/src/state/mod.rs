@@ -229,10 +229,10 @@ impl<'p> State<'p> {
                 self.stop(step, when, "the project stops with an error");
             }
             "add_library" | "add_executable" | "add_custom_target" => {
-                self.add_target(&call(self), name)
+                self.add_target(&call(self), name);
             }
             _ if CONVENTIONS.makes_target.iter().any(|it| it == name) => {
-                self.add_target(&call(self), name)
+                self.add_target(&call(self), name);
             }
             "target_link_libraries" => self.link_libraries(&call(self)),
             _ if targets::property_of(name).is_some() => self.extend_target(&call(self), name),

@@ -174,7 +174,7 @@ impl<'p> State<'p> {
                 self.directory(call.step).properties.change(name, change, value, when, space);
             }
             "SOURCE" | "DIRECTORY" => {
-                self.doubt(call.step, when, "this sets a property in another directory")
+                self.doubt(call.step, when, "this sets a property in another directory");
             }
             "CACHE" => {}
             _ => self.record_effect(call),

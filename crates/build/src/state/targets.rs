@@ -105,7 +105,7 @@ impl<'p> State<'p> {
                     );
                 }
                 if !command.starts_with("add_") {
-                    self.hand_out(call, command, When::new(when, id));
+                    self.hand_out(call, command, &When::new(when, id));
                 }
             }
         }
@@ -227,9 +227,9 @@ impl<'p> State<'p> {
                     }
                     "COMPILE_DEFINITIONS" => {
                         let mut words = words(&arguments, space);
-                        words
-                            .iter_mut()
-                            .for_each(|it| it.value = it.value.trim_start_matches("-D").to_owned());
+                        for it in &mut words {
+                            it.value = it.value.trim_start_matches("-D").to_owned();
+                        }
                         Text::list(&words)
                     }
                     _ => list(&arguments, space),

@@ -63,10 +63,14 @@ impl Expressions<'_> {
         });
         let tokens: Vec<_> = tokens.collect();
         let parts = self.space.scan(&tokens, State::default(), |state, token, case, out| {
-            token.into_iter().for_each(|token| self.read(state, token, case, out));
+            if let Some(token) = token {
+                self.read(state, token, case, out);
+            }
         });
         let mut result = Text::default();
-        parts.iter().for_each(|part| result.append(&part.value, part.when, self.space));
+        for part in &parts {
+            result.append(&part.value, part.when, self.space);
+        }
         result
     }
 

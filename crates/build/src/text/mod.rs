@@ -35,7 +35,9 @@ impl Text {
     /// A list of the words.
     pub fn list(words: &[When<String>]) -> Self {
         let mut list = Self::default();
-        words.iter().for_each(|word| list.push(word.when, &format!(";{}", word.value)));
+        for word in words {
+            list.push(word.when, &format!(";{}", word.value));
+        }
         list
     }
 
@@ -115,4 +117,9 @@ impl Text {
         let parts = forms.as_ref().unwrap_or(&self.0).iter().filter(|it| it.value != ";");
         space.any(parts.map(|it| space.and(it.when, space.is_true(&it.value))))
     }
+}
+
+/// To CMake and FindCUDA, `kernel.CU` is none.
+pub fn is_cu_file(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extension == "cu")
 }

@@ -95,7 +95,9 @@ impl Text {
             out.push(text);
         });
         let mut text = Self::default();
-        parts.iter().for_each(|part| text.push(part.when, &part.value));
+        for part in &parts {
+            text.push(part.when, &part.value);
+        }
         text
     }
 
@@ -160,7 +162,8 @@ impl Text {
                     let mut read = String::new();
                     quotes.read(Quoting::Shell, character, &mut read);
                     if read.contains(GAP) {
-                        return out.push_str(&format!("{UNSHARED}{GAP}{UNSHARED}-Xcompiler="));
+                        out.extend([UNSHARED, GAP, UNSHARED]);
+                        return out.push_str("-Xcompiler=");
                     }
                 }
                 Progress::Start(_) | Progress::Other => {}
@@ -195,7 +198,9 @@ impl Text {
 
     pub fn split(&self, quoting: Quoting, space: &Space) -> Words {
         let mut words = self.with_gaps(quoting, space).words(space);
-        words.iter_mut().for_each(|word| word.value.retain(|it| it != UNSHARED));
+        for word in &mut words {
+            word.value.retain(|it| it != UNSHARED);
+        }
         words
     }
 

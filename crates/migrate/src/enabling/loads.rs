@@ -54,7 +54,7 @@ fn enable_language(facts: &Facts, minimum: &Minimum, plan: &mut Plan, point: Poi
     let policies_are_new = minimum.has_new_policies(point.step);
     match point.place {
         EnablingPlace::Project => {
-            language::add_to_project(facts, plan, point.step, policies_are_new)
+            language::add_to_project(facts, plan, point.step, policies_are_new);
         }
         EnablingPlace::Before => {
             let demand =

@@ -60,7 +60,7 @@ impl<'p> Facts<'p> {
         })
     }
 
-    /// The name of a folder with copies, and whether those are OpenCL's, which CUDA code ignores.
+    /// The name of a folder with copies, and whether those are `OpenCL`'s, which CUDA code ignores.
     fn copy_in(&self, step: &Step, folder: &Item) -> Option<(String, bool)> {
         let value = folder.value.with_defaults(self.logic);
         let Some(texts) = value.texts(step.when, self.logic) else {

@@ -7,7 +7,7 @@ use crate::given::macros::{Given, given, name_in};
 use crate::given::settings::PROPAGATE;
 use crate::plan::{Placement, Plan};
 
-pub(super) fn keep_from_nvcc<'p>(facts: &Facts<'p>, plan: &mut Plan) {
+pub(super) fn keep_from_nvcc(facts: &Facts<'_>, plan: &mut Plan) {
     for property in facts.targets.properties.iter().filter(|it| it.step.policies < (3, 0)) {
         let name = property.name.value.outline();
         let Some(config) = name.strip_prefix("COMPILE_DEFINITIONS_") else { continue };

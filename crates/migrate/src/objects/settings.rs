@@ -16,7 +16,7 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
     let is_shared = is_shared(facts, site)?;
     match site.format() {
         Format::Object if is_shared => {
-            plan.set_property(placement, "POSITION_INDEPENDENT_CODE", "ON")
+            plan.set_property(placement, "POSITION_INDEPENDENT_CODE", "ON");
         }
         Format::Object => {}
         Format::Ptx => plan.set_property(placement, "CUDA_PTX_COMPILATION", "ON"),
