@@ -151,6 +151,18 @@ fn is_left_out(title: &str, (aspect, value): &(String, String), by_nvcc: bool) -
     }
 }
 
+/// CMake 4 is given `CMAKE_POLICY_VERSION_MINIMUM=3.5`, and so takes older versions for that one.
+fn as_run_by(cmake: &str, files: &Files) -> MemoryTree {
+    let too_old = regex::bytes::regex!(
+        r"(?i)(cmake_(minimum_required|policy)\s*\(\s*VERSION\s+)(2|3\.[0-4])(\.\d+)*([\s)])"
+    );
+    let mut tree = tree_of(files);
+    for text in tree.0.values_mut().filter(|_| !cmake.starts_with("3.")) {
+        *text = too_old.replace_all(text, b"${1}3.5${5}").into_owned();
+    }
+    tree
+}
+
 /// How many settings agree, and each disagreement.
 fn check(files: &Files, tried: &Tried, real: &Listing) -> (usize, Vec<String>) {
     let given: BTreeMap<&str, &str> =
@@ -170,13 +182,15 @@ fn check(files: &Files, tried: &Tried, real: &Listing) -> (usize, Vec<String>) {
         finds_toolkit: !tried.name.contains("without a toolkit"),
         variable: &variable,
     };
-    let model = cumigrate_build::list(&tree_of(files), ENTRY.as_ref(), &configuration);
+    let model = cumigrate_build::list(&as_run_by(&cmake, files), ENTRY.as_ref(), &configuration);
     if model.is_in_doubt {
         return (0, Vec::new());
     }
     let [dialect, architecture] = &real.defaults;
     let respell = |text: &str| {
         let text = text.replace("/source", "<source>").replace("/‹", "<").replace('›', ">");
+        // In the model, the first release of CUDA 13 stands for the later ones.
+        let text = text.replace("\"13.0\"", &format!("\"{toolkit}\""));
         text.replace("c++default", dialect).replace("_default", &format!("_{architecture}"))
     };
     let predicted: BTreeMap<_, BTreeSet<_>> = (model.commands.iter())
@@ -191,12 +205,9 @@ fn check(files: &Files, tried: &Tried, real: &Listing) -> (usize, Vec<String>) {
     for title in predicted.keys().chain(real.commands.keys()).collect::<BTreeSet<_>>() {
         let (Some(predicted), Some(real)) = (predicted.get(title), real.commands.get(title)) else {
             let side = if predicted.contains_key(title) { "the model" } else { "CMake" };
-            wrong.extend(
-                unsure
-                    .iter()
-                    .all(|it| !it.1.is_empty())
-                    .then(|| format!("only {side} has: {title}")),
-            );
+            let is_open = unsure.iter().any(|it| it.1.is_empty())
+                || model.optional.iter().any(|it| respell(it) == *title);
+            wrong.extend((!is_open).then(|| format!("only {side} has: {title}")));
             continue;
         };
         let by_nvcc = real.iter().any(|it| it.0 == "Architecture");

@@ -43,15 +43,32 @@ pub fn mutations(pair: &str) -> Vec<Mutation> {
 
 pub const PAIRS: [&str; 4] = ["flags", "optional", "ptx", "separable"];
 
-fn takes_a_build(text: &str) -> bool {
+fn built_aspect(text: &str) -> Option<&'static str> {
     ["machine code", "PTX", "device data", "exported symbol", "needed library", "built file"]
-        .iter()
-        .any(|aspect| text.contains(aspect))
+        .into_iter()
+        .find(|aspect| text.contains(aspect))
+}
+
+fn takes_a_build(text: &str) -> bool {
+    built_aspect(text).is_some()
+}
+
+/// The first mistake of each trap, and the first that each part of a build shows.
+fn one_of_each_kind() -> Vec<(&'static str, Mutation)> {
+    let mut seen = BTreeSet::new();
+    let all =
+        PAIRS.into_iter().flat_map(|name| mutations(name).into_iter().map(move |it| (name, it)));
+    all.filter(|(_, it)| {
+        let count = seen.len();
+        seen.extend(it.trap.clone().into_iter().chain(built_aspect(&it.says).map(str::to_owned)));
+        seen.len() > count
+    })
+    .collect()
 }
 
 /// Builds only for the mistakes that are about what a build shows, unless `builds_all`.
-fn check_mutations(name: &str, builds_all: bool) {
-    for mutation in mutations(name) {
+fn check_mutations(name: &str, mutations: impl IntoIterator<Item = Mutation>, builds_all: bool) {
+    for mutation in mutations {
         let pair = Pair::stored(name);
         pair.edit(&mutation.from, &mutation.to);
         let builds = builds_all || takes_a_build(&mutation.says);
@@ -67,14 +84,15 @@ fn check_mutations(name: &str, builds_all: bool) {
 
 fn check(name: &str) {
     Pair::stored(name).verify(&[]).exits(0).says("verdict: identical");
-    check_mutations(name, false);
+    let own = one_of_each_kind().into_iter().filter(|(pair, _)| *pair == name);
+    check_mutations(name, own.map(|(_, it)| it), false);
 }
 
 #[test]
-#[ignore = "takes minutes; run it after adding a mutation"]
-fn all_still_build() {
+#[ignore = "takes minutes; run it after changing the verifier or a mutation"]
+fn all_differ_and_still_build() {
     for name in PAIRS {
-        check_mutations(name, true);
+        check_mutations(name, mutations(name), true);
     }
 }
 

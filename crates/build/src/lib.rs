@@ -101,8 +101,10 @@ pub fn compare(versions: &Versions) -> Answer {
     if let Some((_, limit)) = old.limit_passed.or(new.limit_passed) {
         return gave_up(limit);
     }
-    let (space, names) =
-        (Space::default(), Names::of([&old, &new], build_types.clone(), versions.cmake));
+    let (space, names) = (
+        Space::for_steps(old.steps().len() + new.steps().len()),
+        Names::of([&old, &new], build_types.clone(), versions.cmake),
+    );
     let before = build_of(&old, &space, &names);
     space.is_on_new_side.set(true);
     let after = build_of(&new, &space, &names);
@@ -110,7 +112,7 @@ pub fn compare(versions: &Versions) -> Answer {
         (!space.is_cut_short()).then(|| Comparison::of(&space, [&before, &after], &sources));
     let Some(Comparison { differences, doubts, .. }) = comparison.filter(|_| !space.is_cut_short())
     else {
-        return gave_up("its commands have too many forms");
+        return gave_up("its commands are too long or have too many forms");
     };
     let place =
         |step: &Step| (relocation.real(&old[step.site.file].path), old[step.site].span.range());

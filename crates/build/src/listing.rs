@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use cumigrate_model::{Condition, Project, Tree, decide, is_true};
+use cumigrate_model::{Condition, Meaning, Project, Tree, decide, is_true};
 use rustc_hash::FxHashMap;
 
-use crate::commands::{Settings, Subject};
+use crate::commands::{Aspect, Settings, Subject};
 use crate::read::surroundings::{BUILD_TYPE, Cmake};
 use crate::read::{CMAKE_RELEASE, Names};
 use crate::space::{Question, Space, When, has_unknown, is_unknown};
@@ -30,6 +30,8 @@ pub struct Listed {
     /// The commands that the model is not sure of, each with the aspect; that is empty if it is
     /// not even sure that there is such a command.
     pub unsure: BTreeSet<(String, String)>,
+    /// The commands that are as listed if they are there at all.
+    pub optional: BTreeSet<String>,
     /// Whether the scripts do something here that the model does not follow.
     pub is_in_doubt: bool,
     /// Whether the configure fails.
@@ -92,7 +94,10 @@ fn title(subject: &Subject) -> Option<String> {
 pub fn list(tree: &dyn Tree, entry: &Path, configuration: &Configuration) -> Listed {
     let build_types = crate::with_standard_types(&[configuration.build_type.to_owned()]);
     let project = Project::load_within(tree, entry, &Cmake { build_types: &build_types });
-    let (space, names) = (Space::default(), Names::of([&project; 2], build_types.clone(), (3, 18)));
+    let (space, names) = (
+        Space::for_steps(project.steps().len()),
+        Names::of([&project; 2], build_types.clone(), (3, 18)),
+    );
     let build = crate::build_of(&project, &space, &names);
     let answer = |question: &Question| match question {
         Question::HasLibrary(name) => {
@@ -109,10 +114,16 @@ pub fn list(tree: &dyn Tree, entry: &Path, configuration: &Configuration) -> Lis
     listed.is_in_doubt = holds(space.any(build.doubts.iter().map(|it| it.when))) != Some(false)
         || space.is_cut_short()
         || project.limit_passed.is_some();
-    let commands = build.commands.iter().filter_map(|(subject, all)| Some((title(subject)?, all)));
-    for (title, command) in
-        commands.flat_map(|(title, all)| all.iter().map(move |it| (title.clone(), it)))
-    {
+    let commands =
+        build.commands.iter().flat_map(|(subject, all)| all.iter().map(move |it| (subject, it)));
+    for (subject, command) in commands {
+        let Some(title) = title(subject) else { continue };
+        // FindCUDA's rule for such a file exists only if some custom command wants it.
+        let may_go_unused = matches!(subject, Subject::Compile { target: None, .. })
+            && matches!(command.value.step.meaning, Meaning::Legacy(_));
+        if may_go_unused {
+            listed.optional.insert(title.clone());
+        }
         match holds(command.when) {
             Some(false) => {}
             Some(true) if !has_unknown(&title) => {
@@ -134,9 +145,10 @@ impl Listed {
         let known = self.commands.entry(title.to_owned()).or_default();
         for ((aspect, _), values) in &settings.values {
             for When { when, value } in values {
+                let is_a_packages_target = *aspect == Aspect::Library && value.contains("::");
                 match holds(*when) {
                     Some(false) => {}
-                    Some(true) if !has_unknown(value) => {
+                    Some(true) if !has_unknown(value) && !is_a_packages_target => {
                         known.extend([(format!("{aspect:?}"), value.clone())]);
                     }
                     _ => self.unsure.extend([(title.to_owned(), format!("{aspect:?}"))]),

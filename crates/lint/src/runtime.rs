@@ -14,17 +14,36 @@ const STATIC: &str = "cudart_static";
 
 pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let names_one = |owner: &Target| owner.links.iter().any(may_be_runtime);
-    let may_link_one = |it: &Target| context.targets.any_linked(it, "names a runtime", names_one);
-    for target in context.targets.all().filter(|target| target.is_built() && may_link_one(target)) {
+    for target in context.targets.all().filter(|it| it.is_built() && may_mix(context, targets, it))
+    {
         let named = named_runtimes(context, target);
+        let fixed: Vec<&Word> = named.iter().filter(|it| library(it) == STATIC).collect();
         for runtime in &named {
             let mut visits = build::visits(targets, target).iter();
             let beside_language = visits.find_map(|visit| beside_language(context, visit, runtime));
-            findings.extend(beside_language.or_else(|| beside_named(context, runtime, &named)));
+            findings.extend(beside_language.or_else(|| beside_named(context, runtime, &fixed)));
         }
     }
     findings
+}
+
+/// Spares most targets the list of all that they link, which in a chain grows with the square.
+fn may_mix(context: &Context, targets: &[CudaTarget], target: &Target) -> bool {
+    let links = |question, runtime| {
+        context.targets.any_linked(target, question, |owner: &Target| {
+            let links = owner.links.iter().filter(|link| may_be_runtime(link));
+            let mut words =
+                links.flat_map(|it| words::of_arguments([it.item], it.step.when, context.logic));
+            words.any(|word| library(&word) == runtime)
+        })
+    };
+    let has_chosen = |of: &CudaTarget| {
+        let value = build::property(context, of.target, of.definition, PROPERTY);
+        value.is_some_and(|it| !is_untouched(&it, "CMAKE_CUDA_RUNTIME_LIBRARY"))
+    };
+    links("names the shared runtime", SHARED)
+        || links("names the static runtime", STATIC)
+            && build::visits(targets, target).iter().any(has_chosen)
 }
 
 /// The runtimes that a target links by name, itself or through other targets.
@@ -87,10 +106,11 @@ fn beside_language(context: &Context, of: &CudaTarget, runtime: &Word) -> Option
     Some(finding(message)?.with_fix(swapped.map(|edit| Fix::changing([edit]))))
 }
 
-fn beside_named(context: &Context, runtime: &Word, named: &[Word]) -> Option<Finding> {
-    let mut others =
-        named.iter().filter(|other| library(other) == STATIC && library(runtime) == SHARED);
-    let other = others.find(|other| coincide(context.logic, other.when, runtime.when))?;
+fn beside_named(context: &Context, runtime: &Word, fixed: &[&Word]) -> Option<Finding> {
+    if library(runtime) != SHARED {
+        return None;
+    }
+    let other = fixed.iter().find(|other| coincide(context.logic, other.when, runtime.when))?;
     let message = format!("{} is linked beside {}", runtime.text, other.text);
     let finding = context.finding("mixed-runtimes", runtime.place(context)?, message);
     Some(finding.with_help("link only one of them").at_most(Severity::Note))

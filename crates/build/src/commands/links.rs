@@ -120,7 +120,10 @@ impl Generator<'_, '_> {
         let languages = languages.iter().filter(|it| it.value != "CUDA");
         let mut flags: Words = languages
             .flat_map(|it| {
-                space.only(&self.final_flags(id, &format!("CMAKE_{}_FLAGS", it.value)), it.when)
+                let libraries =
+                    self.final_value(id, &format!("CMAKE_{}_STANDARD_LIBRARIES", it.value));
+                let flags = self.final_flags(id, &format!("CMAKE_{}_FLAGS", it.value));
+                space.only(&[flags, shell_words(&libraries, space)].concat(), it.when)
             })
             .collect();
         let kind = match target.kind {

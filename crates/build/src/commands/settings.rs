@@ -64,6 +64,7 @@ impl Settings {
         when: Condition,
         space: &Space,
     ) {
+        space.count_setting();
         let key = (aspect, key.to_owned());
         let earlier = space.only(&self.values.remove(&key).unwrap_or_default(), space.not(when));
         let mut values =

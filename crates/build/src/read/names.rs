@@ -101,6 +101,7 @@ impl Names {
             "CMAKE_VERSION" => cmake(|it| format!("{it}.4")),
             "CMAKE_MAJOR_VERSION" => cmake(|it| it.split('.').take(1).collect()),
             "CMAKE_MINOR_VERSION" => cmake(|it| it.split('.').skip(1).collect()),
+            "CMAKE_C_STANDARD_LIBRARIES" | "CMAKE_CXX_STANDARD_LIBRARIES" => Text::default(),
             "CMAKE_DL_LIBS" => "dl".into(),
             "OpenMP_C_FLAGS" | "OpenMP_CXX_FLAGS" => "-fopenmp".into(),
             _ if name.starts_with(OF_THREADS) => {

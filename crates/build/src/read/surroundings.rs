@@ -170,6 +170,12 @@ fn threads(project: &Project, step: &Step) -> Vec<Provided> {
 fn findcuda(project: &Project, load: &Step) -> Vec<Provided> {
     let logic = &project.logic;
     let inputs = inventory::inputs().iter().filter(|(_, it)| it.module == Module::Stock);
+    let flags = DEFAULT_FLAGS.iter().filter_map(|(suffix, ..)| {
+        let name = format!("CUDA_NVCC_FLAGS{suffix}");
+        let initial = project.variable(&format!("{name}_INIT"), load.moment, load.when);
+        let when = initial.defined;
+        (when != Condition::NEVER).then(|| Provided { when, ..entry(&name, initial.value) })
+    });
     let inputs = inputs.map(|(name, input)| match input.default.as_deref() {
         Some(default) if default.contains("CMAKE_C_COMPILER") => {
             entry(name, Symbol::Outside("CMAKE_C_COMPILER".into()).into())
@@ -181,7 +187,8 @@ fn findcuda(project: &Project, load: &Step) -> Vec<Provided> {
     let runtime = Value::choose(has_shared_runtime(project, load), &shared, &fixed, logic);
     let mut build_types = project.value_at(BUILD_TYPE, load);
     build_types.append(";Debug;MinSizeRel;Release;RelWithDebInfo".into());
-    inputs
+    flags
+        .chain(inputs)
         .chain([variable("CUDA_LIBRARIES", runtime), variable(KNOWN_BUILD_TYPES, build_types)])
         .collect()
 }

@@ -21,6 +21,10 @@ const FIRST_UNKNOWN: u32 = 0xF_0000;
 /// How many conditions may be worked out, which takes about a second.
 const EFFORT_LIMIT: usize = 2_000_000;
 
+/// How many settings of commands may be worked out, for any project and for each of its steps.
+/// Where each target has more flags than the one before, their number grows with the square.
+const SETTINGS_LIMIT: (usize, usize) = (100_000, 40);
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct When<T> {
     pub when: Condition,
@@ -73,6 +77,7 @@ pub struct Space {
     /// For each subject, where it has none of the values that were asked about so far.
     left_over: RefCell<FxHashMap<String, Condition>>,
     pub is_on_new_side: Cell<bool>,
+    settings_left: Cell<usize>,
     is_cut_short: Cell<bool>,
 }
 
@@ -84,8 +89,9 @@ impl Deref for Space {
     }
 }
 
-impl Default for Space {
-    fn default() -> Self {
+impl Space {
+    /// For scripts of that many steps in all.
+    pub fn for_steps(steps: usize) -> Self {
         let (questions, unknowns, derived, left_over, is_on_new_side, is_cut_short) =
             Default::default();
         Self {
@@ -95,6 +101,7 @@ impl Default for Space {
             derived,
             left_over,
             is_on_new_side,
+            settings_left: Cell::new(SETTINGS_LIMIT.0 + SETTINGS_LIMIT.1 * steps),
             is_cut_short,
         }
     }
@@ -260,6 +267,13 @@ impl Space {
 
     pub fn wherever<T>(&self, list: &[When<T>], test: impl Fn(&T) -> bool) -> Condition {
         self.any(list.iter().filter(|it| test(&it.value)).map(|it| it.when))
+    }
+
+    pub fn count_setting(&self) {
+        match self.settings_left.get().checked_sub(1) {
+            Some(left) => self.settings_left.set(left),
+            None => self.is_cut_short.set(true),
+        }
     }
 
     /// Whether a limit was passed, so that no answer can be relied on.

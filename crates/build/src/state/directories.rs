@@ -63,6 +63,9 @@ impl<'p> State<'p> {
         when: Condition,
     ) {
         let (space, when) = (self.space, self.space.and(call.when, when));
+        if when == Condition::NEVER {
+            return;
+        }
         self.directory(call.step).properties.change(name, change, folders, when, space);
         for id in self.directory(call.step).targets.clone() {
             self.targets[id].properties.change(name, change, folders, when, space);

@@ -51,6 +51,9 @@ impl<'p> State<'p> {
                 When::always(self.reader.text(&write.value)),
             ];
             self.record_effect(&Call { step, when, arguments });
+            if write.name.starts_with("CMAKE_USER_MAKE_RULES_OVERRIDE") {
+                self.doubt(step, when, &format!("`{}` may change CMake's own flags", write.name));
+            }
         }
         if command == "set"
             || only_computes(command, step)

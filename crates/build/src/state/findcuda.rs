@@ -106,7 +106,15 @@ impl<'p> State<'p> {
     fn add_cuda_target(&mut self, call: &Call<'p>, name: &str, kind: Option<Kind>) {
         let space = self.space;
         let headers = self.reader.variable_at("CUDA_INCLUDE_DIRS", call.step);
-        self.add_folders(call, "INCLUDE_DIRECTORIES", Change::Append, &headers, Condition::ALWAYS);
+        let has_them = self.directory(call.step).has_toolkit_headers;
+        self.add_folders(
+            call,
+            "INCLUDE_DIRECTORIES",
+            Change::Append,
+            &headers,
+            space.not(has_them),
+        );
+        self.directory(call.step).has_toolkit_headers = space.or(has_them, call.when);
         let mut sources = Text::list(&self.wrap(call, Some(name.to_owned()), Format::Object));
         let generated = self.reader.generated(call.step.id);
         sources.add_element(&generated.as_str().into(), Condition::ALWAYS, space);
@@ -207,6 +215,9 @@ impl<'p> State<'p> {
             space.unless(compiles, space.found()),
             &format!("there is no {}/bin/nvcc", toolkit::ROOT),
         );
+        if self.reader.project.loads().next().is_none() {
+            self.doubt(step, compiles, "a package or a parent loads FindCUDA");
+        }
         for unusual in ["CUDA_BUILD_EMULATION", "CUDA_BUILD_CUBIN", "CUDA_TARGET_CPU_ARCH"] {
             let when = space.and(compiles, self.reader.is_on_at(unusual, step));
             self.doubt(step, when, &format!("the model does not follow `{unusual}`"));

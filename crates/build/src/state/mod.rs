@@ -88,6 +88,8 @@ pub struct Directory {
     pub languages: [Condition; 3],
     /// Where it sees the `CUDA::` targets.
     pub sees_toolkit: Condition,
+    /// Where FindCUDA has added its include folder, which it does once.
+    has_toolkit_headers: Condition,
     targets: Vec<TargetId>,
 }
 
@@ -134,6 +136,7 @@ impl<'p> State<'p> {
             sources: FxHashMap::default(),
             languages: [Condition::NEVER; 3],
             sees_toolkit: Condition::NEVER,
+            has_toolkit_headers: Condition::NEVER,
             targets: Vec::new(),
         };
         let mut state = Self {

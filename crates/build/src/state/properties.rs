@@ -171,7 +171,12 @@ impl<'p> State<'p> {
                 }
             }
             "DIRECTORY" if owners.iter().all(is_here) => {
-                self.directory(call.step).properties.change(name, change, value, when, space);
+                let directory = self.directory(call.step);
+                directory.properties.change(name, change, value, when, space);
+                if name == "INCLUDE_DIRECTORIES" && change == Change::Replace {
+                    directory.has_toolkit_headers =
+                        space.unless(directory.has_toolkit_headers, when);
+                }
             }
             "SOURCE" | "DIRECTORY" => {
                 self.doubt(call.step, when, "this sets a property in another directory");

@@ -200,6 +200,14 @@ impl<'p> State<'p> {
         if when != Condition::NEVER {
             self.record_effect(&Call { step: call.step, when, arguments: call.arguments.clone() });
         }
+        if has_unknown(&name.value) && self.named(&name.value).is_empty() {
+            let command = self.reader.project.name(call.step);
+            self.doubt(
+                call.step,
+                when,
+                &format!("only a configure knows which target `{command}` changes"),
+            );
+        }
         targets
     }
 

@@ -31,6 +31,8 @@ struct Quotes {
     is_in_word: bool,
     /// Quotes that open within a script's word stay in it.
     are_kept: bool,
+    /// What a script's word has had last of a `$(NAME)`, whose parentheses stay in it.
+    make_variable: Option<char>,
 }
 
 impl Quotes {
@@ -44,6 +46,19 @@ impl Quotes {
                 character == ';' || character.is_ascii_whitespace() && self.open.is_none()
             }
         };
+        let make_variable = self.make_variable.take();
+        if quoting == Quoting::Script && self.open.is_none() && !is_escaped {
+            match (make_variable, character) {
+                (_, '$') | (Some('$'), '(') => self.make_variable = Some(character),
+                (Some('('), ')') => {}
+                (_, '(' | ')') => {
+                    self.is_in_word = false;
+                    return out.extend([GAP, character, GAP]);
+                }
+                (Some('('), _) if !separates => self.make_variable = make_variable,
+                _ => {}
+            }
+        }
         match character {
             _ if is_escaped => {
                 let escapes = match quoting {
