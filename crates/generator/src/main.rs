@@ -1,6 +1,6 @@
 //! Judges a range of seeds, and prints the counts.
-#![allow(clippy::print_stdout)]
 
+use std::io::{Write, stdout};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -49,7 +49,9 @@ fn seeds(text: &str) -> Result<Range<u64>> {
 fn main() -> Result<ExitCode> {
     let Arguments { seeds, print, shrink, program, jobs } = Arguments::parse();
     if print {
-        seeds.for_each(|seed| println!("# Seed {seed}\n{}", generate(seed).fixture()));
+        for seed in seeds {
+            writeln!(stdout(), "# Seed {seed}\n{}", generate(seed).fixture())?;
+        }
         return Ok(ExitCode::SUCCESS);
     }
     rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0)).build_global()?;
@@ -58,7 +60,7 @@ fn main() -> Result<ExitCode> {
     let judged = seeds.par_bridge().map(|seed| Ok((seed, judge_seed(&judge, seed)?)));
     let mut judged: Vec<_> = judged.collect::<Result<_>>()?;
     judged.sort_by_key(|(seed, _)| *seed);
-    print_counts(&judged);
+    print_counts(&judged)?;
 
     if let Some(folder) = shrink {
         fs::create_dir_all(&folder)?;
@@ -76,16 +78,17 @@ fn judge_seed(judge: &Judge, seed: u64) -> Result<Judgement> {
     let Judgement { outcome, symptoms, cpu_time, .. } = &judgement;
     let why = symptoms.first().and_then(|it| it.words.lines().next());
     let said = [outcome.name()].into_iter().chain(why).join(": ");
-    println!("{seed:>6} {:>5.1} s  {said}", cpu_time.as_secs_f64());
+    writeln!(stdout(), "{seed:>6} {:>5.1} s  {said}", cpu_time.as_secs_f64())?;
     Ok(judgement)
 }
 
-fn print_counts(judged: &[(u64, Judgement)]) {
+fn print_counts(judged: &[(u64, Judgement)]) -> Result<()> {
     let count = |outcome| judged.iter().filter(|(_, it)| it.outcome == outcome).count();
     let counts = Outcome::ALL.map(|outcome| format!("{} {}", count(outcome), outcome.name()));
     let cpu_time: Duration = judged.iter().map(|(_, it)| it.cpu_time).sum();
-    println!("{} projects: {}.", judged.len(), counts.join(", "));
-    println!("They took {:.0} s of CPU time.", cpu_time.as_secs_f64());
+    writeln!(stdout(), "{} projects: {}.", judged.len(), counts.join(", "))?;
+    writeln!(stdout(), "They took {:.0} s of CPU time.", cpu_time.as_secs_f64())?;
+    Ok(())
 }
 
 fn write_shrunk(judge: &Judge, seed: u64, judgement: &Judgement, folder: &Path) -> Result<()> {
@@ -99,6 +102,6 @@ fn write_shrunk(judge: &Judge, seed: u64, judgement: &Judgement, folder: &Path) 
     );
     let path = folder.join(format!("{}-{seed}.txt", judgement.outcome.name().replace(' ', "-")));
     fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
-    println!("Wrote {}", path.display());
+    writeln!(stdout(), "Wrote {}", path.display())?;
     Ok(())
 }
