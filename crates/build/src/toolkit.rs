@@ -80,6 +80,10 @@ pub fn result(name: &str, space: &Space) -> Text {
         "LIBRARY_DIR" => path("/lib64"),
         "cudadevrt_LIBRARY" => found_library("cudadevrt", space),
         "rt_LIBRARY" => "rt".into(),
+        // It depends on the release of CMake as well as on that of the toolkit.
+        "LIMIT_GPU_ARCHITECTURE" => {
+            space.derived(space.named_unknown(&format!("${{{name}}}"))).into()
+        }
         _ => match output.map(|it| (&it.libraries, &it.value)) {
             Some((Some(libraries), _)) => {
                 let each = libraries.iter().map(|it| found_library(library_of_target(it), space));

@@ -1,5 +1,7 @@
 //! Pairs each of nvcc's options with the word that is its value.
 
+use std::collections::VecDeque;
+
 use cumigrate_rules::nvcc::{self, Takes};
 
 /// An option with its value, or any other word.
@@ -29,9 +31,19 @@ impl<W> Flag<W> {
 
 /// Pairs each option with the word that is its value.
 pub fn group<W>(words: Vec<W>, text: impl Fn(&W) -> String) -> Vec<Flag<W>> {
+    group_coinciding(words, text, |_, _| true)
+}
+
+/// The same for the words of several configurations in one list. An option's value is the next
+/// word that can be on a command line with it.
+pub fn group_coinciding<W>(
+    words: Vec<W>,
+    text: impl Fn(&W) -> String,
+    coincide: impl Fn(&W, &W) -> bool,
+) -> Vec<Flag<W>> {
     let mut flags = Vec::new();
-    let mut words = words.into_iter();
-    while let Some(word) = words.next() {
+    let mut words = VecDeque::from(words);
+    while let Some(word) = words.pop_front() {
         let spelled = text(&word);
         let option = nvcc::option(&spelled);
         let mut flag = Flag {
@@ -40,7 +52,8 @@ pub fn group<W>(words: Vec<W>, text: impl Fn(&W) -> String) -> Vec<Flag<W>> {
             words: vec![word],
         };
         if option.is_some_and(|option| option.takes != Takes::None && option.value.is_none())
-            && let Some(value) = words.next()
+            && let Some(next) = words.iter().position(|it| coincide(&flag.words[0], it))
+            && let Some(value) = words.remove(next)
         {
             flag.value = Some(text(&value));
             flag.words.push(value);

@@ -7,7 +7,7 @@ mod flags;
 mod host;
 mod nvcc;
 
-pub use flags::{Flag, group};
+pub use flags::{Flag, group, group_coinciding};
 pub use host::{
     DEBUG_INFO, Effect, HostOption, HostSettings, OPTIMIZATION, POSITION_INDEPENDENCE,
     canonical_dialect, reaches_link,

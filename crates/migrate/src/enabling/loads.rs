@@ -229,8 +229,10 @@ fn assign_needs<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> BTreeMap<Site, Li
 
 /// A name defined both ways keeps its paths, which do wherever a target's name would.
 fn without_repeats(definitions: &[Lines]) -> Lines {
-    let defined =
-        |lines: &Lines| Some(lines.last()?.split_once('(')?.1.split_once(' ')?.0.to_owned());
+    let defined = |lines: &Lines| {
+        let last = lines.iter().rfind(|line| line.starts_with("set(")).or(lines.last())?;
+        Some(last.split(['(', ' ', ')']).nth(1)?.to_owned())
+    };
     let is_outdone = |lines: &Lines| {
         let mut rivals = definitions
             .iter()

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use cumigrate_model::{Condition, Form, Item, Place, Step, Symbol, Value, target_key};
-use cumigrate_options::{Flag, group};
+use cumigrate_options::{Flag, group, group_coinciding};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
 use regex::regex;
@@ -70,7 +70,8 @@ pub(crate) fn evaluated(facts: &Facts, value: &Value, step: &Step) -> Vec<Flag<I
         open.value.append(next.value);
         Ok(open)
     });
-    group(words.collect(), |word| word.value.outline())
+    let coincide = |one: &Item, other: &Item| facts.logic.overlap(one.when, other.when);
+    group_coinciding(words.collect(), |word| word.value.outline(), coincide)
 }
 
 /// The flags that a generator expression may give, as far as they are written in it.

@@ -220,12 +220,7 @@ impl Reader<'_> {
     }
 
     fn property(&mut self, key: &str, value: &str) -> Vec<String> {
-        // Users in C and C++ get the same with such a guard, which keeps an option from nvcc.
-        let for_the_host = regex!(
-            r"\$<\$<(?:COMPILE_LANGUAGE:(?:C,CXX|CXX,C)|NOT:\$<COMPILE_LANGUAGE:CUDA>)>:([^<>]*)>"
-        );
-        let value = value.replace("\\$", "$");
-        let mut items = self.items(&[for_the_host.replace_all(&value, "$1").into_owned()]);
+        let mut items = self.items(&[without_host_guards(&value.replace("\\$", "$"))]);
         if key.starts_with("IMPORTED_LINK_INTERFACE_LANGUAGES") {
             // nvcc's objects are C++ to a user without the CUDA language, as they were before.
             items.retain(|language| !["CUDA", "CXX"].contains(&language.as_str()));
@@ -353,4 +348,36 @@ fn with_modern_names(text: &str, are_empty: bool) -> String {
         }
     };
     regex!(r"\$\{(CUDA_\w+)\}|^(CUDA_\w+)$").replace_all(text, modern).into_owned()
+}
+
+/// Users in C and C++ get the same with a guard that keeps an option from nvcc as without it.
+fn without_host_guards(value: &str) -> String {
+    let token = regex!(
+        r"(\$<\$<(?:COMPILE_LANGUAGE:(?:C,CXX|CXX,C)|NOT:\$<COMPILE_LANGUAGE:CUDA>)>:)|\$<|>"
+    );
+    // For each expression that is open, whether it is a guard.
+    let mut open = Vec::new();
+    let kept = token.replace_all(value, |found: &regex::Captures| {
+        let is_guard = if &found[0] == ">" {
+            open.pop() == Some(true)
+        } else {
+            open.push(found.get(1).is_some());
+            found.get(1).is_some()
+        };
+        if is_guard { String::new() } else { found[0].to_owned() }
+    });
+    kept.into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_host_guards;
+
+    #[test]
+    fn a_guard_may_hold_other_expressions() {
+        let guarded = "-g;$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:$<$<CONFIG:Debug>:-O0>;-Wall>;-DA=a>b";
+        assert_eq!(without_host_guards(guarded), "-g;$<$<CONFIG:Debug>:-O0>;-Wall;-DA=a>b");
+        let for_nvcc = "$<$<COMPILE_LANGUAGE:CUDA>:-G>";
+        assert_eq!(without_host_guards(for_nvcc), for_nvcc);
+    }
 }
