@@ -48,6 +48,7 @@ impl Generator<'_, '_> {
         )
         .elements(space);
         definitions.extend(self.export_macro(id));
+        definitions.extend(self.definitions_for_build_type(id, source).elements(space));
         let mut definitions = space.first_mentions(definitions);
         definitions.sort_by(|one, other| one.value.cmp(&other.value));
         let loose = self.state.directories[&target.step.directory]
@@ -55,13 +56,17 @@ impl Generator<'_, '_> {
             .get("DEFINITIONS")
             .elements(space);
         let loose = Text(with_prefix(" ", loose));
+        let standard = self.standard(id, language);
+        let has_standard_last = self.state.reader.is_cmake_before((3, 26));
         let words = [
             with_prefix("-D", definitions),
             self.folders(id, purpose, &of_source("INCLUDE_DIRECTORIES")),
             self.final_flags(id, &format!("CMAKE_{language}_FLAGS")),
+            space.only(&standard, space.not(has_standard_last)),
             self.feature_flags(id, language),
             shell_words(&Text::join([&loose, target.properties.get("COMPILE_FLAGS")], " "), space),
             option_words(&self.gathered(id, "COMPILE_OPTIONS", purpose), space),
+            space.only(&standard, has_standard_last),
             shell_words(&of_source("COMPILE_FLAGS"), space),
             of_source("COMPILE_OPTIONS").split(Quoting::List, space),
         ];
@@ -78,6 +83,20 @@ impl Generator<'_, '_> {
             Job::Compile(format),
             space,
         )
+    }
+
+    /// Policy CMP0043 ends those of targets and directories, and not those of sources.
+    fn definitions_for_build_type(&self, id: TargetId, source: &Properties) -> Text {
+        let (reader, target) = (&self.state.reader, &self.state.targets[id]);
+        let directory = &self.state.directories[&target.step.directory].properties;
+        let are_ignored = reader.condition(is_new(reader.project, target.step, "CMP0043", (3, 0)));
+        self.for_build_type(|suffix| {
+            let name = format!("COMPILE_DEFINITIONS{suffix}");
+            let shared = Text::join([directory.get(&name), target.properties.get(&name)], ";");
+            let mut all = shared.only(self.space.not(are_ignored), self.space);
+            all.add_element(source.get(&name), Condition::ALWAYS, self.space);
+            all
+        })
     }
 
     fn export_macro(&self, id: TargetId) -> Words {
@@ -143,7 +162,6 @@ impl Generator<'_, '_> {
     /// What CMake adds for the target's properties.
     fn feature_flags(&self, id: TargetId, language: &'static str) -> Words {
         let (space, target) = (self.space, &self.state.targets[id]);
-        let mut words = self.standard(id, language);
         let mut is_independent = self.is_on(id, "POSITION_INDEPENDENT_CODE");
         for provider in self.providers(id, "INTERFACE_POSITION_INDEPENDENT_CODE") {
             if let Linked::Own(other) = provider.value {
@@ -175,8 +193,10 @@ impl Generator<'_, '_> {
             host.push(When::new(hides_inlines, "-fvisibility-inlines-hidden".to_owned()));
         }
         let prefix = if language == "CUDA" { "-Xcompiler=" } else { "" };
-        words
-            .extend(host.into_iter().map(|it| When::new(it.when, format!("{prefix}{}", it.value))));
+        let mut words: Words = host
+            .into_iter()
+            .map(|it| When::new(it.when, format!("{prefix}{}", it.value)))
+            .collect();
         if language == "CUDA" {
             words.extend(self.architecture_flags(id));
         }

@@ -117,7 +117,8 @@ impl<'p> Generator<'_, 'p> {
         let objects = kinds.into_iter().filter_map(|When { when, value }| {
             let (language, format) = value?;
             let compile = || Rc::new(self.compile(id, language, format, properties));
-            let is_plain = OWN_FLAGS.iter().all(|it| !properties.0.contains_key(*it));
+            let is_plain =
+                !properties.0.keys().any(|it| OWN_FLAGS.iter().any(|own| it.starts_with(own)));
             let settings = if is_plain {
                 Rc::clone(shared.entry((language, format)).or_insert_with(compile))
             } else {

@@ -101,6 +101,10 @@ impl<'p> Reader<'p> {
         self.variable(name, step.moment, step.when).given(self.condition(step.when), self.space)
     }
 
+    pub fn is_cmake_before(&self, version: cumigrate_model::Version) -> Condition {
+        self.names.is_cmake_before(version, self.space)
+    }
+
     pub fn is_on_at(&self, name: &str, step: &Step) -> Condition {
         self.variable_at(name, step).is_true(self.space)
     }

@@ -1,6 +1,6 @@
 //! Decides which variables a builder may give, and what those from outside the project hold.
 
-use cumigrate_model::{Destination, Project, Version};
+use cumigrate_model::{Condition, Destination, Project, Version, parse_version};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -74,6 +74,11 @@ impl Names {
             read_before: read(old).difference(&own).map(|&it| it.to_owned()).collect(),
             awaited_after: read(new).difference(&written).map(|&it| it.to_owned()).collect(),
         }
+    }
+
+    pub fn is_cmake_before(&self, version: Version, space: &Space) -> Condition {
+        let releases = space.choice(CMAKE_RELEASE, &self.cmake_releases);
+        space.wherever(&releases, |it| parse_version(it).is_some_and(|it| it < version))
     }
 
     /// What a variable holds that the project has not set.

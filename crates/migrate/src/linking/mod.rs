@@ -176,7 +176,9 @@ fn link_runtime<'p>(
     let (linking, blind): (Vec<_>, Vec<_>) =
         site.steps().partition(|step| facts.sees_results(step) || facts.is_uncalled(step));
     let mut targets = site.calls.iter().filter_map(|call| facts.target_of(call));
-    let as_target = as_target && !targets.any(|target| has_links_read(facts, target));
+    let as_target = as_target
+        && !targets
+            .any(|target| has_links_read(facts, target) || would_overtake(facts, runtime, target));
     let is_fixed = as_target && blind.is_empty() && !facts.is_written("CUDA_LIBRARIES");
     let direct = runtime.target().filter(|_| is_fixed);
     let definition =
@@ -190,6 +192,16 @@ fn link_runtime<'p>(
         target.rest.push(format!("target_link_libraries({} {keyword}{library})", target.name));
     }
     Ok(())
+}
+
+/// With CMake 3.18 the file behind a `CUDA::` target comes after all that is linked by name, so a
+/// shared runtime that is linked so would win over the static one.
+fn would_overtake<'p>(facts: &Facts<'p>, runtime: &Runtime, target: &Target<'p>) -> bool {
+    let is_by_name =
+        |link: &Entry| is_shared_runtime(link.item) && link.item.value.only_symbol().is_none();
+    let names_it = |linked: &Target| linked.links.iter().any(is_by_name);
+    !matches!(runtime, Runtime::Shared)
+        && facts.targets.any_linked(target, "names the shared runtime's file", names_it)
 }
 
 /// The project's own link of the target, if one follows on the same terms and can take a library.
