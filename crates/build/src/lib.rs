@@ -28,6 +28,7 @@ use relocation::{Relocated, Relocation};
 use space::Space;
 use state::State;
 
+pub use commands::STANDARD_BEFORE_OPTIONS;
 pub use compare::{Rival, Sources};
 pub use listing::{Configuration, Listed, list};
 pub use space::Example;

@@ -24,6 +24,7 @@ mod switches;
 mod targets;
 
 use checks::{comparison, obstacles, recheck};
+use cumigrate_build::STANDARD_BEFORE_OPTIONS;
 use cumigrate_edit::{self as edit, EditedFile};
 use cumigrate_lint::Finding;
 use cumigrate_model::{Project, Tree, Version};
@@ -141,12 +142,18 @@ fn prepare_and_migrate(
     if !obstacles.is_empty() {
         return Err(obstacles);
     }
-    let (migration, edits, cmake) =
-        migrate(&facts, open.as_ref(), options).map_err(|it| vec![*it])?;
-    let migrated = Overlay::new(tree).with_edits(edits);
-    leaks::check_read_back(&facts, &migrated).map_err(|it| vec![*it])?;
-    recheck::check(&facts, &migrated).map_err(|it| vec![*it])?;
-    Ok(Migration { comparison: Some(comparison::compare(&facts, &migrated, cmake)?), ..migration })
+    let attempt = |oldest: Version| {
+        let (migration, edits, cmake) = migrate(&facts, open.as_ref(), options, oldest)?;
+        let migrated = Overlay::new(tree).with_edits(edits);
+        leaks::check_read_back(&facts, &migrated)?;
+        recheck::check(&facts, &migrated)?;
+        let compared = comparison::compare(&facts, &migrated, cmake);
+        Planned::Ok(compared.map(|it| Migration { comparison: Some(it), ..migration }))
+    };
+    // A result that differs only with an older CMake is right once it asks for a newer one.
+    attempt(Version::default()).map_err(|it| vec![*it])?.or_else(|differences| {
+        attempt(STANDARD_BEFORE_OPTIONS).ok().and_then(Result::ok).ok_or(differences)
+    })
 }
 
 fn gather<'p>(project: &'p Project, tree: &'p dyn Tree) -> Facts<'p> {
@@ -158,8 +165,10 @@ fn migrate(
     facts: &Facts,
     open: Option<&OpenProject>,
     options: &Options,
+    oldest_cmake: Version,
 ) -> Planned<(Migration, Vec<EditedFile>, Version)> {
     let mut plan = Plan::new(facts);
+    plan.cmake_needed.0 = plan.cmake_needed.0.max(oldest_cmake);
     if let (Some(open), Some(load)) = (open, facts.project.loads().next()) {
         plan.note(facts, load.site, open.note());
     }
@@ -196,7 +205,7 @@ fn migrate(
     inputs::keep_read_defaults(facts, &mut plan);
     templates::rewrite(facts, &mut plan)?;
     exports::find_dependency(facts, &mut plan);
-    unkept::note(facts, &mut plan);
+    unkept::note(facts, &enabling, &mut plan);
     borrowed::keep(facts, &mut plan);
     minimum::need_for_dialect(facts, &mut plan);
     minimum::check_allowed(facts, &plan, options.cmake_minimum)?;

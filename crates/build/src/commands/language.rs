@@ -1,6 +1,6 @@
 //! The commands that CMake itself gives a compiler, nvcc among them.
 
-use cumigrate_model::Condition;
+use cumigrate_model::{Condition, Version};
 use cumigrate_options::Format;
 
 use super::Generator;
@@ -11,6 +11,9 @@ use crate::read::surroundings::{DEFAULT, is_new};
 use crate::space::{When, Words};
 use crate::state::{Kind, Properties, TargetId};
 use crate::text::{Purpose, Quoting, Text};
+
+/// From this CMake on, a `-std` among the compile options wins over the one that CMake adds.
+pub const STANDARD_BEFORE_OPTIONS: Version = (3, 26);
 
 impl Generator<'_, '_> {
     /// A variable as it is when the target's directory ends.
@@ -57,7 +60,7 @@ impl Generator<'_, '_> {
             .elements(space);
         let loose = Text(with_prefix(" ", loose));
         let standard = self.standard(id, language);
-        let has_standard_last = self.state.reader.is_cmake_before((3, 26));
+        let has_standard_last = self.state.reader.is_cmake_before(STANDARD_BEFORE_OPTIONS);
         let words = [
             with_prefix("-D", definitions),
             self.folders(id, purpose, &of_source("INCLUDE_DIRECTORIES")),

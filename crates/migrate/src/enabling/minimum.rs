@@ -9,7 +9,6 @@ use regex::regex;
 use super::policies::Triggers;
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::{Call, Facts};
-use crate::given::flags::flags_of;
 use crate::given::settings::PROPAGATE;
 use crate::plan::{Plan, Planned};
 
@@ -226,19 +225,8 @@ fn note_unexported_symbols(facts: &Facts, plan: &mut Plan, declaration: &Step) {
     }
 }
 
-/// Asks for a CMake that gives nvcc the dialect that it had.
+/// Asks for a CMake that knows nvcc's flag for the dialect.
 pub(crate) fn need_for_dialect(facts: &Facts, plan: &mut Plan) {
-    // A build type's dialect is a compile option, and an older CMake puts its own behind those.
-    const OPTIONS_WIN: Version = (3, 26);
-    let has_own = |call: &&Call| {
-        let mut flags = facts.configs.iter().flat_map(|it| flags_of(facts, call, Some(it)));
-        flags.any(|flag| flag.is("--std"))
-    };
-    if let Some(call) =
-        facts.compile_calls().find(has_own).filter(|_| plan.cmake_needed.0 < OPTIONS_WIN)
-    {
-        plan.cmake_needed = (OPTIONS_WIN, Some(call.step.site));
-    }
     let Some(since) = MODERN.since.values.get("CUDA_STANDARD").and_then(|it| it.get("20")) else {
         return;
     };

@@ -1,8 +1,10 @@
 //! Tells of the rare things that a migration changes and does not undo.
 
 use cumigrate_model::{Condition, Item, Site, Symbol};
+use cumigrate_rules::inventory;
 
 use crate::enabling::host_compiler::always_allows_unsupported;
+use crate::enabling::language::{Enabling, EnablingPlace, Point};
 use crate::facts::{Call, Facts};
 use crate::flags;
 use crate::given::flags::has_option;
@@ -38,12 +40,26 @@ const NOTES: [(Check, &str); 5] = [
     ),
 ];
 
-pub(crate) fn note(facts: &Facts, plan: &mut Plan) {
+pub(crate) fn note(facts: &Facts, enabling: &Enabling, plan: &mut Plan) {
+    if let Some(site) = version_before_language(facts, enabling) {
+        let message = "builders should have CMake 3.20: where the toolkit is found before CUDA is \
+                       enabled, an older one leaves its version empty from the second configure on";
+        plan.note(facts, site, message);
+    }
     for (check, message) in NOTES.iter().filter(|_| facts.runs_nvcc()) {
         if let Some(site) = check(facts) {
             plan.note(facts, site, *message);
         }
     }
+}
+
+fn version_before_language(facts: &Facts, enabling: &Enabling) -> Option<Site> {
+    let is_late = |point: &Point| point.follows_toolkit || point.place == EnablingPlace::Before;
+    let names = inventory::outputs().keys().filter(|name| name.starts_with("CUDA_VERSION"));
+    let reads = names.flat_map(|name| facts.real_reads(name)).map(|(step, _)| step);
+    let first =
+        reads.filter(|step| facts.project.name(step) != "message").min_by_key(|it| it.id)?;
+    enabling.points.iter().any(is_late).then_some(first.site)
 }
 
 fn first_call(facts: &Facts, holds: impl Fn(&Call) -> bool) -> Option<Site> {
