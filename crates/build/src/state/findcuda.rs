@@ -178,6 +178,7 @@ impl<'p> State<'p> {
         );
         let [fixed, shared, module] = LIBRARY_KINDS.map(|it| has(&arguments, it, space));
         let directory = &self.directories[&step.directory];
+        let is_attached = self.reader.is_on_at("CUDA_ATTACH_VS_BUILD_RULE_TO_CUDA_FILE", step);
         let (mut sources, mut others) = (Vec::new(), Words::new());
         for When { when, value } in space.present(words(&sections.behind(&[""]), space)) {
             let path = self.absolute(&value, step.directory);
@@ -192,10 +193,14 @@ impl<'p> State<'p> {
                 is_compiled.then(|| if asked.is_empty() { format } else { format_named(&asked) })
             });
             for When { when, value: format } in formats {
-                match format {
-                    Some(format) => sources.push(When::new(when, (path.clone(), format))),
-                    None => others.push(When::new(space.given(when, call.when), path.clone())),
-                }
+                sources.extend(format.map(|it| When::new(when, (path.clone(), it))));
+                // Only the rule that is attached to a C++ file keeps CMake from compiling it too.
+                let is_taken = match format {
+                    Some(_) => space.or(is_attached, self.is_cuda_file(&path, true)),
+                    None => Condition::NEVER,
+                };
+                let when = space.unless(space.given(when, call.when), is_taken);
+                others.extend((when != Condition::NEVER).then(|| When::new(when, path.clone())));
             }
         }
         let wrapping = Wrapping {

@@ -6,6 +6,8 @@ use itertools::Itertools;
 
 use crate::facts::{CallSite, Facts, Format};
 
+/// The language links this library by itself, so it has no target.
+pub(crate) const DEVICE_RUNTIME: &str = "CUDA_cudadevrt_LIBRARY";
 pub(crate) const TOOLKIT_ROOT: &str = "CUDA_TOOLKIT_ROOT_DIR";
 
 pub(crate) const HOST_COMPILER: &str = "CUDA_HOST_COMPILER";

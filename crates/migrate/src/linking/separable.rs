@@ -4,13 +4,13 @@ use cumigrate_model::{Read, Step};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
-use crate::edit::guarded;
+use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts};
-use crate::given::settings::{SEPARABLE, is_separable};
+use crate::given::settings::{DEVICE_RUNTIME, SEPARABLE, is_separable};
 use crate::inputs;
-use crate::plan::{Placement, Plan, Planned};
+use crate::plan::{Placement, Plan, Planned, find_library};
 
-pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
+pub(super) fn separate_compilation<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
     let mut is_kept = false;
     for site in facts.compiling().filter(|site| site.role != Role::WrapCuda) {
         // FindCUDA device-linked static libraries too; CMake leaves that to their consumers.
@@ -20,9 +20,13 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
             [..=usize::from(resolves)];
         match is_separable(facts, site) {
             Some(false) => {}
-            Some(true) => properties
-                .iter()
-                .for_each(|name| plan.set_property(Placement::Target(site.site), name, "ON")),
+            Some(true) => {
+                for name in properties {
+                    plan.set_property(Placement::Target(site.site), name, "ON");
+                }
+                let link = link_device_runtime(facts, site, plan)?;
+                plan.target(site.site).rest.extend(link);
+            }
             None => {
                 let test = SEPARABLE.keep(facts, plan)?;
                 let line = format!(
@@ -30,7 +34,8 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
                     plan.target(site.site).name,
                     properties.join(" ON ")
                 );
-                plan.add(Placement::Target(site.site), guarded(Some(&test), vec![line]));
+                let lines = [vec![line], link_device_runtime(facts, site, plan)?].concat();
+                plan.add(Placement::Target(site.site), guarded(Some(&test), lines));
                 is_kept = true;
             }
         }
@@ -39,6 +44,21 @@ pub(super) fn separate_compilation(facts: &Facts, plan: &mut Plan) -> Planned {
         inputs::retire(facts, plan, SEPARABLE.name);
     }
     Ok(())
+}
+
+/// The language links the device runtime by itself, but not for the users of an exported library.
+fn link_device_runtime<'p>(
+    facts: &Facts<'p>,
+    site: &CallSite<'p>,
+    plan: &mut Plan<'p>,
+) -> Planned<Lines> {
+    let is_exported = |call: &Call| facts.target_of(call).is_some_and(|it| !it.exports.is_empty());
+    if site.role != Role::Library || !site.calls.iter().any(is_exported) {
+        return Ok(Lines::new());
+    }
+    plan.define_for(site.steps(), &vec![find_library(DEVICE_RUNTIME, "cudadevrt")]);
+    let (keyword, name) = (super::keyword(facts, site.steps())?, &plan.target(site.site).name);
+    Ok(vec![format!("target_link_libraries({name} {keyword}${{{DEVICE_RUNTIME}}})")])
 }
 
 /// The helpers with which a project made the device link for `cuda_wrap_srcs` itself.

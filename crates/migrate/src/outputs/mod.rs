@@ -16,6 +16,7 @@ use cumigrate_syntax::{ArgumentKind, Span};
 use itertools::Itertools;
 
 use crate::facts::{Facts, pattern};
+use crate::given::settings::DEVICE_RUNTIME;
 use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
 use crate::packages::exports::can_name_toolkit_targets;
@@ -24,9 +25,6 @@ use definitions::{cached, definition};
 use in_place::in_place;
 
 pub(crate) use unset::keep_unset_libraries_empty;
-
-/// The language links this library by itself, so it has no target.
-const DEVICE_RUNTIME: &str = "CUDA_cudadevrt_LIBRARY";
 
 /// All visits of one written read.
 struct Reading<'p> {
