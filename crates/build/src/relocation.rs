@@ -76,8 +76,8 @@ impl Sources for Relocated<'_, dyn Sources + '_> {
         self.0.may_include_toolkit(&self.1.real(source))
     }
 
-    fn knows_folder(&self, folder: &Path) -> bool {
-        self.0.knows_folder(&self.1.real(folder))
+    fn adds_no_header(&self, folder: &Path) -> bool {
+        self.0.adds_no_header(&self.1.real(folder))
     }
 
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool {

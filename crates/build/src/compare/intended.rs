@@ -19,7 +19,8 @@ pub trait Sources {
     fn tests_macro(&self, name: Option<&str>) -> bool;
     /// False only if nothing that the source includes, at any depth, may be the toolkit's.
     fn may_include_toolkit(&self, source: &Path) -> bool;
-    fn knows_folder(&self, folder: &Path) -> bool;
+    /// Whether the folder is known, and has nothing that `__has_include` asks for.
+    fn adds_no_header(&self, folder: &Path) -> bool;
     /// Whether one `#include` could find a file in both places, as far as they are known.
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool;
 }
@@ -157,7 +158,7 @@ impl Context<'_> {
             .filter(|it| it.value != folder)
             .map(|it| Rival::Folder(it.value.as_ref()))
             .chain([Rival::Toolkit, Rival::System]);
-        self.sources.knows_folder(folder.as_ref())
+        self.sources.adds_no_header(folder.as_ref())
             && !others.any(|other| self.sources.share_a_header(folder.as_ref(), other))
     }
 

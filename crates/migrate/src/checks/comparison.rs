@@ -29,8 +29,10 @@ impl Sources for Facts<'_> {
         self.code.may_include_toolkit(source)
     }
 
-    fn knows_folder(&self, folder: &Path) -> bool {
-        !self.code.tree().list(folder).is_empty()
+    fn adds_no_header(&self, folder: &Path) -> bool {
+        let (tree, optional) = (self.code.tree(), self.code.optional_headers());
+        !tree.list(folder).is_empty()
+            && optional.iter().all(|it| tree.kind(&folder.join(it)).is_none())
     }
 
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool {

@@ -1,6 +1,7 @@
 //! Questions about a project's files other than its CMake scripts.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -54,6 +55,7 @@ pub(crate) struct Code<'p> {
     passed: OnceCell<FxHashSet<String>>,
     scripts_above: OnceCell<String>,
     looks_up_symbols: OnceCell<bool>,
+    optional_headers: OnceCell<BTreeSet<String>>,
     has_toolchain_with_c_compiler: OnceCell<bool>,
     passes_c_compiler: OnceCell<bool>,
     included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
@@ -72,6 +74,7 @@ impl<'p> Code<'p> {
             passed: OnceCell::new(),
             scripts_above: OnceCell::new(),
             looks_up_symbols: OnceCell::new(),
+            optional_headers: OnceCell::new(),
             has_toolchain_with_c_compiler: OnceCell::new(),
             passes_c_compiler: OnceCell::new(),
             included: RefCell::default(),
@@ -94,9 +97,12 @@ impl<'p> Code<'p> {
         chosen.filter_map(|path| self.tree.read(path).ok())
     }
 
-    fn mentions(&self, pattern: &Regex) -> bool {
+    fn code_files(&self) -> impl Iterator<Item = Vec<u8>> {
         self.contents(|end| Self::HOST_SOURCES.contains(&end) || OTHER_CODE.contains(&end))
-            .any(|text| pattern.is_match(&text))
+    }
+
+    fn mentions(&self, pattern: &Regex) -> bool {
+        self.code_files().any(|text| pattern.is_match(&text))
     }
 
     pub fn tests_macro(&self, name: &str) -> bool {
@@ -104,6 +110,19 @@ impl<'p> Code<'p> {
             r"(?m)(^\s*#\s*(el)?if.*|defined\W*)\b{}\b",
             regex::escape(name)
         )))
+    }
+
+    /// The headers that some source asks for with `__has_include`.
+    pub fn optional_headers(&self) -> &BTreeSet<String> {
+        self.optional_headers.get_or_init(|| {
+            let mut names = BTreeSet::new();
+            for text in self.code_files() {
+                let found =
+                    regex!(r#"(?-u)__has_include\s*\(\s*[<"]([^>"]+)"#).captures_iter(&text);
+                names.extend(found.map(|it| String::from_utf8_lossy(&it[1]).into_owned()));
+            }
+            names
+        })
     }
 
     pub fn tests_an_export_macro(&self) -> bool {

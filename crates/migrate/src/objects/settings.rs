@@ -1,5 +1,7 @@
 //! Gives an OBJECT library what FindCUDA gave its files, and no more.
 
+use std::path::Path;
+
 use cumigrate_model::{Condition, Item, Step};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
@@ -33,6 +35,7 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
     if takes_directory_links(facts, site) {
         plan.set_property(placement, "LINK_LIBRARIES", "");
     }
+    check_later_folders(facts, site)?;
     let later = later_macros(facts, site)?;
     if !later.is_empty() {
         let options = later.iter().unique().map(|name| format!("-U{name}")).join(";");
@@ -81,15 +84,42 @@ fn follow_owner(site: &CallSite, is_shared: bool, plan: &mut Plan) {
     plan.add(Placement::Target(site.site), lines);
 }
 
+fn follows(facts: &Facts, step: &Step, call: &Step) -> bool {
+    call.directory == step.directory
+        && call.id < step.id
+        && facts.logic.overlap(call.when, step.when)
+}
+
+/// A library also takes the folders that its directory adds later. A compile that worked without
+/// them finds nothing new there, but for a header that it can do without.
+fn check_later_folders(facts: &Facts, site: &CallSite) -> Planned {
+    let is_generated = |header: &str| {
+        let mut outputs =
+            facts.project.steps_named(&["configure_file"]).filter_map(|it| it.items.get(1));
+        outputs.any(|output| Path::new(&output.value.outline()).ends_with(header))
+    };
+    let brings_one = |step: &&Step| {
+        facts.code.optional_headers().iter().any(|header| {
+            let mut paths = step.items.iter().map(|it| facts.path_of(step, it).join(header));
+            is_generated(header) || paths.any(|path| facts.code.tree().kind(&path).is_some())
+        })
+    };
+    let steps = facts.project.steps_named(&["include_directories"]);
+    let mut later = steps.filter(|step| site.steps().any(|call| follows(facts, step, call)));
+    later.find(brings_one).map_or(Ok(()), |step| {
+        facts.refuse(
+            step.site,
+            "CUDA files compiled above this would newly find a header that `__has_include` asks for",
+            "move it above the cuda_compile call, or give the folder to single targets",
+        )
+    })
+}
+
 /// The other calls took the directory's definitions as they stood; a library takes later ones too.
 fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
     let mut later = Vec::new();
     for step in facts.project.steps_named(&DEFINING) {
-        let follows = |call: &Step| {
-            call.directory == step.directory
-                && call.id < step.id
-                && facts.logic.overlap(call.when, step.when)
-        };
+        let follows = |call: &Step| follows(facts, step, call);
         if !site.steps().any(follows) {
             continue;
         }
