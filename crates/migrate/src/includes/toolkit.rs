@@ -9,8 +9,9 @@ use rustc_hash::FxHashSet;
 use super::{HEADERS, exact_folder, is_extended};
 use crate::edit::Rank;
 use crate::facts::{CallSite, Facts, is_toolkit_folder};
-use crate::linking::{Runtime, has_links_read, links_toolkit, needs_explicit_runtime};
-use crate::packages::exports::can_link_by_name;
+use crate::linking::{
+    Runtime, has_links_read, links_toolkit, names_runtime, needs_explicit_runtime,
+};
 use crate::placer::Placer;
 use crate::plan::Plan;
 
@@ -107,7 +108,7 @@ fn come_with_links<'p>(
     }
     let gets_runtime = |linked: &Target, made: &Step| {
         let mut calls = facts.site_of(made).into_iter().flat_map(|site| &site.calls);
-        can_link_by_name(facts, linked)
+        names_runtime(facts, runtime, linked)
             && calls.any(|call| needs_explicit_runtime(placer, runtime, call))
     };
     let links = |linked: &Target| {
@@ -117,7 +118,9 @@ fn come_with_links<'p>(
             && !has_links_read(facts, linked)
             && made.iter().all(|made| {
                 gets_runtime(linked, made)
-                    || links_toolkit(facts, linked, made, None) && linked.exports.is_empty()
+                    || links_toolkit(facts, linked, made, None)
+                        && linked.exports.is_empty()
+                        && (runtime.target().is_some() || names_runtime(facts, runtime, linked))
             })
     };
     let direct = target.links.iter().filter(|link| {

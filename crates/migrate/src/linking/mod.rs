@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use crate::facts::{Call, CallSite, Facts};
 use crate::inputs;
-use crate::packages::exports::can_name_toolkit_targets;
+use crate::packages::exports::{can_link_by_name, can_name_toolkit_targets};
 use crate::placer::Placer;
 use crate::plan::{Plan, Planned, find_library};
 use driver::{keep_c_linkers, keep_cxx_linkers};
@@ -167,18 +167,11 @@ fn link_runtime<'p>(
     site: &CallSite<'p>,
     plan: &mut Plan<'p>,
 ) -> Planned {
-    let as_target = site
-        .calls
-        .iter()
-        .filter_map(|call| facts.target_of(call))
-        .all(|target| crate::packages::exports::can_link_by_name(facts, target));
     // A wrapper that is called beyond the find's scope linked nothing there.
     let (linking, blind): (Vec<_>, Vec<_>) =
         site.steps().partition(|step| facts.sees_results(step) || facts.is_uncalled(step));
     let mut targets = site.calls.iter().filter_map(|call| facts.target_of(call));
-    let as_target = as_target
-        && !targets
-            .any(|target| has_links_read(facts, target) || would_overtake(facts, runtime, target));
+    let as_target = targets.all(|target| names_runtime(facts, runtime, target));
     let is_fixed = as_target && blind.is_empty() && !facts.is_written("CUDA_LIBRARIES");
     let direct = runtime.target().filter(|_| is_fixed);
     let definition =
@@ -192,6 +185,18 @@ fn link_runtime<'p>(
         target.rest.push(format!("target_link_libraries({} {keyword}{library})", target.name));
     }
     Ok(())
+}
+
+/// Whether a target links the runtime as a `CUDA::` target, and so gets the headers with it. Where
+/// `CUDA_LIBRARIES` stays, it holds paths for all targets if one of them needs that.
+pub(crate) fn names_runtime<'p>(facts: &Facts<'p>, runtime: &Runtime, target: &Target<'p>) -> bool {
+    let can = |it: &Target<'p>| {
+        can_link_by_name(facts, it)
+            && !has_links_read(facts, it)
+            && !would_overtake(facts, runtime, it)
+    };
+    let is_spelled_out = runtime.target().is_some() && !facts.is_written("CUDA_LIBRARIES");
+    can(target) && (is_spelled_out || facts.targets.all().filter(|it| it.is_built()).all(can))
 }
 
 /// With CMake 3.18 the file behind a `CUDA::` target comes after all that is linked by name, so a
