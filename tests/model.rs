@@ -257,7 +257,7 @@ fn has_the_commands_of_the_stored_pairs() {
 }
 
 #[test]
-#[ignore = "takes a quarter of an hour; run it with each CMake after changing the model"]
+#[ignore = "takes 25 minutes of CPU time; run it with each CMake after changing the model"]
 fn has_the_commands_of_every_case_and_corpus_project() {
     let entries =
         |folder| fs::read_dir(checkout_file(folder)).unwrap().map(|it| it.unwrap().path());
