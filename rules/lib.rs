@@ -10,6 +10,7 @@ pub mod modern;
 pub mod nvcc;
 mod pattern;
 pub mod policies;
+pub mod reasons;
 pub mod toolkits;
 
 pub use catalog::{Group, Rule, Severity, rule, rules};

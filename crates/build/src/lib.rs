@@ -15,6 +15,7 @@ mod state;
 mod text;
 mod toolkit;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -42,6 +43,19 @@ pub enum Answer {
     Differs(Vec<Observation>),
     Unknown(Vec<Observation>),
 }
+
+/// An answer, with what it takes to weigh one new version against another.
+pub struct Examination {
+    pub answer: Answer,
+    /// Every way in which the versions may disagree, also behind code that the model does not
+    /// follow. `None` if it gave up.
+    pub open_points: Option<BTreeSet<String>>,
+    /// The work that it took, in operations on conditions.
+    pub effort: usize,
+}
+
+/// A step costs about as much as this many operations on conditions.
+const EFFORT_OF_STEP: usize = 60;
 
 /// A difference, or a doubt.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,7 +100,7 @@ fn build_of<'p>(project: &'p Project, space: &'p Space, names: &'p Names) -> Bui
     Build::generate(State::replay(Reader::new(project, space, names)))
 }
 
-pub fn compare(versions: &Versions) -> Answer {
+pub fn compare(versions: &Versions) -> Examination {
     let build_types = with_standard_types(versions.build_types);
     let cmake = Cmake { build_types: &build_types };
     let relocation = Relocation::of(versions.entry.parent().unwrap_or(versions.entry));
@@ -97,7 +111,8 @@ pub fn compare(versions: &Versions) -> Answer {
         .map(|tree| Project::load_within(&Relocated(tree, &relocation), &entry, &cmake));
     let gave_up = |why: &str| {
         let what = format!("the project is too intricate to compare: {why}");
-        Answer::Unknown(vec![Observation { what, example: Example::default(), place: None }])
+        let doubt = Observation { what, example: Example::default(), place: None };
+        Examination { answer: Answer::Unknown(vec![doubt]), open_points: None, effort: 0 }
     };
     if let Some((_, limit)) = old.limit_passed.or(new.limit_passed) {
         return gave_up(limit);
@@ -111,7 +126,8 @@ pub fn compare(versions: &Versions) -> Answer {
     let after = build_of(&new, &space, &names);
     let comparison =
         (!space.is_cut_short()).then(|| Comparison::of(&space, [&before, &after], &sources));
-    let Some(Comparison { differences, doubts, .. }) = comparison.filter(|_| !space.is_cut_short())
+    let Some(Comparison { differences, doubts, open_points, .. }) =
+        comparison.filter(|_| !space.is_cut_short())
     else {
         return gave_up("its commands are too long or have too many forms");
     };
@@ -126,9 +142,15 @@ pub fn compare(versions: &Versions) -> Answer {
         });
         each.collect()
     };
-    match (differences.is_empty(), doubts.is_empty()) {
+    let answer = match (differences.is_empty(), doubts.is_empty()) {
         (true, true) => Answer::Same,
         (true, false) => Answer::Unknown(observed(doubts)),
         (false, _) => Answer::Differs(observed(differences)),
+    };
+    let walks = [&old, &new].map(|it| it.logic.effort() + EFFORT_OF_STEP * it.steps().len());
+    Examination {
+        answer,
+        open_points: Some(open_points),
+        effort: walks[0] + walks[1] + space.work(),
     }
 }

@@ -23,6 +23,26 @@ pub fn releases(space: &Space) -> Words {
     space.choice(RELEASE, &all.map(|it| it.to_string()).collect_vec())
 }
 
+/// Whether a name looks like that of one of the toolkit's libraries.
+pub fn is_library(name: &str) -> bool {
+    regex::regex!(r"^(cu(da|blas|fft|rand|sparse|solver|pti|libos|dnn|tensor|file)|npp|nccl|nv[A-Za-z]|OpenCL$)")
+        .is_match(name)
+}
+
+/// Where the release is a 12, and the list has an architecture that it lacks. CMake's test of nvcc
+/// then fails, where FindCUDA's build did.
+pub fn lacks_architecture(list: &Words, space: &Space) -> Condition {
+    let is_gone = |entry: &String| {
+        let number = entry.split('-').next().and_then(|it| it.parse().ok());
+        let known = number.and_then(|number| toolkits::architectures().get(&number));
+        known.is_some_and(|it| it.is_gone_in(toolkits::Release(12, 0)))
+    };
+    match space.wherever(list, is_gone) {
+        Condition::NEVER => Condition::NEVER,
+        named => space.and(named, space.wherever(&releases(space), |it| it.starts_with("12."))),
+    }
+}
+
 pub fn library_path(name: &str) -> String {
     format!("{ROOT}/lib64/lib{name}.so")
 }

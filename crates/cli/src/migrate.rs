@@ -11,7 +11,7 @@ use cumigrate_migrate::{FileChange, Outcome};
 use cumigrate_report::Reporter;
 use cumigrate_report::formats::Format;
 use cumigrate_report::patch::{self, FileDiff};
-use cumigrate_report::record::{ChangeRecord, ComparisonRecord, Status};
+use cumigrate_report::record::{ChangeRecord, ComparisonRecord, ExplanationRecord, Status};
 use cumigrate_report::terminal::{self, Stream, say};
 use cumigrate_report::{exit, review, summary, verdict};
 use cumigrate_rules::Severity;
@@ -183,7 +183,7 @@ impl<'run> Run<'run> {
         };
         let companions = batch.changes().into_iter().filter(is_others).cloned().collect_vec();
         let is_a_caller = own.is_empty() && !project.subprojects.is_empty();
-        let unchanged = Stage { before: &[], after: &[], may_differ: false, revival: None };
+        let unchanged = Stage::default();
         let task = Task {
             name: project.name(self.settings),
             top,
@@ -275,6 +275,8 @@ impl<'run> Run<'run> {
             };
             let record = self.report.project(project);
             record.comparison = migration.comparison.as_ref().map(ComparisonRecord::from);
+            let explain = |it| ExplanationRecord::new(it, &settings.working_folder);
+            record.explanations = migration.explanations.iter().map(explain).collect();
             record.changes = migration.changes.iter().map(describe).collect();
             record.diff =
                 Some(String::from_utf8_lossy(&patch::plain(&migration.changes, &base)?).into());

@@ -80,6 +80,9 @@ pub struct ProjectRecord {
     /// What the model of the build says about a migration.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comparison: Option<ComparisonRecord>,
+    /// Why each new line is there, if that is not obvious.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explanations: Vec<ExplanationRecord>,
     pub verdict: Option<String>,
     /// The evidence for the verdict, as `cumigrate verify --format json` prints it.
     pub verification: Option<serde_json::Value>,
@@ -118,6 +121,35 @@ impl Status {
             Self::Unverified => "unverified",
             Self::Error => "failed",
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExplanationRecord {
+    /// In the changed file.
+    pub new: LineRecord,
+    pub reason: String,
+    /// The line of the original file that it stands for.
+    pub old: Option<LineRecord>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LineRecord {
+    pub path: String,
+    pub line: usize,
+    pub code: String,
+}
+
+impl ExplanationRecord {
+    /// Paths are given from `base`.
+    pub fn new(explanation: &cumigrate_migrate::Explanation, base: &std::path::Path) -> Self {
+        let record = |it: &cumigrate_migrate::Line| LineRecord {
+            path: cumigrate_workspace::paths::relative(&it.path, base),
+            line: it.number,
+            code: it.short_text(),
+        };
+        let old = explanation.old.as_ref().map(record);
+        Self { new: record(&explanation.new), reason: explanation.reason.to_owned(), old }
     }
 }
 

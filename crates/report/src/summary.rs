@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cumigrate_lint::Finding;
-use cumigrate_migrate::{Migration, Overview};
+use cumigrate_migrate::{Explanation, Line, Migration, Overview};
 use cumigrate_verify::Verdict;
 use cumigrate_workspace::analysis::Analysis;
 use cumigrate_workspace::paths;
@@ -39,6 +39,11 @@ pub fn markdown(project: &Analysis, migration: &Migration, verified: &[Outcome])
             &format!("Changed on purpose for CUDA {toolkit}"),
             revived.iter().map(|it| note(project, it)),
         ),
+        section(
+            "Changed on purpose by the modern style",
+            migration.modernisation.iter().flat_map(|it| &it.notes).map(|it| note(project, it)),
+        ),
+        section("Why these lines", reasons(project, &migration.explanations)),
         section(
             "Intended differences",
             intended.iter().filter(|it| !Overview::repeats(it)).map(|it| note(project, it)),
@@ -84,6 +89,24 @@ fn note(project: &Analysis, note: &Finding) -> String {
         code(&format!("{}:{line}", shown(project, &note.path))),
         prose(&note.message)
     )
+}
+
+/// Each reason once, with the first line that it is about.
+fn reasons(project: &Analysis, explanations: &[Explanation]) -> impl Iterator<Item = String> {
+    let line = |it: &Line| {
+        format!(
+            "{} {}",
+            code(&format!("{}:{}", shown(project, &it.path), it.number)),
+            code(&it.short_text())
+        )
+    };
+    let counts = explanations.iter().counts_by(|it| it.reason);
+    explanations.iter().unique_by(|it| it.reason).map(move |it| {
+        let others = counts[it.reason] - 1;
+        let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+        let old = it.old.as_ref().map(|old| format!(" It stands for {}.", line(old)));
+        format!("{}{others}: {}{}", line(&it.new), prose(it.reason), old.unwrap_or_default())
+    })
 }
 
 fn builders(overview: &Overview) -> Option<String> {

@@ -291,6 +291,7 @@ pub enum Intended {
     HostCompilerLinks,
     PackageNeedsToolkit,
     InstalledScript,
+    CxxStandard,
 }
 
 impl Intended {
@@ -318,6 +319,7 @@ impl Intended {
             Self::PackageNeedsToolkit => {
                 "the package names CUDA:: targets where it had paths, and finds them for its users"
             }
+            Self::CxxStandard => "CUDA sources follow the project's C++ standard, from C++17 on",
             Self::InstalledScript => "the installed copies of edited scripts change with them",
         }
     }

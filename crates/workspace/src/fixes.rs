@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use cumigrate_edit::{Batch, Edit};
 use cumigrate_lint::Finding;
-use cumigrate_migrate::{FileChange, Migration, Outcome, Overlay, Revival};
+use cumigrate_migrate::{FileChange, Migration, Modernisation, Outcome, Overlay, Revival};
 use cumigrate_model::{Place, Project, Tree};
 use cumigrate_rules::{Group, Rule, Severity};
 use cumigrate_syntax::Span;
@@ -45,7 +45,7 @@ pub struct AppliedFix {
 }
 
 /// Two states of a project whose builds are to be compared, each as changes to what is on disk.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Stage<'plan> {
     pub before: &'plan [FileChange],
     pub after: &'plan [FileChange],
@@ -53,6 +53,8 @@ pub struct Stage<'plan> {
     pub may_differ: bool,
     /// The changes that `after` is to differ by, and no others.
     pub revival: Option<&'plan Revival>,
+    /// The same for the modern style, whose result is also built.
+    pub modernisation: Option<&'plan Modernisation>,
 }
 
 impl Fixes {
@@ -60,21 +62,27 @@ impl Fixes {
     pub fn stages<'plan>(&'plan self, migration: &'plan Migration) -> Vec<Stage<'plan>> {
         let all = migration.changes.as_slice();
         if self.repairs && !self.migrates {
-            return vec![Stage { before: &[], after: all, may_differ: true, revival: None }];
+            return vec![Stage { after: all, may_differ: true, ..Stage::default() }];
         }
         let safe = self.before_unsafe.as_deref();
         let touches_code = self.migrates
             || self.applied.iter().any(|fix| fix.safe && fix.rule != SUPPRESSION_RULE);
         let revival = migration.revival.as_ref();
         let revived = revival.map_or(&[][..], |it| &it.changes);
-        let reviving =
-            revival.map(|_| Stage { before: &[], after: revived, may_differ: false, revival });
-        let same =
-            Stage { before: revived, after: safe.unwrap_or(all), may_differ: false, revival: None };
-        let same = (touches_code && !same.after.is_empty()).then_some(same);
+        let reviving = revival.map(|_| Stage { after: revived, revival, ..Stage::default() });
+        let (modernisation, fixed) = (migration.modernisation.as_ref(), safe.unwrap_or(all));
+        let plain = modernisation.map_or(fixed, |it| &it.plain);
+        let same = Stage { before: revived, after: plain, ..Stage::default() };
+        let same = (touches_code && !plain.is_empty()).then_some(same);
+        let modern = modernisation.map(|_| Stage {
+            before: plain,
+            after: fixed,
+            modernisation,
+            ..Stage::default()
+        });
         let other =
-            safe.map(|before| Stage { before, after: all, may_differ: true, revival: None });
-        reviving.into_iter().chain(same).chain(other).collect()
+            safe.map(|before| Stage { before, after: all, may_differ: true, ..Stage::default() });
+        reviving.into_iter().chain(same).chain(modern).chain(other).collect()
     }
 }
 
@@ -114,7 +122,7 @@ impl Job<'_> {
             return Outcome::NothingToDo;
         }
         let revive_for = options.cuda_version.filter(|_| options.unsafe_fixes);
-        cumigrate_migrate::plan_for(project, tree, &options.migration, revive_for)
+        cumigrate_migrate::plan_in(options.style, project, tree, &options.migration, revive_for)
     }
 
     /// A migration is whole or none. It is left out if the user has set all of it aside.

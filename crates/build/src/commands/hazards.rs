@@ -2,6 +2,7 @@
 
 use cumigrate_model::{Condition, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
+use cumigrate_rules::toolkits;
 
 use super::usage::Linked;
 use super::{Build, Generator};
@@ -84,6 +85,9 @@ impl<'p> Generator<'_, 'p> {
                     space.unless(when, exists),
                     format!("links `{value}`, which has not been found"),
                 ));
+            } else if let Some(library) = self.searched_library(&value) {
+                let lacks_it = space.unless(space.found(), toolkit::has_library(library, space));
+                errors.push(When::new(space.and(when, lacks_it), format!("cannot link `{value}`")));
             }
         }
         let reader = &self.state.reader;
@@ -115,6 +119,16 @@ impl<'p> Generator<'_, 'p> {
             ));
         }
         errors
+    }
+
+    /// The library of the toolkit that an item of a link names without its folder.
+    fn searched_library<'i>(&self, item: &'i str) -> Option<&'i str> {
+        let name = item.trim_start_matches("-l");
+        let mut libraries = toolkits::targets().map(|(it, _)| toolkit::library_of_target(it));
+        (toolkit::is_library(name)
+            && self.state.named(item).is_empty()
+            && libraries.any(|it| it == name))
+        .then_some(name)
     }
 
     /// FindCUDA kept the options of linked targets from nvcc, and the language does not.

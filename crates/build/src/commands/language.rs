@@ -81,11 +81,18 @@ impl Generator<'_, '_> {
         let compiler = with_prefix("-ccbin=", self.state.host_compiler.elements(space));
         let relocatable =
             When::new(self.is_on(id, "CUDA_SEPARABLE_COMPILATION"), "-rdc=true".to_owned());
-        Settings::of_nvcc(
-            &[compiler, words.concat(), vec![relocatable]].concat(),
-            Job::Compile(format),
-            space,
-        )
+        let words = [compiler, words.concat(), vec![relocatable]].concat();
+        let is_named = |word: &String| word.trim_start_matches('-').starts_with("std");
+        let has_own = space.or(
+            target.properties.get("CUDA_STANDARD").is_true(space),
+            space.wherever(&self.gathered(id, "COMPILE_FEATURES", Purpose::Usage).0, |it| {
+                it.contains("cuda_std_")
+            }),
+        );
+        let is_added = |word: &String| standard.iter().any(|it| it.value == *word);
+        let by_flag = words.iter().filter(|it| is_named(&it.value) && !is_added(&it.value));
+        let follows_cxx = Some(space.not(space.any(by_flag.map(|it| it.when).chain([has_own]))));
+        Settings { follows_cxx, ..Settings::of_nvcc(&words, Job::Compile(format), space) }
     }
 
     /// Policy CMP0043 ends those of targets and directories, and not those of sources.

@@ -47,6 +47,14 @@ impl Generator<'_, '_> {
         let has_cuda = space.and(knows_cuda, self.has_language(&parts, "CUDA"));
         let (mut libraries, mut flags) =
             (Words::new(), self.link_flags(id, self.has_language(&parts, "CXX"), has_cuda));
+        let is_searched = |it: &Linked| match it {
+            Linked::Plain(item) | Linked::Foreign(item) => may_be_in_toolkit(item),
+            Linked::Own(_) => false,
+        };
+        let may_search_toolkit = Some(space.or(
+            space.wherever(&linked, is_searched),
+            space.wherever(&flags, |it| may_be_in_toolkit(it)),
+        ));
         for When { when, value } in linked {
             match value {
                 Linked::Own(other)
@@ -71,7 +79,7 @@ impl Generator<'_, '_> {
             _ => Some(When::new(it.when, "cudart_static".to_owned())),
         }));
         libraries.push(When::new(has_cuda, "cudadevrt".to_owned()));
-        let mut settings = Settings::default();
+        let mut settings = Settings { may_search_toolkit, ..Settings::default() };
         for When { when, value } in paired(&flags, HostOption::takes_a_word, space) {
             match HostOption::read_all(value).pop() {
                 Some(HostOption::Valued(name, library)) if name == "-l" => {
@@ -209,6 +217,11 @@ impl Generator<'_, '_> {
         }
         When::new(space.and(when, settings.has_any(Aspect::RelocatableCode, space)), settings)
     }
+}
+
+/// Whether a word of a link may name one of the toolkit's libraries without its folder.
+fn may_be_in_toolkit(word: &str) -> bool {
+    is_lone_unknown(word) || toolkit::is_library(word.trim().trim_start_matches("-l"))
 }
 
 /// One name for a library, whether it is linked by name, by its path in the toolkit or as a target.

@@ -53,6 +53,10 @@ pub struct Settings {
     pub values: BTreeMap<(Aspect, String), Words>,
     /// For the aspects in which it counts, the order of the things.
     pub orders: BTreeMap<Aspect, Words>,
+    /// Where a compile by nvcc has no standard but that of C++.
+    pub follows_cxx: Option<Condition>,
+    /// Where a link leaves it to the linker to find what may be one of the toolkit's libraries.
+    pub may_search_toolkit: Option<Condition>,
 }
 
 impl Settings {

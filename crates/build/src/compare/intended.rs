@@ -9,7 +9,8 @@ use cumigrate_rules::commands::COMMANDS;
 use rustc_hash::FxHashMap;
 
 use super::mismatches::{Change, Mismatch};
-use crate::commands::{Aspect, Build, Subject};
+use crate::commands::{Aspect, Build, Settings, Subject};
+use crate::read::surroundings::DEFAULT;
 use crate::space::{Space, has_unknown};
 use crate::toolkit;
 
@@ -65,7 +66,7 @@ fn is_companion(library: &str) -> bool {
 }
 
 impl Context<'_> {
-    pub fn judge(&self, subject: &Subject, mismatch: &Mismatch) -> Judgement {
+    pub fn judge(&self, subject: &Subject, mismatch: &Mismatch, new: &Settings) -> Judgement {
         let counts =
             |when, is_sure| Judgement { when: self.space.and(mismatch.when, when), is_sure };
         let (allowed, doubt, sure) = (
@@ -99,6 +100,11 @@ impl Context<'_> {
                 None | Some("-fpic" | "-fPIC"),
                 Some("-fPIC" | "-fPIE"),
             ) if by_nvcc => allowed,
+            (Aspect::Dialect, _, Some(before), Some("c++17" | "c++20"))
+                if by_nvcc && before.ends_with(DEFAULT) =>
+            {
+                counts(self.space.not(new.follows_cxx.unwrap_or(Condition::NEVER)), true)
+            }
             (Aspect::HostCompiler, ..) => {
                 let is_usual = |it: &str| {
                     ["${CMAKE_C_COMPILER}", "${CMAKE_CXX_COMPILER}"]
@@ -125,10 +131,9 @@ impl Context<'_> {
                 allowed
             }
             (Aspect::Library, "cudadevrt", ..) => allowed,
-            (Aspect::LinkOption, _, None, _)
-                if key.starts_with(&format!("-L {}", toolkit::ROOT)) =>
-            {
-                allowed
+            (Aspect::LinkOption, ..) if key.starts_with(&format!("-L {}", toolkit::ROOT)) => {
+                let searches = after.is_none().then_some(new.may_search_toolkit).flatten();
+                counts(searches.unwrap_or(Condition::NEVER), false)
             }
             // Whether these matter is for the preprocessor and the linker to say.
             (Aspect::IncludeFolder, ..)

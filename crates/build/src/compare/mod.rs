@@ -5,12 +5,13 @@ mod intended;
 mod mismatches;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use cumigrate_model::{Condition, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::commands::{Build, Command, Settings, Subject};
+use crate::commands::{Aspect, Build, Command, Settings, Subject};
 use crate::space::{Example, Space, When, has_unknown};
 use intended::Judgement;
 use mismatches::{Mismatch, Mismatches};
@@ -38,6 +39,8 @@ pub struct Comparison<'a, 'p> {
     unclear: Condition,
     mismatches: FxHashMap<[*const Settings; 2], Rc<Mismatches>>,
     reported: FxHashSet<(String, bool)>,
+    examples: FxHashMap<Condition, Example>,
+    pub open_points: BTreeSet<String>,
     pub differences: Vec<Found<'p>>,
     pub doubts: Vec<Found<'p>>,
 }
@@ -48,7 +51,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
         builds @ [old, new]: [&'a Build<'p>; 2],
         sources: &'a dyn Sources,
     ) -> Self {
-        let (mismatches, reported, differences, doubts) = Default::default();
+        let (mismatches, reported, examples, open_points, differences, doubts) = Default::default();
         let relevant = space.not(space.any(old.stops.iter().map(|it| it.when)));
         let intended = intended::Context { space, old, sources, tested_macros: RefCell::default() };
         let mut comparison = Self {
@@ -59,6 +62,8 @@ impl<'a, 'p> Comparison<'a, 'p> {
             unclear: Condition::NEVER,
             mismatches,
             reported,
+            examples,
+            open_points,
             differences,
             doubts,
         };
@@ -109,12 +114,14 @@ impl<'a, 'p> Comparison<'a, 'p> {
     fn report(
         &mut self,
         kind: &str,
-        what: impl FnOnce(&str) -> String,
+        what: impl Fn(&str) -> String,
         [when, sure]: [Condition; 2],
         step: Option<&'p Step>,
     ) {
         let space = self.space;
-        let when = space.unless(space.and(when, self.relevant), self.unclear);
+        let when = space.and(when, self.relevant);
+        self.leave_open(&what(if space.overlap(when, sure) { "would" } else { "may" }), when);
+        let when = space.unless(when, self.unclear);
         let sure = space.and(when, sure);
         let is_sure = sure != Condition::NEVER;
         let found = if is_sure { &mut self.differences } else { &mut self.doubts };
@@ -124,6 +131,13 @@ impl<'a, 'p> Comparison<'a, 'p> {
         {
             let (verb, when) = if is_sure { ("would", sure) } else { ("may", when) };
             found.push(Found { what: what(verb), example: space.example(when), step });
+        }
+    }
+
+    fn leave_open(&mut self, what: &str, when: Condition) {
+        if when != Condition::NEVER {
+            let example = self.examples.entry(when).or_insert_with(|| self.space.example(when));
+            self.open_points.insert(format!("{}: {what}", example.describe().unwrap_or_default()));
         }
     }
 
@@ -185,9 +199,14 @@ impl<'a, 'p> Comparison<'a, 'p> {
                     .or_insert_with(|| Rc::new(Mismatches::of(sides.map(|it| &**it), space))),
             );
             let both = space.and(unmatched, new.when);
+            // The system libraries that go with the runtime are no part of the model.
+            for runtime in mismatches.all.iter().filter(|it| it.aspect == Aspect::Runtime) {
+                let what = format!("{} may {}", describe(subject), runtime.describe());
+                self.leave_open(&space.spell(&what), space.and(runtime.when, both));
+            }
             let judged = mismatches.all.iter().filter(|it| space.overlap(it.when, both));
             let judged: Vec<_> = judged
-                .filter_map(|it| self.judge(subject, it).map(|judgement| (it.clone(), judgement)))
+                .filter_map(|it| Some((it.clone(), self.judge(subject, it, sides[1])?)))
                 .collect();
             unmatched = space.unless(
                 unmatched,
@@ -217,8 +236,8 @@ impl<'a, 'p> Comparison<'a, 'p> {
         }
     }
 
-    fn judge(&self, subject: &Subject, mismatch: &Mismatch) -> Option<Judgement> {
-        Some(self.intended.judge(subject, mismatch)).filter(|it| it.when != Condition::NEVER)
+    fn judge(&self, subject: &Subject, mismatch: &Mismatch, new: &Settings) -> Option<Judgement> {
+        Some(self.intended.judge(subject, mismatch, new)).filter(|it| it.when != Condition::NEVER)
     }
 }
 

@@ -124,13 +124,12 @@ impl Reader<'_> {
         let mut parts = arguments.iter().flat_map(|it| &it.value.0);
         let mut words = arguments.iter().skip(1).filter_map(|it| it.value.constant());
         let name = words.find(|word| *word != "NAMES")?;
-        let is_nvidias = regex::regex!(
-            r"^(cu(da|blas|fft|rand|sparse|solver|pti|libos)|npp|nv[A-Za-z]|OpenCL$)"
-        );
         let looks_in_toolkit = parts.any(|part| part.value.starts_with(toolkit::ROOT))
             || step.reads.iter().any(|read| read.name.starts_with("CUDAToolkit_"));
-        (looks_in_toolkit && is_nvidias.is_match(name))
-            .then(|| toolkit::found_library(name, self.space))
+        (looks_in_toolkit
+            && toolkit::is_library(name)
+            && !regex::regex!("^(cudnn|cutensor|nccl)").is_match(name))
+        .then(|| toolkit::found_library(name, self.space))
     }
 }
 

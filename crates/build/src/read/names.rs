@@ -127,6 +127,7 @@ impl Names {
         is_findcudas
             || inventory::borrowed().variables.iter().any(|it| it == name)
             || name.starts_with("CUDAToolkit_")
+            || name == "ENV{CUDAARCHS}"
             || ["CMAKE_CONFIGURATION_TYPES", "CMAKE_CUDA_COMPILER", "CMAKE_CUDA_COMPILER_LOADED"]
                 .contains(&name)
             || !self.read_before.contains(name)

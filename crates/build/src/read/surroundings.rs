@@ -215,7 +215,10 @@ fn language(project: &Project, step: &Step) -> Vec<Provided> {
         entry(&name, value)
     });
     let name = "CMAKE_CUDA_ARCHITECTURES";
-    let is_given = logic.atom(Atom::Test("DEFINED", vec![vec![outside(name)]]));
+    let is_given = logic.or(
+        logic.atom(Atom::Test("DEFINED", vec![vec![outside(name)]])),
+        project.variable(name, step.moment, step.when).defined,
+    );
     let architectures = Provided {
         when: logic.unless(is_new(project, step, "CMP0104", (3, 18)), is_given),
         ..entry(name, DEFAULT.into())

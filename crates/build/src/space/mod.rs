@@ -77,7 +77,8 @@ pub struct Space {
     /// For each subject, where it has none of the values that were asked about so far.
     left_over: RefCell<FxHashMap<String, Condition>>,
     pub is_on_new_side: Cell<bool>,
-    settings_left: Cell<usize>,
+    settings: Cell<usize>,
+    settings_limit: usize,
     is_cut_short: Cell<bool>,
 }
 
@@ -101,7 +102,8 @@ impl Space {
             derived,
             left_over,
             is_on_new_side,
-            settings_left: Cell::new(SETTINGS_LIMIT.0 + SETTINGS_LIMIT.1 * steps),
+            settings: Cell::new(0),
+            settings_limit: SETTINGS_LIMIT.0 + SETTINGS_LIMIT.1 * steps,
             is_cut_short,
         }
     }
@@ -270,14 +272,19 @@ impl Space {
     }
 
     pub fn count_setting(&self) {
-        match self.settings_left.get().checked_sub(1) {
-            Some(left) => self.settings_left.set(left),
-            None => self.is_cut_short.set(true),
-        }
+        self.settings.set(self.settings.get() + 1);
+    }
+
+    /// In operations on conditions, of which a setting is worth about ten.
+    pub fn work(&self) -> usize {
+        self.logic.effort() + 10 * self.settings.get()
     }
 
     /// Whether a limit was passed, so that no answer can be relied on.
     pub fn is_cut_short(&self) -> bool {
-        self.is_cut_short.get() || self.logic.is_exhausted() || self.logic.effort() > EFFORT_LIMIT
+        self.is_cut_short.get()
+            || self.settings.get() > self.settings_limit
+            || self.logic.is_exhausted()
+            || self.logic.effort() > EFFORT_LIMIT
     }
 }

@@ -255,6 +255,9 @@ impl<'p> State<'p> {
         let is_first = space.unless(enabled[2], self.has_language);
         if is_first != Condition::NEVER {
             self.stop(step, space.unless(is_first, space.found()), "the CUDA language needs nvcc");
+            let named = self.reader.variable_at("CMAKE_CUDA_ARCHITECTURES", step).elements(space);
+            let fails = space.and(is_first, toolkit::lacks_architecture(&named, space));
+            self.stop(step, fails, "nvcc lacks one of the architectures");
             self.host_compiler.append(
                 &self.reader.variable_at("CMAKE_CUDA_HOST_COMPILER", step),
                 is_first,

@@ -9,7 +9,7 @@ use clap::{ArgGroup, ColorChoice, Parser, Subcommand, ValueEnum};
 use cumigrate_report::formats::Format;
 use cumigrate_rules::Rule;
 use cumigrate_rules::toolkits::Release;
-use cumigrate_workspace::config::{Level, cmake_version};
+use cumigrate_workspace::config::{Level, Style, cmake_version};
 use cumigrate_workspace::settings::{Mode, Request, Shard};
 
 pub use verification::{BuildArgs, ReportFormat, VerifyArgs};
@@ -50,6 +50,10 @@ pub struct Args {
     /// How far to verify [default: build with --fix, none with --diff]
     #[arg(long, value_name = "LEVEL", requires = "migrate")]
     pub verify: Option<Level>,
+
+    /// How much of FindCUDA's behaviour to keep [default: plain]
+    #[arg(long, value_name = "STYLE", requires = "migrate")]
+    pub style: Option<Style>,
 
     /// The CMake version that the result may ask for, such as 3.24
     #[arg(long, value_name = "VERSION", value_parser = cmake_version, requires = "migrate")]
@@ -159,6 +163,7 @@ impl Args {
             ignores_baselines: self.no_baseline || self.write_baseline,
             verify: self.verify,
             cmake_minimum: self.cmake_minimum,
+            style: self.style,
             cuda_version: self.cuda_version,
             migrate: self.no_migrate.then_some(false),
             unsafe_fixes: (self.unsafe_fixes || self.no_unsafe_fixes).then_some(self.unsafe_fixes),

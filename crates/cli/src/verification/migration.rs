@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use cumigrate_migrate::FileChange;
 use cumigrate_report::terminal;
-use cumigrate_report::verdict::{KEPT, Leeway, Outcome, PATCH_FILE};
+use cumigrate_report::verdict::{KEPT, Leeway, Outcome, PATCH_FILE, Purpose};
 use cumigrate_verify::{self as verify, Extent, Progress, Sides, Tree, Verdict};
 use cumigrate_workspace::fixes::Stage;
 use cumigrate_workspace::footprint::Footprint;
 use itertools::Itertools;
 
 use super::kept::{Slot, Verdicts};
-use super::{Subject, compare, log_folder, revival};
+use super::{Subject, compare, log_folder, modern, revival};
 use crate::args::BuildArgs;
 
 const MISSING_PACKAGE: [&str; 2] = ["Could NOT find", "to find a package configuration file"];
@@ -69,11 +69,15 @@ impl Task<'_> {
             outcome = self.check_within(stage, &[self.top.to_owned()], means)?.0;
         }
         if let Some(revival) = stage.revival {
-            outcome.revives = true;
+            outcome.purpose = Purpose::Revival;
             revival::expect(revival, &mut outcome.report);
-            if outcome.passes() {
-                outcome.logs.take().iter().try_for_each(fs::remove_dir_all)?;
-            }
+        }
+        if let Some(modernisation) = stage.modernisation {
+            outcome.purpose = Purpose::Modernisation;
+            outcome.leeway.may_differ = modern::is_as_listed(modernisation, &outcome.report);
+        }
+        if outcome.purpose != Purpose::Sameness && outcome.passes() {
+            outcome.logs.take().iter().try_for_each(fs::remove_dir_all)?;
         }
         outcome.report.caveats.extend_from_slice(self.caveats);
         if !outcome.passes() {
@@ -128,7 +132,7 @@ impl Task<'_> {
             // A file that the copy does not hold is none that this project reads.
             let mut others = replaced(&self.companions)?;
             others.retain(|(file, _)| extent.parts.iter().any(|part| file.starts_with(part)));
-            if stage.may_differ && !stage.before.is_empty() {
+            if stage.modernisation.is_some() || stage.may_differ && !stage.before.is_empty() {
                 edits.before.extend(others.clone());
             }
             edits.after.extend(others);
@@ -140,7 +144,7 @@ impl Task<'_> {
         if let Some(mut report) = slot.as_ref().and_then(Slot::read) {
             report.caveats.push(KEPT.to_owned());
             return Ok((
-                Outcome { report, logs: None, was_kept: true, leeway, revives: false },
+                Outcome { report, logs: None, was_kept: true, leeway, purpose: Purpose::Sameness },
                 extent.is_whole(),
             ));
         }

@@ -5,6 +5,7 @@ mod interrupt;
 mod kept;
 mod many;
 mod migration;
+mod modern;
 mod revival;
 mod trees;
 mod variants;
@@ -16,7 +17,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use cumigrate_report::progress;
 use cumigrate_report::terminal::Stream;
-use cumigrate_report::verdict::{Leeway, Outcome, text};
+use cumigrate_report::verdict::{Leeway, Outcome, Purpose, text};
 use cumigrate_verify::{self as verify, Extras, Lines, Progress, Request, Sides, Tree};
 use cumigrate_workspace::config::Level;
 use cumigrate_workspace::stored::write_json;
@@ -88,8 +89,13 @@ fn compare(
     let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins };
     let report = verify::verify_with(&request, &extras, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
-    let mut outcome =
-        Outcome { report, logs: None, was_kept: false, leeway: subject.leeway, revives: false };
+    let mut outcome = Outcome {
+        report,
+        logs: None,
+        was_kept: false,
+        leeway: subject.leeway,
+        purpose: Purpose::Sameness,
+    };
     outcome.logs = (!outcome.passes() || has_failures).then(|| logs.keep());
     Ok(outcome)
 }

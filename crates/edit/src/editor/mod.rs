@@ -239,9 +239,15 @@ impl<'p> Editor<'p> {
         let (file, span) = (&self.project[site.file], self.project[site].span);
         start_with_comments(&file.bytes, &file.script, span.start)
             < line_start(&file.bytes, span.start)
-            || file.script.comments.iter().any(|comment| {
-                comment.start >= span.end && self.on_one_line(site.file, span.end, comment.start)
-            })
+            || self.has_remark(site)
+    }
+
+    /// Whether a comment stands behind the command, on its last line.
+    pub fn has_remark(&self, site: Site) -> bool {
+        let (comments, end) =
+            (&self.project[site.file].script.comments, self.project[site].span.end);
+        let next = comments.get(comments.partition_point(|comment| comment.start < end));
+        next.is_some_and(|comment| self.on_one_line(site.file, end, comment.start))
     }
 }
 

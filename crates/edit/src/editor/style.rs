@@ -102,7 +102,8 @@ impl Style {
         if name.is_empty() {
             return None;
         }
-        let has_remark = matches!(name, "cmake_policy" | "list") && !rest.ends_with(')');
+        let has_remark = matches!(name, "cmake_policy" | "list" | "set" | "set_target_properties")
+            && !rest.ends_with(')');
         let (arguments, remark) = match rest.split_once(") # ").filter(|_| has_remark) {
             Some((arguments, remark)) => (arguments, format!(" # {remark}")),
             None => (rest.strip_suffix(')')?, String::new()),

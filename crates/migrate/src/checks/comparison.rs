@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_build::{Answer, Observation, Rival, Sources, Versions};
+use cumigrate_build::{Answer, Examination, Observation, Rival, Sources, Versions};
 use cumigrate_lint::Finding;
 use cumigrate_model::{Tree, Version};
 use cumigrate_rules::conventions::CONVENTIONS;
@@ -51,30 +51,41 @@ fn is_text(file: &Path) -> bool {
     file.extension().is_some_and(|it| it == "md" || it == "txt" || it == "cmake")
 }
 
-pub(crate) fn compare(
-    facts: &Facts,
-    migrated: &dyn Tree,
-    cmake: Version,
-) -> Result<Comparison, Vec<Finding>> {
-    let project = facts.project;
-    let versions = Versions {
+pub(crate) fn examine(facts: &Facts, migrated: &dyn Tree, cmake: Version) -> Examination {
+    cumigrate_build::compare(&Versions {
         trees: [facts.code.tree(), migrated],
-        entry: &project.files()[0].path,
-        build_types: &project.named_build_types(),
+        entry: &facts.project.files()[0].path,
+        build_types: &facts.project.named_build_types(),
         cmake,
         sources: facts,
+    })
+}
+
+fn finding(facts: &Facts, rule: &str, observation: &Observation, message: String) -> Finding {
+    let project = facts.project;
+    let first_use = || {
+        let load = project.loads().next().map(|it| project.place(it.site));
+        let place = load.or_else(|| project.legacy_places().into_keys().next())?;
+        Some((project[place.file].path.clone(), place.span))
     };
-    let first_use = project.loads().next().map(|it| project.place(it.site));
-    let first_use = first_use.or_else(|| project.legacy_places().into_keys().next());
-    let finding = |rule: &str, it: &Observation, message: String| {
-        let (path, span): (PathBuf, Span) = match (&it.place, first_use) {
-            (Some((path, bytes)), _) => (path.clone(), Span::new(bytes.start, bytes.end)),
-            (None, Some(place)) => (project[place.file].path.clone(), place.span),
-            (None, None) => (versions.entry.to_owned(), Span::default()),
-        };
-        Finding::in_file(rule, &path, span, message)
+    let own = observation.place.clone().map(|(path, it)| (path, Span::new(it.start, it.end)));
+    let (path, span): (PathBuf, Span) = own
+        .or_else(first_use)
+        .unwrap_or_else(|| (project.files()[0].path.clone(), Span::default()));
+    Finding::in_file(rule, &path, span, message)
+}
+
+pub(crate) fn refusals(facts: &Facts, differences: &[Observation]) -> Vec<Finding> {
+    let help = "migrate this part by hand, and check it with `cumigrate verify`";
+    let refusal = |it| {
+        finding(facts, "cannot-migrate", it, format!("the build would change: {it}"))
+            .with_help(help)
     };
-    match cumigrate_build::compare(&versions) {
+    differences.iter().map(refusal).collect()
+}
+
+pub(crate) fn weigh(facts: &Facts, answer: Answer) -> Result<Comparison, Vec<Finding>> {
+    match answer {
         Answer::Same => Ok(Comparison::default()),
         Answer::Unknown(doubts) => {
             let configurations = doubts.iter().map(|it| it.example.settings.clone());
@@ -83,16 +94,9 @@ pub(crate) fn compare(
                 settings.iter().any(|it| !it.starts_with("CMAKE_BUILD_TYPE="))
             };
             let configurations = configurations.filter(is_new).unique().collect();
-            let doubts = doubts.iter().map(|it| finding("unproven", it, it.to_string()));
+            let doubts = doubts.iter().map(|it| finding(facts, "unproven", it, it.to_string()));
             Ok(Comparison { doubts: doubts.collect(), configurations })
         }
-        Answer::Differs(differences) => {
-            let help = "migrate this part by hand, and check it with `cumigrate verify`";
-            let refusal = |it| {
-                finding("cannot-migrate", it, format!("the build would change: {it}"))
-                    .with_help(help)
-            };
-            Err(differences.iter().map(refusal).collect())
-        }
+        Answer::Differs(differences) => Err(refusals(facts, &differences)),
     }
 }

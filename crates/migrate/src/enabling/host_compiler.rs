@@ -9,6 +9,7 @@ use crate::edit::{Lines, guarded};
 use crate::facts::Facts;
 use crate::given::settings::HOST_COMPILER;
 use crate::plan::{Plan, Planned};
+use crate::style::Style;
 
 const MODERN: &str = "CMAKE_CUDA_HOST_COMPILER";
 const C_COMPILER: &str = "CMAKE_C_COMPILER";
@@ -62,11 +63,12 @@ pub(crate) fn is_chosen_by_scripts(facts: &Facts) -> bool {
 }
 
 /// FindCUDA gave nvcc the C compiler, which matters once the project shows that one is picked.
-fn takes_c_compiler(facts: &Facts) -> bool {
+pub(crate) fn takes_c_compiler(facts: &Facts) -> bool {
     let is_picked = facts.is_written(C_COMPILER)
         || names_target_folder(facts)
         || facts.code.has_toolchain_with_c_compiler()
-        || facts.enables_c() && facts.code.passes_c_compiler();
+        || facts.enables_c()
+            && (facts.style == Style::Compatible || facts.code.passes_c_compiler());
     let is_always_named = || {
         let writes = facts.writes(HOST_COMPILER).iter().map(|(step, _)| step.when);
         let named = facts.logic.any(writes);

@@ -1,10 +1,11 @@
 //! Where and how the CUDA language is enabled.
 
-use cumigrate_model::{Condition, Step};
+use cumigrate_model::{Condition, Step, Version};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 
 use super::host_compiler;
+use super::minimum::NEW_POLICIES;
 use super::toolkit_search::{is_prepared_between, is_steered};
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
@@ -62,7 +63,7 @@ fn needing_language<'p>(facts: &Facts<'p>) -> impl Iterator<Item = &'p Step> {
 }
 
 impl<'p> Enabling<'p> {
-    pub fn choose(facts: &Facts<'p>, plan: &Plan) -> Planned<Self> {
+    pub fn choose(facts: &Facts<'p>, plan: &Plan<'p>) -> Planned<Self> {
         let mut enabling = Self { points: Vec::new() };
         let needing = needing_language(facts)
             .filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
@@ -77,8 +78,18 @@ impl<'p> Enabling<'p> {
         Ok(enabling)
     }
 
+    /// A toolkit that is found before the language is enabled has to name its compiler, or the two
+    /// could settle on different ones.
+    pub fn follow_early_finds(&mut self, facts: &Facts, plan: &Plan) {
+        let is_found = !plan.toolkit_needs.is_empty() || facts.project.loads().any(names_version);
+        for point in self.points.iter_mut().filter(|it| it.place == EnablingPlace::Before) {
+            point.follows_toolkit |=
+                is_found && facts.project.loads().any(|load| facts.dominates(load, point.step));
+        }
+    }
+
     /// Adds a point for one call, unless an earlier one serves it.
-    fn serve_alone(&mut self, facts: &Facts<'p>, plan: &Plan, call: &'p Step) -> Planned {
+    fn serve_alone(&mut self, facts: &Facts<'p>, plan: &Plan<'p>, call: &'p Step) -> Planned {
         if self.points.iter().any(|it| it.step.id == call.id || facts.dominates(it.step, call)) {
             return Ok(());
         }
@@ -121,6 +132,10 @@ impl<'p> Enabling<'p> {
     }
 }
 
+pub(super) fn names_version(load: &Step) -> bool {
+    load.items.get(1).is_some_and(|word| !word.value.outline().starts_with(char::is_alphabetic))
+}
+
 /// Where a `check_language` before a step has found no compiler. FindCUDA looked in more places.
 fn failed_check(facts: &Facts, step: &Step) -> Condition {
     let project = facts.project;
@@ -153,9 +168,11 @@ struct Search<'f, 'p> {
     required: Condition,
     /// The `project()` of the directory that they can be configured from.
     declaration: Option<&'p Step>,
+    /// The steps that compute the architectures, which the language is enabled with.
+    inputs: Vec<&'p Step>,
 }
 
-fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<Point<'p>> {
+fn point_for<'p>(facts: &Facts<'p>, plan: &Plan<'p>, calls: &[&'p Step]) -> Option<Point<'p>> {
     let home = facts.home(calls[0]);
     let loads = facts
         .project
@@ -170,17 +187,21 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan, calls: &[&'p Step]) -> Option<P
         && !facts.logic.implies(facts.any_of(&[&optional, calls].concat()), required);
     let follows_toolkit =
         is_optional || is_steered(facts) || failed_check(facts, calls[0]) != Condition::NEVER;
-    let search =
-        Search { facts, calls, loads, required, declaration: facts.first_in(home, "project") };
+    let inputs = plan.default_architectures.iter().flat_map(|it| &it.inputs).copied();
+    let inputs = inputs.filter(|step| facts.home(step) == home && step.id < calls[0].id).collect();
+    let declaration = facts.first_in(home, "project");
+    let search = Search { facts, calls, loads, required, declaration, inputs };
+    let follows_inputs = |step: &&Step| search.inputs.iter().all(|input| input.id < step.id);
 
     let point = |place| move |step| Point { place, step, follows_toolkit };
-    let load = search.dominating_load();
+    let load = search.dominating_load().filter(follows_inputs);
     let is_prepared = |declaration: &&Step| {
         search.loads.iter().any(|load| is_prepared_between(facts, declaration, load))
             || !host_compiler::preparation(facts).is_empty()
     };
     let in_project = search
         .plain_declaration()
+        .filter(follows_inputs)
         .filter(|declaration| !is_prepared(declaration))
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
     let (in_project, at_load) =
@@ -258,6 +279,7 @@ impl<'p> Search<'_, 'p> {
         let certain = logic.any([facts.any_of(self.calls), self.required, found]);
         let mut choices = own_architecture_steps(facts);
         choices.extend(facts.writes(HOST_COMPILER).iter().map(|(step, _)| *step));
+        choices.extend(&self.inputs);
         let is_late_enough = |anchor: &&'p Step| {
             let seen = self.loads.iter().filter(|load| facts.is_seen_from(load, anchor));
             logic.implies(anchor.when, certain)
@@ -268,17 +290,28 @@ impl<'p> Search<'_, 'p> {
         };
         let latest = facts.anchor(self.calls).filter(is_late_enough)?;
         // Before the flags where that is possible, so that they can be CMake's own.
-        let writes =
-            facts.flag_writes().filter(|write| write.id < first).sorted_by_key(|write| write.id);
-        let earlier = writes.filter_map(|write| facts.anchor(&[&[write], self.calls].concat()));
+        let steps = facts.flag_writes().chain(self.behind_inputs());
+        let steps = steps.filter(|step| step.id < first).sorted_by_key(|step| step.id);
+        let earlier = steps.filter_map(|step| facts.anchor(&[&[step], self.calls].concat()));
         earlier.filter(is_late_enough).find(|anchor| anchor.when == latest.when).or(Some(latest))
+    }
+
+    /// The statements that follow the last input, one for each block or call around it.
+    fn behind_inputs(&self) -> impl Iterator<Item = &'p Step> {
+        let project = self.facts.project;
+        let last = self.inputs.iter().max_by_key(|step| step.id).copied();
+        last.into_iter().flat_map(|last| project.ancestry(last)).filter_map(|outer| {
+            let mut later = project.steps().iter().skip_while(|step| step.id <= outer.id);
+            later.find(|step| step.parent == project[outer.opener].parent && step.opener == step.id)
+        })
     }
 }
 
 impl Point<'_> {
     /// The lines that enable the language here.
-    pub fn lines(self, facts: &Facts, plan: &Plan, policies_are_new: bool) -> Lines {
-        let mut lines = host_compiler::preparation(facts);
+    pub fn lines(self, facts: &Facts, plan: &Plan, policies: Version) -> Lines {
+        let [mut lines, fixed] = architectures(facts, plan, self.step, policies);
+        lines.extend(host_compiler::preparation(facts));
         let nvcc = "${CUDAToolkit_NVCC_EXECUTABLE}";
         if self.follows_toolkit && failed_check(facts, self.step) != Condition::NEVER {
             // As a cache entry, the compiler would make the next configure's check succeed.
@@ -292,15 +325,36 @@ impl Point<'_> {
             lines.push("# The architectures are among nvcc's flags by now.".to_owned());
             lines.push(format!("set({ARCHITECTURES} OFF)"));
         }
-        lines.extend(default_architectures_policy(plan, policies_are_new));
+        lines.extend(default_architectures_policy(plan, policies));
         lines.push("enable_language(CUDA)".to_owned());
+        lines.extend(fixed);
         lines
     }
 }
 
+/// Sets the project's architectures, unless the builder has.
+pub(crate) fn unless_chosen(list: &str, policies: Version) -> Lines {
+    // Before CMP0126, the entry that CMake makes from `CUDAARCHS` takes the variable's place.
+    let environment = if policies < (3, 21) { "" } else { " AND NOT DEFINED ENV{CUDAARCHS}" };
+    let test = format!("NOT DEFINED {ARCHITECTURES}{environment}");
+    guarded(Some(&test), vec![format!("set({ARCHITECTURES} {list})")])
+}
+
+/// The lines for the project's list that go before the language is enabled, and those after.
+fn architectures(facts: &Facts, plan: &Plan, point: &Step, policies: Version) -> [Lines; 2] {
+    let Some(default) = &plan.default_architectures else { return Default::default() };
+    match default.lists.get(&facts.home(point)) {
+        Some(list) if default.are_fixed => {
+            [Lines::new(), vec![format!("set({ARCHITECTURES} {list})")]]
+        }
+        Some(list) => [unless_chosen(list, policies), Lines::new()],
+        None => Default::default(),
+    }
+}
+
 /// Under old policies a target without architectures draws a warning.
-pub(crate) fn default_architectures_policy(plan: &Plan, policies_are_new: bool) -> Lines {
-    if policies_are_new || !plan.uses_default_architectures {
+fn default_architectures_policy(plan: &Plan, policies: Version) -> Lines {
+    if policies >= NEW_POLICIES || !plan.uses_default_architectures {
         return Vec::new();
     }
     vec!["cmake_policy(SET CMP0104 NEW) # Default to nvcc's own architecture.".to_owned()]
@@ -310,7 +364,7 @@ pub(crate) fn add_to_project(
     facts: &Facts,
     plan: &mut Plan,
     declaration: &Step,
-    policies_are_new: bool,
+    policies: Version,
 ) {
     let site = declaration.site;
     let keywords = ["VERSION", "DESCRIPTION", "HOMEPAGE_URL", "COMPAT_VERSION"];
@@ -329,7 +383,10 @@ pub(crate) fn add_to_project(
     } else {
         plan.editor.append_to_argument(site, last, " CUDA");
     }
-    let policy = default_architectures_policy(plan, policies_are_new);
+    let [before, after] = architectures(facts, plan, declaration, policies);
+    plan.editor.insert_before(site, Rank::Settings, before);
+    plan.editor.insert_after(site, Rank::Settings, after);
+    let policy = default_architectures_policy(plan, policies);
     match facts.first_in(declaration.directory, "cmake_minimum_required") {
         Some(minimum) if minimum.id < declaration.id && minimum.when == Condition::ALWAYS => {
             plan.editor.insert_after(minimum.site, Rank::Language, policy);

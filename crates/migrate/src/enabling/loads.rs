@@ -18,6 +18,7 @@ pub(crate) const FOR_BUILDERS: &str = "builders now name";
 pub(crate) fn rewrite<'p>(
     facts: &Facts<'p>,
     enabling: &Enabling<'p>,
+    is_fragment: bool,
     plan: &mut Plan<'p>,
 ) -> Planned {
     for point in enabling
@@ -27,7 +28,7 @@ pub(crate) fn rewrite<'p>(
     {
         plan.need_toolkit(point.step);
     }
-    let minimum = Minimum::raise(facts, plan);
+    let minimum = Minimum::raise(facts, plan, is_fragment);
     let mut finds = assign_needs(facts, plan);
     plan.finds_toolkit = !finds.is_empty() || enabling.points.iter().any(|it| it.follows_toolkit);
     for load in facts.project.loads().unique_by(|load| load.site) {
@@ -51,15 +52,15 @@ pub(crate) fn rewrite<'p>(
 
 /// A point at a load is part of its [`replacement`].
 fn enable_language(facts: &Facts, minimum: &Minimum, plan: &mut Plan, point: Point) {
-    let policies_are_new = minimum.has_new_policies(point.step);
+    let policies = minimum.policies_at(point.step);
     match point.place {
         EnablingPlace::Project => {
-            language::add_to_project(facts, plan, point.step, policies_are_new);
+            language::add_to_project(facts, plan, point.step, policies);
         }
         EnablingPlace::Before => {
             let demand =
                 if point.follows_toolkit { Vec::new() } else { minimum.demand(point.step) };
-            let lines = [demand, point.lines(facts, plan, policies_are_new)].concat();
+            let lines = [demand, point.lines(facts, plan, policies)].concat();
             plan.editor.insert_before(point.step.site, Rank::Language, lines);
         }
         EnablingPlace::AtLoad => {}
@@ -76,7 +77,7 @@ fn replacement<'p>(
     definitions: Option<Lines>,
 ) -> Lines {
     let point = enabling.at_load(load);
-    let enable = point.map(|point| point.lines(facts, plan, minimum.has_new_policies(load)));
+    let enable = point.map(|point| point.lines(facts, plan, minimum.policies_at(load)));
     let (after_find, before_find) = match point {
         Some(point) if point.follows_toolkit => (enable, None),
         _ => (None, enable),
@@ -87,14 +88,10 @@ fn replacement<'p>(
         facts.dominates(earlier, load)
             && request(facts, plan, earlier) == request(facts, plan, load)
     };
-    let names_version = load
-        .items
-        .get(1)
-        .is_some_and(|word| !word.value.outline().starts_with(char::is_alphabetic));
     if definitions.is_some()
         || after_find.is_some()
         || insists(facts, load)
-        || names_version && !facts.project.loads().any(repeats)
+        || language::names_version(load) && !facts.project.loads().any(repeats)
     {
         let is_checked = |visit: &'p Step| {
             enabling

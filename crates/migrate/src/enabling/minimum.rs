@@ -1,22 +1,21 @@
 //! Asks for a newer CMake without changing what the rest of the project means.
 
-use cumigrate_model::{Condition, Item, Step, Value, Version, parse_version};
+use cumigrate_model::{Condition, Site, Step, Value, Version, parse_version};
 use cumigrate_rules::modern::MODERN;
-use cumigrate_rules::policies::{Policy, newest_turned_on};
+use cumigrate_rules::policies::newest_turned_on;
 use itertools::Itertools;
 use regex::regex;
 
-use super::policies::Triggers;
+use super::old_policies::{self, Kept, OLDEST_SUPPORTED};
+use super::policies::{Triggers, numbers};
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::{Call, Facts};
 use crate::given::settings::PROPAGATE;
 use crate::plan::{Plan, Planned};
 
 const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
-/// CMake 4 refuses older policies.
-const OLDEST_SUPPORTED: Version = (3, 5);
 /// The CMake whose policies the new code is written for.
-const NEW_POLICIES: Version = (3, 18);
+pub(crate) const NEW_POLICIES: Version = (3, 18);
 
 pub(crate) fn spell((major, minor): Version) -> String {
     format!("{major}.{minor}")
@@ -38,15 +37,38 @@ struct Declaration<'p> {
     minimum: Version,
     policies: Version,
     raised: bool,
+    /// A `cmake_policy(VERSION)` right below it, which decides on the policies in its place.
+    reset: Option<&'p Step>,
 }
 
 impl<'p> Declaration<'p> {
-    fn read(step: &'p Step) -> Option<Self> {
+    fn read(facts: &Facts<'p>, step: &'p Step) -> Option<Self> {
         let range = step.after("VERSION")?.text()?;
-        let (low, high) = range.split_once("...").unwrap_or((&range, &range));
-        let (minimum, policies) = (parse_version(low)?, parse_version(high)?);
-        Some(Self { step, minimum, policies, raised: false })
+        let minimum = parse_version(range.split("...").next()?)?;
+        let below = Site { command: step.site.command + 1, ..step.site };
+        let mut resets = facts.project.steps_named(&["cmake_policy"]);
+        let reset = resets.find(|it| it.site == below && policies_named(it).is_some());
+        let policies = parse_version(&policies_named(reset.unwrap_or(step))?)?;
+        Some(Self { step, minimum, policies, raised: false, reset })
     }
+}
+
+/// The version whose policies a `cmake_minimum_required` or `cmake_policy` asks for, as written.
+pub(crate) fn policies_named(step: &Step) -> Option<String> {
+    Some(step.after("VERSION")?.text()?.rsplit("...").next()?.to_owned())
+}
+
+/// Whether a declaration is to ask for the CMake that the CUDA code needs.
+fn governs_cuda(facts: &Facts, plan: &Plan, declaration: &Step) -> bool {
+    let project = facts.project;
+    let is_own = project[declaration.site.file].path.ends_with("CMakeLists.txt")
+        || plan.editor.touches(declaration.site.file);
+    let mut uses = project.loads().chain(facts.compile_steps());
+    let is_governed = |used: &Step| {
+        project.is_within(used.directory, declaration.directory)
+            && project.is_within(declaration.directory, facts.home(used))
+    };
+    always_loads(facts, declaration) || !facts.keeps_old_cmake && is_own && uses.any(is_governed)
 }
 
 /// Whether the directory of a declaration cannot be configured without CUDA.
@@ -62,18 +84,21 @@ fn always_loads(facts: &Facts, declaration: &Step) -> bool {
 pub(crate) struct Minimum<'f, 'p> {
     facts: &'f Facts<'p>,
     needed: Version,
+    /// The project around a fragment asks for the new CMake.
+    is_fragment: bool,
     declarations: Vec<Declaration<'p>>,
     triggers: Triggers<'f, 'p>,
 }
 
 impl<'f, 'p> Minimum<'f, 'p> {
-    /// Raises the minimum of each project that cannot be configured without CUDA.
-    pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan) -> Self {
+    /// Raises the minimum of each project with CUDA code. One that can do without may keep its own.
+    pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan, is_fragment: bool) -> Self {
         let (needed, triggers) = (plan.cmake_needed.0, Triggers::new(facts));
-        let mut minimum = Self { facts, needed, declarations: Vec::new(), triggers };
+        let mut minimum = Self { facts, needed, is_fragment, declarations: Vec::new(), triggers };
         let steps = facts.project.steps_named(&["cmake_minimum_required"]);
-        for mut declaration in steps.unique_by(|step| step.site).filter_map(Declaration::read) {
-            if declaration.minimum < needed && always_loads(facts, declaration.step) {
+        let steps = steps.unique_by(|step| step.site);
+        for mut declaration in steps.filter_map(|step| Declaration::read(facts, step)) {
+            if declaration.minimum < needed && governs_cuda(facts, plan, declaration.step) {
                 declaration = minimum.rewrite(plan, &declaration, needed);
             }
             minimum.declarations.push(declaration);
@@ -84,48 +109,31 @@ impl<'f, 'p> Minimum<'f, 'p> {
     fn rewrite(&self, plan: &mut Plan, old: &Declaration<'p>, minimum: Version) -> Declaration<'p> {
         let (facts, step) = (self.facts, old.step);
         let written = step.after("VERSION").map_or(0, |version| version.argument);
-        let old_text = step.after("VERSION").and_then(Item::text).unwrap_or_default();
-        let old_policies = old_text.rsplit("...").next().unwrap_or_default();
+        let old_policies = policies_named(old.reset.unwrap_or(step)).unwrap_or_default();
         let span = facts.project[step.site].arguments[written].content;
-        let first = self.triggers.first(|policy| {
-            numbers(&policy.since) > numbers(old_policies)
-                && parse_version(&policy.since) <= Some(minimum)
-        });
-        let declared = |policies| Declaration { step, minimum, policies, raised: true };
+        let declared = |policies| Declaration { minimum, policies, raised: true, ..*old };
         if old.policies > minimum {
-            plan.editor.replace(
-                step.site.file,
-                span,
-                format!("{}...{old_policies}", spell(minimum)),
-            );
+            let range = format!("{}...{old_policies}", spell(minimum));
+            let text = if old.reset.is_some() { spell(minimum) } else { range };
+            plan.editor.replace(step.site.file, span, text);
             return declared(old.policies);
         }
         let newest = parse_version(newest_turned_on()).unwrap_or_default();
-        let kept = match first {
-            Some(policy) => {
-                version_before(policy, old.policies).map_or(old_policies.to_owned(), spell)
-            }
-            None if minimum > newest => spell(newest.max(old.policies)),
-            None => spell(minimum),
-        };
-        let policies = parse_version(&kept).unwrap_or(old.policies);
-        if let Some(policy) = first.filter(|_| policies < OLDEST_SUPPORTED) {
-            let message = format!(
-                "CMake 4 will refuse this project: it keeps the policies of {kept}, as \
-                 CMP{:04} would {}",
-                policy.id, policy.effect
-            );
-            plan.note(facts, step.site, message);
-            if minimum == OLDEST_SUPPORTED {
-                return Declaration { raised: false, ..*old };
-            }
+        let wanted = minimum.min(newest.max(old.policies));
+        let touching = self.triggers.between(&old_policies, wanted);
+        let Kept { policies, mut lines } =
+            old_policies::keep(facts, plan, step, &touching, (&old_policies, wanted));
+        if policies < OLDEST_SUPPORTED && minimum == OLDEST_SUPPORTED {
+            return Declaration { raised: false, ..*old };
         }
-        plan.editor.replace(step.site.file, span, spell(minimum));
-        if policies < minimum {
-            let reason =
-                first.map(|policy| format!(" # CMP{:04} would {}.", policy.id, policy.effect));
-            let line = format!("cmake_policy(VERSION {kept}){}", reason.unwrap_or_default());
-            plan.editor.insert_after(step.site, Rank::Policies, vec![line]);
+        if policies == wanted && wanted < minimum {
+            let reason = "Newer policies have not been tried.";
+            lines.insert(0, format!("cmake_policy(VERSION {}) # {reason}", spell(wanted)));
+        }
+        plan.editor.replace(step.site.file, span, spell(minimum.max(old.minimum)));
+        match old.reset {
+            Some(reset) => plan.editor.replace_command(reset.site, lines),
+            None => plan.editor.insert_after(step.site, Rank::Policies, lines),
         }
         if old.policies < (3, 4) && policies >= (3, 4) {
             note_unexported_symbols(facts, plan, step);
@@ -143,23 +151,33 @@ impl<'f, 'p> Minimum<'f, 'p> {
             }
         }
         self.raise_ancient(plan);
+        let resets = self.other_resets().collect_vec();
+        old_policies::retire_ancient(self.facts, &self.triggers, &resets, plan);
     }
 
-    /// Lets CMake 4 accept the top file and the others that change anyway.
+    /// Lets CMake 4 accept the project's own scripts.
     fn raise_ancient(&self, plan: &mut Plan) {
         let facts = self.facts;
+        let has_floor = facts.is_written(old_policies::FLOOR);
         for old in
             self.declarations.iter().filter(|old| !old.raised && old.policies < OLDEST_SUPPORTED)
         {
-            if old.step.directory == facts.project.top() || plan.editor.touches(old.step.site.file)
+            if !has_floor
+                || !facts.is_third_party(old.step)
+                || plan.editor.touches(old.step.site.file)
             {
                 self.rewrite(plan, old, OLDEST_SUPPORTED);
-            } else {
-                let message = "CMake 4 refuses a minimum below 3.5, which a part of the project \
-                               without CUDA still asks for";
-                plan.note(facts, old.step.site, message);
             }
         }
+    }
+
+    /// The calls of `cmake_policy(VERSION)` that belong to no declaration.
+    fn other_resets(&self) -> impl Iterator<Item = &'p Step> {
+        let is_own = |step: &Step| {
+            self.declarations.iter().any(|it| it.reset.is_some_and(|it| it.site == step.site))
+        };
+        let settings = self.facts.project.steps_named(&["cmake_policy"]);
+        settings.filter(move |step| step.has("VERSION") && !is_own(step))
     }
 
     fn in_force(&self, step: &Step) -> impl Iterator<Item = &Declaration<'p>> {
@@ -170,15 +188,12 @@ impl<'f, 'p> Minimum<'f, 'p> {
     }
 
     pub fn policies_at(&self, step: &Step) -> Version {
-        let is_reset = self
-            .facts
-            .project
-            .steps_named(&["cmake_policy"])
-            .any(|reset| reset.has("VERSION") && reset.id < step.id);
+        let is_reset = self.other_resets().any(|reset| reset.id < step.id);
+        let otherwise = if self.is_fragment { NEW_POLICIES } else { step.policies };
         self.in_force(step)
             .last()
             .filter(|_| !is_reset)
-            .map_or(step.policies, |declared| declared.policies)
+            .map_or(otherwise, |declared| declared.policies)
     }
 
     pub fn has_new_policies(&self, step: &Step) -> bool {
@@ -188,7 +203,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
     /// The test for a CMake older than the new code needs, unless the project has ruled that out.
     fn test_at(&self, step: &Step) -> Option<String> {
         let asked = self.in_force(step).map(|declared| declared.minimum).max();
-        (asked < Some(self.needed))
+        (asked < Some(self.needed) && !self.is_fragment)
             .then(|| format!("CMAKE_VERSION VERSION_LESS {}", spell(self.needed)))
     }
 
@@ -206,19 +221,11 @@ impl<'f, 'p> Minimum<'f, 'p> {
     }
 }
 
-fn numbers(version: &str) -> Vec<u32> {
-    version.split('.').map(|number| number.parse().unwrap_or(0)).chain([0; 3]).take(3).collect()
-}
-
-/// The newest version without a policy, if CMake 4 accepts it.
-fn version_before(policy: &Policy, at_least: Version) -> Option<Version> {
-    let (major, minor) = parse_version(&policy.since).unwrap_or_default();
-    Some((major, minor.saturating_sub(1)).max(at_least)).filter(|&it| it >= OLDEST_SUPPORTED)
-}
-
 fn note_unexported_symbols(facts: &Facts, plan: &mut Plan, declaration: &Step) {
     let project = facts.project;
-    if project.steps().iter().any(|step| project.name(step).ends_with("add_executable")) {
+    let has_programs =
+        project.steps().iter().any(|it| project.name(it).ends_with("add_executable"));
+    if has_programs && !facts.is_written("CMAKE_ENABLE_EXPORTS") {
         let message = "programs are no longer linked with -rdynamic (CMP0065); no source looks up \
                        symbols at run time";
         plan.note(facts, declaration.site, message);
@@ -235,10 +242,21 @@ pub(crate) fn need_for_dialect(facts: &Facts, plan: &mut Plan) {
     let needed = (major, minor + u32::from(numbers(since)[2] > 0));
     let is_flags = |name: &&str| name.starts_with("CUDA_NVCC_FLAGS") || name.starts_with(CXX_FLAGS);
     let variables = facts.written_names().filter(is_flags).collect_vec();
-    let call = facts.compile_calls().find(|call| may_be_cxx20(facts, call, &variables));
+    let follows_cxx20 = plan.follows_cxx_standard && asks_for_cxx20(facts);
+    let call =
+        facts.compile_calls().find(|call| follows_cxx20 || may_be_cxx20(facts, call, &variables));
     if let Some(call) = call.filter(|_| plan.cmake_needed.0 < needed) {
         plan.cmake_needed = (needed, Some(call.step.site));
     }
+}
+
+fn asks_for_cxx20(facts: &Facts) -> bool {
+    let variables = facts.writes("CMAKE_CXX_STANDARD").iter().map(|(_, write)| &write.value);
+    let properties = facts.targets.properties.iter().filter(|it| it.name.is("CXX_STANDARD"));
+    let features = facts.targets.all().flat_map(|target| &target.features).map(|it| it.item);
+    let items = properties.flat_map(|it| it.values).chain(features).map(|item| &item.value);
+    let mut standards = variables.chain(items).map(|it| it.with_defaults(facts.logic).outline());
+    standards.any(|standard| regex!(r"^(\d\d|cxx_std_)*2\d").is_match(&standard))
 }
 
 fn may_be_cxx20(facts: &Facts, call: &Call, variables: &[&str]) -> bool {
@@ -255,7 +273,9 @@ fn may_be_cxx20(facts: &Facts, call: &Call, variables: &[&str]) -> bool {
 pub(crate) fn check_allowed(facts: &Facts, plan: &Plan, allowed: Option<Version>) -> Planned {
     let (needed, cause) = plan.cmake_needed;
     let cause = cause.or(facts.project.loads().next().map(|load| load.site));
-    match (allowed.filter(|&allowed| allowed < needed), cause) {
+    // A build without CUDA can keep any minimum, behind a test of CMake's version.
+    let keeps_its_own = needed == facts.base_cmake() && !facts.always_needs_cuda();
+    match (allowed.filter(|&allowed| allowed < needed && !keeps_its_own), cause) {
         (Some(allowed), Some(site)) => {
             let message = format!(
                 "the result needs CMake {}, and only {} is allowed",

@@ -5,5 +5,6 @@ pub(crate) mod host_compiler;
 pub(crate) mod language;
 pub(crate) mod loads;
 pub(crate) mod minimum;
-mod policies;
+pub(crate) mod old_policies;
+pub(crate) mod policies;
 pub(crate) mod toolkit_search;

@@ -1,6 +1,8 @@
 //! Where values and headers end up.
 
-use cumigrate_model::{Condition, FileKind, Item, Meaning, Place, Site, Step, Target, normalize};
+use cumigrate_model::{
+    Cause, Condition, FileKind, Item, Meaning, Place, Site, Step, Target, normalize,
+};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::Role;
 use regex::bytes::regex;
@@ -31,6 +33,20 @@ impl<'p> Facts<'p> {
             };
             step.has(name) && owner.is_some_and(may_be_it)
         })
+    }
+
+    pub fn is_program(&self, target: &Target) -> bool {
+        let mut definitions = target.definitions.iter().peekable();
+        definitions.peek().is_some()
+            && definitions.all(|step| self.project.name(step).ends_with("executable"))
+    }
+
+    /// Whether the model knows all that is compiled with a directory's setting. Unread scripts and
+    /// other packages' commands may make targets of their own.
+    pub fn sees_all_users(&self, setting: &Step) -> bool {
+        let unseen = self.project.unseen.iter().filter(|it| it.cause == Cause::Command);
+        !self.has_unread_scripts()
+            && !unseen.map(|it| &self.project[it.step]).any(|it| self.applies_to(setting, it))
     }
 
     /// Whether a step runs a command of a package or a module that cannot be seen.

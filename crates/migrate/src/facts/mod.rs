@@ -9,18 +9,21 @@ mod loads;
 mod native;
 mod scope;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use cumigrate_model::{
     Condition, Destination, DirectoryId, Logic, Project, Read, ReadForm, Step, Symbol, Targets,
-    Tree, Value, Write,
+    Tree, Value, Version, Write,
 };
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module, Output};
+use cumigrate_rules::policies::policies;
 use itertools::Itertools;
 use regex::Regex;
 use rustc_hash::FxHashMap;
+
+use crate::style::Style;
 
 pub(crate) use calls::{Call, CallSite, Format, TYPE_KEYWORDS};
 pub(crate) use code::{Code, bytes_pattern};
@@ -42,12 +45,26 @@ pub(crate) struct Facts<'p> {
     pub native: Vec<native::Native<'p>>,
     /// Whether a parent that cannot be seen may hand flags in.
     pub has_unseen_parent: bool,
+    pub style: Style,
+    /// Whether a build without CUDA is to keep working with the CMake that it needed before.
+    pub keeps_old_cmake: bool,
     /// The build types that have flags, in upper case.
     pub configs: Vec<String>,
-    vendored_headers: std::cell::OnceCell<Option<(cumigrate_model::StepId, String)>>,
+    pub policies: PolicyAnswers,
+    /// Whether every target can link the runtime as a `CUDA::` target.
+    pub all_name_runtime: OnceCell<bool>,
+    vendored_headers: OnceCell<Option<(cumigrate_model::StepId, String)>>,
     index: index::Index<'p>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
     reads: FxHashMap<&'p str, Vec<(&'p Step, &'p Read)>>,
+}
+
+/// What has been found out about CMake's policies so far.
+pub(crate) struct PolicyAnswers {
+    /// The project's commands, as the triggers' patterns read them.
+    pub commands: OnceCell<Vec<String>>,
+    /// Whether each entry of the table touches the project.
+    pub answers: Vec<OnceCell<bool>>,
 }
 
 /// A pattern from the tables in `rules/`, all of which the tests use. Each is compiled once.
@@ -85,8 +102,15 @@ impl<'p> Facts<'p> {
             modern: project.steps_named(&["project", "enable_language"]).filter(enables).collect(),
             native: Vec::new(),
             has_unseen_parent: false,
+            style: Style::default(),
+            keeps_old_cmake: false,
             configs: Vec::new(),
-            vendored_headers: std::cell::OnceCell::new(),
+            policies: PolicyAnswers {
+                commands: OnceCell::new(),
+                answers: vec![OnceCell::new(); policies().len()],
+            },
+            all_name_runtime: OnceCell::new(),
+            vendored_headers: OnceCell::new(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
         };
@@ -107,6 +131,28 @@ impl<'p> Facts<'p> {
         facts
     }
 
+    /// `allowed_cmake` is the newest CMake that the result may ask for.
+    pub fn in_style(self, style: Style, allowed_cmake: Option<Version>) -> Self {
+        let is_too_old = allowed_cmake.is_some_and(|allowed| allowed < self.base_cmake());
+        Self { style, keeps_old_cmake: style == Style::Compatible || is_too_old, ..self }
+    }
+
+    /// The facts of the same project in other words.
+    pub fn for_restated<'r>(&self, project: &'r Project, tree: &'r dyn Tree) -> Facts<'r> {
+        let Self { has_unseen_parent, style, keeps_old_cmake, .. } = *self;
+        Facts {
+            has_unseen_parent,
+            style,
+            keeps_old_cmake,
+            ..Facts::gather(project, tree, self.module)
+        }
+    }
+
+    /// The CMake that any result needs.
+    pub fn base_cmake(&self) -> Version {
+        if self.runs_nvcc() { (3, 18) } else { (3, 17) }
+    }
+
     fn find_configs(&self) -> Vec<String> {
         let settings = ["CMAKE_BUILD_TYPE", "CMAKE_CONFIGURATION_TYPES"];
         let mentions =
@@ -118,11 +164,17 @@ impl<'p> Facts<'p> {
             .map(|item| item.value.outline().to_ascii_uppercase())
             .join(";");
         let is_named = |config: &&str| named.split([';', ' ']).contains(config);
-        // Flags that nothing reads can only be meant for a build type.
+        // Flags that nothing reads, and that are no mere copy, can only be meant for a build type.
         let own = self.writes.keys().filter_map(|name| {
             let config =
                 name.strip_prefix("CUDA_NVCC_FLAGS_").or(name.strip_prefix("CMAKE_CXX_FLAGS_"))?;
+            let is_copy = |(step, _): &(&Step, _)| {
+                let written = self.project[step.site].arguments.iter().skip(1).exactly_one();
+                written.is_ok_and(|it| step.reads.iter().any(|read| read.place.span == it.content))
+                    && step.reads.iter().all(|read| read.name.contains("_FLAGS"))
+            };
             let is_unread = self.real_reads(name).next().is_none()
+                && !self.writes(name).iter().all(is_copy)
                 && config.chars().all(|c| c.is_ascii_uppercase())
                 && config != "INIT";
             (is_unread || is_named(&config)).then_some(config)
@@ -224,7 +276,9 @@ impl<'p> Facts<'p> {
             self.project.name(step) != "message"
                 && read.value.symbols().contains(&Symbol::Outside(name.into()))
         };
-        self.code.passes(name)
+        let habits = ["CUDA_TOOLKIT_ROOT_DIR", "CUDA_HOST_COMPILER", "CUDA_NVCC_FLAGS"];
+        self.style == Style::Compatible && self.module == Module::Stock && habits.contains(&name)
+            || self.code.passes(name)
             || self.code.is_passed_from_above(name)
             || name == "CUDA_NVCC_FLAGS"
                 && (self.has_unseen_parent || self.real_reads(name).any(looks_outside))

@@ -1,6 +1,7 @@
 //! Where a statement can go so that it runs before, and for, given steps.
 
-use cumigrate_model::{Condition, DirectoryId, FileKind, Meaning, Step};
+use cumigrate_model::{Cause, Condition, DirectoryId, FileKind, Meaning, Step};
+use cumigrate_rules::cmake::CMAKE;
 
 use super::Facts;
 
@@ -109,6 +110,22 @@ impl<'p> Facts<'p> {
     /// runtime to link and no headers to add.
     pub fn sees_results(&self, call: &Step) -> bool {
         !self.project.variable("CUDA_LIBRARIES", call.moment, call.when).writers.is_empty()
+    }
+
+    /// Whether a step is written in a folder where the project keeps the code of others.
+    pub fn is_third_party(&self, step: &Step) -> bool {
+        let (project, path) = (self.project, &self.project[step.site.file].path);
+        let mut parts = path.strip_prefix(&project[project.top()].source).into_iter().flatten();
+        parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
+    }
+
+    /// Whether scripts that the walk has not read may run.
+    pub fn has_unread_scripts(&self) -> bool {
+        let is_unread = |cause: &Cause| {
+            matches!(cause, Cause::Absent(_) | Cause::ComputedPath | Cause::SkippedCall)
+        };
+        self.project.unseen.iter().any(|it| is_unread(&it.cause))
+            || self.project.steps_named(&["fetchcontent_makeavailable"]).next().is_some()
     }
 
     /// Whether the step lies in a function or macro that nothing in the project calls.

@@ -47,7 +47,12 @@ pub(super) fn apply<'p>(
         facts.compile_calls().any(|call| !has_architectures(facts, call));
     if !extraction.taken.is_empty() {
         plan.changes.push(
-            "`CUDA_ARCHITECTURES` names the architectures, real and virtual as before.".to_owned(),
+            if plan.default_architectures.as_ref().is_some_and(|it| !it.are_fixed) {
+                "`CMAKE_CUDA_ARCHITECTURES` names the architectures as before, unless the builder does."
+            } else {
+                "`CUDA_ARCHITECTURES` names the architectures, real and virtual as before."
+            }
+            .to_owned(),
         );
     }
     if let Some(start) = extraction.start(facts).filter(|_| !extraction.uncertain.is_empty()) {

@@ -15,6 +15,7 @@ use crate::given::settings::PROPAGATE;
 use crate::placer::{Group, Placer};
 use crate::plan::separation::test_for;
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
+use crate::style::Accident;
 
 /// Whether the configuration decides if host flags are handed on, and so if CMake's defaults stay.
 pub(super) fn may_keep_defaults(facts: &Facts) -> bool {
@@ -60,10 +61,26 @@ pub(super) fn early_blanking_anchor<'p>(placer: &Placer<'_, 'p>) -> Option<&'p S
     at_switch.filter(is_usable).or(facts.anchor(&needed).filter(is_usable))
 }
 
-pub(super) fn blank(facts: &Facts, configs: &[&str]) -> Lines {
-    let reason = vec!["# The build type adds no flags of its own for nvcc.".to_owned()];
-    let empty = |config: &str| vec![format!("set(CMAKE_CUDA_FLAGS_{config} \"\")")];
-    [reason, for_each_config(facts, configs, empty)].concat()
+fn blank(configs: &[&str]) -> Lines {
+    let reason = "# Without these, nvcc would get CMake's flags for the build type, such as -O3.";
+    let lines = configs.iter().map(|config| format!("set(CMAKE_CUDA_FLAGS_{config} \"\")"));
+    [reason.to_owned()].into_iter().chain(lines).collect()
+}
+
+/// For calls that had no flags of the build type at all.
+pub(super) fn blank_unless_modern(
+    facts: &Facts,
+    plan: &mut Plan,
+    site: Site,
+    configs: &[&str],
+) -> Lines {
+    let change = "nvcc gets CMake's flags for the build type, such as -O3 -DNDEBUG in Release";
+    let standard = configs.iter().copied().filter(|it| STANDARD_CONFIGS.contains(it)).collect_vec();
+    if standard.is_empty() || plan.drops(Accident::BuildTypeFlags, facts, site, change) {
+        Lines::new()
+    } else {
+        blank(&standard)
+    }
 }
 
 /// The lines for each build type, as a loop where that is shorter.
@@ -117,18 +134,22 @@ fn builds_on_defaults(group: &Group, flags: &HostFlags) -> bool {
 }
 
 impl<'p> Forwarder<'_, '_, 'p> {
-    pub(super) fn by_config(&self, plan: &mut Plan<'p>) -> Planned {
+    pub(super) fn by_config(
+        &self,
+        plan: &mut Plan<'p>,
+        configs: &[&str],
+        replaced: &[&str],
+    ) -> Planned {
         let facts = self.placer.facts;
-        let replaced = replaced_configs(facts);
         let mut gathered = Gathered::default();
-        for config in facts.configs.iter().map(String::as_str) {
+        for &config in configs {
             let is_replaced = replaced.contains(&config);
             if is_replaced || !is_untouched(facts, config) {
                 self.forward_config(plan, config, is_replaced, &mut gathered)?;
             }
         }
         self.add_gathered(plan, gathered);
-        self.keep_asserts_in_modules(plan, &replaced);
+        self.keep_asserts_in_modules(plan, replaced);
         self.blank_beyond_the_find(plan)
     }
 
@@ -165,7 +186,8 @@ impl<'p> Forwarder<'_, '_, 'p> {
                 let help = "call find_package(CUDA) in a directory above every CUDA target";
                 return facts.refuse(steps[0].site, message, help);
             };
-            plan.add(Placement::Directory(anchor), blank(facts, &configs));
+            let lines = blank_unless_modern(facts, plan, anchor.site, &configs);
+            plan.add(Placement::Directory(anchor), lines);
         }
         Ok(())
     }
@@ -245,8 +267,14 @@ impl<'p> Forwarder<'_, '_, 'p> {
         }
         for ((anchor, test), mut configs) in gathered.blanked {
             configs.dedup();
-            let lines = guarded(test.as_deref(), blank(facts, &configs));
-            plan.add(Placement::Directory(&facts.project[anchor]), lines);
+            let anchor = &facts.project[anchor];
+            // Targets that bring the flags themselves would otherwise have them twice.
+            let lines = if gathered.by_target.is_empty() {
+                blank_unless_modern(facts, plan, anchor.site, &configs)
+            } else {
+                blank(&configs)
+            };
+            plan.add(Placement::Directory(anchor), guarded(test.as_deref(), lines));
         }
     }
 
@@ -321,7 +349,12 @@ impl<'p> Forwarder<'_, '_, 'p> {
             match site.agreed(|call| macros::given(facts, call, "NDEBUG")) {
                 Some(Given::Always) => {}
                 Some(Given::Never) => {
-                    let reason = "# This code keeps its asserts in every build type.".to_owned();
+                    let change = "PTX and its kin get NDEBUG in every build type but Debug";
+                    if plan.drops(Accident::BuildTypeFlags, facts, site.site, change) {
+                        continue;
+                    }
+                    let reason = "# Without -UNDEBUG, this code would lose its asserts in Release."
+                        .to_owned();
                     plan.add_options(Placement::Target(site.site), vec![reason], None, "-UNDEBUG");
                 }
                 _ => {

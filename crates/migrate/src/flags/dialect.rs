@@ -9,14 +9,16 @@ use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::host;
+use super::{beside, host};
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format, pattern};
 use crate::given::flags::{GENERAL, flags_of};
 use crate::given::host_flags::{self, CXX_FLAGS};
 use crate::given::settings::PROPAGATE;
 use crate::placer::{Group, Placer};
+use crate::plan::candidates::Candidate;
 use crate::plan::{Plan, Planned};
+use crate::style::Accident;
 
 pub(super) const PROPERTY: &str = "CUDA_STANDARD";
 const DEFAULT: &str = "${CMAKE_CUDA_STANDARD_DEFAULT}";
@@ -205,14 +207,18 @@ pub(super) fn apply<'p>(placer: &Placer<'_, 'p>, mirrored: bool, plan: &mut Plan
     let varies = facts
         .compiling()
         .any(|site| matches!(wants(site), Some((Choice::Varies | Choice::Either, _))));
+    let is_repeated = varies && beside::repeat_dialect(facts, plan);
     let watched = [CXX_FLAGS, PROPAGATE.name, GENERAL];
     for group in placer.groups(if varies || mirrored { &watched } else { &[] }, wants) {
-        let Some((choice, may_be_set)) = wants(group.sites[0]) else {
-            continue;
+        let (choice, may_be_set) = match wants(group.sites[0]) {
+            None => continue,
+            Some((Choice::Either, _)) if is_repeated => continue,
+            Some((Choice::Varies, _)) if is_repeated => (Choice::None, true),
+            Some(wanted) => wanted,
         };
         let unless_set = may_be_set.then_some("NOT CMAKE_CUDA_STANDARD");
-        let fallback =
-            is_inherited(facts).then(|| plan.property_line(group.placement, PROPERTY, DEFAULT));
+        let may_lack_one = matches!(choice, Choice::None | Choice::Varies);
+        let fallback = may_lack_one.then(|| pin(facts, &group, plan)).flatten();
         let lines = match choice {
             Choice::Always(year) if !may_be_set => {
                 plan.set_property(group.placement, PROPERTY, &year);
@@ -222,12 +228,6 @@ pub(super) fn apply<'p>(placer: &Placer<'_, 'p>, mirrored: bool, plan: &mut Plan
                 }
                 continue;
             }
-            Choice::None if !may_be_set && fallback.is_some() => {
-                let reason =
-                    "# CUDA sources keep nvcc's default dialect, and do not take the C++ standard."
-                        .to_owned();
-                once(reason).chain(fallback).collect()
-            }
             Choice::Always(year) => vec![plan.property_line(group.placement, PROPERTY, &year)],
             Choice::None => fallback.into_iter().collect(),
             Choice::Varies | Choice::Either => read_from_host_flags(facts, &group, fallback, plan)?,
@@ -235,6 +235,27 @@ pub(super) fn apply<'p>(placer: &Placer<'_, 'p>, mirrored: bool, plan: &mut Plan
         plan.add(group.placement, guarded(unless_set, lines));
     }
     Ok(())
+}
+
+/// The line that keeps nvcc's default dialect, where one is needed.
+fn pin(facts: &Facts, group: &Group, plan: &mut Plan) -> Option<String> {
+    let site = Some(group.placement.site()).filter(|_| is_inherited(facts))?;
+    // The model knows nothing of a parent's standard.
+    let is_judged = !facts.has_unseen_parent && plan.offer(Candidate::WithoutDialect(site));
+    let change = "CUDA sources take the project's C++ standard, and not nvcc's default dialect";
+    if is_judged || plan.drops(Accident::Dialect, facts, site, change) {
+        plan.follows_cxx_standard = true;
+        return None;
+    }
+    let line = plan.property_line(group.placement, PROPERTY, DEFAULT);
+    Some(format!("{line} # Without this, .cu files take the C++ standard."))
+}
+
+/// Whether the C++ flags of some call may name a dialect that no write spells out.
+pub(super) fn may_be_hidden(facts: &Facts) -> bool {
+    facts.compile_steps().any(|step| {
+        facts.value_at(CXX_FLAGS, step).symbols().any(|symbol| may_hide_dialect(facts, symbol))
+    })
 }
 
 /// The dialect that a call still needs, and whether the flags' own writes may have set another.

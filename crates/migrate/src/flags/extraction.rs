@@ -2,24 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cumigrate_model::{Condition, Place, Read, ReadForm, Site, Step, Value};
+use cumigrate_model::{Condition, Destination, Place, Read, ReadForm, Site, Step, Value, Write};
 use cumigrate_options::Flag;
 use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
+use regex::regex;
 
 use super::architectures::{equivalent, has_architectures, is_retired, merge, when_named};
 use super::options::Options;
 use super::words::{WrittenFlag, WrittenWord, values};
-use super::writes::{SimpleWrite, simple_writes};
+use super::writes::{Order, SimpleWrite, simple_write};
 use super::{home_grown, selection};
 use crate::edit::Lines;
-use crate::enabling::language::{ARCHITECTURES, own_architecture_steps};
-use crate::facts::{Call, Facts, Format};
+use crate::enabling::language::{ARCHITECTURES, Enabling, own_architecture_steps};
+use crate::facts::{Call, CallSite, Facts, Format};
 use crate::given::flags::{
     GENERAL, evaluated, flags_of, is_architecture, is_looked_into, is_opaque,
 };
-use crate::placer::Placer;
 use crate::plan::Plan;
 
 /// The flags of a whole project that were taken out, and what stands for them.
@@ -70,61 +70,60 @@ fn is_present(facts: &Facts, name: &str, steps: &[&Step]) -> Option<bool> {
     }
 }
 
-/// Whether a list of architectures can say what a call's flags say.
+/// Whether a call's flags hold what the model of the build cannot weigh against a list.
+fn is_beyond_the_model(facts: &Facts, call: &Call) -> bool {
+    let flags = flags_of(facts, call, None);
+    // Unknown flags may hold an `-arch` that overrides a written one.
+    let may_be_overridden = flags.iter().any(|flag| flag.is("--gpu-architecture"))
+        || facts.is_handed_in(GENERAL) && !has_architectures(facts, call);
+    let in_module = || {
+        let options = facts.value_at(home_grown::OPTIONS, call.step);
+        evaluated(facts, &options, call.step).iter().any(is_architecture)
+    };
+    may_be_overridden && flags.iter().any(is_opaque)
+        || facts.module == Module::HomeGrown && in_module()
+        || call.format == Some(Format::Cubin)
+}
+
+/// Whether it is plain without the model that a list can say what a call's flags say.
 fn has_equivalent(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
-    let single = flags.iter().filter(|flag| flag.is("--gpu-architecture")).collect_vec();
+    let single = flags.iter().filter(|flag| flag.is("--gpu-architecture"));
     let any = when_named(facts, &flags);
     // Of several `-arch` only the last counts, so one may be there to be overridden.
     let may_override = single
-        .iter()
         .tuple_combinations()
         .any(|(a, b)| facts.logic.overlap(a.words[0].when, b.words[0].when));
-    let is_open = flags.iter().any(is_opaque)
-        && (!single.is_empty() || !facts.logic.implies(call.step.when, any));
+    let is_open = flags.iter().any(is_opaque) && !facts.logic.implies(call.step.when, any);
     let by_config = facts.configs.iter().any(|config| {
         flags_of(facts, call, Some(config))
             .iter()
             .any(|flag| is_architecture(flag) || is_opaque(flag) && any == Condition::NEVER)
     });
-    let in_module = evaluated(facts, &facts.value_at(home_grown::OPTIONS, call.step), call.step)
-        .iter()
-        .any(is_architecture)
-        && facts.module == Module::HomeGrown;
-    !in_module && !may_override && !is_open && !by_config && call.format != Some(Format::Cubin)
+    !may_override && !is_open && !by_config
 }
 
-/// Takes the architectures out of all flags, or of none.
+/// How far an extraction goes.
+#[derive(Clone, Copy)]
+pub(super) enum Reach<'e, 'p> {
+    /// Only as far as is safe where the model cannot judge it.
+    Certain(&'e Enabling<'p>),
+    Judged,
+}
+
+/// Takes the architectures out of all flags, or of none. Each write sets CMake's variable.
 pub(super) fn extract<'p>(
-    placer: &Placer<'_, 'p>,
+    facts: &Facts<'p>,
     plan: &Plan,
     writes: Option<&[SimpleWrite<'p>]>,
-    options: &[Options],
+    reach: Reach<'_, 'p>,
 ) -> Option<Extraction> {
-    let facts = placer.facts;
-    if !own_architecture_steps(facts).is_empty()
-        || !facts.compile_calls().all(|call| has_equivalent(facts, call))
-    {
-        return None;
-    }
-    let mut extractor = Extractor {
-        facts,
-        plan,
-        found: Extraction::default(),
-        converted: Vec::new(),
-        consumed: Vec::new(),
-    };
-    let is_used =
-        facts.compile_steps().any(|step| is_present(facts, GENERAL, &[step]) != Some(false));
-    if is_used {
-        if facts.is_mixed() || is_looked_into(facts, GENERAL) {
-            return None;
-        }
-        extractor.take_from_writes(placer, writes?)?;
-        extractor.found.covers_variable = true;
-    }
-    for options in options {
-        extractor.take_from_options(options)?;
+    let mut extractor = Extractor::new(facts, plan, reach)?;
+    let lists = extractor.take_from_general(writes)?;
+    extractor.found.mirrors = extractor.lines(ARCHITECTURES, &lists);
+    for options in Options::all(facts, plan) {
+        let entries = extractor.take_from_options(&options)?;
+        extractor.give_to_target(options.site, entries)?;
     }
     extractor.finish()
 }
@@ -140,35 +139,58 @@ fn inherits(facts: &Facts, step: &Step) -> bool {
 }
 
 /// The architectures that one write gives.
-struct List<'w, 'p> {
-    write: &'w SimpleWrite<'p>,
+pub(super) struct List<'w, 'p> {
+    pub write: &'w SimpleWrite<'p>,
     /// Whether it begins the variable, and does not add to it.
-    starts: bool,
-    entries: Vec<String>,
+    pub starts: bool,
+    pub entries: Vec<String>,
 }
 
-struct Extractor<'f, 'p> {
+pub(super) struct Extractor<'f, 'p> {
     facts: &'f Facts<'p>,
     plan: &'f Plan<'f>,
-    found: Extraction,
+    reach: Reach<'f, 'p>,
+    pub found: Extraction,
     converted: Vec<String>,
     /// The references that now read a list of architectures.
     consumed: Vec<Place>,
 }
 
-impl<'p> Extractor<'_, 'p> {
-    fn take_from_writes(
+impl<'f, 'p> Extractor<'f, 'p> {
+    pub fn new(facts: &'f Facts<'p>, plan: &'f Plan<'f>, reach: Reach<'f, 'p>) -> Option<Self> {
+        let (found, converted, consumed) = Default::default();
+        let extractor = Self { facts, plan, reach, found, converted, consumed };
+        let fits = |call: &Call| {
+            !is_beyond_the_model(facts, call)
+                && (extractor.is_judged() || has_equivalent(facts, call))
+        };
+        (own_architecture_steps(facts).is_empty() && facts.compile_calls().all(fits))
+            .then_some(extractor)
+    }
+
+    fn is_judged(&self) -> bool {
+        matches!(self.reach, Reach::Judged)
+    }
+
+    /// What each write of the general variable gives. They stay where no call gets any from it.
+    pub fn take_from_general<'w>(
         &mut self,
-        placer: &Placer<'_, 'p>,
-        writes: &[SimpleWrite<'p>],
-    ) -> Option<()> {
-        let facts = self.facts;
-        let mut lists = Vec::new();
-        for write in writes {
+        writes: Option<&'w [SimpleWrite<'p>]>,
+    ) -> Option<Vec<List<'w, 'p>>> {
+        let (facts, mut lists) = (self.facts, Vec::new());
+        if facts.compile_steps().all(|step| is_present(facts, GENERAL, &[step]) == Some(false)) {
+            return Some(lists);
+        }
+        if facts.is_mixed() || !self.is_judged() && is_looked_into(facts, GENERAL) {
+            return None;
+        }
+        self.found.covers_variable = true;
+        for write in writes? {
             let entries = self.take(write.site, &write.flags)?;
             // Set before the language is enabled, one that nvcc lacks stops the configure.
-            if entries.iter().any(|entry| is_retired(entry))
-                && write.steps.iter().any(|step| placer.enabling.comes_after(facts, step))
+            if let Reach::Certain(enabling) = self.reach
+                && entries.iter().any(|entry| is_retired(entry))
+                && write.steps.iter().any(|step| enabling.comes_after(facts, step))
             {
                 return None;
             }
@@ -189,11 +211,11 @@ impl<'p> Extractor<'_, 'p> {
             }
             lists.push(List { write, starts, entries });
         }
-        self.found.mirrors = self.lines(ARCHITECTURES, &lists);
-        Some(())
+        Some(lists)
     }
 
-    fn take_from_options(&mut self, options: &Options) -> Option<()> {
+    /// The architectures among a call's `OPTIONS`.
+    pub fn take_from_options(&mut self, options: &Options) -> Option<Vec<String>> {
         let (facts, site) = (self.facts, options.site);
         let Some(sections) = &options.sections else {
             let has_none = |call: &Call| {
@@ -201,11 +223,14 @@ impl<'p> Extractor<'_, 'p> {
                     presence(facts, &option.value, call.step) == Condition::NEVER
                 })
             };
-            return site.calls.iter().all(has_none).then_some(());
+            return site.calls.iter().all(has_none).then(Vec::new);
         };
         let general = sections.iter().filter(|(config, _)| config.is_none());
-        let flags = general.flat_map(|(_, flags)| flags.clone()).collect_vec();
-        let mut entries = self.take(site.site, &flags)?;
+        self.take(site.site, &general.flat_map(|(_, flags)| flags.clone()).collect_vec())
+    }
+
+    pub fn give_to_target(&mut self, site: &CallSite, mut entries: Vec<String>) -> Option<()> {
+        let facts = self.facts;
         if entries.is_empty() {
             return Some(());
         }
@@ -213,10 +238,10 @@ impl<'p> Extractor<'_, 'p> {
             let given = call.options.iter().map(|(_, option)| *option);
             presence(facts, &Value::from_items(given, facts.logic), call.step) == Condition::ALWAYS
         };
-        if is_present(facts, GENERAL, &site.steps().collect_vec())? {
-            entries.insert(0, format!("${{{ARCHITECTURES}}}"));
-        } else if !site.calls.iter().all(has_own) {
-            return None;
+        match is_present(facts, GENERAL, &site.steps().collect_vec()) {
+            Some(true) => entries.insert(0, format!("${{{ARCHITECTURES}}}")),
+            Some(false) if site.calls.iter().all(has_own) => {}
+            _ => self.is_judged().then_some(())?,
         }
         self.found.properties.push((site.site, entries.join(";")));
         Some(())
@@ -244,7 +269,8 @@ impl<'p> Extractor<'_, 'p> {
                 let overrides_itself = repeats
                     && flag.is("--gpu-architecture")
                     && self.facts.sites.iter().all(|call| call.site != site);
-                (!shape.may_be_list && !shape.needs_splitting && !overrides_itself).then_some(())?;
+                let is_doubtful = shape.needs_splitting || overrides_itself;
+                (!shape.may_be_list && (self.is_judged() || !is_doubtful)).then_some(())?;
                 let code =
                     flags.next_if(|next| flag.is("--gpu-architecture") && next.is("--gpu-code"));
                 self.found.taken.extend(code.map(|code| (site, code.words[0].start)));
@@ -264,24 +290,41 @@ impl<'p> Extractor<'_, 'p> {
             .visits(site)
             .flat_map(|step| &step.reads)
             .find(|read| read.place.span == reference)?;
-        read.spelled
-            .filter(|_| read.form == ReadForm::Reference && facts.is_written(&read.name))?;
-        self.consumed.push(read.place);
-        let name = read.name.to_string();
+        read.spelled.filter(|_| read.form == ReadForm::Reference)?;
+        self.convert_variable(read)
+    }
+
+    /// Has a variable of the project's hold architectures, where it held their flags.
+    fn convert_variable(&mut self, read: &Read) -> Option<()> {
+        let (facts, name) = (self.facts, read.name.to_string());
+        facts.is_written(&name).then(|| self.consumed.push(read.place))?;
         if self.converted.contains(&name) {
             return Some(());
         }
         self.converted.push(name.clone());
-        let writers = || facts.writes(&name).iter().map(|(step, _)| step);
-        if writers().all(|step| step.role() == Some(Role::SelectArchitectures)) {
-            self.found.selections.extend(writers().map(|step| step.site));
-            return writers().all(|step| selection::has_equivalent(facts, step.site)).then_some(());
+        let order = if self.is_judged() { Order::Judged } else { Order::Kept };
+        let mut writes = Vec::new();
+        for &(step, write) in facts.writes(&name).iter().unique_by(|(step, _)| step.site) {
+            if step.role() == Some(Role::SelectArchitectures) {
+                selection::has_equivalent(facts, step.site).then_some(())?;
+                self.found.selections.insert(step.site);
+            } else if let Some(write) = simple_write(facts, &self.plan.editor, (step, write), order)
+            {
+                writes.push(write);
+            } else {
+                self.follow_copy(step, write)?;
+            }
         }
-        let writes = simple_writes(facts, &self.plan.editor, &name)?;
         let mut lists = Vec::new();
         for write in &writes {
             let entries = self.take(write.site, &write.flags)?;
-            if !write.flags.iter().all(|flag| self.found.has_taken(write.site, flag)) {
+            // A reference without architectures goes, and the model finds out if it had other flags.
+            let is_gone = |flag: &Flag<WrittenWord>| self.found.has_taken(write.site, flag);
+            if !write
+                .flags
+                .iter()
+                .all(|flag| is_gone(flag) || self.is_judged() && flag.is_reference())
+            {
                 return None;
             }
             if !entries.is_empty() {
@@ -293,20 +336,26 @@ impl<'p> Extractor<'_, 'p> {
         Some(())
     }
 
+    /// A write that only hands flags on, or drops their repeats, does the same with architectures.
+    fn follow_copy(&mut self, step: &Step, write: &Write) -> Option<()> {
+        let facts = self.facts;
+        let written = self.plan.editor.arguments(step.site).join(" ");
+        let is_copy = facts.only_passes_on(step) && !regex!("compute_|sm_").is_match(&written);
+        (self.is_judged() && is_copy && write.destination != Destination::CacheDefault)
+            .then_some(())?;
+        let mut carriers =
+            step.reads.iter().filter(|it| presence(facts, &it.value, step) != Condition::NEVER);
+        carriers.try_for_each(|read| self.convert_variable(read))
+    }
+
     /// Whether a write holds only architectures, and directly follows another.
     fn continues(&self, write: &SimpleWrite, previous: &SimpleWrite) -> bool {
-        let (project, site) = (self.facts.project, write.site);
-        let gap = project[previous.site].span.end..project[site].span.start;
-        write.appends
-            && site == Site { command: previous.site.command + 1, ..previous.site }
-            && project[site.file].bytes[gap].trim_ascii().is_empty()
-            && !self.plan.editor.has_comment(site)
-            && self.plan.editor.comments_in(site).next().is_none()
-            && write.flags.iter().all(|flag| self.found.has_taken(site, flag))
+        write.directly_follows(previous, self.facts, &self.plan.editor)
+            && write.flags.iter().all(|flag| self.found.has_taken(write.site, flag))
     }
 
     /// The lines for each write. Those that continue another add to its list.
-    fn lines(&self, name: &str, lists: &[List]) -> BTreeMap<Site, Lines> {
+    pub fn lines(&self, name: &str, lists: &[List]) -> BTreeMap<Site, Lines> {
         let runs = lists.chunk_by(|previous, next| self.continues(next.write, previous.write));
         let lines = runs.flat_map(|run| {
             let entries = merge(&run.iter().flat_map(|list| list.entries.clone()).collect_vec());
@@ -324,10 +373,11 @@ impl<'p> Extractor<'_, 'p> {
         };
         let may_have_none = facts.compile_calls().any(|call| !has_architectures(facts, call));
         let starts_empty = !self.found.uncertain.is_empty();
-        let is_sound =
+        let is_plain =
             self.converted.iter().all(|name| facts.real_reads(name).all(is_accounted_for))
-                && !(may_have_none && (starts_empty || !facts.modern.is_empty()))
-                && (!starts_empty || self.found.start(facts).is_some());
+                && !(may_have_none && (starts_empty || !facts.modern.is_empty()));
+        let is_sound =
+            (is_plain || self.is_judged()) && (!starts_empty || self.found.start(facts).is_some());
         is_sound.then_some(self.found)
     }
 }

@@ -23,10 +23,15 @@ pub(super) enum Form {
 }
 
 impl<'p> Variable<'p> {
+    /// Its writes, if they are simple and all that it is for.
+    pub fn closed_writes(&self, facts: &Facts) -> Option<&[SimpleWrite<'p>]> {
+        let is_closed = !is_looked_into(facts, &self.name) && !facts.is_handed_in(&self.name);
+        self.writes.as_deref().filter(|_| is_closed)
+    }
+
     pub fn form(&self, placer: &Placer<'_, 'p>, taken: &Taken, may_be_global: bool) -> Form {
         let facts = placer.facts;
-        let is_closed = !is_looked_into(facts, &self.name) && !facts.is_handed_in(&self.name);
-        let Some(writes) = self.writes.as_ref().filter(|_| is_closed) else {
+        let Some(writes) = self.closed_writes(facts) else {
             return Form::OwnText;
         };
         let remaining = || {
@@ -75,7 +80,11 @@ impl<'p> Variable<'p> {
 }
 
 /// Whether a flag means the same as part of `CMAKE_CUDA_FLAGS`.
-fn is_pasteable<'p>(facts: &Facts<'p>, write: &SimpleWrite<'p>, flag: &Flag<WrittenWord>) -> bool {
+pub(super) fn is_pasteable<'p>(
+    facts: &Facts<'p>,
+    write: &SimpleWrite<'p>,
+    flag: &Flag<WrittenWord>,
+) -> bool {
     let shape = flag.shape(facts, write.site);
     let references = flag.words.iter().filter(|word| word.is_reference);
     let mut hidden = references.flat_map(|word| values(facts, write.site, word.references[0]));

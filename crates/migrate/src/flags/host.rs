@@ -4,7 +4,8 @@ use cumigrate_model::{Condition, Content, Piece, Step, Symbol, Value};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 
-use super::build_types::{blank, early_blanking_anchor};
+use super::beside;
+use super::build_types::{blank_unless_modern, early_blanking_anchor, replaced_configs};
 use super::dialect::{self, Choice};
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
@@ -42,10 +43,14 @@ pub(super) fn has_unseen_defaults(facts: &Facts) -> bool {
     declarations.next().is_some_and(|first| writes.any(|(step, _)| step.id < first.id))
 }
 
-fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
-    if has_unseen_defaults(facts)
+/// Whether the variable may hold flags that no script of the project's shows.
+pub(super) fn may_come_from_outside(facts: &Facts, name: &str) -> bool {
+    has_unseen_defaults(facts)
         || name == CXX_FLAGS && (facts.has_unseen_parent || facts.code.passes(name))
-    {
+}
+
+fn at_step(facts: &Facts, name: &str, step: &Step) -> HostFlags {
+    if may_come_from_outside(facts, name) {
         return HostFlags::Computed;
     }
     let is_default = |symbol: &Symbol| matches!(symbol, Symbol::Outside(own) if **own == *name);
@@ -108,26 +113,35 @@ pub(super) fn as_nvcc_options(flags: &[String]) -> Vec<String> {
     forwarded.into_iter().chain(macros.into_iter().cloned()).collect()
 }
 
-pub(super) fn forward<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+/// Gives the build types whose `CMAKE_CUDA_FLAGS_<CONFIG>` it overwrites.
+pub(super) fn forward<'f, 'p>(
+    placer: &Placer<'f, 'p>,
+    plan: &mut Plan<'p>,
+) -> Planned<Vec<&'f str>> {
     let facts = placer.facts;
+    let mut replaced = replaced_configs(facts);
     if facts.module == Module::HomeGrown {
-        return Ok(());
+        return Ok(replaced);
     }
     let is_known = facts.compiling().all(|site| PROPAGATE.state(facts, site.steps()).is_some());
     let test = if is_known { None } else { Some(PROPAGATE.keep(facts, plan)?) };
     let forwarder = Forwarder { placer, test, scratch: facts.unused_name("nvcc_host_flags") };
-    forwarder.general(plan);
-    match early_blanking_anchor(placer) {
-        Some(anchor) => plan.add(
-            Placement::Directory(anchor),
-            blank(facts, &facts.configs.iter().map(String::as_str).collect_vec()),
-        ),
-        None => forwarder.by_config(plan)?,
+    if !beside::repeat_flags(placer, None, plan) {
+        forwarder.general(plan);
+    }
+    let mut configs = facts.configs.iter().map(String::as_str).collect_vec();
+    if let Some(anchor) = early_blanking_anchor(placer) {
+        let lines = blank_unless_modern(facts, plan, anchor.site, &configs);
+        plan.add(Placement::Directory(anchor), lines);
+    } else {
+        configs.retain(|config| !beside::repeat_flags(placer, Some(config), plan));
+        replaced.retain(|config| configs.contains(config));
+        forwarder.by_config(plan, &configs, &replaced)?;
     }
     if is_known {
         inputs::retire(facts, plan, PROPAGATE.name);
     }
-    Ok(())
+    Ok(replaced)
 }
 
 pub(super) struct Forwarder<'s, 'f, 'p> {

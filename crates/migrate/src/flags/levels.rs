@@ -5,6 +5,8 @@ use crate::facts::{Call, Facts, Format, STANDARD_CONFIGS};
 use crate::given::flags::{flags_of, when_any};
 use crate::placer::Placer;
 use crate::plan::Plan;
+use crate::plan::candidates::Candidate;
+use crate::style::Accident;
 
 /// The build types whose level, now nvcc's own, would beat one that the project gives the host
 /// compiler.
@@ -33,9 +35,18 @@ pub(super) fn yield_to_host_level<'p>(
     configs: &[&str],
     plan: &mut Plan<'p>,
 ) {
+    let Some(call) = placer.facts.compile_steps().next().filter(|_| !configs.is_empty()) else {
+        return;
+    };
+    let change = "the build type's -O beats the level behind -Xcompiler";
+    if plan.offer(Candidate::WithoutHostLevel)
+        || plan.drops(Accident::BuildTypeFlags, placer.facts, call.site, change)
+    {
+        return;
+    }
     let config = placer.facts.unused_name("build_type");
     let flags = format!("CMAKE_CUDA_FLAGS_${{{config}}}");
-    for group in placer.groups(&[], |_| ()).into_iter().filter(|_| !configs.is_empty()) {
+    for group in placer.groups(&[], |_| ()) {
         plan.add(
             group.placement,
             vec![

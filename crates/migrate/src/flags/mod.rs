@@ -1,13 +1,16 @@
 //! Everything that FindCUDA put on nvcc's command line from the project's flags.
 
 mod architectures;
+mod beside;
 mod build_types;
+mod default_list;
 mod device_link;
 mod dialect;
 mod extraction;
 mod forms;
 mod home_grown;
 mod host;
+mod in_place;
 mod layout;
 mod levels;
 mod notes;
@@ -22,26 +25,53 @@ mod writes;
 
 use std::collections::BTreeSet;
 
-use cumigrate_rules::inventory::Module;
+use cumigrate_model::Site;
+use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
 use crate::facts::{Facts, STANDARD_CONFIGS};
 use crate::given;
-use crate::given::flags::sections;
+use crate::given::flags::{is_architecture, sections};
 use crate::given::settings::PROPAGATE;
 use crate::inputs;
 use crate::placer::Placer;
+use crate::plan::candidates::Candidate;
 use crate::plan::{Plan, Planned};
-use extraction::Extraction;
+use extraction::{Extraction, Reach};
 use forms::Form;
 use options::Options;
 use taken::Taken;
 use variables::Variable;
+use writes::Order;
 
 pub(crate) use device_link::steer_device_link;
 pub(crate) use dialect::dialect_follows_build_type;
 
-pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Planned {
+/// The architectures that have left the flags before the language's place is chosen.
+pub(crate) struct Early(Option<Extraction>);
+
+pub(crate) fn default_architectures<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned<Early> {
+    let names_some = |call| given::flags::all_flags(facts, call).iter().any(is_architecture);
+    let selects = facts.project.steps_with(&[Role::SelectArchitectures]).next().is_some();
+    let first = facts.compile_calls().find(|call| selects || names_some(call));
+    let Some(first) = first.filter(|_| facts.modern.is_empty()) else { return Ok(Early(None)) };
+    let are_fixed = !plan.offer(Candidate::DefaultArchitectures);
+    if are_fixed && !plan.takes(&Candidate::FixedArchitectures) {
+        return Ok(Early(None));
+    }
+    let Some((extraction, default)) = default_list::extract(facts, plan, are_fixed) else {
+        return does_not_fit(facts, first.step.site);
+    };
+    plan.default_architectures = Some(default);
+    Ok(Early(Some(extraction)))
+}
+
+/// Ends an attempt with a candidate that cannot be written. No user sees this refusal.
+fn does_not_fit<T>(facts: &Facts, site: Site) -> Planned<T> {
+    facts.refuse(site, "the cleaner form does not fit here", "keep the literal one")
+}
+
+pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, early: Early, plan: &mut Plan<'p>) -> Planned {
     let facts = placer.facts;
     notes::dropped_options(facts, plan);
     if !facts.runs_nvcc() {
@@ -53,12 +83,10 @@ pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> Plann
         home_grown::keep_options(placer, plan)?;
     }
     layout::check_brackets(facts)?;
-    host::forward(placer, plan)?;
-
-    let overwritten = build_types::replaced_configs(facts);
+    let overwritten = host::forward(placer, plan)?;
     let variables = gather_variables(facts, &overwritten, plan);
     let general = &variables[0];
-    let extraction = name_architectures(placer, general, plan)?;
+    let extraction = name_architectures(placer, general, early, plan)?;
     let taken =
         Taken { architectures: extraction.as_ref(), dialect: general.can_mirror_dialect(facts) };
     dialect::apply(placer, taken.dialect, plan)?;
@@ -94,7 +122,15 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
         || STANDARD_CONFIGS[1..].iter().any(|config| !overwritten.contains(config));
     let variable = |config: Option<&str>| {
         let name = given::flags::variable(config);
-        let writes = writes::simple_writes(facts, &plan.editor, &name);
+        let judged = [
+            Candidate::DefaultArchitectures,
+            Candidate::FixedArchitectures,
+            Candidate::NamedArchitectures,
+            Candidate::FlagsInPlace(config.map(str::to_owned)),
+        ];
+        let order =
+            if judged.iter().any(|it| plan.takes(it)) { Order::Judged } else { Order::Kept };
+        let writes = writes::simple_writes(facts, &plan.editor, &name, order);
         let follows_options = config.is_some_and(|it| repeats::overrides_options(facts, it));
         Variable {
             config: config.map(str::to_owned),
@@ -111,10 +147,17 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
 fn name_architectures<'p>(
     placer: &Placer<'_, 'p>,
     general: &Variable<'p>,
+    early: Early,
     plan: &mut Plan<'p>,
 ) -> Planned<Option<Extraction>> {
-    let options = Options::all(placer.facts, plan);
-    let extraction = extraction::extract(placer, plan, general.writes.as_deref(), &options);
+    let (facts, writes) = (placer.facts, general.writes.as_deref());
+    let extract = |reach| extraction::extract(facts, plan, writes, reach);
+    let judged =
+        || plan.offer(Candidate::NamedArchitectures).then(|| extract(Reach::Judged)).flatten();
+    let extraction = early.0.or_else(|| extract(Reach::Certain(placer.enabling))).or_else(judged);
+    if extraction.is_none() && facts.modern.is_empty() {
+        plan.offer(Candidate::FixedArchitectures);
+    }
     plan.names_architectures = extraction.is_some();
     architectures::apply(placer, extraction.as_ref(), plan);
     let named = extraction.as_ref().map(|it| it.selections.clone()).unwrap_or_default();
@@ -157,6 +200,17 @@ fn rewrite_variables<'v, 'p>(
                     && !forms::is_overridden(facts, config, variable.has_rival_level)
             });
         let form = variable.form(placer, &taken, may_be_global);
+        let is_offered = !facts.is_mixed()
+            && !has_computed_names
+            && variable.could_be_cleaner(facts, &taken, form)
+            && plan.offer(Candidate::FlagsInPlace(variable.config.clone()));
+        if is_offered {
+            let is_replaced = variable.config.as_deref().is_some_and(|it| replaced.contains(&it));
+            match variable.rewrite_in_place(placer, &taken, is_replaced, plan) {
+                Some(()) => continue,
+                None => return does_not_fit(facts, facts.writes(&variable.name)[0].0.site),
+            }
+        }
         let is_left = variable.rewrite(facts, &taken, form, plan)?;
         plan.changes.extend(is_left.then(|| variable.change(facts, form)));
         if is_left && form != Form::Global {

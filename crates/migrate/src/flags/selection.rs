@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{Meaning, Read, Site, Step};
+use cumigrate_model::{Meaning, Read, Site, Step, Symbol};
 use cumigrate_rules::gpus::{self, Gpu};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
@@ -13,6 +13,7 @@ use crate::edit::{Lines, Rank};
 use crate::facts::Facts;
 use crate::given::gpus::{Wish, is_auto, wish, words};
 use crate::plan::{Plan, Planned, command};
+use crate::style::Accident;
 
 /// CMake fills this from 3.24 on, with a message where it finds no GPU.
 const NATIVE: &str = "CMAKE_CUDA_ARCHITECTURES_NATIVE";
@@ -32,6 +33,7 @@ pub(super) fn has_equivalent(facts: &Facts, site: Site) -> bool {
 /// `named` are the selections that now give architectures. The others still give flags.
 pub(super) fn rewrite(facts: &Facts, named: &BTreeSet<Site>, plan: &mut Plan) -> Planned {
     let steps = facts.project.steps().iter().unique_by(|step| step.site);
+    let mut callers = Vec::new();
     for step in steps {
         let lines = match step.meaning {
             Meaning::LoadHelpers => Lines::new(),
@@ -41,9 +43,11 @@ pub(super) fn rewrite(facts: &Facts, named: &BTreeSet<Site>, plan: &mut Plan) ->
             }
             _ => continue,
         };
+        let call = format!("{}(", function_name(facts));
+        callers.extend(lines.iter().any(|line| line.starts_with(&call)).then_some(step.site));
         plan.editor.replace_command(step.site, lines);
     }
-    define_function(facts, plan)
+    define_function(facts, &callers, plan)
 }
 
 fn common() -> Vec<Gpu> {
@@ -95,6 +99,11 @@ fn selection(facts: &Facts, step: &Step, is_named: bool, plan: &mut Plan) -> Lin
     let site = step.site;
     let result = plan.editor.argument_for_quotes(site, 0);
     let needs_readable = redirect_readable(facts, site, &result, is_named, plan);
+    if let Some(lines) =
+        (is_named && !needs_readable).then(|| in_cmakes_words(facts, step, &result, plan)).flatten()
+    {
+        return lines;
+    }
     let mut lines = match wish(facts, site) {
         Wish::Known(gpus) => return known(&gpus, &result, is_named, needs_readable),
         Wish::Auto => {
@@ -119,6 +128,35 @@ fn selection(facts: &Facts, step: &Step, is_named: bool, plan: &mut Plan) -> Lin
         lines.extend(as_flags(&result, wish(facts, site) == Wish::Computed));
     }
     lines
+}
+
+/// For the modern style: `native` or `all-major` for FindCUDA's own words, also as a default.
+fn in_cmakes_words(facts: &Facts, step: &Step, result: &str, plan: &mut Plan) -> Option<Lines> {
+    let given = words(facts, step);
+    let default = given.with_defaults(facts.logic).text()?;
+    let word = match default.as_str() {
+        "Common" | "All" => "all-major",
+        _ => is_auto(&default).then_some("native")?,
+    };
+    let entry = match given.only_symbol() {
+        Some(Symbol::Cache { name, default }) => {
+            Some((name, default.pieces.iter().exactly_one().ok()?.origin?))
+        }
+        _ => given.text().map(|_| None)?,
+    };
+    let change = match entry {
+        Some((name, _)) => {
+            format!("{name} takes the words of CUDA_ARCHITECTURES, and is `{word}` by default")
+        }
+        None => format!("the architectures are `{word}`, in place of FindCUDA's selection"),
+    };
+    plan.drops(Accident::GpuSelection, facts, step.site, &change).then_some(())?;
+    plan.cmake_needed = plan.cmake_needed.max(((3, 24), Some(step.site)));
+    let value = entry.map_or(word.to_owned(), |(name, place)| {
+        plan.editor.replace(place.file, place.span, word);
+        format!("${{{name}}}")
+    });
+    Some(vec![format!("set({result} {value})")])
 }
 
 /// Lets messages read the result in place of its `_readable` form where they can, and says
@@ -191,11 +229,8 @@ pub(crate) fn function_name(facts: &Facts) -> String {
     facts.unused_name("select_gpus")
 }
 
-fn define_function(facts: &Facts, plan: &mut Plan) -> Planned {
-    let is_computed = |step: &&Step| {
-        step.role() == Some(Role::SelectArchitectures) && wish(facts, step.site) == Wish::Computed
-    };
-    let calls = facts.project.steps().iter().filter(is_computed);
+fn define_function(facts: &Facts, callers: &[Site], plan: &mut Plan) -> Planned {
+    let calls = callers.iter().flat_map(|&site| facts.project.visits(site));
     let by_home = calls.into_group_map_by(|step| facts.home(step));
     for (_, calls) in by_home.into_iter().sorted_by_key(|(home, _)| *home) {
         let Some(anchor) = facts.anchor(&calls) else {

@@ -124,7 +124,7 @@ impl<'p> Variable<'p> {
         Ok(is_left)
     }
 
-    fn as_global(
+    pub fn as_global(
         &self,
         facts: &Facts,
         plan: &Plan,
@@ -160,7 +160,7 @@ impl<'p> Variable<'p> {
     }
 
     /// Renames the variable. A name that builders pass is read once into the new one.
-    fn rename(&self, facts: &Facts, new: &str, plan: &mut Plan) -> Planned {
+    pub fn rename(&self, facts: &Facts, new: &str, plan: &mut Plan) -> Planned {
         let name = &self.name;
         inputs::rename(facts, plan, name, new)?;
         let handed_in = vec![format!("set({new} ${{{name}}})")];

@@ -1,6 +1,6 @@
 //! The commands that build up a variable of flags.
 
-use cumigrate_model::{Destination, ReadForm, Site, Step};
+use cumigrate_model::{Destination, ReadForm, Site, Step, Write};
 use cumigrate_options::Flag;
 use itertools::Itertools;
 
@@ -19,27 +19,46 @@ pub(super) struct SimpleWrite<'p> {
     pub flags: Vec<Flag<WrittenWord>>,
 }
 
+impl SimpleWrite<'_> {
+    /// Whether nothing but a line break lies between another write and this one, which adds to it.
+    pub fn directly_follows(&self, previous: &Self, facts: &Facts, editor: &Editor) -> bool {
+        let (project, site) = (facts.project, self.site);
+        self.appends
+            && site == Site { command: previous.site.command + 1, ..previous.site }
+            && !editor.has_comment(site)
+            && editor.comments_in(site).next().is_none()
+            && project[site.file].bytes[project[previous.site].span.end..project[site].span.start]
+                .trim_ascii()
+                .is_empty()
+    }
+}
+
+/// Whether a write that puts flags in front counts as adding them. Only the model knows if it may.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    Kept,
+    Judged,
+}
+
 /// All writes of a variable, if every one is simple.
 pub(super) fn simple_writes<'p>(
     facts: &Facts<'p>,
     editor: &Editor,
     name: &str,
+    order: Order,
 ) -> Option<Vec<SimpleWrite<'p>>> {
     let writes = facts.writes(name).iter().unique_by(|(step, _)| step.site);
-    writes
-        .map(|&(step, write)| {
-            write.spelled.filter(|_| write.destination == Destination::Scope)?;
-            simple_write(facts, editor, name, step)
-        })
-        .collect()
+    writes.map(|&write| simple_write(facts, editor, write, order)).collect()
 }
 
-fn simple_write<'p>(
+pub(super) fn simple_write<'p>(
     facts: &Facts<'p>,
     editor: &Editor,
-    name: &str,
-    step: &'p Step,
+    (step, write): (&'p Step, &Write),
+    order: Order,
 ) -> Option<SimpleWrite<'p>> {
+    let name = &*write.name;
+    write.spelled.filter(|_| write.destination == Destination::Scope)?;
     let command = facts.project.name(step);
     let first = match (command, step.word(0).as_deref()) {
         ("set" | "unset", _) => 1,
@@ -54,9 +73,11 @@ fn simple_write<'p>(
         .filter(|read| *read.name == *name && read.form == ReadForm::Reference)
         .map(|read| read.place.span)
         .collect_vec();
-    let leads = flags.first().is_some_and(|flag| {
+    let is_own = |flag: &Flag<WrittenWord>| {
         first == 1 && flag.is_reference() && own.contains(&flag.words[0].references[0])
-    });
+    };
+    let earlier = flags.iter().position(is_own).filter(|&at| at == 0 || order == Order::Judged);
+    let leads = earlier.is_some();
     // `string(APPEND)` without a space continues the last word.
     let is_glued = command == "string"
         && step.arguments.get(2).is_some_and(|added| !added.outline().starts_with([' ', ';']))
@@ -71,7 +92,9 @@ fn simple_write<'p>(
     {
         return None;
     }
-    flags.drain(..usize::from(leads));
+    if let Some(position) = earlier {
+        flags.remove(position);
+    }
     let steps = facts.project.visits(step.site).collect();
     Some(SimpleWrite {
         site: step.site,

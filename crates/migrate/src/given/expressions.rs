@@ -54,3 +54,35 @@ pub(crate) fn escaping_line(variable: &str, text: &str) -> String {
 pub(crate) fn conditional(guard: &str, text: &str) -> String {
     format!("\"$<{guard}:{}>\"", escape_brackets(text))
 }
+
+/// Whether a text begins with a conditional expression whose test fails for every CUDA source.
+pub(crate) fn is_empty_for_cuda(text: &str) -> bool {
+    let innermost = regex!(r"\$<(\w+)(?::([^<>]*))?>");
+    let Some(mut test) = text.strip_prefix("$<").map(str::to_owned) else { return false };
+    while test.starts_with("$<") && innermost.is_match(&test) {
+        let answer = |found: &Captures| {
+            let words = found.get(2).map_or("", |it| it.as_str()).split(',').collect::<Vec<_>>();
+            match (&found[1], words.as_slice()) {
+                ("COMPILE_LANGUAGE" | "COMPILE_LANG_AND_ID", [first, ..])
+                    if !first.is_empty() && !words.iter().any(|it| ["CUDA", "?"].contains(it)) =>
+                {
+                    "0"
+                }
+                ("COMPILE_LANGUAGE", _) if words.contains(&"CUDA") => "1",
+                ("NOT", ["1"]) => "0",
+                ("NOT", ["0"]) => "1",
+                ("AND", _) if words.contains(&"0") => "0",
+                ("OR", _) if words.contains(&"1") => "1",
+                ("AND" | "OR", _)
+                    if words.iter().all(|it| *it == words[0]) && words[0].len() == 1 =>
+                {
+                    return words[0].to_owned();
+                }
+                _ => "?",
+            }
+            .to_owned()
+        };
+        test = innermost.replace(&test, answer).into_owned();
+    }
+    test.starts_with("0:")
+}

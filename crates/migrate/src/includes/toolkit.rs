@@ -14,6 +14,7 @@ use crate::linking::{
 };
 use crate::placer::Placer;
 use crate::plan::Plan;
+use crate::plan::candidates::Candidate;
 
 /// A command that makes a target whose host code may need the headers, or adds an unseen folder.
 type Needer<'f, 'p> = (&'p Step, Option<&'f Target<'p>>);
@@ -55,7 +56,10 @@ pub(crate) fn keep_toolkit_headers<'p>(
                     !come_with_links(placer, runtime, target, call.when)
                 })
         };
-        if needers.get(&call.directory).into_iter().flatten().any(lacks) {
+        if needers.get(&call.directory).into_iter().flatten().any(lacks)
+            && !(facts.sees_all_users(call)
+                && plan.offer(Candidate::WithoutToolkitFolder(call.site)))
+        {
             let (folders, definition) = match facts.vendored_headers() {
                 Some(_) => (HEADERS, exact_folder(facts, HEADERS)),
                 None => ("CUDAToolkit_INCLUDE_DIRS", Vec::new()),

@@ -20,7 +20,7 @@ use regex::regex;
 use crate::edit::{Editor, Rank, decode, guarded};
 use crate::facts::{Code, Facts};
 use crate::given::expressions::{
-    conditional, escaping_line, has_expression, has_loose_bracket, nesting,
+    conditional, escaping_line, has_expression, has_loose_bracket, is_empty_for_cuda, nesting,
 };
 use crate::given::usage::OPTIONS;
 use crate::plan::{Plan, Planned};
@@ -119,8 +119,7 @@ impl<'p> Guard<'_, 'p> {
         for item in items {
             let outline = facts.settled(&item.value).outline();
             if open == 0 {
-                is_guarded = outline.starts_with("$<$<COMPILE_LANG") && !outline.contains("CUDA")
-                    || outline.starts_with("$<$<NOT:$<COMPILE_LANGUAGE:CUDA");
+                is_guarded = is_empty_for_cuda(&outline);
             }
             open = (open + nesting(&outline)).max(0);
             if is_guarded || outline.is_empty() || outline == "BEFORE" {

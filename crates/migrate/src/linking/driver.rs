@@ -10,8 +10,11 @@ use itertools::Itertools;
 use super::Runtime;
 use crate::edit::Rank;
 use crate::facts::{Call, Code, Facts, Format};
+use crate::given::host_flags::CXX_FLAGS;
 use crate::placer::Placer;
+use crate::plan::candidates::Candidate;
 use crate::plan::{Placement, Plan, Planned};
+use crate::style::Accident;
 
 /// Where a target has sources of these extensions for the host compiler.
 fn has_host_sources(facts: &Facts, target: &Target, extensions: &[&str]) -> Condition {
@@ -30,6 +33,7 @@ fn matters_for_all(facts: &Facts, runtime: &Runtime, language: &str) -> bool {
     let shapes_link = |name: &str| {
         name.starts_with("CMAKE_")
             && name.split('_').contains(&language)
+            && (language == "C" || !name.starts_with(CXX_FLAGS))
             && !MODERN.cxx_compile_setting.is_match(&name.replace("_C_", "_CXX_"))
     };
     let commands =
@@ -77,27 +81,50 @@ fn may_be_linked(facts: &Facts, made: &Step) -> bool {
 pub(super) fn keep_cxx_linkers(facts: &Facts, runtime: &Runtime, plan: &mut Plan) {
     let matters = matters_for_all(facts, runtime, "CXX");
     for site in &facts.sites {
-        if site.calls.iter().any(|call| needs_cxx_linker(facts, call, matters)) {
-            plan.set_property(Placement::Target(site.site), "LINKER_LANGUAGE", "CXX");
+        let Some(need) =
+            site.calls.iter().filter_map(|call| cxx_linker_need(facts, call, matters)).max()
+        else {
+            continue;
+        };
+        let change = "targets with only CUDA sources are linked as CUDA, without the C++ flags and \
+                      without a run path for the toolkit's libraries";
+        if need == Need::Flags && plan.offer(Candidate::WithoutCxxLinker(site.site))
+            || need != Need::Language && plan.drops(Accident::Linker, facts, site.site, change)
+        {
+            continue;
         }
+        plan.set_property(Placement::Target(site.site), "LINKER_LANGUAGE", "CXX");
+        plan.target(site.site).remark = (need != Need::Language)
+            .then_some(" # Linked as CUDA, it may lose run paths and C++ flags.");
     }
 }
 
-fn needs_cxx_linker(facts: &Facts, call: &Call, matters_for_all: bool) -> bool {
-    let Some(target) = facts.target_of(call) else {
-        return false;
-    };
+/// What a target would lack without the C++ linker.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    /// Only the project's C++ flags, of which the model knows whether they reach a link.
+    Flags,
+    Settings,
+    Language,
+}
+
+fn cxx_linker_need(facts: &Facts, call: &Call, matters_for_all: bool) -> Option<Need> {
+    let target = facts.target_of(call)?;
     let has_cxx =
         facts.logic.implies(call.step.when, has_host_sources(facts, target, &Code::CXX_SOURCES));
     if has_cxx || facts.targets.property(target, "LINKER_LANGUAGE").next().is_some() {
-        return false;
+        return None;
     }
-    let may_lack_language = call.has_cuda != Condition::ALWAYS
-        && !(call.step.has("STATIC") && call.has_unknown_sources);
+    if call.has_cuda != Condition::ALWAYS && !(call.step.has("STATIC") && call.has_unknown_sources)
+    {
+        return Some(Need::Language);
+    }
     let archiving = ["CREATE_STATIC_LIBRARY", "ARCHIVE_CREATE", "ARCHIVE_APPEND", "ARCHIVE_FINISH"];
-    may_lack_language
-        || archiving.iter().any(|rule| facts.is_written(&format!("CMAKE_CXX_{rule}")))
-        || may_be_linked(facts, call.step) && (matters_for_all || matters_for(facts, target))
+    let matters = archiving.iter().any(|rule| facts.is_written(&format!("CMAKE_CXX_{rule}")))
+        || may_be_linked(facts, call.step) && (matters_for_all || matters_for(facts, target));
+    let has_flags = || facts.written_names().any(|name| name.starts_with(CXX_FLAGS));
+    let flags = || (may_be_linked(facts, call.step) && has_flags()).then_some(Need::Flags);
+    matters.then_some(Need::Settings).or_else(flags)
 }
 
 /// CUDA objects had no language, so a C program that took them in was still linked as C.

@@ -12,6 +12,7 @@ use crate::facts::{Call, CallSite, Facts};
 use crate::inputs;
 use crate::packages::exports::{can_link_by_name, can_name_toolkit_targets};
 use crate::placer::Placer;
+use crate::plan::candidates::Candidate;
 use crate::plan::{Plan, Planned, find_library};
 use driver::{keep_c_linkers, keep_cxx_linkers};
 use runtime::{choose_runtime_library, is_shared_runtime};
@@ -28,7 +29,10 @@ pub(crate) fn rewrite<'p>(
 ) -> Planned {
     let facts = placer.facts;
     for site in facts.target_sites() {
-        if site.calls.iter().any(|call| needs_explicit_runtime(placer, runtime, call)) {
+        // What a library links also reaches users that the model does not see.
+        if site.calls.iter().any(|call| needs_explicit_runtime(placer, runtime, call))
+            && !(site.role == Role::Executable && plan.offer(Candidate::WithoutRuntime(site.site)))
+        {
             link_runtime(facts, runtime, site, plan)?;
         }
     }
@@ -196,7 +200,8 @@ pub(crate) fn names_runtime<'p>(facts: &Facts<'p>, runtime: &Runtime, target: &T
             && !would_overtake(facts, runtime, it)
     };
     let is_spelled_out = runtime.target().is_some() && !facts.is_written("CUDA_LIBRARIES");
-    can(target) && (is_spelled_out || facts.targets.all().filter(|it| it.is_built()).all(can))
+    let can_all = || facts.targets.all().filter(|it| it.is_built()).all(can);
+    can(target) && (is_spelled_out || *facts.all_name_runtime.get_or_init(can_all))
 }
 
 /// With CMake 3.18 the file behind a `CUDA::` target comes after all that is linked by name, so a

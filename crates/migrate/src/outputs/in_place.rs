@@ -12,7 +12,7 @@ use crate::linking::Runtime;
 use crate::plan::VERSION;
 
 /// The bytes to replace, and their new text.
-type Replacement = (Span, String);
+pub(super) type Replacement = (Span, String);
 
 pub(super) fn in_place(
     facts: &Facts,
@@ -111,7 +111,7 @@ fn toolkit_root(facts: &Facts, reading: &Reading, spelled: Span) -> Option<Repla
 }
 
 impl Reading<'_> {
-    fn is_reference(&self) -> bool {
+    pub(super) fn is_reference(&self) -> bool {
         self.read.form == ReadForm::Reference
     }
 
@@ -123,14 +123,14 @@ impl Reading<'_> {
     }
 
     /// Whether it is an unquoted argument of an `if`.
-    fn is_tested(&self, facts: &Facts) -> bool {
+    pub(super) fn is_tested(&self, facts: &Facts) -> bool {
         let command = &facts.project[self.step.site];
         let mut unquoted = command.arguments.iter().filter(|it| it.kind == ArgumentKind::Unquoted);
         command.name.ends_with("if") && unquoted.any(|it| it.content == self.read.place.span)
     }
 
     /// The known text of the written arguments before and after it.
-    fn neighbours(&self, facts: &Facts) -> [String; 2] {
+    pub(super) fn neighbours(&self, facts: &Facts) -> [String; 2] {
         let position = whole_argument(facts, self.step, self.read);
         [position.and_then(|at| at.checked_sub(1)), position.map(|at| at + 1)].map(|at| {
             at.and_then(|at| self.step.arguments.get(at)).map(Value::outline).unwrap_or_default()

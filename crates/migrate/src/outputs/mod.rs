@@ -5,6 +5,8 @@
 
 mod definitions;
 mod in_place;
+mod judged;
+mod needless;
 mod unset;
 
 use std::collections::BTreeMap;
@@ -20,10 +22,13 @@ use crate::given::settings::DEVICE_RUNTIME;
 use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
 use crate::packages::exports::can_name_toolkit_targets;
+use crate::plan::candidates::Candidate;
 use crate::plan::{Plan, Planned};
 use definitions::{cached, definition};
 use in_place::in_place;
+use judged::judged;
 
+pub(crate) use needless::drop_needless;
 pub(crate) use unset::keep_unset_libraries_empty;
 
 /// All visits of one written read.
@@ -38,6 +43,7 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
     for used in facts.project.legacy_uses() {
         if let Use::Read(step, read) = used
             && inventory::outputs().contains_key(&*read.name)
+            && !plan.dropped_reads.contains(&read.place)
         {
             by_name
                 .entry(&read.name)
@@ -89,11 +95,18 @@ fn rewrite_reads<'p>(
     }
     let keeps_name =
         !output.steers && facts.is_written(name) || needs_exact_folder(facts, name, output);
-    let direct = readings.iter().map(|reading| {
-        in_place(facts, runtime, output, reading)
-            .filter(|_| !keeps_name && !is_remote(facts, reading))
+    let can_change = |reading: &Reading| !keeps_name && !is_remote(facts, reading);
+    let direct =
+        readings.iter().map(|it| in_place(facts, runtime, output, it).filter(|_| can_change(it)));
+    let mut direct = direct.collect_vec();
+    let bolder = readings.iter().zip(&direct).map(|(reading, direct)| {
+        direct.clone().or_else(|| judged(facts, reading).filter(|_| can_change(reading)))
     });
-    let direct = direct.collect_vec();
+    if let Some(all) = bolder.collect::<Option<Vec<_>>>().filter(|_| direct.contains(&None))
+        && plan.offer(Candidate::ResultInPlace(name.to_owned()))
+    {
+        direct = all.into_iter().map(Some).collect();
+    }
     // Once the name is defined anyway, leaving its other reads makes the smaller diff.
     let keeps_all = output.variable.is_none()
         && output.libraries.is_none()

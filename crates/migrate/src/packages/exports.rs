@@ -63,16 +63,12 @@ fn package_configs(facts: &Facts, target: &Target) -> Vec<Site> {
     files.unique().filter_map(loader).collect()
 }
 
-fn is_program(facts: &Facts, target: &Target) -> bool {
-    target.definitions.iter().all(|step| facts.project.name(step).ends_with("executable"))
-}
-
 /// Whether a target can link `CUDA::` targets. An export records them by name, so its package has
 /// to find them; and they put the toolkit's headers last, behind the project's copies.
 pub(crate) fn can_link_by_name(facts: &Facts, target: &Target) -> bool {
     facts.vendored_headers().is_none()
         && (target.exports.is_empty()
-            || is_program(facts, target)
+            || facts.is_program(target)
             || !package_configs(facts, target).is_empty())
 }
 
@@ -103,7 +99,7 @@ fn naming(facts: &Facts, target: &Target, linking: &FxHashSet<StepId>) -> Naming
         facts.value_at("CUDA_LINK_LIBRARIES_KEYWORD", step).text().as_deref() != Some("PRIVATE")
     });
     let made = |test: fn(&Step) -> bool| target.definitions.iter().all(|step| test(step));
-    match own.chain(implicit).max().filter(|_| !is_program(facts, target)) {
+    match own.chain(implicit).max().filter(|_| !facts.is_program(target)) {
         None => Naming::Never,
         Some(true) => Naming::Always,
         Some(false) if made(|it| it.has("SHARED") || it.has("MODULE")) => Naming::Never,
@@ -118,7 +114,7 @@ pub(crate) fn find_dependency<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) {
     };
     let linking = plan.toolkit_needs.iter().filter(names_targets).map(|it| it.step.id).collect();
     let libraries =
-        facts.targets.all().filter(|it| !it.exports.is_empty() && !is_program(facts, it));
+        facts.targets.all().filter(|it| !it.exports.is_empty() && !facts.is_program(it));
     let libraries = libraries.collect_vec();
     let exported = libraries.iter().filter(|it| naming(facts, it, &linking) != Naming::Never);
     let exported = exported.collect_vec();

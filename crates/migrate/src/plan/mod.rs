@@ -1,16 +1,19 @@
 //! The migration as it is being put together.
 
+pub(crate) mod candidates;
 pub(crate) mod folding;
 pub(crate) mod separation;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{FileId, Place, Site, Step, Version};
+use cumigrate_model::{DirectoryId, FileId, Place, Site, Step, Version};
 use itertools::Itertools;
 
 use crate::edit::{EditedFile, Editor, Lines, Rank, quote};
 use crate::facts::Facts;
+use crate::style::Accident;
+use candidates::{Candidate, Choices};
 
 /// A line that stands in the way of the migration.
 pub(crate) type Refusal = Box<Finding>;
@@ -45,6 +48,8 @@ pub(crate) struct TargetCode {
     /// The argument that names the target.
     pub name: String,
     pub properties: Vec<(&'static str, String)>,
+    /// A comment behind the properties.
+    pub remark: Option<&'static str>,
     /// Properties to set unless `properties` has them.
     pub fallbacks: Vec<(&'static str, &'static str)>,
     /// Lines that compute what the options use.
@@ -63,7 +68,8 @@ impl TargetCode {
         let properties = all.map(|(name, value)| format!("{name} {value}")).collect_vec();
         let name = &self.name;
         let properties =
-            command("set_target_properties", &format!("{name} PROPERTIES"), &properties);
+            command("set_target_properties", &format!("{name} PROPERTIES"), &properties)
+                .map(|line| line + self.remark.unwrap_or_default());
         let lists = self.options.chunk_by(|a, b| a.0 == b.0).flat_map(|lists| {
             let options = lists.iter().map(|(_, list)| list).join(";");
             match lists[0].0.as_deref() {
@@ -118,15 +124,43 @@ pub(crate) enum Placement<'p> {
     Target(Site),
 }
 
+impl Placement<'_> {
+    pub fn site(self) -> Site {
+        match self {
+            Self::Directory(anchor) => anchor.site,
+            Self::Target(site) => site,
+        }
+    }
+}
+
 /// A step that needs `find_package(CUDAToolkit)` before it, and perhaps lines that follow the find.
 pub(crate) struct ToolkitNeed<'p> {
     pub step: &'p Step,
     pub definition: Lines,
 }
 
+/// The project's architectures, which are set before the language so that builders can replace them.
+#[derive(Default)]
+pub(crate) struct DefaultArchitectures<'p> {
+    /// The arguments of the `set`, for each directory that can be configured alone.
+    pub lists: BTreeMap<DirectoryId, String>,
+    /// The steps that compute them.
+    pub inputs: Vec<&'p Step>,
+    /// Whether they are set after the language all the same.
+    pub are_fixed: bool,
+}
+
 pub(crate) struct Plan<'p> {
     pub editor: Editor<'p>,
+    choices: &'p Choices,
     pub notes: Vec<Finding>,
+    /// What the modern style changes on purpose.
+    pub accidents: Vec<(Accident, Finding)>,
+    /// The reads of FindCUDA's results that have gone with their argument.
+    pub dropped_reads: BTreeSet<Place>,
+    pub default_architectures: Option<DefaultArchitectures<'p>>,
+    /// Whether some CUDA sources are left to take the C++ standard.
+    pub follows_cxx_standard: bool,
     pub targets: BTreeMap<Site, TargetCode>,
     pub toolkit_needs: Vec<ToolkitNeed<'p>>,
     /// The CMake that the new code needs, and the command that needs it.
@@ -145,14 +179,18 @@ pub(crate) struct Plan<'p> {
 }
 
 impl<'p> Plan<'p> {
-    pub fn new(facts: &Facts<'p>) -> Self {
-        let needed = if facts.runs_nvcc() { (3, 18) } else { (3, 17) };
+    pub fn new(facts: &Facts<'p>, choices: &'p Choices) -> Self {
         Self {
             editor: Editor::new(facts.project),
+            choices,
             notes: Vec::new(),
+            accidents: Vec::new(),
+            dropped_reads: BTreeSet::new(),
+            default_architectures: None,
+            follows_cxx_standard: false,
             targets: BTreeMap::new(),
             toolkit_needs: Vec::new(),
-            cmake_needed: (needed, None),
+            cmake_needed: (facts.base_cmake(), None),
             uses_default_architectures: false,
             names_architectures: false,
             device_link_sites: Vec::new(),
@@ -163,11 +201,27 @@ impl<'p> Plan<'p> {
     }
 
     pub fn note(&mut self, facts: &Facts, site: Site, message: impl Into<String>) {
-        let note =
-            Finding::new("intended-difference", facts.project, facts.project.place(site), message);
+        let note = difference(facts, site, message.into());
         if !self.notes.iter().any(|known| known.message == note.message) {
             self.notes.push(note);
         }
+    }
+
+    /// Offers a cleaner form to the search, and says whether to write it.
+    pub fn offer(&self, candidate: Candidate) -> bool {
+        self.choices.offer(candidate)
+    }
+
+    pub fn takes(&self, candidate: &Candidate) -> bool {
+        self.choices.taken.contains(candidate)
+    }
+
+    /// Says whether to leave out what only keeps an accident. `change` is what that does.
+    pub fn drops(&mut self, accident: Accident, facts: &Facts, site: Site, change: &str) -> bool {
+        if self.choices.drops_accidents && !self.accidents.iter().any(|it| it.1.message == change) {
+            self.accidents.push((accident, difference(facts, site, change.to_owned())));
+        }
+        self.choices.drops_accidents
     }
 
     pub fn need_toolkit(&mut self, step: &'p Step) {
@@ -245,6 +299,10 @@ impl<'p> Plan<'p> {
             self.add(placement, preparation);
         }
     }
+}
+
+fn difference(facts: &Facts, site: Site, message: String) -> Finding {
+    Finding::new("intended-difference", facts.project, facts.project.place(site), message)
 }
 
 pub(crate) fn find_library(variable: &str, library: &str) -> String {

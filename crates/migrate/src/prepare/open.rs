@@ -1,5 +1,6 @@
 //! Projects that use FindCUDA's commands, and leave loading it to a parent or a package.
 
+use cumigrate_model::{Cause, Project};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use itertools::Itertools;
@@ -14,6 +15,8 @@ pub(crate) enum OpenProject {
     Package(String),
     /// It may also have handed flags in.
     Parent,
+    /// It lies in a project that never adds it, and that would now hand on CMake's own flags.
+    Fragment,
 }
 
 impl OpenProject {
@@ -26,6 +29,9 @@ impl OpenProject {
                              and CMAKE_CXX_FLAGS still reach nvcc here, its other FindCUDA \
                              settings do not"
                 .to_owned(),
+            Self::Fragment => {
+                "no project adds this folder, so only its own calls are rewritten".to_owned()
+            }
         }
     }
 }
@@ -56,5 +62,22 @@ pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<OpenProject>
         Rank::Toolkit,
         vec![format!("find_package(CUDA{required})")],
     );
-    Some(package.and_then(|find| find.word(0)).map_or(OpenProject::Parent, OpenProject::Package))
+    Some(match package.and_then(|find| find.word(0)) {
+        Some(name) => OpenProject::Package(name),
+        None if declaration.is_none() && is_left_out(facts) => OpenProject::Fragment,
+        None => OpenProject::Parent,
+    })
+}
+
+/// Whether the outermost project around this folder is known never to add it.
+fn is_left_out(facts: &Facts) -> bool {
+    let (tree, own) = (facts.code.tree(), &facts.project.files()[0].path);
+    let scripts = own.ancestors().skip(2).map(|folder| folder.join("CMakeLists.txt"));
+    let host = scripts.filter(|script| tree.kind(script).is_some()).last();
+    host.map(|script| Project::load(tree, &script)).is_some_and(|host| {
+        host.limit_passed.is_none()
+            && host.loads().next().is_some()
+            && host.files().iter().all(|file| file.path != *own)
+            && host.unseen.iter().all(|it| it.cause != Cause::ComputedPath)
+    })
 }

@@ -5,6 +5,7 @@ use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
 use regex::regex;
 
+use crate::enabling::host_compiler::takes_c_compiler;
 use crate::enabling::language::Enabling;
 use crate::enabling::loads::FOR_BUILDERS;
 use crate::enabling::minimum::spell;
@@ -86,6 +87,9 @@ fn settings(facts: &Facts, enabling: &Enabling) -> Vec<BuilderSetting> {
         !by_compiler && names_toolkit_root(facts),
         if by_compiler { "-DCMAKE_CUDA_COMPILER=DIR/bin/nvcc" } else { "-DCUDAToolkit_ROOT=DIR" },
     )];
+    if by_compiler {
+        settings.push(setting("CUDA_PATH=DIR".to_owned(), false, "CUDACXX=DIR/bin/nvcc"));
+    }
     if facts.runs_nvcc() {
         let kept = |name: &str| {
             facts.is_builders(name)
@@ -106,6 +110,7 @@ fn settings(facts: &Facts, enabling: &Enabling) -> Vec<BuilderSetting> {
                 kept("CUDA_NVCC_FLAGS"),
                 "-DCMAKE_CUDA_FLAGS=\"A B\"",
             ),
+            setting("CC=X".to_owned(), takes_c_compiler(facts), "CC=X CUDAHOSTCXX=X"),
             setting("CXXFLAGS=A".to_owned(), false, "CXXFLAGS=A CUDAFLAGS=-Xcompiler=A"),
             setting(
                 "-DCMAKE_CXX_FLAGS=A".to_owned(),

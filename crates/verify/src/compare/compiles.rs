@@ -14,6 +14,7 @@ use crate::meaning::{
 use crate::plan::{Compile, Line, NvccCompile, Plan};
 use crate::report::{Aspect, Counts, Intended, Place, Side};
 use crate::request::Sides;
+use crate::scripts;
 
 /// A compile is known by its source and by where its result ends up. Targets may be renamed.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -148,7 +149,8 @@ impl Pair<'_> {
                 compiler(plans.after, after),
             );
         }
-        let settings = Sides { before, after }.map(|line| line.settings());
+        let mut settings = Sides { before, after }.map(|line| line.settings());
+        self.allow_unused_macros(&mut settings);
         let (language, family) = if files::has_extension(&self.compiles.before.source, &["c"]) {
             ("C", "gnu")
         } else {
@@ -247,12 +249,30 @@ impl Pair<'_> {
             }
         };
         let (before, after) = (dialect(Side::Before), dialect(Side::After));
+        let had_none = lines.before.dialect().is_none() && settings.before.dialect.is_none();
         match lines.before.host_compiler().filter(|_| before.is_empty()) {
             Some(compiler) => self.findings.caveats.push(format!(
                 "nvcc cannot run {compiler}, so that compiler's default dialect was not compared"
             )),
+            None if before != after && had_none && self.is_cxx_standard(&after) => {
+                self.findings.intended.insert(Intended::CxxStandard);
+            }
             None => self.differ(Aspect::Dialect, before, after),
         }
+    }
+
+    /// Whether a dialect is C++17 or newer, and the old scripts ask for it as their C++ standard.
+    fn is_cxx_standard(&self, dialect: &str) -> bool {
+        let Some(year @ ("17" | "20")) = dialect.strip_prefix("c++") else { return false };
+        let old = self.context.plans.before;
+        let asks = |command: &scripts::Command| {
+            let mut values = ["CMAKE_CXX_STANDARD", "CXX_STANDARD"]
+                .into_iter()
+                .flat_map(|it| command.after(it).take(1));
+            values.any(|it| it == year) || command.arguments.contains(&format!("cxx_std_{year}"))
+        };
+        old.cache.get("CMAKE_CXX_STANDARD") == Some(year)
+            || old.model.scripts.iter().any(|script| scripts::commands(script).iter().any(asks))
     }
 
     fn allow_cmake_defaults(&mut self, settings: &mut Sides<HostSettings>) {

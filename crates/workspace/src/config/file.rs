@@ -43,6 +43,8 @@ pub struct ConfigFile {
     /// The CMake version that a result may ask for, such as "3.24".
     #[schemars(with = "Option<String>", regex(pattern = r"^\d+(\.\d+){1,2}$"))]
     pub cmake_minimum: Option<CmakeVersion>,
+    /// How much of FindCUDA's behaviour a migration keeps.
+    pub style: Option<Style>,
     /// Whether --fix and --diff migrate from FindCUDA. If false, they only apply the fixes of rules.
     pub migrate: Option<bool>,
     /// Whether --fix and --diff also apply fixes that change the build on purpose.
@@ -86,6 +88,28 @@ pub enum Level {
     Build,
     /// Also run the tests of both, and link a consumer of exported targets
     Test,
+}
+
+/// How much of FindCUDA's behaviour a migration keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Style {
+    /// The build, and the ways in which builders steered FindCUDA
+    Compatible,
+    /// The build; builders use CMake's names
+    Plain,
+    /// The intent; CMake's own behaviour replaces FindCUDA's accidents
+    Modern,
+}
+
+impl From<Style> for cumigrate_migrate::Style {
+    fn from(style: Style) -> Self {
+        match style {
+            Style::Compatible => Self::Compatible,
+            Style::Plain => Self::Plain,
+            Style::Modern => Self::Modern,
+        }
+    }
 }
 
 impl ConfigFile {

@@ -13,7 +13,7 @@ use cumigrate_rules::toolkits::Release;
 
 use crate::memo::Memo;
 use crate::paths;
-pub use file::{ConfigFile, Level, RuleName, VerifyTable, cmake_version};
+pub use file::{ConfigFile, Level, RuleName, Style, VerifyTable, cmake_version};
 pub use patterns::Patterns;
 
 pub const CONFIG_FILE: &str = "cumigrate.toml";
@@ -33,6 +33,7 @@ pub struct Config {
     pub baseline: Option<PathBuf>,
     pub cuda_version: Option<Release>,
     pub cmake_minimum: Option<(u32, u32)>,
+    pub style: Option<Style>,
     pub migrate: Option<bool>,
     pub unsafe_fixes: Option<bool>,
     pub verify: VerifyTable,
@@ -72,6 +73,7 @@ impl Config {
             include: base.include.with(folder, file.include.iter().map(|pattern| &pattern.0))?,
             baseline: file.baseline.map(absolute).or(base.baseline),
             cuda_version: file.cuda_version.or(base.cuda_version),
+            style: file.style.or(base.style),
             cmake_minimum: file.cmake_minimum.map(|version| version.0).or(base.cmake_minimum),
             migrate: file.migrate.or(base.migrate),
             unsafe_fixes: file.unsafe_fixes.or(base.unsafe_fixes),

@@ -46,6 +46,7 @@ pub struct ProjectOptions {
     /// How to build it, as far as `cumigrate.toml` says.
     pub verify: VerifyTable,
     pub migration: cumigrate_migrate::Options,
+    pub style: cumigrate_migrate::Style,
     pub cuda_version: Option<Release>,
     pub migrate: bool,
     pub unsafe_fixes: bool,
@@ -101,6 +102,7 @@ impl Settings {
             migration: cumigrate_migrate::Options {
                 cmake_minimum: request.cmake_minimum.or(config.cmake_minimum),
             },
+            style: request.style.or(config.style).map(Into::into).unwrap_or_default(),
             cuda_version: request.cuda_version.or(config.cuda_version),
             migrate: request.migrate.or(config.migrate).unwrap_or(true),
             unsafe_fixes: request.unsafe_fixes.or(config.unsafe_fixes).unwrap_or(false),

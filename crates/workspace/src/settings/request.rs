@@ -7,7 +7,7 @@ use cumigrate_rules::toolkits::Release;
 use serde::{Deserialize, Serialize};
 
 use super::Shard;
-use crate::config::Level;
+use crate::config::{Level, Style};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -35,6 +35,7 @@ pub struct Request {
     pub ignores_baselines: bool,
     pub verify: Option<Level>,
     pub cmake_minimum: Option<(u32, u32)>,
+    pub style: Option<Style>,
     pub cuda_version: Option<Release>,
     pub migrate: Option<bool>,
     pub unsafe_fixes: Option<bool>,

@@ -2,11 +2,9 @@
 
 mod files;
 mod scripts;
-mod targets;
+pub(crate) mod targets;
 
-use std::cell::OnceCell;
-
-use cumigrate_model::{Step, Target};
+use cumigrate_model::{Step, Target, Version, parse_version};
 use cumigrate_rules::policies::{Check, Policy, policies};
 use itertools::Itertools;
 
@@ -16,42 +14,78 @@ use crate::facts::{Facts, pattern};
 /// Asks about each policy at most once, and only about those that a new minimum would turn on.
 pub(crate) struct Triggers<'f, 'p> {
     facts: &'f Facts<'p>,
-    commands: OnceCell<Vec<String>>,
-    /// In the order of the table.
-    answers: Vec<OnceCell<bool>>,
 }
 
 impl<'f, 'p> Triggers<'f, 'p> {
     pub fn new(facts: &'f Facts<'p>) -> Self {
-        Self { facts, commands: OnceCell::new(), answers: vec![OnceCell::new(); policies().len()] }
+        Self { facts }
     }
 
-    /// The oldest of some policies that touches the project and that it does not set itself.
-    pub fn first(&self, is_turned_on: impl Fn(&Policy) -> bool) -> Option<&'static Policy> {
-        let mut asked = policies().iter().zip(&self.answers).filter(|(it, _)| is_turned_on(it));
-        asked.find(|(it, answer)| *answer.get_or_init(|| self.touches(it))).map(|(it, _)| it)
+    /// The policies that came after one version and up to another, that touch the project, and that
+    /// it does not set itself. The oldest comes first.
+    pub fn between(&self, after: &str, up_to: Version) -> Vec<&'static Policy> {
+        let is_set = |policy: &Policy| {
+            let name = format!("CMP{:04}", policy.id);
+            let mut settings = self.facts.project.steps_named(&["cmake_policy"]);
+            settings.any(|setting| setting.has("SET") && setting.has(&name))
+        };
+        let touching = self.touching(|policy| {
+            numbers(&policy.since) > numbers(after)
+                && parse_version(&policy.since) <= Some(up_to)
+                && !is_set(policy)
+        });
+        touching.unique_by(|policy| policy.id).collect()
+    }
+
+    /// The policy, if its new behaviour would change the project.
+    pub fn would_touch(&self, id: u32) -> Option<&'static Policy> {
+        self.touching(|policy| policy.id == id).next()
+    }
+
+    fn touching(
+        &self,
+        is_asked: impl Fn(&Policy) -> bool,
+    ) -> impl Iterator<Item = &'static Policy> {
+        let asked =
+            policies().iter().zip(&self.facts.policies.answers).filter(move |(it, _)| is_asked(it));
+        asked.filter(|(it, answer)| *answer.get_or_init(|| self.touches(it))).map(|(it, _)| it)
     }
 
     fn touches(&self, policy: &Policy) -> bool {
         let facts = self.facts;
         let occurs = |text: &str| {
             let pattern = pattern(text);
-            self.commands.get_or_init(|| commands(facts)).iter().any(|it| pattern.is_match(it))
+            facts
+                .policies
+                .commands
+                .get_or_init(|| commands(facts))
+                .iter()
+                .any(|it| pattern.is_match(it))
         };
-        let name = format!("CMP{:04}", policy.id);
-        let mut settings = facts.project.steps_named(&["cmake_policy"]);
         policy.patterns.iter().all(|text| occurs(text))
             && !policy.unless.as_deref().is_some_and(occurs)
-            && !settings.any(|setting| setting.has("SET") && setting.has(&name))
             && policy.file.as_deref().is_none_or(|name| has_file(facts, name))
             && policy.check.is_none_or(|check| holds(facts, check))
     }
 }
 
+pub(super) fn numbers(version: &str) -> Vec<u32> {
+    version.split('.').map(|number| number.parse().unwrap_or(0)).chain([0; 3]).take(3).collect()
+}
+
 /// Each command as `name(arguments)`, as it is evaluated and as it is written.
 fn commands(facts: &Facts) -> Vec<String> {
     let project = facts.project;
+    // A bundled project without CUDA keeps the policies that it declares.
+    let declarations = project.steps_named(&["cmake_minimum_required"]);
+    let uses =
+        project.loads().chain(facts.needing_module()).map(|it| it.directory).unique().collect_vec();
+    let apart = declarations.filter(|it| {
+        facts.is_third_party(it) && !uses.iter().any(|&used| project.is_within(used, it.directory))
+    });
+    let apart = apart.map(|it| it.directory).collect_vec();
     let steps = project.script_steps();
+    let steps = steps.filter(|step| !apart.iter().any(|&it| project.is_within(step.directory, it)));
     let lines = steps.flat_map(|step| {
         let (command, bytes) = (&project[step.site], &project[step.site.file].bytes);
         let evaluated = step.new_items().map(|item| item.value.outline()).join(" ");
@@ -108,6 +142,7 @@ fn holds(facts: &Facts, check: Check) -> bool {
         Check::PropertyOfMissingTarget => targets::queries_missing_target(facts),
         Check::ReservedName => targets::has_reserved_name(facts),
         Check::RunTimeSymbols => targets::needs_exported_symbols(facts),
+        Check::SearchedLibrary => any_target(targets::leaves_search_to_linker),
         Check::SelfLink => any_target(targets::links_itself),
 
         Check::EmptySubdirectory => any(&["add_subdirectory", "subdirs"], files::lacks_script),

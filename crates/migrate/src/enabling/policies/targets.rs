@@ -67,10 +67,31 @@ fn definition<'p>(facts: &Facts<'p>, name: &Item) -> Option<&'p Step> {
     facts.targets.get(&name.value)?.definitions.first().copied()
 }
 
-fn any_is_missing<'p>(facts: &Facts, mut names: impl Iterator<Item = &'p Item>) -> bool {
+/// Those of the names that are no target of the project's, nor can be a package's.
+pub(crate) fn missing<'p>(facts: &Facts, names: impl Iterator<Item = &'p Item>) -> Vec<&'p Item> {
     let custom = custom_targets(facts);
     let is_other = |text: String| custom.contains_key(&text) || text.contains("::");
-    names.any(|name| definition(facts, name).is_none() && !name.text().is_none_or(is_other))
+    names
+        .filter(|name| definition(facts, name).is_none() && !name.text().is_none_or(is_other))
+        .collect()
+}
+
+fn any_is_missing<'p>(facts: &Facts, names: impl Iterator<Item = &'p Item>) -> bool {
+    !missing(facts, names).is_empty()
+}
+
+/// The old rules let the linker look for a bare name beside each library that is linked by path.
+pub(super) fn leaves_search_to_linker(facts: &Facts, target: &Target) -> bool {
+    let links = || facts.targets.link_closure(target).into_iter().flat_map(|it| &it.links);
+    let is_searched = |link: &Entry| {
+        let name = link.item.text().unwrap_or_default();
+        regex!(r"^(-l)?\w[\w.+-]*$").is_match(&name)
+            && !regex!(r"^(-l)?(m|dl|rt|pthread|stdc\+\+|gomp|debug|optimized|general)$")
+                .is_match(&name)
+            && definition(facts, link.item).is_none()
+    };
+    let has_path = |link: &Entry| link.item.value.outline().starts_with(['/', '?']);
+    links().any(is_searched) && (links().any(has_path) || target.definitions[0].role().is_some())
 }
 
 pub(super) fn depends_on_missing_target(facts: &Facts) -> bool {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::evidence::Evidence;
 use super::prose;
-use crate::record::{FindingRecord, ProjectRecord};
+use crate::record::{ExplanationRecord, FindingRecord, ProjectRecord};
 
 const LONGEST_CODE: usize = 300;
 
@@ -33,6 +33,10 @@ pub fn of(project: &ProjectRecord) -> Markup {
             h3 { "Evidence" } p.quiet { "None: this change was not verified." }
         }
         @if let Some(text) = &project.diff { h3 { "Diff" } (diff(text)) }
+        @if !project.explanations.is_empty() {
+            h3 { "Why these lines" }
+            ul.list { @for it in &project.explanations { (explanation(it)) } }
+        }
         @if let Some(summary) = &project.summary {
             details { summary { "Summary for a pull request, in Markdown" } pre.text { (summary) } }
         }
@@ -54,6 +58,20 @@ fn finding(finding: &FindingRecord) -> Markup {
             @if !code.is_empty() { pre.text { (code) @if code != finding.code { " …" } } }
             @if let Some(reason) = &finding.reason { div.quiet { (prose(reason)) } }
             @if let Some(help) = &finding.help { div { b { "Help: " } (prose(help)) } }
+        }
+    }
+}
+
+fn explanation(explanation: &ExplanationRecord) -> Markup {
+    let ExplanationRecord { new, reason, old } = explanation;
+    html! {
+        li {
+            pre.text { (new.code) }
+            (prose(reason))
+            div.quiet {
+                (new.path) ":" (new.line)
+                @if let Some(old) = old { " · stands for " (old.path) ":" (old.line) " " code { (old.code) } }
+            }
         }
     }
 }

@@ -1,0 +1,104 @@
+//! Rewrites the lines that an old policy touches, so that they mean the same under the new one.
+
+use cumigrate_model::{Step, Version, parse_version};
+use itertools::Itertools;
+
+use crate::edit::Rank;
+use crate::enabling::minimum::policies_named;
+use crate::enabling::old_policies::{FLOOR, LAST_DROPPED, OLDEST_SUPPORTED};
+use crate::enabling::policies::{Triggers, targets};
+use crate::facts::Facts;
+use crate::plan::Plan;
+
+type Rewrite = fn(&Facts, &mut Plan);
+
+const REWRITES: [(u32, Rewrite); 4] = [
+    (25, match_apples_clang),
+    (46, drop_missing_dependencies),
+    (65, export_symbols),
+    (72, prefer_legacy_opengl),
+];
+
+pub(super) fn make_harmless(facts: &Facts, plan: &mut Plan) {
+    let requests = facts.project.steps_named(&["cmake_minimum_required", "cmake_policy"]);
+    let requests = requests.filter_map(|step| Some((step, policies_named(step)?)));
+    let (foreign, own): (Vec<_>, Vec<_>) = requests.partition(|(it, _)| facts.is_third_party(it));
+    let is_ancient = |(_, version): &(_, String)| parse_version(version) < Some(OLDEST_SUPPORTED);
+    if let Some(top) = facts.first_in(facts.project.top(), "cmake_minimum_required")
+        && foreign.iter().any(is_ancient)
+        && !facts.is_written(FLOOR)
+    {
+        let line = format!("set({FLOOR} 3.5) # Lets CMake 4 take the bundled projects.");
+        plan.editor.insert_after(top.site, Rank::Settings, vec![line]);
+    }
+    let Some((_, oldest)) = own.iter().min_by_key(|(_, version)| parse_version(version)) else {
+        return;
+    };
+    let rises_fully = !facts.keeps_old_cmake || facts.always_needs_cuda();
+    let wanted: Version = if rises_fully { facts.base_cmake() } else { OLDEST_SUPPORTED };
+    let touching = Triggers::new(facts).between(oldest, wanted);
+    let rewrite_of = |id| REWRITES.iter().find(|it| it.0 == id).map(|it| it.1);
+    // What lies behind a version that has to stay is not turned on.
+    let can_rise = |id| rewrite_of(id).is_some() || id > LAST_DROPPED;
+    let turned_on = touching.iter().map(|policy| policy.id).collect_vec();
+    if turned_on.iter().all(|&id| can_rise(id)) {
+        turned_on.into_iter().filter_map(rewrite_of).for_each(|rewrite| rewrite(facts, plan));
+    }
+}
+
+/// Apple's compiler was called `Clang`, and is now `AppleClang`.
+fn match_apples_clang(facts: &Facts, plan: &mut Plan) {
+    for test in facts.project.steps_named(&["if", "elseif"]).unique_by(|step| step.site) {
+        let words = plan.editor.arguments(test.site);
+        for (position, (id, operator, name)) in words.iter().tuple_windows().enumerate() {
+            if id.contains("COMPILER_ID")
+                && operator == "STREQUAL"
+                && name.trim_matches('"') == "Clang"
+            {
+                plan.editor.replace_argument(test.site, position + 1, "MATCHES");
+                plan.editor.replace_argument(test.site, position + 2, "\"^(Apple)?Clang$\"");
+            }
+        }
+    }
+}
+
+/// A dependency on a target that nothing makes had no effect.
+fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
+    let is_maker = |step: &Step| facts.is_foreign(step) || step.has("CONFIG");
+    for step in
+        facts.project.steps_named(&["add_dependencies"]).filter(|_| !facts.has_unread_scripts())
+    {
+        for name in targets::missing(facts, step.items_from(1).iter()) {
+            let text = name.text().unwrap_or_default();
+            let may_be_made = facts.project.steps().iter().any(|it| is_maker(it) && it.has(&text));
+            if plan.editor.argument(step.site, name.argument) == text && !may_be_made {
+                plan.editor.remove_argument(step.site, name.argument);
+            }
+        }
+        if plan.editor.remaining_arguments(step.site).len() == 1 && step.arguments.len() > 1 {
+            plan.editor.remove_command(step.site);
+        }
+    }
+}
+
+fn export_symbols(facts: &Facts, plan: &mut Plan) {
+    if let Some(declaration) = facts.first_in(facts.project.top(), "project") {
+        let line =
+            "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
+        plan.editor.insert_after(declaration.site, Rank::Settings, vec![line.to_owned()]);
+    }
+}
+
+/// With components, the old policy had its own choice.
+fn prefer_legacy_opengl(facts: &Facts, plan: &mut Plan) {
+    let finds = facts.project.steps_named(&["find_package", "include"]);
+    let finds = finds.filter(|it| matches!(it.word(0).as_deref(), Some("OpenGL" | "FindOpenGL")));
+    let finds = finds.collect_vec();
+    let is_plain =
+        |find: &&Step| find.items_from(1).iter().all(|it| it.is("REQUIRED") || it.is("QUIET"));
+    if let Some(anchor) = facts.anchor(&finds).filter(|_| finds.iter().all(is_plain)) {
+        let line =
+            "set(OpenGL_GL_PREFERENCE LEGACY) # Without this, GLVND's libraries would be linked.";
+        plan.editor.insert_before(anchor.site, Rank::Settings, vec![line.to_owned()]);
+    }
+}
