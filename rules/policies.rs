@@ -12,6 +12,7 @@ pub enum Check {
     EmptySubdirectory,
     MixedSignatures,
     ReservedName,
+    InstalledBundle,
     SearchedLibrary,
     SelfLink,
     MissingTarget,

@@ -61,15 +61,35 @@ pub(super) fn keep(
     let (major, minor) = parse_version(&first.since).unwrap_or_default();
     let at_least = parse_version(old).unwrap_or_default();
     let policies = (major, minor.saturating_sub(1)).max(at_least);
-    let (policies, version) = if policies < OLDEST_SUPPORTED {
-        note_refusal(facts, plan, declaration, first);
-        (at_least, old.to_owned())
-    } else {
-        (policies, format!("{}.{}", policies.0, policies.1))
+    let pin = |version: &str| {
+        format!("cmake_policy(VERSION {version}) # CMP{:04} would {}.", first.id, first.effect)
     };
-    let line =
-        format!("cmake_policy(VERSION {version}) # CMP{:04} would {}.", first.id, first.effect);
-    Kept { policies, lines: vec![line] }
+    if policies >= OLDEST_SUPPORTED {
+        return Kept { policies, lines: vec![pin(&format!("{}.{}", policies.0, policies.1))] };
+    }
+    let dropped = touching.iter().filter(|policy| policy.id <= LAST_DROPPED);
+    let changes = dropped.map(|it| format!("CMP{:04} may {}", it.id, it.effect)).join("; ");
+    plan.note(
+        facts,
+        declaration.site,
+        format!("CMake 4 cannot keep these policies old: {changes}"),
+    );
+    let lines = floor(facts, plan, declaration).into_iter().chain([pin(old)]);
+    Kept { policies: at_least, lines: lines.collect() }
+}
+
+/// The line with which CMake 4 takes what follows, unless the project has it there already.
+fn floor(facts: &Facts, plan: &mut Plan, declaration: &Step) -> Option<String> {
+    let writes = facts.writes(FLOOR);
+    if writes.iter().any(|(step, _)| facts.dominates(step, declaration)) {
+        return None;
+    }
+    for (repeat, _) in
+        writes.iter().filter(|(it, _)| it.has("3.5") && facts.dominates(declaration, it))
+    {
+        plan.editor.remove_command(repeat.site);
+    }
+    Some(format!("set({FLOOR} 3.5) # Without this, CMake 4 would refuse the next line."))
 }
 
 fn note_refusal(facts: &Facts, plan: &mut Plan, step: &Step, policy: &Policy) {

@@ -30,7 +30,7 @@ fn contributing<'p>(
     let objects = facts.compiling().filter(|site| site.format() == Format::Object);
     let calls = objects.flat_map(|site| site.steps()).collect_vec();
     let propagates = PROPAGATE.state(facts, calls.iter().copied()) == Some(true);
-    (propagates && !facts.is_mixed() && !may_come_from_outside(facts, &name)).then_some(())?;
+    (propagates && !may_come_from_outside(facts, &name)).then_some(())?;
     let is_seen = |step: &'p Step| {
         calls.iter().any(|call| {
             step.id < call.id

@@ -181,7 +181,7 @@ impl<'f, 'p> Extractor<'f, 'p> {
         if facts.compile_steps().all(|step| is_present(facts, GENERAL, &[step]) == Some(false)) {
             return Some(lists);
         }
-        if facts.is_mixed() || !self.is_judged() && is_looked_into(facts, GENERAL) {
+        if !self.is_judged() && (facts.is_mixed() || is_looked_into(facts, GENERAL)) {
             return None;
         }
         self.found.covers_variable = true;

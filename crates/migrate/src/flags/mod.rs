@@ -200,8 +200,7 @@ fn rewrite_variables<'v, 'p>(
                     && !forms::is_overridden(facts, config, variable.has_rival_level)
             });
         let form = variable.form(placer, &taken, may_be_global);
-        let is_offered = !facts.is_mixed()
-            && !has_computed_names
+        let is_offered = !has_computed_names
             && variable.could_be_cleaner(facts, &taken, form)
             && plan.offer(Candidate::FlagsInPlace(variable.config.clone()));
         if is_offered {

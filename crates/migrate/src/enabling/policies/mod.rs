@@ -142,6 +142,7 @@ fn holds(facts: &Facts, check: Check) -> bool {
         Check::PropertyOfMissingTarget => targets::queries_missing_target(facts),
         Check::ReservedName => targets::has_reserved_name(facts),
         Check::RunTimeSymbols => targets::needs_exported_symbols(facts),
+        Check::InstalledBundle => any(&["install"], targets::installs_bundle_as_program),
         Check::SearchedLibrary => any_target(targets::leaves_search_to_linker),
         Check::SelfLink => any_target(targets::links_itself),
 

@@ -4,7 +4,7 @@ use cumigrate_model::{DirectoryId, Entry, Item, Step, Target};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 use regex::regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::repeats;
 use crate::facts::Facts;
@@ -41,6 +41,19 @@ pub(super) fn needs_exported_symbols(facts: &Facts) -> bool {
         && (definitions().any(|step| step.has("MODULE")) || facts.code.looks_up_symbols())
 }
 
+/// The old rules put a bundle where programs go.
+pub(super) fn installs_bundle_as_program(facts: &Facts, install: &Step) -> bool {
+    let is_set_later = facts.is_written("CMAKE_MACOSX_BUNDLE")
+        || facts
+            .project
+            .steps_named(&["set_property", "set_target_properties"])
+            .any(|step| step.has("MACOSX_BUNDLE"));
+    let is_bundle = |name: &Item| definition(facts, name).is_some_and(|it| it.has("MACOSX_BUNDLE"));
+    install.has("RUNTIME")
+        && !install.has("BUNDLE")
+        && (is_set_later || install.items.iter().any(is_bundle))
+}
+
 pub(super) fn has_reserved_name(facts: &Facts) -> bool {
     let project = facts.project;
     let includes = |module: &str| project.steps_named(&["include"]).any(|step| step.has(module));
@@ -70,7 +83,12 @@ fn definition<'p>(facts: &Facts<'p>, name: &Item) -> Option<&'p Step> {
 /// Those of the names that are no target of the project's, nor can be a package's.
 pub(crate) fn missing<'p>(facts: &Facts, names: impl Iterator<Item = &'p Item>) -> Vec<&'p Item> {
     let custom = custom_targets(facts);
-    let is_other = |text: String| custom.contains_key(&text) || text.contains("::");
+    // A module's command, such as `add_jar`, makes the target that it names first.
+    let foreign = facts.project.steps().iter().filter(|step| facts.is_foreign(step));
+    let named_first: FxHashSet<_> = foreign.filter_map(|step| step.word(0)).collect();
+    let is_other = |text: String| {
+        custom.contains_key(&text) || named_first.contains(&text) || text.contains("::")
+    };
     names
         .filter(|name| definition(facts, name).is_none() && !name.text().is_none_or(is_other))
         .collect()
