@@ -36,6 +36,17 @@ fn the_command_line_outranks_the_file() {
 }
 
 #[test]
+fn the_style_comes_from_the_file_unless_it_is_passed() {
+    let sandbox = project_with("style = 'compatible'");
+    let keeps_old_names = |options: &[&str]| {
+        sandbox.look(&[&["--diff"], options].concat()).stdout().contains("CUDA_TOOLKIT_ROOT_DIR")
+    };
+    assert!(keeps_old_names(&[]));
+    assert!(!keeps_old_names(&["--style=plain"]));
+    project_with("style = 'short'").look(FIX).exits(2).says("cumigrate.toml:1:9").says("`modern`");
+}
+
+#[test]
 fn rules_can_be_ignored_by_path() {
     let sandbox = project_with("[per-file-ignores]\n'old/' = ['legacy-target']");
     sandbox.write("old/x/CMakeLists.txt", LEGACY);

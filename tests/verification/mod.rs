@@ -9,6 +9,7 @@ mod many;
 pub mod mutations;
 mod seeds;
 mod stand_ins;
+mod styles;
 mod verdicts;
 
 use std::fs;

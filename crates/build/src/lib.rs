@@ -126,11 +126,12 @@ pub fn compare(versions: &Versions) -> Examination {
     let after = build_of(&new, &space, &names);
     let comparison =
         (!space.is_cut_short()).then(|| Comparison::of(&space, [&before, &after], &sources));
-    let Some(Comparison { differences, doubts, open_points, .. }) =
+    let Some(Comparison { differences, doubts, mut open_points, .. }) =
         comparison.filter(|_| !space.is_cut_short())
     else {
         return gave_up("its commands are too long or have too many forms");
     };
+    open_points.extend(compare::rounds::carried_over(&new));
     let place =
         |step: &Step| (relocation.real(&old[step.site.file].path), old[step.site].span.range());
     let top = format!("`{}/", old[old.top()].source.display());

@@ -32,6 +32,10 @@ struct Arguments {
     #[arg(long, value_name = "FILE")]
     program: Option<PathBuf>,
 
+    /// The style to migrate in
+    #[arg(long, default_value = "plain", value_parser = ["plain", "compatible"])]
+    style: String,
+
     /// How many projects to judge at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
@@ -47,7 +51,7 @@ fn seeds(text: &str) -> Result<Range<u64>> {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { seeds, print, shrink, program, jobs } = Arguments::parse();
+    let Arguments { seeds, print, shrink, program, style, jobs } = Arguments::parse();
     if print {
         for seed in seeds {
             writeln!(stdout(), "# Seed {seed}\n{}", generate(seed).fixture())?;
@@ -55,8 +59,8 @@ fn main() -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0)).build_global()?;
-    let judge =
-        Judge { program: program.unwrap_or(env::current_exe()?.with_file_name("cumigrate")) };
+    let program = program.unwrap_or(env::current_exe()?.with_file_name("cumigrate"));
+    let judge = Judge { program, style };
     let judged = seeds.par_bridge().map(|seed| Ok((seed, judge_seed(&judge, seed)?)));
     let mut judged: Vec<_> = judged.collect::<Result<_>>()?;
     judged.sort_by_key(|(seed, _)| *seed);

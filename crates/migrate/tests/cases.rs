@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use cumigrate_lint::{Finding, check_all};
-use cumigrate_migrate::{Options, Outcome, plan, plan_for};
+use cumigrate_migrate::{Options, Outcome, Style, plan, plan_in};
 use cumigrate_model::{MemoryTree, Project};
 use cumigrate_rules::Severity;
 use cumigrate_rules::toolkits::Release;
@@ -37,12 +37,18 @@ fn result(name: &str, fixture: &str) -> String {
     let mut tree = MemoryTree::from_fixture(fixture);
     let toolkit = name.starts_with("revived").then_some(Release(12, 4));
     let project = Project::load(&tree, Path::new("/CMakeLists.txt"));
-    let migration = match plan_for(&project, &tree, &Options::default(), toolkit) {
+    let style = match name.split('-').next() {
+        Some("compatible") => Style::Compatible,
+        Some("modern") => Style::Modern,
+        _ => Style::Plain,
+    };
+    let migration = match plan_in(style, &project, &tree, &Options::default(), toolkit) {
         Outcome::Migrated(migration) => migration,
         Outcome::Refused(refusals) => return list(&tree, &refusals),
         Outcome::NothingToDo => panic!("a case uses FindCUDA"),
     };
     let mut text = list(&tree, &migration.notes);
+    text.extend(migration.modernisation.iter().map(|it| list(&tree, &it.notes)));
     text += &list(&tree, &migration.comparison.expect("every migration is compared").doubts);
     for change in migration.changes {
         write!(text, "-- {} --\n{}", change.path.display(), String::from_utf8_lossy(&change.after))
@@ -95,6 +101,16 @@ fn the_comparison_does_not_depend_on_the_folder() {
     }
 }
 
+fn a_line_that_is_not_obvious_is_explained_by_the_old_one() {
+    let tree = MemoryTree::from_fixture(include_str!("cases/architectures-by-toolkit-version.txt"));
+    let Outcome::Migrated(migration) = migrate(&tree, &Options::default()) else { panic!() };
+    let mut explanations = migration.explanations.iter();
+    let default = explanations.find(|it| it.new.text.starts_with("if(NOT DEFINED")).unwrap();
+    assert!(default.reason.contains("`CUDAARCHS`"), "{}", default.reason);
+    assert_eq!(default.old.as_ref().map(|it| it.number), Some(9));
+    assert!(migration.explanations.iter().all(|it| !it.new.text.starts_with("add_executable")));
+}
+
 fn trial(name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
     Trial::test(name, || {
         test();
@@ -111,6 +127,10 @@ fn main() -> ExitCode {
         })
     });
     let others = [
+        trial(
+            "a_line_that_is_not_obvious_is_explained_by_the_old_one",
+            a_line_that_is_not_obvious_is_explained_by_the_old_one,
+        ),
         trial(
             "a_result_that_needs_a_newer_cmake_than_allowed_is_refused",
             a_result_that_needs_a_newer_cmake_than_allowed_is_refused,

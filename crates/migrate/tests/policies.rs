@@ -17,12 +17,15 @@ fn kept(minimum: &str, code: &str) -> Option<u32> {
         panic!("not migrated: {code}");
     };
     let result = String::from_utf8_lossy(&migration.changes[0].after).into_owned();
-    regex!(r"# CMP(\d{4}) would").captures(&result).map(|found| found[1].parse().unwrap())
+    let pin = regex!(r"# CMP(\d{4}) would|SET CMP(\d{4}) OLD").captures(&result)?;
+    pin.get(1).or(pin.get(2)).map(|id| id.as_str().parse().unwrap())
 }
 
 /// A policy, a minimum without it, code that it changes, and a look-alike that it leaves alone.
 #[rustfmt::skip]
 const SAMPLES: &[(u32, &str, &str, &str)] = &[
+    (3, "2.4", "target_link_libraries(a /opt/x/libx.so y)", "target_link_libraries(a /opt/x/libx.so m)"),
+    (6, "2.4", "add_executable(b MACOSX_BUNDLE b.cpp)\ninstall(TARGETS b RUNTIME DESTINATION bin)", "add_executable(b MACOSX_BUNDLE b.cpp)\ninstall(TARGETS app RUNTIME DESTINATION bin)"),
     (11, "2.6", "include(x.cmake)\n-- x.cmake --\ncmake_policy(SET CMP0015 NEW)", "include(x.cmake)\n-- x.cmake --\nset(x 1)"),
     (13, "2.6", "add_subdirectory(x out)\nadd_subdirectory(y out)\n-- x/CMakeLists.txt --\n-- y/CMakeLists.txt --", "add_subdirectory(x)\nadd_subdirectory(y)\n-- x/CMakeLists.txt --\n-- y/CMakeLists.txt --"),
     (15, "2.8", "link_directories(lib)", "link_directories(${CMAKE_SOURCE_DIR}/lib)"),
@@ -35,6 +38,7 @@ const SAMPLES: &[(u32, &str, &str, &str)] = &[
     (40, "2.8", "add_subdirectory(x)\n-- x/CMakeLists.txt --\nadd_custom_command(TARGET a POST_BUILD COMMAND true)", "add_custom_command(TARGET a POST_BUILD COMMAND true)"),
     (44, "2.8", "add_definitions(-DX=$<CXX_COMPILER_ID:gnu>)", "add_definitions(-DX=$<CXX_COMPILER_ID:GNU>)"),
     (45, "2.8", "get_target_property(type gone TYPE)", "get_target_property(type a TYPE)"),
+    (46, "2.8", "set(needed gone)\nadd_dependencies(a ${needed})", "add_jar(bindings A.java)\nadd_dependencies(a bindings)"),
     (53, "3.0", "set(RELEASE 3)\nmessage(\"@RELEASE@\")", "message(\"me@example.org, you@example.org\")"),
     (53, "3.0", "message(\"$ENV{ProgramFiles(x86)}\")", "message(\"$ENV{ProgramFiles} (x86)\")"),
     (55, "3.1", "if(DONE)\nbreak()\nendif()", "foreach(x a b)\nbreak()\nendforeach()"),

@@ -3,6 +3,7 @@
 mod effects;
 mod intended;
 mod mismatches;
+pub mod rounds;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

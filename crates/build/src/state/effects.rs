@@ -109,7 +109,9 @@ impl<'p> State<'p> {
     pub(super) fn record_effect(&mut self, &Call { step, when, ref arguments }: &Call<'p>) {
         let project = self.reader.project;
         let (folder, command) = (project[step.directory].source.as_path(), project.name(step));
-        let may_be_added = command.starts_with("find_") || command == "include";
+        let may_be_added = command.starts_with("find_")
+            || command == "include"
+            || step.writes.iter().any(|it| &*it.name == "CMAKE_POLICY_VERSION_MINIMUM");
         self.effects.push(Effect {
             step,
             folder,

@@ -20,6 +20,8 @@ use shortcut::Shortcut;
 pub struct Judge {
     /// The path of `cumigrate`. CMake and nvcc have to be on `PATH`.
     pub program: PathBuf,
+    /// A value for its `--style`.
+    pub style: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,6 +118,7 @@ impl Judge {
         let mut command = Command::new(std::path::absolute(&self.program)?);
         command
             .args(["--diff", "--format=json", "--jobs=1", "--no-cache"])
+            .args(["--style", &self.style])
             .args(options)
             .current_dir(&folder);
         command.env("TMPDIR", &temporary);

@@ -26,7 +26,7 @@ impl Sources for Facts<'_> {
     }
 
     fn may_include_toolkit(&self, source: &Path) -> bool {
-        self.code.may_include_toolkit(source)
+        self.forces_includes() || self.code.may_include_toolkit(source)
     }
 
     fn adds_no_header(&self, folder: &Path) -> bool {

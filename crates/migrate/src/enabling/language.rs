@@ -302,7 +302,9 @@ impl<'p> Search<'_, 'p> {
         let last = self.inputs.iter().max_by_key(|step| step.id).copied();
         last.into_iter().flat_map(|last| project.ancestry(last)).filter_map(|outer| {
             let mut later = project.steps().iter().skip_while(|step| step.id <= outer.id);
-            later.find(|step| step.parent == project[outer.opener].parent && step.opener == step.id)
+            let next = later
+                .find(|step| step.parent == project[outer.opener].parent && step.opener == step.id);
+            next.filter(|step| !self.facts.may_repeat(step))
         })
     }
 }

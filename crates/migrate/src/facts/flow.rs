@@ -87,7 +87,7 @@ impl<'p> Facts<'p> {
     }
 
     /// Whether a source may get a header that it does not name.
-    fn forces_includes(&self) -> bool {
+    pub fn forces_includes(&self) -> bool {
         let forcing = regex!(
             r#"(?-u)[\s"(:;](-include[\s;]|/FI)|(?i:target_precompile_headers|cotire)\s*\("#
         );

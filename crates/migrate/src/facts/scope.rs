@@ -35,6 +35,21 @@ impl<'p> Facts<'p> {
         self.enclosing(step).any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
     }
 
+    /// Whether a step lies in a loop whose rounds only a configure knows.
+    pub fn is_in_open_loop(&self, step: &'p Step) -> bool {
+        let mut loops = self.project.unseen.iter().filter(|it| it.cause == Cause::Rounds);
+        self.is_in_loop(step)
+            && loops.any(|it| self.enclosing(step).any(|outer| outer.id == it.step))
+    }
+
+    /// Whether the innermost loop around a step also compiles something.
+    pub fn is_in_loop_with_call(&self, step: &'p Step) -> bool {
+        let is_loop = |outer: &&Step| matches!(self.project.name(outer), "foreach" | "while");
+        self.enclosing(step).find(is_loop).is_some_and(|inner| {
+            self.compile_steps().any(|call| self.enclosing(call).any(|it| it.id == inner.id))
+        })
+    }
+
     /// Whether a step lies in a loop, or in a macro that someone may call once more.
     pub fn may_repeat(&self, step: &'p Step) -> bool {
         self.is_in_loop(step) || self.enclosing(step).any(|it| it.meaning == Meaning::OwnMacro)

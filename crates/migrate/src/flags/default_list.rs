@@ -63,7 +63,7 @@ fn gather<'p>(
     let needed = facts.any_of(&calls);
     let is_movable = |list: &List<'_, 'p>| {
         let is_local = |step: &&'p Step| {
-            facts.is_in_loop(step)
+            facts.may_repeat(step)
                 || !facts.is_at_file_scope(step)
                 || step.reads.iter().any(|read| read.form == ReadForm::Parameter)
         };

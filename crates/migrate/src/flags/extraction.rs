@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cumigrate_model::{Condition, Destination, Place, Read, ReadForm, Site, Step, Value, Write};
+use cumigrate_model::{
+    Condition, Destination, Place, Read, ReadForm, Site, Step, Symbol, Value, Write,
+};
 use cumigrate_options::Flag;
 use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::Span;
@@ -74,8 +76,11 @@ fn is_present(facts: &Facts, name: &str, steps: &[&Step]) -> Option<bool> {
 fn is_beyond_the_model(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
     // Unknown flags may hold an `-arch` that overrides a written one.
+    let is_passed = |it: &Symbol| matches!(it, Symbol::Outside(name) if facts.code.passes(name));
+    let is_handed_in = facts.is_handed_in(GENERAL)
+        || flags.iter().any(|flag| is_opaque(flag) && flag.words[0].value.symbols().any(is_passed));
     let may_be_overridden = flags.iter().any(|flag| flag.is("--gpu-architecture"))
-        || facts.is_handed_in(GENERAL) && !has_architectures(facts, call);
+        || is_handed_in && !has_architectures(facts, call);
     let in_module = || {
         let options = facts.value_at(home_grown::OPTIONS, call.step);
         evaluated(facts, &options, call.step).iter().any(is_architecture)

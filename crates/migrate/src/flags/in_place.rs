@@ -130,7 +130,8 @@ fn option<'p>(
         let is_known = values(facts, write.site, *reference).iter().all(|(_, value)| {
             value.symbols().all(Facts::is_single_word) && !value.outline().contains([' ', '>', '"'])
         });
-        is_known.then(|| flag.words[0].source.clone())
+        let repeats = write.steps.iter().any(|step| facts.is_in_open_loop(step));
+        (is_known && !repeats).then(|| flag.words[0].source.clone())
     };
     host_level(flag).or_else(|| flag.compile_option(facts, write.site)).or_else(as_list)
 }

@@ -85,7 +85,15 @@ pub(super) fn simple_write<'p>(
     // Another of FindCUDA's variables has yet to get its new name.
     let reads_kin =
         step.reads.iter().any(|read| read.name.starts_with(GENERAL) && *read.name != *name);
+    let steps = facts.project.visits(step.site).collect_vec();
+    // One round stands for all, so flags that each round replaces would seem to be the first.
+    let restarts_in_loop = !leads
+        && first == 1
+        && steps
+            .iter()
+            .any(|step| facts.is_in_open_loop(step) && !facts.is_in_loop_with_call(step));
     if reads_kin
+        || restarts_in_loop
         || own.len() > usize::from(leads)
         || is_glued
         || flags.last().is_some_and(Flag::lacks_value)
@@ -95,7 +103,6 @@ pub(super) fn simple_write<'p>(
     if let Some(position) = earlier {
         flags.remove(position);
     }
-    let steps = facts.project.visits(step.site).collect();
     Some(SimpleWrite {
         site: step.site,
         steps,
