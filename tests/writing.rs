@@ -209,3 +209,26 @@ mod unix {
         assert_eq!(outside.read("lists.txt"), LEGACY);
     }
 }
+
+#[test]
+fn projects_whose_cleanest_edits_to_a_shared_file_differ_get_the_literal_ones() {
+    let project = |calls: &str| {
+        format!(
+            "cmake_minimum_required(VERSION 3.18)\nproject(p CXX)\nfind_package(CUDA REQUIRED)\n\
+             {calls}\n"
+        )
+    };
+    let plain = project("include(../flags.cmake)\ncuda_add_executable(app main.cu)");
+    let separable = plain.replace("include(", "set(CUDA_SEPARABLE_COMPILATION ON)\ninclude(");
+    let sandbox = Sandbox::checkout(&[
+        ("flags.cmake", "list(APPEND CUDA_NVCC_FLAGS -UNDEBUG -G)\n"),
+        ("one/CMakeLists.txt", &plain),
+        ("two/CMakeLists.txt", &separable),
+    ]);
+    let alone = |root: &str| {
+        sandbox.look(&["--diff", "--root", root]).stdout().contains("APPEND NVCC_FLAGS")
+    };
+    assert_ne!(alone("one"), alone("two"));
+    sandbox.run(FIX).exits(0);
+    assert_eq!(sandbox.read("flags.cmake"), "list(APPEND NVCC_FLAGS -UNDEBUG -G)\n");
+}

@@ -37,7 +37,7 @@ pub fn run(args: &Args, settings: &Settings, report: Reporter) -> Result<u8> {
         let _ = writer.hold(&Repository::of(path, &settings.paths).top);
     }
     let mut found = discover_with_neighbours(settings, say);
-    sharing::follow_links(&mut found.projects);
+    sharing::reconcile(&mut found.projects, settings);
     shards::keep_own(&mut found, settings);
     let mut batches = sharing::batches(&found.projects, settings);
     batches.retain(|batch| batch.projects.iter().any(|project| project.is_wanted(settings)));

@@ -42,7 +42,7 @@ use summary::explanations;
 pub use checks::comparison::Comparison;
 pub use cumigrate_edit::{FileChange, Overlay};
 pub use revival::Revival;
-pub use style::{Accident, Style};
+pub use style::{Accident, Manner, Style};
 pub use summary::explanations::{Explanation, Line};
 pub use summary::overview::{BuilderSetting, Overview};
 
@@ -100,12 +100,12 @@ pub fn plan_for(
     options: &Options,
     toolkit: Option<Release>,
 ) -> Outcome {
-    plan_in(Style::default(), project, tree, options, toolkit)
+    plan_in(Manner::default(), project, tree, options, toolkit)
 }
 
 /// Like [`plan_for`], in any style.
 pub fn plan_in(
-    style: Style,
+    manner: Manner,
     project: &Project,
     tree: &dyn Tree,
     options: &Options,
@@ -121,7 +121,7 @@ pub fn plan_in(
     let entry = &project.files()[0].path;
     let (revival, revived) = toolkit.and_then(|it| revival::revive(tree, entry, it)).unzip();
     let mut rewritten = Overlay::new(tree).with_edits(revived.unwrap_or_default());
-    let outcome = prepare_and_migrate(project, &mut rewritten, options, style);
+    let outcome = prepare_and_migrate(project, &mut rewritten, options, manner);
     let locate = |findings: Vec<Finding>| {
         findings
             .into_iter()
@@ -155,7 +155,7 @@ fn prepare_and_migrate(
     original: &Project,
     tree: &mut Overlay,
     options: &Options,
-    style: Style,
+    Manner { style, stays_literal }: Manner,
 ) -> Result<Migration, Vec<Finding>> {
     let reload = |tree: &Overlay| Project::load(tree, &original.files()[0].path);
     let apply = |changes: Vec<EditedFile>, tree: &mut Overlay| {
@@ -187,7 +187,7 @@ fn prepare_and_migrate(
         allowed_cmake: options.cmake_minimum,
         oldest_cmake: Version::default(),
     };
-    let Found { same, modern } = Search::run(&facts, request)?;
+    let Found { same, modern } = Search::run(&facts, request, stays_literal)?;
     let comparison = Some(comparison::weigh(&facts, same.examination.answer)?);
     let plain = modern.as_ref().map(|_| same.tree.changes());
     let (draft, result) = modern.unwrap_or((same.draft, same.tree));

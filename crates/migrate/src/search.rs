@@ -53,8 +53,13 @@ pub(crate) struct Found<'t> {
 
 impl<'f, 'p> Search<'f, 'p> {
     /// What it returns is located in the old scripts.
-    pub fn run(old: &'f Facts<'p>, request: Request<'f>) -> Result<Found<'p>, Vec<Finding>> {
-        let mut search = Self { old, request, effort_left: EFFORT_LIMIT };
+    pub fn run(
+        old: &'f Facts<'p>,
+        request: Request<'f>,
+        stays_literal: bool,
+    ) -> Result<Found<'p>, Vec<Finding>> {
+        let effort_left = if stays_literal { 0 } else { EFFORT_LIMIT };
+        let mut search = Self { old, request, effort_left };
         let unchanged = Overlay::new(old.code.tree());
         let basis = Basis { facts: old, tree: &unchanged };
         let literal = search.literal(basis)?;

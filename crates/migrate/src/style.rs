@@ -11,6 +11,13 @@ pub enum Style {
     Modern,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manner {
+    pub style: Style,
+    /// Whether to try no cleaner forms, which depend on all of a project and not on one file of it.
+    pub stays_literal: bool,
+}
+
 /// A habit of FindCUDA's that the modern style does not keep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Accident {

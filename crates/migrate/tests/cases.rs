@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use cumigrate_lint::{Finding, check_all};
-use cumigrate_migrate::{Options, Outcome, Style, plan, plan_in};
+use cumigrate_migrate::{Manner, Options, Outcome, Style, plan, plan_in};
 use cumigrate_model::{MemoryTree, Project};
 use cumigrate_rules::Severity;
 use cumigrate_rules::toolkits::Release;
@@ -42,7 +42,13 @@ fn result(name: &str, fixture: &str) -> String {
         Some("modern") => Style::Modern,
         _ => Style::Plain,
     };
-    let migration = match plan_in(style, &project, &tree, &Options::default(), toolkit) {
+    let migration = match plan_in(
+        Manner { style, ..Manner::default() },
+        &project,
+        &tree,
+        &Options::default(),
+        toolkit,
+    ) {
         Outcome::Migrated(migration) => migration,
         Outcome::Refused(refusals) => return list(&tree, &refusals),
         Outcome::NothingToDo => panic!("a case uses FindCUDA"),

@@ -14,7 +14,7 @@ use crate::disk::{LISTS_FILE, Repository, behind_links};
 use crate::fixes::{self, Fixes};
 use crate::footprint::Footprint;
 use crate::paths;
-use crate::settings::{Mode, Settings};
+use crate::settings::{Mode, ProjectOptions, Settings};
 
 /// The model recurses as deep as a project's calls and blocks nest.
 pub const ANALYSIS_STACK_BYTES: usize = 64 << 20;
@@ -45,13 +45,28 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
+        Self::with_options(entry, repository, settings, &settings.for_project(entry))
+    }
+
+    /// The same project, migrated without the forms that suit it alone.
+    pub fn literal(&self, settings: &Settings) -> Self {
+        let mut options = settings.for_project(&self.entry);
+        options.manner.stays_literal = true;
+        Self::with_options(&self.entry, self.repository.clone(), settings, &options)
+    }
+
+    fn with_options(
+        entry: &Path,
+        repository: Repository,
+        settings: &Settings,
+        options: &ProjectOptions,
+    ) -> Self {
         let project = Project::load(&repository, entry);
-        let options = settings.for_project(entry);
-        let checked = checks::check(&project, &repository, &options, settings);
+        let checked = checks::check(&project, &repository, options, settings);
         let (outcome, fixes) = match settings.mode {
             Mode::Lint => (Outcome::NothingToDo, Fixes::default()),
             Mode::Diff | Mode::Fix => {
-                fixes::plan(&project, &repository, &checked, &options, settings)
+                fixes::plan(&project, &repository, &checked, options, settings)
             }
         };
         let findings = checked.findings;

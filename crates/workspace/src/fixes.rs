@@ -122,7 +122,7 @@ impl Job<'_> {
             return Outcome::NothingToDo;
         }
         let revive_for = options.cuda_version.filter(|_| options.unsafe_fixes);
-        cumigrate_migrate::plan_in(options.style, project, tree, &options.migration, revive_for)
+        cumigrate_migrate::plan_in(options.manner, project, tree, &options.migration, revive_for)
     }
 
     /// A migration is whole or none. It is left out if the user has set all of it aside.

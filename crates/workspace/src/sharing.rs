@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use cumigrate_migrate::{FileChange, Outcome};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use crate::analysis::Analysis;
 use crate::paths::real_path;
@@ -42,12 +43,32 @@ impl Batch<'_> {
     }
 }
 
+/// Projects that each found another clean form for a shared file fall back on their literal results.
+pub fn reconcile(projects: &mut [Analysis], settings: &Settings) {
+    follow_links(projects);
+    let disagrees = |(file, readers): &(&Path, BTreeSet<usize>)| {
+        let result = |&index: &usize| {
+            projects[index].changes().iter().find(|it| it.path == *file).map(|it| &it.after)
+        };
+        readers.iter().all(|&index| projects[index].migration().is_some())
+            && !readers.iter().map(result).all_equal()
+    };
+    let readers = readers_of_edited_files(projects).into_iter().filter(|it| it.1.len() > 1);
+    let contesting: BTreeSet<_> = readers.filter(disagrees).flat_map(|it| it.1).collect();
+    let contesting = projects.par_iter_mut().enumerate().filter(|(at, _)| contesting.contains(at));
+    contesting.for_each(|(_, project)| {
+        *project = project.literal(settings);
+        follow_links(std::slice::from_mut(project));
+    });
+}
+
 /// Points each change at the file itself, so that two links to it count as one, and stay links.
-pub fn follow_links(projects: &mut [Analysis]) {
+fn follow_links(projects: &mut [Analysis]) {
     for project in projects {
         if let Outcome::Migrated(migration) = &mut project.outcome {
             let earlier = project.fixes.before_unsafe.iter_mut().flatten();
-            for change in migration.changes.iter_mut().chain(earlier) {
+            let plain = migration.modernisation.iter_mut().flat_map(|it| &mut it.plain);
+            for change in migration.changes.iter_mut().chain(earlier).chain(plain) {
                 change.path = real_path(&change.path);
             }
         }

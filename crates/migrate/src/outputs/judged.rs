@@ -2,6 +2,7 @@
 
 use cumigrate_model::{Value, parse_version};
 use cumigrate_syntax::Span;
+use itertools::Itertools;
 use regex::bytes::regex;
 
 use super::in_place::Replacement;
@@ -35,7 +36,18 @@ fn version_test(facts: &Facts, reading: &Reading) -> Option<Replacement> {
     let is_last = minor == 9 && major < 13;
     let next = if is_last { format!("{}.0", major + 1) } else { format!("{major}.{}", minor + 1) };
     let [_, operator] = reading.neighbours(facts);
-    let test = match operator.trim_start_matches("VERSION_").trim_start_matches("STR") {
+    let operator = operator.trim_start_matches("VERSION_").trim_start_matches("STR");
+    // The two halves of `EQUAL 9.0 OR GREATER 9.0` cover the third number between them.
+    let has = |wanted: &str| {
+        step.items.iter().tuple_windows().any(|(it, other)| {
+            it.text().is_some_and(|it| it.trim_start_matches("VERSION_") == wanted)
+                && other.is(&bound)
+        })
+    };
+    let test = match operator {
+        "EQUAL" | "GREATER" if step.has("OR") && has("EQUAL") && has("GREATER") => {
+            format!("VERSION_{operator} {bound}")
+        }
         "LESS" => format!("VERSION_LESS {bound}"),
         "GREATER_EQUAL" => format!("VERSION_GREATER_EQUAL {bound}"),
         "GREATER" => format!("VERSION_GREATER_EQUAL {next}"),

@@ -37,6 +37,7 @@ pub(crate) fn edits(old: &Facts, result: &Project, tree: &Overlay) -> Vec<Edited
     for file in result.file_ids().filter(|&file| result[file].kind == FileKind::Script) {
         if changes.iter().any(|change| change.path == result[file].path) {
             let script = Script { project: result, tree, file };
+            repeats::explain_once(&script, &mut editor);
             tidy(&script, &result[file].script.statements, rise.as_ref(), &mut editor);
         }
     }

@@ -1,7 +1,9 @@
 //! Says once what neighbouring lines, or all arms of an `if`, say alike.
 
+use std::collections::HashSet;
+
 use cumigrate_edit::{Editor, Rank};
-use cumigrate_syntax::{Clause, Statement};
+use cumigrate_syntax::{Clause, Span, Statement};
 use itertools::Itertools;
 use regex::regex;
 
@@ -97,6 +99,20 @@ pub(super) fn hoist_shared_lines(script: &Script, clauses: &[Clause], editor: &m
         if clauses.iter().map(left).is_sorted_by(|one, next| one >= next) {
             copies.into_iter().for_each(|command| editor.remove_command(script.site(command)));
             editor.insert_before(script.site(clauses[0].head), Rank::Settings, vec![line.clone()]);
+        }
+    }
+}
+
+/// Leaves a remark that new lines end with on the first of them.
+pub(super) fn explain_once(script: &Script, editor: &mut Editor) {
+    let (file, mut seen) = (&script.project[script.file], HashSet::new());
+    for command in &file.script.commands {
+        let rest = &file.bytes[command.span.end..];
+        let Some(remark) = regex::bytes::regex!(r"(?-u)^ # [^\r\n]+").find(rest) else { continue };
+        let span = Span::new(command.span.end, command.span.end + remark.len());
+        let is_new = script.tree.kept_offset(&file.path, span.end - 1).is_none();
+        if is_new && command.name == "set_target_properties" && !seen.insert(remark.as_bytes()) {
+            editor.replace(script.file, span, "");
         }
     }
 }

@@ -46,7 +46,7 @@ pub struct ProjectOptions {
     /// How to build it, as far as `cumigrate.toml` says.
     pub verify: VerifyTable,
     pub migration: cumigrate_migrate::Options,
-    pub style: cumigrate_migrate::Style,
+    pub manner: cumigrate_migrate::Manner,
     pub cuda_version: Option<Release>,
     pub migrate: bool,
     pub unsafe_fixes: bool,
@@ -102,7 +102,10 @@ impl Settings {
             migration: cumigrate_migrate::Options {
                 cmake_minimum: request.cmake_minimum.or(config.cmake_minimum),
             },
-            style: request.style.or(config.style).map(Into::into).unwrap_or_default(),
+            manner: cumigrate_migrate::Manner {
+                style: request.style.or(config.style).map(Into::into).unwrap_or_default(),
+                stays_literal: false,
+            },
             cuda_version: request.cuda_version.or(config.cuda_version),
             migrate: request.migrate.or(config.migrate).unwrap_or(true),
             unsafe_fixes: request.unsafe_fixes.or(config.unsafe_fixes).unwrap_or(false),
