@@ -80,6 +80,11 @@ impl Sources for Relocated<'_, dyn Sources + '_> {
         self.0.adds_no_header(&self.1.real(folder))
     }
 
+    fn includes_a_namesake(&self, source: &Path, folders: [&Path; 2]) -> bool {
+        let [one, other] = folders.map(|it| self.1.real(it));
+        self.0.includes_a_namesake(&self.1.real(source), [&one, &other])
+    }
+
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool {
         let folder = self.1.real(folder);
         match other {

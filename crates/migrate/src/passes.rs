@@ -51,7 +51,7 @@ pub(crate) fn run<'p>(
 
     // Names first, since later passes move the text that holds them.
     let runtime = linking::Runtime::choose(facts, &mut plan)?;
-    outputs::drop_needless(facts, &mut plan);
+    outputs::drop_needless(facts, &runtime, &mut plan);
     outputs::rewrite(facts, &runtime, &mut plan)?;
     outputs::keep_unset_libraries_empty(facts, &mut plan);
     leaks::remove_dormant_settings(facts, &mut plan)?;

@@ -24,6 +24,8 @@ pub trait Sources {
     fn adds_no_header(&self, folder: &Path) -> bool;
     /// Whether one `#include` could find a file in both places, as far as they are known.
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool;
+    /// True only if the source itself includes a header that both folders have.
+    fn includes_a_namesake(&self, source: &Path, folders: [&Path; 2]) -> bool;
 }
 
 /// Another place in which a compiler looks for headers.
@@ -76,6 +78,14 @@ impl Context<'_> {
         );
         let (key, before, after) = match &mismatch.change {
             Change::Order(pair) => {
+                if let (Aspect::IncludeFolder, Subject::Compile { source, .. }) =
+                    (mismatch.aspect, subject)
+                    && self
+                        .sources
+                        .includes_a_namesake(source.as_ref(), pair.each_ref().map(Path::new))
+                {
+                    return sure;
+                }
                 return if self.order_counts(mismatch.aspect, pair) { doubt } else { allowed };
             }
             Change::Value { key, before, after } => {

@@ -8,7 +8,9 @@ use cumigrate_model::{Tree, Version};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_syntax::Span;
 use itertools::Itertools;
+use regex::bytes::regex;
 
+use crate::edit::decode;
 use crate::facts::{Facts, pattern};
 
 /// What the model of the build says about a migration. One that it finds to differ is refused.
@@ -33,6 +35,19 @@ impl Sources for Facts<'_> {
         let (tree, optional) = (self.code.tree(), self.code.optional_headers());
         !tree.list(folder).is_empty()
             && optional.iter().all(|it| tree.kind(&folder.join(it)).is_none())
+    }
+
+    fn includes_a_namesake(&self, source: &Path, folders: [&Path; 2]) -> bool {
+        let tree = self.code.tree();
+        let include = regex!(r#"(?m-u)^\s*#\s*include\s*(["<])([^">\n]*)"#);
+        let text = tree.read(source).unwrap_or_default();
+        include.captures_iter(&text).any(|found| {
+            let name = decode(&found[2]);
+            let is_beside =
+                &found[1] == b"\"" && tree.kind(&source.with_file_name(&*name)).is_some();
+            let [one, other] = folders.map(|folder| tree.read(&folder.join(&*name)).ok());
+            !is_beside && one.zip(other).is_some_and(|(one, other)| one != other)
+        })
     }
 
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool {

@@ -31,7 +31,9 @@ pub(crate) fn rewrite<'p>(
     for site in facts.target_sites() {
         // What a library links also reaches users that the model does not see.
         if site.calls.iter().any(|call| needs_explicit_runtime(placer, runtime, call))
-            && !(site.role == Role::Executable && plan.offer(Candidate::WithoutRuntime(site.site)))
+            && !(site.role == Role::Executable
+                && runtime.can_be_implicit()
+                && plan.offer(Candidate::WithoutRuntime(site.site)))
         {
             link_runtime(facts, runtime, site, plan)?;
         }

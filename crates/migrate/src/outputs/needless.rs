@@ -5,10 +5,11 @@ use itertools::Itertools;
 
 use super::whole_argument;
 use crate::facts::Facts;
+use crate::linking::Runtime;
 use crate::plan::Plan;
 use crate::plan::candidates::Candidate;
 
-pub(crate) fn drop_needless(facts: &Facts, plan: &mut Plan) {
+pub(crate) fn drop_needless(facts: &Facts, runtime: &Runtime, plan: &mut Plan) {
     let reads = |name| {
         let reads =
             facts.reads(name).iter().filter(move |_| !facts.is_written(name) && facts.runs_nvcc());
@@ -19,7 +20,7 @@ pub(crate) fn drop_needless(facts: &Facts, plan: &mut Plan) {
             offer_without(facts, plan, (step, read), Candidate::WithoutToolkitFolder(step.site));
         }
     }
-    for &(step, read) in reads("CUDA_LIBRARIES") {
+    for &(step, read) in reads("CUDA_LIBRARIES").filter(|_| runtime.can_be_implicit()) {
         let is_program =
             |link: &Step| facts.targets.subject_of(link).is_some_and(|it| facts.is_program(it));
         if facts.project.name(step) == "target_link_libraries"
