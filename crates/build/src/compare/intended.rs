@@ -130,7 +130,7 @@ impl Context<'_> {
                 {
                     doubt
                 }
-                _ if by_nvcc && after.is_none() && self.is_overtaken(subject) => doubt,
+                _ if after.is_none() && self.is_overtaken(subject) => doubt,
                 _ => allowed,
             },
             (Aspect::IncludeFolder, _, None, _) if self.hides_nothing(subject, key) => allowed,
@@ -177,7 +177,7 @@ impl Context<'_> {
             && !others.any(|other| self.sources.share_a_header(folder.as_ref(), other))
     }
 
-    /// nvcc looks in the toolkit last, so a folder of the project's that stood behind it now wins.
+    /// Without the toolkit's folder in its place, one of the project's that stood behind it wins.
     fn is_overtaken(&self, subject: &Subject) -> bool {
         self.old.commands[subject].iter().any(|command| {
             let folders =
