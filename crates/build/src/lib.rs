@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{Project, Step, Tree, Version};
+use cumigrate_model::{Condition, Project, Step, Tree, Version};
 
 use commands::Build;
 use compare::{Comparison, Found};
@@ -48,7 +48,7 @@ pub enum Answer {
 pub struct Examination {
     pub answer: Answer,
     /// Every way in which the versions may disagree, also behind code that the model does not
-    /// follow. `None` if it gave up.
+    /// follow. `None` if it gave up, or found no configuration to compare.
     pub open_points: Option<BTreeSet<String>>,
     /// The work that it took, in operations on conditions.
     pub effort: usize,
@@ -126,7 +126,7 @@ pub fn compare(versions: &Versions) -> Examination {
     let after = build_of(&new, &space, &names);
     let comparison =
         (!space.is_cut_short()).then(|| Comparison::of(&space, [&before, &after], &sources));
-    let Some(Comparison { differences, doubts, mut open_points, .. }) =
+    let Some(Comparison { differences, doubts, mut open_points, possible, .. }) =
         comparison.filter(|_| !space.is_cut_short())
     else {
         return gave_up("its commands are too long or have too many forms");
@@ -151,7 +151,7 @@ pub fn compare(versions: &Versions) -> Examination {
     let walks = [&old, &new].map(|it| it.logic.effort() + EFFORT_OF_STEP * it.steps().len());
     Examination {
         answer,
-        open_points: Some(open_points),
+        open_points: (possible != Condition::NEVER).then_some(open_points),
         effort: walks[0] + walks[1] + space.work(),
     }
 }

@@ -104,7 +104,11 @@ impl<'p> Generator<'_, 'p> {
                 .filter(|it| it.value != ";")
                 .map(|it| it.when),
         );
-        let is_enabled_later = self.final_value(id, "CMAKE_CUDA_ARCHITECTURES").is_true(space);
+        let had_default = reader.project.value_at("CMAKE_CUDA_ARCHITECTURES", target.step);
+        let is_enabled_later = space.unless(
+            self.final_value(id, "CMAKE_CUDA_ARCHITECTURES").is_true(space),
+            reader.text(&had_default).is_true(space),
+        );
         let lacks_one = space.unless(must_name_one, space.or(names_one, is_enabled_later));
         errors.push(When::new(lacks_one, "has an empty `CUDA_ARCHITECTURES`".to_owned()));
         if target.kind != Kind::Object && target.properties.get("LINKER_LANGUAGE").0.is_empty() {

@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use cumigrate_model::{Condition, Step};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::commands::{Aspect, Build, Command, Settings, Subject};
@@ -34,13 +35,15 @@ pub struct Comparison<'a, 'p> {
     space: &'a Space,
     builds: [&'a Build<'p>; 2],
     intended: intended::Context<'a>,
+    /// Where the old side configures.
+    pub possible: Condition,
     /// Where both sides configure.
     relevant: Condition,
     /// Where the old side does something that the model does not follow. That is doubt enough.
     unclear: Condition,
     mismatches: FxHashMap<[*const Settings; 2], Rc<Mismatches>>,
     reported: FxHashSet<(String, bool)>,
-    examples: FxHashMap<Condition, Example>,
+    bounds: FxHashMap<Condition, String>,
     pub open_points: BTreeSet<String>,
     pub differences: Vec<Found<'p>>,
     pub doubts: Vec<Found<'p>>,
@@ -52,18 +55,19 @@ impl<'a, 'p> Comparison<'a, 'p> {
         builds @ [old, new]: [&'a Build<'p>; 2],
         sources: &'a dyn Sources,
     ) -> Self {
-        let (mismatches, reported, examples, open_points, differences, doubts) = Default::default();
+        let (mismatches, reported, bounds, open_points, differences, doubts) = Default::default();
         let relevant = space.not(space.any(old.stops.iter().map(|it| it.when)));
         let intended = intended::Context { space, old, sources, tested_macros: RefCell::default() };
         let mut comparison = Self {
             space,
             builds,
             intended,
+            possible: relevant,
             relevant,
             unclear: Condition::NEVER,
             mismatches,
             reported,
-            examples,
+            bounds,
             open_points,
             differences,
             doubts,
@@ -120,9 +124,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
         step: Option<&'p Step>,
     ) {
         let space = self.space;
-        let when = space.and(when, self.relevant);
+        let when = space.and(when, self.possible);
         self.leave_open(&what(if space.overlap(when, sure) { "would" } else { "may" }), when);
-        let when = space.unless(when, self.unclear);
+        let when = space.unless(space.and(when, self.relevant), self.unclear);
         let sure = space.and(when, sure);
         let is_sure = sure != Condition::NEVER;
         let found = if is_sure { &mut self.differences } else { &mut self.doubts };
@@ -135,10 +139,16 @@ impl<'a, 'p> Comparison<'a, 'p> {
         }
     }
 
+    /// A configuration on each side of its condition tells a point from one that holds more widely.
     fn leave_open(&mut self, what: &str, when: Condition) {
         if when != Condition::NEVER {
-            let example = self.examples.entry(when).or_insert_with(|| self.space.example(when));
-            self.open_points.insert(format!("{}: {what}", example.describe().unwrap_or_default()));
+            let (space, possible) = (self.space, self.possible);
+            let bounds = self.bounds.entry(when).or_insert_with(|| {
+                let sides = [when, space.unless(possible, when)].into_iter();
+                let sides = sides.filter(|&it| it != Condition::NEVER);
+                sides.map(|it| space.example(it).describe().unwrap_or_default()).join(", but not ")
+            });
+            self.open_points.insert(format!("{bounds}: {what}"));
         }
     }
 
@@ -190,7 +200,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
     fn pair(&mut self, subject: &Subject, old: &When<Command<'p>>, others: &[When<Command<'p>>]) {
         let space = self.space;
         let mut candidates = Vec::new();
-        let mut unmatched = space.and(old.when, self.relevant);
+        let mut unmatched = space.and(old.when, self.possible);
         for new in others.iter().filter(|it| space.overlap(it.when, old.when)) {
             let sides = [&old.value.settings, &new.value.settings];
             let key = sides.map(Rc::as_ptr);

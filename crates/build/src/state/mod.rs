@@ -131,10 +131,13 @@ impl<'p> State<'p> {
     /// Runs the project's commands in their order.
     pub fn replay(reader: Reader<'p>) -> Self {
         let (project, space) = (reader.project, reader.space);
+        // CMake supplies a missing `project()`, with C and C++.
+        let mut declarations = project.steps_named(&["project"]);
+        let is_implied = Condition::constant(declarations.all(|it| it.directory != project.top()));
         let top = Directory {
             properties: Properties::default(),
             sources: FxHashMap::default(),
-            languages: [Condition::NEVER; 3],
+            languages: [is_implied, is_implied, Condition::NEVER],
             sees_toolkit: Condition::NEVER,
             has_toolkit_headers: Condition::NEVER,
             targets: Vec::new(),

@@ -293,7 +293,8 @@ impl<'p> Search<'_, 'p> {
         let steps = facts.flag_writes().chain(self.behind_inputs());
         let steps = steps.filter(|step| step.id < first).sorted_by_key(|step| step.id);
         let earlier = steps.filter_map(|step| facts.anchor(&[&[step], self.calls].concat()));
-        earlier.filter(is_late_enough).find(|anchor| anchor.when == latest.when).or(Some(latest))
+        let fits = |anchor: &&'p Step| anchor.when == latest.when && !facts.may_repeat(anchor);
+        earlier.filter(is_late_enough).find(fits).or(Some(latest))
     }
 
     /// The statements that follow the last input, one for each block or call around it.
@@ -302,9 +303,7 @@ impl<'p> Search<'_, 'p> {
         let last = self.inputs.iter().max_by_key(|step| step.id).copied();
         last.into_iter().flat_map(|last| project.ancestry(last)).filter_map(|outer| {
             let mut later = project.steps().iter().skip_while(|step| step.id <= outer.id);
-            let next = later
-                .find(|step| step.parent == project[outer.opener].parent && step.opener == step.id);
-            next.filter(|step| !self.facts.may_repeat(step))
+            later.find(|step| step.parent == project[outer.opener].parent && step.opener == step.id)
         })
     }
 }
@@ -335,11 +334,19 @@ impl Point<'_> {
 }
 
 /// Sets the project's architectures, unless the builder has.
-pub(crate) fn unless_chosen(list: &str, policies: Version) -> Lines {
+pub(crate) fn unless_chosen(list: &str, may_be_empty: bool, policies: Version) -> Lines {
     // Before CMP0126, the entry that CMake makes from `CUDAARCHS` takes the variable's place.
     let environment = if policies < (3, 21) { "" } else { " AND NOT DEFINED ENV{CUDAARCHS}" };
     let test = format!("NOT DEFINED {ARCHITECTURES}{environment}");
-    guarded(Some(&test), vec![format!("set({ARCHITECTURES} {list})")])
+    let mut lines = vec![format!("set({ARCHITECTURES} {list})")];
+    if may_be_empty && list.split(' ').all(|entry| entry.starts_with("${") && entry.ends_with('}'))
+    {
+        let off = format!(
+            "set({ARCHITECTURES} OFF) # Left empty, it would get a default that stays in the cache."
+        );
+        lines.extend(guarded(Some(&format!("NOT {ARCHITECTURES}")), vec![off]));
+    }
+    guarded(Some(&test), lines)
 }
 
 /// The lines for the project's list that go before the language is enabled, and those after.
@@ -349,7 +356,7 @@ fn architectures(facts: &Facts, plan: &Plan, point: &Step, policies: Version) ->
         Some(list) if default.are_fixed => {
             [Lines::new(), vec![format!("set({ARCHITECTURES} {list})")]]
         }
-        Some(list) => [unless_chosen(list, policies), Lines::new()],
+        Some(list) => [unless_chosen(list, default.may_be_empty, policies), Lines::new()],
         None => Default::default(),
     }
 }

@@ -6,7 +6,7 @@ use regex::regex;
 
 use super::dialect::{self, PROPERTY};
 use super::host::{HostFlags, at_site, may_come_from_outside};
-use super::in_place::can_be_global;
+use super::in_place::{can_be_global, may_meet_old_cmake};
 use super::words::{WrittenWord, values};
 use super::writes::{Order, SimpleWrite, simple_write};
 use crate::edit::{Lines, Rank};

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{DirectoryId, ReadForm, Site, Step};
+use cumigrate_model::{Cause, DirectoryId, Item, ReadForm, Site, Step};
 use itertools::Itertools;
 
-use super::architectures::merge;
+use super::architectures::{merge, when_named};
 use super::extraction::{Extraction, Extractor, List, Reach};
 use super::options::Options;
 use super::writes::{Order, simple_writes};
 use crate::enabling::language::unless_chosen;
-use crate::facts::Facts;
-use crate::given::flags::GENERAL;
+use crate::facts::{Call, Facts};
+use crate::given::flags::{GENERAL, flags_of};
 use crate::plan::{DefaultArchitectures, Plan};
 
 pub(super) fn extract<'p>(
@@ -48,7 +48,28 @@ pub(super) fn extract<'p>(
         }
         default.lists.extend((!entries.is_empty()).then(|| (home, merge(&entries).join(" "))));
     }
+    default.may_be_empty = !facts.compile_calls().all(|call| always_has_some(facts, call));
     general.is_empty().then_some((extractor.found, default))
+}
+
+/// Whether a call has architectures, as long as no builder empties a list that they come from.
+fn always_has_some(facts: &Facts, call: &Call) -> bool {
+    let (project, logic) = (facts.project, facts.logic);
+    let loops =
+        project.unseen.iter().filter(|it| it.cause == Cause::Rounds).map(|it| &project[it.step]);
+    let has_default = |item: &Item| {
+        let default = item.value.with_defaults(logic).text();
+        default.is_some_and(|it| it.contains(|letter: char| letter.is_ascii_digit()))
+    };
+    let skipped = loops.filter(|it| it.items_from(1).iter().any(has_default)).map(|head| {
+        let first = project.steps().iter().find(|it| it.parent == Some(head.id));
+        logic.unless(head.when, first.map_or(head.when, |it| it.when))
+    });
+    let skipped = logic.any(skipped.collect_vec());
+    logic.implies(
+        logic.unless(call.step.when, skipped),
+        when_named(facts, &flags_of(facts, call, None)),
+    )
 }
 
 /// The entries that stand for the general variable in one project.
@@ -92,7 +113,7 @@ fn gather<'p>(
     if let Some(last) =
         lists.last().filter(|last| is_certain(last) && lists.iter().any(is_explained))
     {
-        let lines = unless_chosen(&merge(&entries).join(" "), last.write.steps[0].policies);
+        let lines = unless_chosen(&merge(&entries).join(" "), false, last.write.steps[0].policies);
         extractor.found.mirrors.insert(last.write.site, lines);
         default.inputs.extend(writers());
         return Vec::new();

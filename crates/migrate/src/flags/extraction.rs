@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cumigrate_model::{
-    Condition, Destination, Place, Read, ReadForm, Site, Step, Symbol, Value, Write,
-};
+use cumigrate_model::{Condition, Destination, Place, Read, ReadForm, Site, Step, Value, Write};
 use cumigrate_options::Flag;
 use cumigrate_rules::inventory::{Module, Role};
 use cumigrate_syntax::Span;
@@ -75,17 +73,18 @@ fn is_present(facts: &Facts, name: &str, steps: &[&Step]) -> Option<bool> {
 /// Whether a call's flags hold what the model of the build cannot weigh against a list.
 fn is_beyond_the_model(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
-    // Unknown flags may hold an `-arch` that overrides a written one.
-    let is_passed = |it: &Symbol| matches!(it, Symbol::Outside(name) if facts.code.passes(name));
-    let is_handed_in = facts.is_handed_in(GENERAL)
-        || flags.iter().any(|flag| is_opaque(flag) && flag.words[0].value.symbols().any(is_passed));
+    let any = when_named(facts, &flags);
+    // Unknown flags may hold an `-arch` that overrides a written one, or the only architectures.
     let may_be_overridden = flags.iter().any(|flag| flag.is("--gpu-architecture"))
-        || is_handed_in && !has_architectures(facts, call);
+        || !facts.logic.implies(call.step.when, any);
+    let is_opaque_by_config = any == Condition::NEVER
+        && facts.configs.iter().any(|it| flags_of(facts, call, Some(it)).iter().any(is_opaque));
     let in_module = || {
         let options = facts.value_at(home_grown::OPTIONS, call.step);
         evaluated(facts, &options, call.step).iter().any(is_architecture)
     };
     may_be_overridden && flags.iter().any(is_opaque)
+        || is_opaque_by_config
         || facts.module == Module::HomeGrown && in_module()
         || call.format == Some(Format::Cubin)
 }
@@ -94,18 +93,13 @@ fn is_beyond_the_model(facts: &Facts, call: &Call) -> bool {
 fn has_equivalent(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
     let single = flags.iter().filter(|flag| flag.is("--gpu-architecture"));
-    let any = when_named(facts, &flags);
     // Of several `-arch` only the last counts, so one may be there to be overridden.
     let may_override = single
         .tuple_combinations()
         .any(|(a, b)| facts.logic.overlap(a.words[0].when, b.words[0].when));
-    let is_open = flags.iter().any(is_opaque) && !facts.logic.implies(call.step.when, any);
-    let by_config = facts.configs.iter().any(|config| {
-        flags_of(facts, call, Some(config))
-            .iter()
-            .any(|flag| is_architecture(flag) || is_opaque(flag) && any == Condition::NEVER)
-    });
-    !may_override && !is_open && !by_config
+    let by_config =
+        facts.configs.iter().any(|it| flags_of(facts, call, Some(it)).iter().any(is_architecture));
+    !may_override && !by_config
 }
 
 /// How far an extraction goes.

@@ -33,6 +33,16 @@ pub(super) fn can_be_global<'p>(placer: &Placer<'_, 'p>, write: &SimpleWrite<'p>
     })
 }
 
+/// Whether a write may be run by the old CMake of a build without CUDA, which rejects a test for it.
+pub(super) fn may_meet_old_cmake(facts: &Facts, write: &SimpleWrite) -> bool {
+    let with_cuda = facts.any_of(&facts.compile_steps().collect_vec());
+    facts.keeps_old_cmake
+        && write
+            .steps
+            .iter()
+            .any(|it| it.policies < (3, 12) && !facts.logic.implies(it.when, with_cuda))
+}
+
 impl<'p> Variable<'p> {
     /// Whether `form` keeps a variable or takes two commands for one, and the writes allow better.
     pub fn could_be_cleaner(&self, facts: &Facts<'p>, taken: &Taken, form: Form) -> bool {
@@ -102,6 +112,9 @@ impl<'p> Variable<'p> {
         if let Some(site) = only_user {
             plan.add_options(Placement::Target(site.site), Lines::new(), config, &all);
             return Some(Lines::new());
+        }
+        if may_meet_old_cmake(facts, write) {
+            return None;
         }
         if all.len() <= LONGEST_ROW && plan.editor.comments_in(write.site).next().is_none() {
             return Some(vec![format!("add_compile_options({})", for_nvcc(config, &all))]);

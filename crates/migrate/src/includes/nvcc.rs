@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::{HEADERS, exact_folder, is_extended};
 use crate::facts::{Facts, is_toolkit_folder};
+use crate::plan::candidates::Candidate;
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
 const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
@@ -30,13 +31,22 @@ pub(crate) fn keep_toolkit_first<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> 
         return facts.refuse(step.site, message, "remove SYSTEM here, or remove the copies");
     }
     let folder = for_nvcc(None, &format!("${{{HEADERS}}}"));
-    for site in facts.compiling().filter(|site| site.steps().any(|it| facts.sees_results(it))) {
+    let reason = format!("# For nvcc, the toolkit's headers come before those in {copy}.");
+    let sites = facts.compiling().filter(|site| site.steps().any(|it| facts.sees_results(it)));
+    let sites = sites.collect_vec();
+    let calls = sites.iter().flat_map(|site| site.steps()).collect_vec();
+    let shared = facts.anchor(&calls).filter(|it| sites.len() > 2 && facts.sees_results(it));
+    let shared = shared.filter(|_| plan.offer(Candidate::ToolkitFirstForAll));
+    if let Some(anchor) = shared {
+        let lines = vec![reason.clone(), format!("include_directories(BEFORE {folder})")];
+        plan.add(Placement::Directory(anchor), lines);
+    }
+    for site in sites {
         let target = &plan.target(site.site).name;
-        let lines = vec![
-            format!("# For nvcc, the toolkit's headers come before those in {copy}."),
-            format!("target_include_directories({target} BEFORE PRIVATE {folder})"),
-        ];
-        plan.add(Placement::Target(site.site), lines);
+        let line = format!("target_include_directories({target} BEFORE PRIVATE {folder})");
+        if shared.is_none() {
+            plan.add(Placement::Target(site.site), vec![reason.clone(), line]);
+        }
         plan.define_for(site.steps(), &exact_folder(facts, HEADERS));
     }
     Ok(())

@@ -25,6 +25,8 @@ pub(crate) enum Candidate {
     DialectBeside,
     /// All reads of one of FindCUDA's results use the new names, so that it need not be defined.
     ResultInPlace(String),
+    /// One line puts the toolkit's headers before a bundled copy, for all targets below it.
+    ToolkitFirstForAll,
     /// Only the policies that matter are kept old.
     SinglePolicies,
     WithoutHostLevel,

@@ -148,6 +148,8 @@ pub(crate) struct DefaultArchitectures<'p> {
     pub inputs: Vec<&'p Step>,
     /// Whether they are set after the language all the same.
     pub are_fixed: bool,
+    /// Whether some configuration leaves the choice to nvcc.
+    pub may_be_empty: bool,
 }
 
 pub(crate) struct Plan<'p> {
