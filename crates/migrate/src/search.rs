@@ -117,7 +117,7 @@ impl<'f, 'p> Search<'f, 'p> {
                 match self.better(basis, &best, taken) {
                     Some(better) => best = better,
                     None if batch.len() > 1 => {
-                        batches.extend(batch.chunks(batch.len().div_ceil(2)))
+                        batches.extend(batch.chunks(batch.len().div_ceil(2)));
                     }
                     None => {}
                 }

@@ -22,7 +22,7 @@ pub fn carried_over(project: &Project) -> Vec<String> {
             || is_for_directory && around(step).any(|id| making.contains(&id))
     };
     let describe = |step: &Step| {
-        let arguments = step.arguments.iter().map(|it| it.outline()).join(" ");
+        let arguments = step.arguments.iter().map(cumigrate_model::Value::outline).join(" ");
         format!("`{}({arguments})` may reach a later round of its loop", project.name(step))
     };
     project.steps().iter().filter(|step| carries_over(step)).map(describe).collect()

@@ -10,7 +10,7 @@ use super::in_place::{can_be_global, may_meet_old_cmake};
 use super::words::{WrittenWord, values};
 use super::writes::{Order, SimpleWrite, simple_write};
 use crate::edit::{Lines, Rank};
-use crate::facts::{Facts, Format};
+use crate::facts::{CallSite, Facts, Format};
 use crate::given::host_flags::variable;
 use crate::given::settings::PROPAGATE;
 use crate::placer::Placer;
@@ -28,7 +28,7 @@ fn contributing<'p>(
 ) -> Option<Vec<SimpleWrite<'p>>> {
     let name = variable(config);
     let objects = facts.compiling().filter(|site| site.format() == Format::Object);
-    let calls = objects.flat_map(|site| site.steps()).collect_vec();
+    let calls = objects.flat_map(CallSite::steps).collect_vec();
     let propagates = PROPAGATE.state(facts, calls.iter().copied()) == Some(true);
     (propagates && !may_come_from_outside(facts, &name)).then_some(())?;
     let is_seen = |step: &'p Step| {
@@ -127,6 +127,7 @@ fn line_for<'p>(
         (true, true) => format!("set({name} \"{}\")", options.join(" ")),
         _ if options.is_empty() => return Some(Lines::new()),
         (false, true) => format!("string(APPEND {name} \" {}\")", options.join(" ")),
+        (false, false) if may_meet_old_cmake(placer.facts, &run[0]) => return None,
         (false, false) => {
             format!(
                 "add_compile_options({})",

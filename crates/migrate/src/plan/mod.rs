@@ -152,6 +152,7 @@ pub(crate) struct DefaultArchitectures<'p> {
     pub may_be_empty: bool,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is one pass's word to a later one")]
 pub(crate) struct Plan<'p> {
     pub editor: Editor<'p>,
     choices: &'p Choices,

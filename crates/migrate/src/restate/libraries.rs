@@ -44,7 +44,9 @@ pub(super) fn name_paths(facts: &Facts, plan: &mut Plan) {
                 let (_, [library]) = file.captures(path)?.extract();
                 result_for(facts, library).filter(|_| command.ends_with("link_libraries"))
             });
-            result.into_iter().for_each(|it| plan.editor.replace_argument(site, position, it));
+            if let Some(result) = result {
+                plan.editor.replace_argument(site, position, result);
+            }
         }
     }
 }
