@@ -88,7 +88,8 @@ impl<'f, 'p> Search<'f, 'p> {
         let Some((restatement, rest)) = restatements.split_first() else {
             return self.refined(basis, best);
         };
-        let edits = restate::edits(*restatement, basis.facts).filter(|_| self.can_judge(&best));
+        let is_open = self.can_judge(&best) && !self.old.reads_properties_back();
+        let edits = is_open.then(|| restate::edits(*restatement, basis.facts)).flatten();
         let Some(edits) = edits else { return self.restated(basis, best, rest) };
         let tree = basis.tree.clone().with_edits(edits);
         let project = self.load(&tree);
@@ -102,7 +103,7 @@ impl<'f, 'p> Search<'f, 'p> {
     }
 
     fn refined(&mut self, basis: Basis<'_, '_, 'p>, mut best: Attempt<'p>) -> Found<'p> {
-        let mut tried = BTreeSet::new();
+        let (mut tried, reads_back) = (BTreeSet::new(), self.old.reads_properties_back());
         loop {
             let offered = best.choices.offered.borrow().difference(&tried).cloned().collect_vec();
             let Some(alike) = offered.chunk_by(|a, b| discriminant(a) == discriminant(b)).next()
@@ -111,7 +112,8 @@ impl<'f, 'p> Search<'f, 'p> {
             };
             tried.extend(alike.iter().cloned());
             // Candidates of one kind mostly fare alike, so they are halved only when they fail.
-            let mut batches = vec![alike];
+            let mut batches =
+                Vec::from_iter((!(reads_back && alike[0].changes_properties())).then_some(alike));
             while let Some(batch) = batches.pop().filter(|_| self.can_judge(&best)) {
                 let taken = best.choices.taken.iter().chain(batch).cloned().collect();
                 match self.better(basis, &best, taken) {
@@ -136,9 +138,9 @@ impl<'f, 'p> Search<'f, 'p> {
         let choices = Choices { taken, drops_accidents: true, ..Choices::default() };
         let is_wanted = basis.facts.style == crate::Style::Modern;
         let (draft, tree) = is_wanted.then(|| self.write(basis, &choices).ok()).flatten()?;
-        self.recheck(&tree).ok()?;
-        let edits = self.tidying(&tree);
-        (!draft.accidents.is_empty()).then(|| (draft, tree.with_edits(edits)))
+        let tidied = tree.clone().with_edits(self.tidying(&tree));
+        let tree = [tidied, tree].into_iter().find(|it| self.recheck(it).is_ok())?;
+        (!draft.accidents.is_empty()).then_some((draft, tree))
     }
 
     fn tidying(&self, tree: &Overlay) -> Vec<EditedFile> {
@@ -152,7 +154,7 @@ impl<'f, 'p> Search<'f, 'p> {
         }
         let tree = best.tree.clone().with_edits(edits);
         let examination = comparison::examine(self.old, &tree, best.draft.cmake);
-        if is_no_worse(&examination, &best.examination) {
+        if is_no_worse(&examination, &best.examination) && self.recheck(&tree).is_ok() {
             Attempt { tree, examination, ..best }
         } else {
             best

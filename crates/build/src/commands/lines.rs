@@ -73,8 +73,14 @@ impl Settings {
 
     pub fn read_host(&mut self, words: &[When<String>], space: &Space) {
         let (mut folders, mut forced) = ([Words::new(), Words::new()], Words::new());
+        let mut switches = Words::new();
         for When { when, value } in paired(words, HostOption::takes_a_word, space) {
             let Some(option) = HostOption::read_all(value).pop() else { continue };
+            if let HostOption::Flag(flag) = &option
+                && (flag.starts_with("-m") || flag.starts_with("-W"))
+            {
+                switches.push(When::new(when, flag.clone()));
+            }
             match (option.effect(), &option) {
                 (_, HostOption::Input(word)) if is_lone_unknown(word) => {
                     self.add_unknown(word, when, space);
@@ -124,6 +130,10 @@ impl Settings {
         }
         self.add_in_order(Aspect::IncludeFolder, [own, system].concat(), space);
         self.add_in_order(Aspect::ForcedInclude, forced, space);
+        let has_rival =
+            |it: &&When<String>| switches.iter().any(|other| are_rivals(&it.value, &other.value));
+        let contested = switches.iter().filter(has_rival).cloned();
+        self.orders.insert(Aspect::HostOption, space.first_mentions(contested));
     }
 
     pub fn of_nvcc(words: &[When<String>], job: Job, space: &Space) -> Self {
@@ -269,4 +279,14 @@ fn tidy(path: &str) -> String {
     } else {
         path.to_owned()
     }
+}
+
+/// Whether the later of two `-m` or `-W` switches may undo the other, as `-mavx2` undoes `-mno-avx`.
+pub fn are_rivals(one: &str, other: &str) -> bool {
+    fn warning(switch: &str) -> Option<&str> {
+        let name = switch.strip_prefix("-W")?.trim_start_matches("no-");
+        Some(name.trim_start_matches("error="))
+    }
+    let is_off = |switch: &str| switch[2..].starts_with("no-");
+    is_off(one) != is_off(other) && warning(one) == warning(other)
 }

@@ -25,6 +25,7 @@ use objects::Object;
 use usage::Links;
 
 pub use language::STANDARD_BEFORE_OPTIONS;
+pub use lines::are_rivals;
 pub use settings::{Aspect, Settings};
 
 /// What a command is known by on both sides. Object libraries are no part of it, since a migration

@@ -202,6 +202,7 @@ impl Context<'_> {
                 }
                 [None, None] => false,
             },
+            Aspect::HostOption => crate::commands::are_rivals(first, second),
             Aspect::Library => ![first, second].iter().any(|it| is_companion(it) || is_nvidias(it)),
             _ => true,
         }

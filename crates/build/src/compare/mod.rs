@@ -15,8 +15,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::commands::{Aspect, Build, Command, Settings, Subject};
 use crate::space::{Example, Space, When, has_unknown};
+use crate::toolkit;
 use intended::Judgement;
-use mismatches::{Mismatch, Mismatches};
+use mismatches::{Change, Mismatch, Mismatches};
 
 pub use intended::{Rival, Sources};
 
@@ -210,10 +211,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
                     .or_insert_with(|| Rc::new(Mismatches::of(sides.map(|it| &**it), space))),
             );
             let both = space.and(unmatched, new.when);
-            // The system libraries that go with the runtime are no part of the model.
-            for runtime in mismatches.all.iter().filter(|it| it.aspect == Aspect::Runtime) {
-                let what = format!("{} may {}", describe(subject), runtime.describe());
-                self.leave_open(&space.spell(&what), space.and(runtime.when, both));
+            for it in mismatches.all.iter().filter(|it| is_beyond_judging(it)) {
+                let what = format!("{} may {}", describe(subject), it.describe());
+                self.leave_open(&space.spell(&what), space.and(it.when, both));
             }
             let judged = mismatches.all.iter().filter(|it| space.overlap(it.when, both));
             let judged: Vec<_> = judged
@@ -249,6 +249,17 @@ impl<'a, 'p> Comparison<'a, 'p> {
 
     fn judge(&self, subject: &Subject, mismatch: &Mismatch, new: &Settings) -> Option<Judgement> {
         Some(self.intended.judge(subject, mismatch, new)).filter(|it| it.when != Condition::NEVER)
+    }
+}
+
+/// The model knows neither the system libraries that go with a runtime, nor the headers in a folder
+/// outside the project. Such a mismatch may pass, but a result without it is the better one.
+fn is_beyond_judging(mismatch: &Mismatch) -> bool {
+    match (mismatch.aspect, &mismatch.change) {
+        (Aspect::IncludeFolder, Change::Order(pair)) => {
+            !pair.iter().any(|it| it.starts_with(toolkit::ROOT))
+        }
+        (aspect, _) => aspect == Aspect::Runtime,
     }
 }
 

@@ -9,8 +9,9 @@ use crate::plan::Planned;
 
 pub(crate) fn check(facts: &Facts, tree: &dyn Tree) -> Planned {
     let migrated = Project::load(tree, &facts.project.files()[0].path);
-    let Some(left) = cumigrate_lint::check(&migrated)
+    let Some(left) = cumigrate_lint::bad_input(&migrated)
         .into_iter()
+        .chain(cumigrate_lint::check(&migrated))
         .find(|finding| finding.severity > Severity::Note)
     else {
         return Ok(());

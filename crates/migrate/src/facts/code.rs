@@ -208,7 +208,9 @@ impl<'p> Code<'p> {
 
     /// The project's headers that a file may include; `None` if it may include the toolkit's.
     fn own_headers(&self, file: &Path) -> Option<Vec<PathBuf>> {
-        let include = regex!(r#"(?m-u)^(?:\xEF\xBB\xBF)?\s*#\s*include\b\s*(?:["<]([^">\n]*))?"#);
+        let include = regex!(
+            r#"(?m-u)(?:^(?:\xEF\xBB\xBF)?\s*#\s*include\b|__has_include\s*\()\s*(?:["<]([^">\n]*))?"#
+        );
         let text = self.tree.read(file).ok()?;
         let by_name = self.by_name.get_or_init(|| {
             let files = self.files().iter().cloned();

@@ -86,12 +86,25 @@ impl<'p> Facts<'p> {
         })
     }
 
+    /// Whether the text of some script matches, also where the walk does not evaluate it.
+    pub fn scripts_mention(&self, pattern: &regex::bytes::Regex) -> bool {
+        let mut scripts = self.project.files().iter().filter(|file| file.kind == FileKind::Script);
+        scripts.any(|it| pattern.is_match(&it.bytes))
+    }
+
+    /// Whether a script may use the folders, links or sources of a target as text, which the model
+    /// of the build does not follow.
+    pub fn reads_properties_back(&self) -> bool {
+        self.scripts_mention(regex!(
+            r"(?-u)(TARGET_PROPERTY:|(?i:get_\w*property)\s*\()[^)>]*(INCLUDE_DIRECTORIES|LINK_LIBRARIES|LINK_DIRECTORIES|SOURCES)\b"
+        ))
+    }
+
     /// Whether a source may get a header that it does not name.
     pub fn forces_includes(&self) -> bool {
         let forcing = regex!(
             r#"(?-u)[\s"(:;](-include[\s;]|/FI)|(?i:target_precompile_headers|cotire)\s*\("#
         );
-        let mut scripts = self.project.files().iter().filter(|file| file.kind == FileKind::Script);
-        *self.index.forces_includes.get_or_init(|| scripts.any(|it| forcing.is_match(&it.bytes)))
+        *self.index.forces_includes.get_or_init(|| self.scripts_mention(forcing))
     }
 }

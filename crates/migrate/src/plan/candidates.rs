@@ -36,6 +36,16 @@ pub(crate) enum Candidate {
     WithoutToolkitFolder(Site),
 }
 
+impl Candidate {
+    /// Whether it changes the folders or links that a script can read back from a target.
+    pub fn changes_properties(&self) -> bool {
+        matches!(
+            self,
+            Self::ToolkitFirstForAll | Self::WithoutRuntime(_) | Self::WithoutToolkitFolder(_)
+        )
+    }
+}
+
 /// What one attempt takes, and what its passes have offered.
 #[derive(Default)]
 pub(crate) struct Choices {

@@ -1,6 +1,6 @@
 //! Paths and bare names that only lead into the toolkit become FindCUDA's results.
 
-use cumigrate_model::{Site, Step};
+use cumigrate_model::{Item, Site, Step};
 use cumigrate_rules::inventory;
 use itertools::Itertools;
 use regex::regex;
@@ -51,8 +51,22 @@ pub(super) fn name_paths(facts: &Facts, plan: &mut Plan) {
     }
 }
 
+/// Whether a bare name may lead to another file, or the toolkit's folder also serves as a run path.
+fn may_search_elsewhere(facts: &Facts) -> bool {
+    let folders = facts.project.steps_named(&["link_directories", "target_link_directories"]);
+    let is_toolkits = |item: &Item| item.value.symbols().any(|it| it.toolkit_name().is_some());
+    !folders.flat_map(|step| &step.items).all(is_toolkits)
+        || facts.code.looks_up_symbols()
+        || facts.scripts_mention(regex::bytes::regex!(
+            r#"(?-u)RPATH_USE_LINK_PATH|LINK_SEARCH_|[\s",(](-L|-B?static\b)"#
+        ))
+}
+
 /// Libraries that are linked by name, and the folder in which the linker found them.
 pub(super) fn name_searched(facts: &Facts, plan: &mut Plan) {
+    if may_search_elsewhere(facts) {
+        return;
+    }
     let mut has_folder = false;
     for site in readers_of_root(facts) {
         let is_folder = |it: &String| matches!(below_root(it), Some("lib" | "lib64" | "lib/x64"));
@@ -65,7 +79,9 @@ pub(super) fn name_searched(facts: &Facts, plan: &mut Plan) {
         if folders.len() == arguments.len() {
             plan.editor.remove_command(site);
         } else {
-            folders.into_iter().for_each(|position| plan.editor.remove_argument(site, position));
+            for position in folders {
+                plan.editor.remove_argument(site, position);
+            }
         }
     }
     let is_after_find = |step: &&Step| facts.project.loads().any(|it| facts.is_seen_from(it, step));

@@ -31,7 +31,14 @@ fn move_sources(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Option<()> {
     let position = written.position(|argument| argument.span == read.place.span)?;
     let is_beside = made.when == call.step.when && made.parent == call.step.parent;
     let has_others = call.sources.iter().any(|source| facts.is_host_source(call.step, source));
-    if !is_beside || has_others || made.has("OPTIONS") || plan.editor.has_comment(site.site) {
+    // FindCUDA's command would add the runtime to what the package's users link.
+    let is_exported = facts.targets.subject_of(made).is_none_or(|it| !it.exports.is_empty());
+    if is_exported
+        || !is_beside
+        || has_others
+        || made.has("OPTIONS")
+        || plan.editor.has_comment(site.site)
+    {
         return None;
     }
     let (arguments, listed) = (plan.editor.arguments(site.site), plan.editor.arguments(made.site));

@@ -1,5 +1,6 @@
 //! Tests of CMake's version, and settings of policies, that the higher minimum has decided.
 
+use bstr::ByteSlice;
 use cumigrate_edit::{Editor, decode};
 use cumigrate_model::{Condition, Project, Version, parse_version};
 use cumigrate_syntax::lines::{indentation, whole_lines};
@@ -106,6 +107,11 @@ fn unwrap(
     let lines = |command: usize| whole_lines(bytes, script.project[script.site(command)].span);
     let bounds: Vec<_> = clauses.iter().map(|it| it.head).chain([end]).collect();
     let live = bounds.windows(2).nth(usize::from(!holds)).filter(|it| it[0] + 1 < it[1]);
+    let whole = Span::new(lines(bounds[0]).start, lines(end).end);
+    // A bracket comment may reach beyond the line that goes.
+    if bytes[whole.range()].contains_str("#[") {
+        return None;
+    }
     let mut text = String::new();
     if let Some(&[head, next]) = live {
         let mut arguments = (head..next).flat_map(|it| &script.project[script.site(it)].arguments);
@@ -120,6 +126,6 @@ fn unwrap(
                 &line.strip_prefix(&inner).map_or(line.to_owned(), |rest| format!("{outer}{rest}"));
         }
     }
-    editor.replace(script.file, Span::new(lines(bounds[0]).start, lines(end).end), text);
+    editor.replace(script.file, whole, text);
     Some(())
 }

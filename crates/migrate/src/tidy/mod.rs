@@ -38,7 +38,9 @@ pub(crate) fn edits(old: &Facts, result: &Project, tree: &Overlay) -> Vec<Edited
         if changes.iter().any(|change| change.path == result[file].path) {
             let script = Script { project: result, tree, file };
             repeats::explain_once(&script, &mut editor);
-            tidy(&script, &result[file].script.statements, rise.as_ref(), &mut editor);
+            // A module may also be installed or run alone, where the project's minimum does not hold.
+            let rise = rise.as_ref().filter(|_| result[file].path.ends_with("CMakeLists.txt"));
+            tidy(&script, &result[file].script.statements, rise, &mut editor);
         }
     }
     editor.finish().unwrap_or_default()
@@ -52,7 +54,9 @@ fn tidy(script: &Script, statements: &[Statement], rise: Option<&dead::Rise>, ed
         }
         if let Statement::Block { clauses, .. } = statement {
             repeats::hoist_shared_lines(script, clauses, editor);
-            clauses.iter().for_each(|clause| tidy(script, &clause.body, rise, editor));
+            for clause in clauses {
+                tidy(script, &clause.body, rise, editor);
+            }
         }
     }
 }

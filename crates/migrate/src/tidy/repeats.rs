@@ -97,7 +97,9 @@ pub(super) fn hoist_shared_lines(script: &Script, clauses: &[Clause], editor: &m
             !clause.body.iter().all(is_gone)
         };
         if clauses.iter().map(left).is_sorted_by(|one, next| one >= next) {
-            copies.into_iter().for_each(|command| editor.remove_command(script.site(command)));
+            for command in copies {
+                editor.remove_command(script.site(command));
+            }
             editor.insert_before(script.site(clauses[0].head), Rank::Settings, vec![line.clone()]);
         }
     }
