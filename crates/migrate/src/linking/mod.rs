@@ -129,7 +129,12 @@ pub(crate) fn needs_explicit_runtime(placer: &Placer, runtime: &Runtime, call: &
     {
         return true;
     }
+    // The shared runtime came first, and so did its folder among the run paths.
+    let is_runtime = |link: &Entry| {
+        link.item.value.only_symbol().and_then(Symbol::toolkit_name) == Some("CUDA_LIBRARIES")
+    };
     if links_toolkit(facts, target, call.step, Some("CUDA_LIBRARIES"))
+        && (runtime.can_be_implicit() || target.links.first().is_some_and(is_runtime))
         && !is_extended
         && target.links.iter().all(Entry::applies_to_consumers)
     {
