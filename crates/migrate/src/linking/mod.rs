@@ -28,11 +28,12 @@ pub(crate) fn rewrite<'p>(
     plan: &mut Plan<'p>,
 ) -> Planned {
     let facts = placer.facts;
+    let may_go = may_leave_runtime_to_language(facts, runtime);
     for site in facts.target_sites() {
         // What a library links also reaches users that the model does not see.
         if site.calls.iter().any(|call| needs_explicit_runtime(placer, runtime, call))
             && !(site.role == Role::Executable
-                && runtime.can_be_implicit()
+                && may_go
                 && plan.offer(Candidate::WithoutRuntime(site.site)))
         {
             link_runtime(facts, runtime, site, plan)?;
@@ -46,6 +47,13 @@ pub(crate) fn rewrite<'p>(
     link_helper_libraries(facts, plan)?;
     inputs::retire(facts, plan, KEYWORD);
     Ok(())
+}
+
+/// The language links the shared runtime without a run path. It links the static one last, where it
+/// loses to a shared one, and the model knows the order of a link too roughly to tell.
+pub(crate) fn may_leave_runtime_to_language(facts: &Facts, runtime: &Runtime) -> bool {
+    let mut links = facts.targets.all().flat_map(|target| &target.links);
+    matches!(runtime, Runtime::Static) && !links.any(|link| is_shared_runtime(link.item))
 }
 
 fn link_helper_libraries<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
@@ -134,7 +142,7 @@ pub(crate) fn needs_explicit_runtime(placer: &Placer, runtime: &Runtime, call: &
         link.item.value.only_symbol().and_then(Symbol::toolkit_name) == Some("CUDA_LIBRARIES")
     };
     if links_toolkit(facts, target, call.step, Some("CUDA_LIBRARIES"))
-        && (runtime.can_be_implicit() || target.links.first().is_some_and(is_runtime))
+        && (matches!(runtime, Runtime::Static) || target.links.first().is_some_and(is_runtime))
         && !is_extended
         && target.links.iter().all(Entry::applies_to_consumers)
     {

@@ -49,11 +49,6 @@ fn lacks_static_runtime(facts: &Facts) -> bool {
 }
 
 impl Runtime {
-    /// The language links the shared one by name, which leaves a program without its run path.
-    pub fn can_be_implicit(&self) -> bool {
-        matches!(self, Self::Static)
-    }
-
     pub fn choose(facts: &Facts, plan: &mut Plan) -> Planned<Self> {
         let made = facts.target_sites().flat_map(CallSite::steps);
         let (uncalled, called): (Vec<_>, Vec<_>) = made.partition(|step| facts.is_uncalled(step));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::whole_argument;
 use crate::facts::Facts;
-use crate::linking::Runtime;
+use crate::linking::{Runtime, may_leave_runtime_to_language};
 use crate::plan::Plan;
 use crate::plan::candidates::Candidate;
 
@@ -20,7 +20,8 @@ pub(crate) fn drop_needless(facts: &Facts, runtime: &Runtime, plan: &mut Plan) {
             offer_without(facts, plan, (step, read), Candidate::WithoutToolkitFolder(step.site));
         }
     }
-    for &(step, read) in reads("CUDA_LIBRARIES").filter(|_| runtime.can_be_implicit()) {
+    let may_go = may_leave_runtime_to_language(facts, runtime);
+    for &(step, read) in reads("CUDA_LIBRARIES").filter(|_| may_go) {
         let is_program =
             |link: &Step| facts.targets.subject_of(link).is_some_and(|it| facts.is_program(it));
         if facts.project.name(step) == "target_link_libraries"
