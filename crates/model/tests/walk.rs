@@ -67,6 +67,7 @@ fn keyword_arguments_are_parsed() {
                   show(${A_FAST} ${A_NAME} ${A_FLAGS} / ${A_UNPARSED_ARGUMENTS})\nendfunction()\n\
                   f(x NAME n y FLAGS 1 2 FAST)";
     check(script, &["TRUE n 1 2 / x y"]);
+    check(&script.replace("${ARGN}", "\"${ARGN}\""), &["TRUE n 1 2 / x y"]);
 }
 
 #[test]

@@ -82,7 +82,13 @@ fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
 }
 
 fn export_symbols(facts: &Facts, plan: &mut Plan) {
-    if let Some(declaration) = facts.first_in(facts.project.top(), "project") {
+    // The variable would also reach a folder that has the new policy already.
+    let mut made =
+        facts.targets.all().filter(|it| facts.is_program(it)).map(|it| it.definitions[0]);
+    let are_all_old = made.all(|step| step.policies < (3, 4));
+    if let Some(declaration) =
+        facts.first_in(facts.project.top(), "project").filter(|_| are_all_old)
+    {
         let line =
             "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
         plan.editor.insert_after(declaration.site, Rank::Settings, vec![line.to_owned()]);

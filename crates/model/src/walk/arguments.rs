@@ -65,6 +65,13 @@ impl Walker<'_> {
             let skipped = items.get(1).and_then(|count| count.text()?.parse().ok()).unwrap_or(0);
             let given = self.binding("ARGV").value.items(self.when, self.logic());
             items = items.into_iter().skip(2).chain(given.into_iter().skip(skipped)).collect();
+        } else if items.len() > 4 {
+            // Each of the given arguments is a list, also in quotes.
+            let (given, logic) = (items.split_off(4), self.logic());
+            items.extend(given.iter().flat_map(|list| {
+                let elements = list.value.items(self.when, logic).into_iter();
+                elements.map(|it| Item { when: logic.and(list.when, it.when), ..it })
+            }));
         }
         let [prefix, switches, singles, multiples, given @ ..] = items.as_slice() else {
             return;
