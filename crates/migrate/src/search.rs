@@ -19,7 +19,7 @@ use crate::plan::Planned;
 use crate::plan::candidates::{Candidate, Choices};
 use crate::{leaks, restate, tidy};
 
-/// The work that the comparisons of candidates may take together, which is some five seconds.
+/// The work that the comparisons of candidates may take together.
 const EFFORT_LIMIT: usize = 12_000_000;
 
 /// One result, and what the model says about it.
@@ -36,6 +36,7 @@ pub(crate) struct Search<'f, 'p> {
     old: &'f Facts<'p>,
     request: Request<'f>,
     effort_left: usize,
+    reads_properties_back: bool,
 }
 
 /// The scripts that the passes work on: the old ones, or a restatement of them.
@@ -59,7 +60,8 @@ impl<'f, 'p> Search<'f, 'p> {
         stays_literal: bool,
     ) -> Result<Found<'p>, Vec<Finding>> {
         let effort_left = if stays_literal { 0 } else { EFFORT_LIMIT };
-        let mut search = Self { old, request, effort_left };
+        let mut search =
+            Self { old, request, effort_left, reads_properties_back: old.reads_properties_back() };
         let unchanged = Overlay::new(old.code.tree());
         let basis = Basis { facts: old, tree: &unchanged };
         let literal = search.literal(basis)?;
@@ -88,7 +90,7 @@ impl<'f, 'p> Search<'f, 'p> {
         let Some((restatement, rest)) = restatements.split_first() else {
             return self.refined(basis, best);
         };
-        let is_open = self.can_judge(&best) && !self.old.reads_properties_back();
+        let is_open = self.can_judge(&best) && !self.reads_properties_back;
         let edits = is_open.then(|| restate::edits(*restatement, basis.facts)).flatten();
         let Some(edits) = edits else { return self.restated(basis, best, rest) };
         let tree = basis.tree.clone().with_edits(edits);
@@ -103,7 +105,7 @@ impl<'f, 'p> Search<'f, 'p> {
     }
 
     fn refined(&mut self, basis: Basis<'_, '_, 'p>, mut best: Attempt<'p>) -> Found<'p> {
-        let (mut tried, reads_back) = (BTreeSet::new(), self.old.reads_properties_back());
+        let mut tried = BTreeSet::new();
         loop {
             let offered = best.choices.offered.borrow().difference(&tried).cloned().collect_vec();
             let Some(alike) = offered.chunk_by(|a, b| discriminant(a) == discriminant(b)).next()
@@ -111,9 +113,11 @@ impl<'f, 'p> Search<'f, 'p> {
                 break;
             };
             tried.extend(alike.iter().cloned());
+            if self.reads_properties_back && alike[0].changes_properties() {
+                continue;
+            }
             // Candidates of one kind mostly fare alike, so they are halved only when they fail.
-            let mut batches =
-                Vec::from_iter((!(reads_back && alike[0].changes_properties())).then_some(alike));
+            let mut batches = vec![alike];
             while let Some(batch) = batches.pop().filter(|_| self.can_judge(&best)) {
                 let taken = best.choices.taken.iter().chain(batch).cloned().collect();
                 match self.better(basis, &best, taken) {
@@ -134,13 +138,16 @@ impl<'f, 'p> Search<'f, 'p> {
         basis: Basis<'_, '_, 'p>,
         same: &Attempt,
     ) -> Option<(Draft, Overlay<'p>)> {
+        if basis.facts.style != crate::Style::Modern {
+            return None;
+        }
         let taken = same.choices.taken.clone();
         let choices = Choices { taken, drops_accidents: true, ..Choices::default() };
-        let is_wanted = basis.facts.style == crate::Style::Modern;
-        let (draft, tree) = is_wanted.then(|| self.write(basis, &choices).ok()).flatten()?;
+        let (draft, tree) =
+            self.write(basis, &choices).ok().filter(|(it, _)| !it.accidents.is_empty())?;
         let tidied = tree.clone().with_edits(self.tidying(&tree));
         let tree = [tidied, tree].into_iter().find(|it| self.recheck(it).is_ok())?;
-        (!draft.accidents.is_empty()).then_some((draft, tree))
+        Some((draft, tree))
     }
 
     fn tidying(&self, tree: &Overlay) -> Vec<EditedFile> {

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use regex::regex;
 
 use super::old_policies::{self, Kept, OLDEST_SUPPORTED};
-use super::policies::{Triggers, numbers};
+use super::policies::{numbers, touching_between};
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::{Call, Facts};
+use crate::given::host_flags::CXX_FLAGS;
 use crate::given::settings::PROPAGATE;
 use crate::plan::{Plan, Planned};
 
-const CXX_FLAGS: &str = "CMAKE_CXX_FLAGS";
 /// The CMake whose policies the new code is written for.
 pub(crate) const NEW_POLICIES: Version = (3, 18);
 
@@ -43,14 +43,18 @@ struct Declaration<'p> {
 
 impl<'p> Declaration<'p> {
     fn read(facts: &Facts<'p>, step: &'p Step) -> Option<Self> {
-        let range = step.after("VERSION")?.text()?;
-        let minimum = parse_version(range.split("...").next()?)?;
+        let minimum = minimum_named(step)?;
         let below = Site { command: step.site.command + 1, ..step.site };
         let mut resets = facts.project.steps_named(&["cmake_policy"]);
         let reset = resets.find(|it| it.site == below && policies_named(it).is_some());
         let policies = parse_version(&policies_named(reset.unwrap_or(step))?)?;
         Some(Self { step, minimum, policies, raised: false, reset })
     }
+}
+
+/// The oldest CMake that a `cmake_minimum_required` accepts.
+pub(crate) fn minimum_named(step: &Step) -> Option<Version> {
+    parse_version(step.after("VERSION")?.text()?.split("...").next()?)
 }
 
 /// The version whose policies a `cmake_minimum_required` or `cmake_policy` asks for, as written.
@@ -87,14 +91,13 @@ pub(crate) struct Minimum<'f, 'p> {
     /// The project around a fragment asks for the new CMake.
     is_fragment: bool,
     declarations: Vec<Declaration<'p>>,
-    triggers: Triggers<'f, 'p>,
 }
 
 impl<'f, 'p> Minimum<'f, 'p> {
     /// Raises the minimum of each project with CUDA code. One that can do without may keep its own.
     pub fn raise(facts: &'f Facts<'p>, plan: &mut Plan, is_fragment: bool) -> Self {
-        let (needed, triggers) = (plan.cmake_needed.0, Triggers::new(facts));
-        let mut minimum = Self { facts, needed, is_fragment, declarations: Vec::new(), triggers };
+        let needed = plan.cmake_needed.0;
+        let mut minimum = Self { facts, needed, is_fragment, declarations: Vec::new() };
         let steps = facts.project.steps_named(&["cmake_minimum_required"]);
         let steps = steps.unique_by(|step| step.site);
         for mut declaration in steps.filter_map(|step| Declaration::read(facts, step)) {
@@ -120,7 +123,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
         }
         let newest = parse_version(newest_turned_on()).unwrap_or_default();
         let wanted = minimum.min(newest.max(old.policies));
-        let touching = self.triggers.between(&old_policies, wanted);
+        let touching = touching_between(facts, &old_policies, wanted);
         let Kept { policies, mut lines } =
             old_policies::keep(facts, plan, step, &touching, (&old_policies, wanted));
         if policies < OLDEST_SUPPORTED && minimum == OLDEST_SUPPORTED {
@@ -152,7 +155,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
         }
         self.raise_ancient(plan);
         let resets = self.other_resets().collect_vec();
-        old_policies::retire_ancient(self.facts, &self.triggers, &resets, plan);
+        old_policies::retire_ancient(self.facts, &resets, plan);
     }
 
     /// Lets CMake 4 accept the project's own scripts.

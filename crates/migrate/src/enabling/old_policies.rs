@@ -4,7 +4,7 @@ use cumigrate_model::{Step, Version, parse_version};
 use cumigrate_rules::policies::Policy;
 use itertools::Itertools;
 
-use super::policies::Triggers;
+use super::policies::{touching_between, would_touch};
 use crate::edit::Lines;
 use crate::facts::Facts;
 use crate::plan::Plan;
@@ -101,19 +101,14 @@ fn note_refusal(facts: &Facts, plan: &mut Plan, step: &Step, policy: &Policy) {
 }
 
 /// Takes out the project's own requests for what CMake 4 has dropped, where nothing relies on them.
-pub(super) fn retire_ancient(
-    facts: &Facts,
-    triggers: &Triggers,
-    resets: &[&Step],
-    plan: &mut Plan,
-) {
+pub(super) fn retire_ancient(facts: &Facts, resets: &[&Step], plan: &mut Plan) {
     for reset in resets.iter().filter(|it| !facts.is_third_party(it) || !facts.is_written(FLOOR)) {
         let Some(named) = reset.after("VERSION") else { continue };
         let old = named.text().filter(|it| !it.contains("..."));
         let Some(old) = old.filter(|it| parse_version(it) < Some(OLDEST_SUPPORTED)) else {
             continue;
         };
-        match triggers.between(&old, OLDEST_SUPPORTED).first() {
+        match touching_between(facts, &old, OLDEST_SUPPORTED).first() {
             Some(policy) => note_refusal(facts, plan, reset, policy),
             None => plan.editor.replace_argument(reset.site, named.argument, "3.5"),
         }
@@ -121,7 +116,7 @@ pub(super) fn retire_ancient(
     for setting in facts.project.steps_named(&["cmake_policy"]).filter(|it| it.has("OLD")) {
         let id = setting.word(1).and_then(|name| name.strip_prefix("CMP")?.parse().ok());
         let Some(id) = id.filter(|&id| id <= LAST_DROPPED) else { continue };
-        match triggers.would_touch(id) {
+        match would_touch(facts, id) {
             Some(policy) => note_refusal(facts, plan, setting, policy),
             None if facts.project.visits(setting.site).count() == 1 => {
                 plan.editor.remove_command(setting.site);

@@ -35,11 +35,15 @@ impl<'p> Facts<'p> {
         self.enclosing(step).any(|outer| matches!(self.project.name(outer), "foreach" | "while"))
     }
 
-    /// Whether a step lies in a loop whose rounds only a configure knows.
+    /// The loops whose rounds only a configure knows.
+    pub fn open_loops(&self) -> impl Iterator<Item = &'p Step> {
+        let project = self.project;
+        project.unseen.iter().filter(|it| it.cause == Cause::Rounds).map(|it| &project[it.step])
+    }
+
     pub fn is_in_open_loop(&self, step: &'p Step) -> bool {
-        let mut loops = self.project.unseen.iter().filter(|it| it.cause == Cause::Rounds);
         self.is_in_loop(step)
-            && loops.any(|it| self.enclosing(step).any(|outer| outer.id == it.step))
+            && self.open_loops().any(|it| self.enclosing(step).any(|outer| outer.id == it.id))
     }
 
     /// Whether the innermost loop around a step also compiles something.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::{Cause, DirectoryId, Item, ReadForm, Site, Step};
+use cumigrate_model::{DirectoryId, Item, ReadForm, Site, Step};
 use itertools::Itertools;
 
 use super::architectures::{merge, when_named};
@@ -10,7 +10,7 @@ use super::extraction::{Extraction, Extractor, List, Reach};
 use super::options::Options;
 use super::writes::{Order, simple_writes};
 use crate::enabling::language::unless_chosen;
-use crate::facts::{Call, Facts};
+use crate::facts::Facts;
 use crate::given::flags::{GENERAL, flags_of};
 use crate::plan::{DefaultArchitectures, Plan};
 
@@ -48,15 +48,14 @@ pub(super) fn extract<'p>(
         }
         default.lists.extend((!entries.is_empty()).then(|| (home, merge(&entries).join(" "))));
     }
-    default.may_be_empty = !facts.compile_calls().all(|call| always_has_some(facts, call));
+    default.may_be_empty = !all_calls_have_some(facts);
     general.is_empty().then_some((extractor.found, default))
 }
 
-/// Whether a call has architectures, as long as no builder empties a list that they come from.
-fn always_has_some(facts: &Facts, call: &Call) -> bool {
+/// Whether every call has architectures, as long as no builder empties a list that they come from.
+fn all_calls_have_some(facts: &Facts) -> bool {
     let (project, logic) = (facts.project, facts.logic);
-    let loops =
-        project.unseen.iter().filter(|it| it.cause == Cause::Rounds).map(|it| &project[it.step]);
+    let loops = facts.open_loops();
     let has_default = |item: &Item| {
         let default = item.value.with_defaults(logic).text();
         default.is_some_and(|it| it.contains(|letter: char| letter.is_ascii_digit()))
@@ -66,10 +65,10 @@ fn always_has_some(facts: &Facts, call: &Call) -> bool {
         logic.unless(head.when, first.map_or(head.when, |it| it.when))
     });
     let skipped = logic.any(skipped.collect_vec());
-    logic.implies(
-        logic.unless(call.step.when, skipped),
-        when_named(facts, &flags_of(facts, call, None)),
-    )
+    facts.compile_calls().all(|call| {
+        let named = when_named(facts, &flags_of(facts, call, None));
+        logic.implies(logic.unless(call.step.when, skipped), named)
+    })
 }
 
 /// The entries that stand for the general variable in one project.

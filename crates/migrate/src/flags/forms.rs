@@ -25,8 +25,12 @@ pub(super) enum Form {
 impl<'p> Variable<'p> {
     /// Its writes, if they are simple and all that it is for.
     pub fn closed_writes(&self, facts: &Facts) -> Option<&[SimpleWrite<'p>]> {
-        let is_closed = !is_looked_into(facts, &self.name) && !facts.is_handed_in(&self.name);
-        self.writes.as_deref().filter(|_| is_closed)
+        self.writes.as_deref().filter(|_| self.is_closed(facts))
+    }
+
+    /// Whether nothing but its writes fills it, and nothing but FindCUDA looks into it.
+    pub fn is_closed(&self, facts: &Facts) -> bool {
+        !is_looked_into(facts, &self.name) && !facts.is_handed_in(&self.name)
     }
 
     pub fn form(&self, placer: &Placer<'_, 'p>, taken: &Taken, may_be_global: bool) -> Form {

@@ -13,7 +13,6 @@ use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
 use crate::edit::Lines;
 use crate::facts::{CallSite, Facts};
-use crate::given::flags::is_looked_into;
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, for_nvcc};
 
@@ -35,12 +34,11 @@ pub(super) fn can_be_global<'p>(placer: &Placer<'_, 'p>, write: &SimpleWrite<'p>
 
 /// Whether a write may be run by the old CMake of a build without CUDA, which rejects a test for it.
 pub(super) fn may_meet_old_cmake(facts: &Facts, write: &SimpleWrite) -> bool {
+    if !facts.keeps_old_cmake {
+        return false;
+    }
     let with_cuda = facts.any_of(&facts.compile_steps().collect_vec());
-    facts.keeps_old_cmake
-        && write
-            .steps
-            .iter()
-            .any(|it| it.policies < (3, 12) && !facts.logic.implies(it.when, with_cuda))
+    write.steps.iter().any(|it| it.policies < (3, 12) && !facts.logic.implies(it.when, with_cuda))
 }
 
 impl<'p> Variable<'p> {
@@ -56,9 +54,7 @@ impl<'p> Variable<'p> {
 
     /// Whether the writes may be simple once their order is left to the model.
     fn may_prepend(&self, facts: &Facts) -> bool {
-        self.writes.is_none()
-            && !is_looked_into(facts, &self.name)
-            && !facts.is_handed_in(&self.name)
+        self.writes.is_none() && self.is_closed(facts)
     }
 
     /// `is_replaced` says that CMake's variable for the build type is overwritten later.

@@ -123,7 +123,7 @@ impl Reading<'_> {
     }
 
     /// Whether it is an unquoted argument of an `if`.
-    pub(super) fn is_tested(&self, facts: &Facts) -> bool {
+    fn is_tested(&self, facts: &Facts) -> bool {
         let command = &facts.project[self.step.site];
         let mut unquoted = command.arguments.iter().filter(|it| it.kind == ArgumentKind::Unquoted);
         command.name.ends_with("if") && unquoted.any(|it| it.content == self.read.place.span)

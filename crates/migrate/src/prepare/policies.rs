@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::edit::Rank;
 use crate::enabling::minimum::policies_named;
 use crate::enabling::old_policies::{FLOOR, LAST_DROPPED, OLDEST_SUPPORTED};
-use crate::enabling::policies::{Triggers, targets};
+use crate::enabling::policies::{targets, touching_between};
 use crate::facts::Facts;
 use crate::plan::Plan;
 
@@ -36,7 +36,7 @@ pub(super) fn make_harmless(facts: &Facts, plan: &mut Plan) {
     };
     let rises_fully = !facts.keeps_old_cmake || facts.always_needs_cuda();
     let wanted: Version = if rises_fully { facts.base_cmake() } else { OLDEST_SUPPORTED };
-    let touching = Triggers::new(facts).between(oldest, wanted);
+    let touching = touching_between(facts, oldest, wanted);
     let rewrite_of = |id| REWRITES.iter().find(|it| it.0 == id).map(|it| it.1);
     // What lies behind a version that has to stay is not turned on.
     let can_rise = |id| rewrite_of(id).is_some() || id > LAST_DROPPED;
@@ -65,9 +65,10 @@ fn match_apples_clang(facts: &Facts, plan: &mut Plan) {
 /// A dependency on a target that nothing makes had no effect.
 fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
     let is_maker = |step: &Step| facts.is_foreign(step) || step.has("CONFIG");
-    for step in
-        facts.project.steps_named(&["add_dependencies"]).filter(|_| !facts.has_unread_scripts())
-    {
+    if facts.has_unread_scripts() {
+        return;
+    }
+    for step in facts.project.steps_named(&["add_dependencies"]) {
         for name in targets::missing(facts, step.items_from(1).iter()) {
             let text = name.text().unwrap_or_default();
             let may_be_made = facts.project.steps().iter().any(|it| is_maker(it) && it.has(&text));

@@ -8,7 +8,7 @@ use cumigrate_syntax::{Clause, Span, Statement};
 use regex::regex;
 
 use super::Script;
-use crate::enabling::minimum::NEW_POLICIES;
+use crate::enabling::minimum::{NEW_POLICIES, minimum_named};
 
 /// The last policy of [`NEW_POLICIES`].
 const LAST_POLICY: &str = "CMP0108";
@@ -18,9 +18,7 @@ pub(super) struct Rise(Version, Version);
 
 fn minimum(project: &Project) -> Option<Version> {
     let declaration = project.steps_named(&["cmake_minimum_required"]).next()?;
-    let range =
-        declaration.after("VERSION")?.text().filter(|_| declaration.when == Condition::ALWAYS)?;
-    parse_version(range.split("...").next()?)
+    minimum_named(declaration).filter(|_| declaration.when == Condition::ALWAYS)
 }
 
 impl Rise {

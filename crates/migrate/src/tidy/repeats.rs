@@ -48,9 +48,8 @@ pub(super) fn join_guarded_options(script: &Script, statements: &[Statement], ed
             && gap.trim_ascii().is_empty()
             && gap.split(|&byte| byte == b'\n').count() == 2
     };
-    let all = statements.iter().filter_map(|it| guarded(script, it, editor)).collect_vec();
-    let all =
-        all.into_iter().filter(|it| !editor.has_remark(script.site(it.command))).collect_vec();
+    let all = statements.iter().filter_map(|it| guarded(script, it, editor));
+    let all = all.filter(|it| !editor.has_remark(script.site(it.command))).collect_vec();
     for run in all.chunk_by(continues).filter(|run| run.len() > 1) {
         let (first, options) = (&run[0], run.iter().map(|it| it.options.clone()).unique());
         let rows = options.coalesce(|row, next| {

@@ -11,62 +11,46 @@ use itertools::Itertools;
 use crate::edit::decode;
 use crate::facts::{Facts, pattern};
 
-/// Asks about each policy at most once, and only about those that a new minimum would turn on.
-pub(crate) struct Triggers<'f, 'p> {
-    facts: &'f Facts<'p>,
+/// The policies that came after one version and up to another, that touch the project, and that it
+/// does not set itself. The oldest comes first.
+pub(crate) fn touching_between(facts: &Facts, after: &str, up_to: Version) -> Vec<&'static Policy> {
+    let is_set = |policy: &Policy| {
+        let name = format!("CMP{:04}", policy.id);
+        let mut settings = facts.project.steps_named(&["cmake_policy"]);
+        settings.any(|setting| setting.has("SET") && setting.has(&name))
+    };
+    let touching = touching(facts, |policy| {
+        numbers(&policy.since) > numbers(after)
+            && parse_version(&policy.since) <= Some(up_to)
+            && !is_set(policy)
+    });
+    touching.unique_by(|policy| policy.id).collect()
 }
 
-impl<'f, 'p> Triggers<'f, 'p> {
-    pub fn new(facts: &'f Facts<'p>) -> Self {
-        Self { facts }
-    }
+/// The policy, if its new behaviour would change the project.
+pub(super) fn would_touch(facts: &Facts, id: u32) -> Option<&'static Policy> {
+    touching(facts, |policy| policy.id == id).next()
+}
 
-    /// The policies that came after one version and up to another, that touch the project, and that
-    /// it does not set itself. The oldest comes first.
-    pub fn between(&self, after: &str, up_to: Version) -> Vec<&'static Policy> {
-        let is_set = |policy: &Policy| {
-            let name = format!("CMP{:04}", policy.id);
-            let mut settings = self.facts.project.steps_named(&["cmake_policy"]);
-            settings.any(|setting| setting.has("SET") && setting.has(&name))
-        };
-        let touching = self.touching(|policy| {
-            numbers(&policy.since) > numbers(after)
-                && parse_version(&policy.since) <= Some(up_to)
-                && !is_set(policy)
-        });
-        touching.unique_by(|policy| policy.id).collect()
-    }
+/// Works out the answer for each policy at most once, and only for those that are asked about.
+fn touching(
+    facts: &Facts,
+    is_asked: impl Fn(&Policy) -> bool,
+) -> impl Iterator<Item = &'static Policy> {
+    let asked = policies().iter().zip(&facts.policies.answers).filter(move |(it, _)| is_asked(it));
+    asked.filter(|(it, answer)| *answer.get_or_init(|| touches(facts, it))).map(|(it, _)| it)
+}
 
-    /// The policy, if its new behaviour would change the project.
-    pub fn would_touch(&self, id: u32) -> Option<&'static Policy> {
-        self.touching(|policy| policy.id == id).next()
-    }
-
-    fn touching(
-        &self,
-        is_asked: impl Fn(&Policy) -> bool,
-    ) -> impl Iterator<Item = &'static Policy> {
-        let asked =
-            policies().iter().zip(&self.facts.policies.answers).filter(move |(it, _)| is_asked(it));
-        asked.filter(|(it, answer)| *answer.get_or_init(|| self.touches(it))).map(|(it, _)| it)
-    }
-
-    fn touches(&self, policy: &Policy) -> bool {
-        let facts = self.facts;
-        let occurs = |text: &str| {
-            let pattern = pattern(text);
-            facts
-                .policies
-                .commands
-                .get_or_init(|| commands(facts))
-                .iter()
-                .any(|it| pattern.is_match(it))
-        };
-        policy.patterns.iter().all(|text| occurs(text))
-            && !policy.unless.as_deref().is_some_and(occurs)
-            && policy.file.as_deref().is_none_or(|name| has_file(facts, name))
-            && policy.check.is_none_or(|check| holds(facts, check))
-    }
+fn touches(facts: &Facts, policy: &Policy) -> bool {
+    let occurs = |text: &str| {
+        let pattern = pattern(text);
+        let commands = facts.policies.commands.get_or_init(|| commands(facts));
+        commands.iter().any(|it| pattern.is_match(it))
+    };
+    policy.patterns.iter().all(|text| occurs(text))
+        && !policy.unless.as_deref().is_some_and(occurs)
+        && policy.file.as_deref().is_none_or(|name| has_file(facts, name))
+        && policy.check.is_none_or(|check| holds(facts, check))
 }
 
 pub(super) fn numbers(version: &str) -> Vec<u32> {
