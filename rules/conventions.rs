@@ -19,8 +19,8 @@ pub struct Conventions {
     pub makes_target: Vec<String>,
     pub reads_packages: String,
     pub runs_findcuda: String,
-    pub sets_nvcc_flags: String,
-    pub lua_torch: String,
+    pub pytorch: Pattern,
+    pub lua_torch: Pattern,
     pub newly_found_library: String,
 }
 

@@ -1,5 +1,6 @@
 //! The names, prose and lookup tables of cumigrate, and the look-ups in them.
 
+pub mod blockers;
 mod catalog;
 pub mod cmake;
 pub mod commands;

@@ -77,16 +77,13 @@ impl fmt::Display for Observation {
     }
 }
 
-/// The two versions of a project.
-pub struct Versions<'a> {
-    pub trees: [&'a dyn Tree; 2],
-    /// The top `CMakeLists.txt` in both.
-    pub entry: &'a Path,
-    /// Build types of the project's own.
-    pub build_types: &'a [String],
-    /// The oldest CMake that the new version is meant for.
-    pub cmake: Version,
-    pub sources: &'a dyn Sources,
+/// The version that others are compared with. It is walked once for all of them.
+pub struct Original {
+    project: Project,
+    /// As the model sees it.
+    entry: PathBuf,
+    relocation: Relocation,
+    build_types: Vec<String>,
 }
 
 fn with_standard_types(own: &[String]) -> Vec<String> {
@@ -100,28 +97,44 @@ fn build_of<'p>(project: &'p Project, space: &'p Space, names: &'p Names) -> Bui
     Build::generate(State::replay(Reader::new(project, space, names)))
 }
 
-pub fn compare(versions: &Versions) -> Examination {
-    let build_types = with_standard_types(versions.build_types);
-    let cmake = Cmake { build_types: &build_types };
-    let relocation = Relocation::of(versions.entry.parent().unwrap_or(versions.entry));
-    let (entry, sources) =
-        (relocation.shown(versions.entry), Relocated(versions.sources, &relocation));
-    let [old, new] = versions
-        .trees
-        .map(|tree| Project::load_within(&Relocated(tree, &relocation), &entry, &cmake));
+impl Original {
+    /// `entry` is the top `CMakeLists.txt`, and `build_types` are the project's own.
+    pub fn walk(tree: &dyn Tree, entry: &Path, build_types: &[String]) -> Self {
+        let build_types = with_standard_types(build_types);
+        let relocation = Relocation::of(entry.parent().unwrap_or(entry));
+        let entry = relocation.shown(entry);
+        let cmake = Cmake { build_types: &build_types };
+        let project = Project::load_within(&Relocated(tree, &relocation), &entry, &cmake);
+        Self { project, entry, relocation, build_types }
+    }
+}
+
+/// `oldest` is the oldest CMake that the new version is meant for.
+pub fn compare(
+    original: &Original,
+    new: &dyn Tree,
+    oldest: Version,
+    sources: &dyn Sources,
+) -> Examination {
+    let Original { project: old, entry, relocation, build_types } = original;
+    let sources = Relocated(sources, relocation);
     let gave_up = |why: &str| {
         let what = format!("the project is too intricate to compare: {why}");
         let doubt = Observation { what, example: Example::default(), place: None };
         Examination { answer: Answer::Unknown(vec![doubt]), open_points: None, effort: 0 }
     };
-    if let Some((_, limit)) = old.limit_passed.or(new.limit_passed) {
+    if let Some((_, limit)) = old.limit_passed {
+        return gave_up(limit);
+    }
+    let new = Project::load_within(&Relocated(new, relocation), entry, &Cmake { build_types });
+    if let Some((_, limit)) = new.limit_passed {
         return gave_up(limit);
     }
     let (space, names) = (
         Space::for_steps(old.steps().len() + new.steps().len()),
-        Names::of([&old, &new], build_types.clone(), versions.cmake),
+        Names::of([old, &new], build_types.clone(), oldest),
     );
-    let before = build_of(&old, &space, &names);
+    let before = build_of(old, &space, &names);
     space.is_on_new_side.set(true);
     let after = build_of(&new, &space, &names);
     let comparison =
@@ -148,10 +161,10 @@ pub fn compare(versions: &Versions) -> Examination {
         (true, false) => Answer::Unknown(observed(doubts)),
         (false, _) => Answer::Differs(observed(differences)),
     };
-    let walks = [&old, &new].map(|it| it.logic.effort() + EFFORT_OF_STEP * it.steps().len());
+    let walk = new.logic.effort() + EFFORT_OF_STEP * new.steps().len();
     Examination {
         answer,
         open_points: (possible != Condition::NEVER).then_some(open_points),
-        effort: walks[0] + walks[1] + space.work(),
+        effort: 2 * walk + space.work(),
     }
 }

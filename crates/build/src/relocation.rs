@@ -4,7 +4,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{EntryKind, Tree};
+use cumigrate_model::{EntryKind, Observed, Tree};
 
 use crate::compare::{Rival, Sources};
 
@@ -64,6 +64,16 @@ impl Tree for Relocated<'_, dyn Tree + '_> {
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
         self.0.files_below(&self.1.real(folder)).iter().map(|it| self.1.shown(it)).collect()
+    }
+
+    fn observed(&self, script: &Path, command: &[u8]) -> Vec<Observed> {
+        let shown = |observed| match observed {
+            Observed::Runs { folder, script } => {
+                Observed::Runs { folder: self.1.shown(&folder), script: self.1.shown(&script) }
+            }
+            other => other,
+        };
+        self.0.observed(&self.1.real(script), command).into_iter().map(shown).collect()
     }
 }
 

@@ -1,4 +1,4 @@
-//! `cumigrate explain [RULE]`.
+//! `cumigrate explain [NAME]`.
 
 use std::io::{self, Write};
 
@@ -6,10 +6,15 @@ use anyhow::Result;
 use codespan_reporting::term::termcolor::{Buffer, ColorSpec};
 use cumigrate_report::exit;
 use cumigrate_report::terminal::{Stream, paint};
-use cumigrate_rules::{Rule, rules};
+use cumigrate_rules::blockers::{Blocker, blocker};
+use cumigrate_rules::{Rule, rule, rules};
 
-pub fn run(rule: Option<&Rule>) -> Result<u8> {
-    let chosen = rule.map_or(rules(), std::slice::from_ref);
+pub fn run(name: Option<&str>) -> Result<u8> {
+    if let Some(blocker) = name.and_then(blocker) {
+        Stream::Out.print(|out| Ok(advise(out, blocker)?))?;
+        return Ok(exit::CLEAN);
+    }
+    let chosen = name.and_then(rule).map_or(rules(), std::slice::from_ref);
     Stream::Out.print(|out| {
         for (index, rule) in chosen.iter().enumerate() {
             if index > 0 {
@@ -38,4 +43,10 @@ fn describe(out: &mut Buffer, rule: &Rule) -> io::Result<()> {
         writeln!(out, "\nReported in:\n    {}", rule.reports.join("\n    "))?;
     }
     Ok(())
+}
+
+fn advise(out: &mut Buffer, blocker: &Blocker) -> io::Result<()> {
+    paint(out, ColorSpec::new().set_bold(true), blocker.name.as_bytes())?;
+    writeln!(out, " (refusal): {}.\n\nFor example:", blocker.advice)?;
+    blocker.example.lines().try_for_each(|line| writeln!(out, "    {line}"))
 }

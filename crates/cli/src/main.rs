@@ -32,7 +32,7 @@ fn run(args: Args) -> Result<u8> {
         return generate::run(kind);
     }
     match args.command {
-        Some(Command::Explain { rule }) => explain::run(rule),
+        Some(Command::Explain { name }) => explain::run(name.as_deref()),
         Some(Command::Verify(args)) => verification::run(&args),
         Some(Command::Merge { reports, format }) => merge::run(&reports, format),
         None => {

@@ -15,7 +15,9 @@ use cumigrate_report::record::{ChangeRecord, ComparisonRecord, ExplanationRecord
 use cumigrate_report::terminal::{self, Stream, say};
 use cumigrate_report::{exit, review, summary, verdict};
 use cumigrate_rules::Severity;
+use cumigrate_verify::Acceptance;
 use cumigrate_workspace::analysis::Analysis;
+use cumigrate_workspace::config::Accepted;
 use cumigrate_workspace::discovery::discover_with_neighbours;
 use cumigrate_workspace::disk::Repository;
 use cumigrate_workspace::fixes::Stage;
@@ -23,7 +25,7 @@ use cumigrate_workspace::settings::{Mode, Settings};
 use cumigrate_workspace::sharing::{self, Batch};
 use cumigrate_workspace::text::{count, list};
 use cumigrate_workspace::write::Writer;
-use cumigrate_workspace::{paths, shards};
+use cumigrate_workspace::{bystanders, paths, shards};
 use itertools::Itertools;
 
 use crate::args::Args;
@@ -38,7 +40,13 @@ pub fn run(args: &Args, settings: &Settings, report: Reporter) -> Result<u8> {
     }
     let mut found = discover_with_neighbours(settings, say);
     sharing::reconcile(&mut found.projects, settings);
+    bystanders::set_aside(&mut found.projects, settings);
     shards::keep_own(&mut found, settings);
+    if found.projects.iter().any(|project| project.wants_trace) {
+        verification::trace_where_needed(&mut found, &args.build, settings)?;
+        sharing::reconcile(&mut found.projects, settings);
+        bystanders::set_aside(&mut found.projects, settings);
+    }
     let mut batches = sharing::batches(&found.projects, settings);
     batches.retain(|batch| batch.projects.iter().any(|project| project.is_wanted(settings)));
 
@@ -73,6 +81,10 @@ pub fn run(args: &Args, settings: &Settings, report: Reporter) -> Result<u8> {
         say(&record.totals());
     }
     Ok(record.exit_code)
+}
+
+fn acceptance(Accepted { difference, target, reason }: Accepted) -> Acceptance {
+    Acceptance { difference, target, reason }
 }
 
 /// The folder that the diff's paths start from: the current one, unless a file lies outside it.
@@ -202,6 +214,7 @@ impl<'run> Run<'run> {
             companions,
             is_a_caller,
             level,
+            accepted: options.verify.accept.iter().cloned().map(acceptance).collect(),
             build: self.args.build.clone().over(options.verify),
         };
         Ok((!task.stages.is_empty()).then_some((project, task)))
@@ -249,7 +262,9 @@ impl<'run> Run<'run> {
         outcomes: &[verdict::Outcome],
     ) -> Option<Status> {
         let outcome = outcomes.last()?;
-        self.report.raise(outcome.exit_code());
+        if !project.is_bystander {
+            self.report.raise(outcome.exit_code());
+        }
         let record = self.report.project(project);
         record.verdict = Some(outcome.report.verdict.name().to_owned());
         record.verification = Some(outcome.json());
@@ -312,7 +327,12 @@ impl<'run> Run<'run> {
         self.print_notes(batch).context("it is written, but its notes were lost")?;
         let files = count(changes.len(), "file");
         let migrates = batch.projects.iter().any(|project| project.fixes.migrates);
-        let done = if migrates { "Migrated" } else { "Fixed" };
+        let is_a_step = batch.projects.iter().filter_map(|it| it.migration()).any(|it| it.step.is_some());
+        let done = match (migrates, is_a_step) {
+            (_, true) => "Migrated a part of",
+            (true, _) => "Migrated",
+            _ => "Fixed",
+        };
         say(&format!("{done} {}{manner}; wrote {files}:", self.names(batch)));
         for change in changes {
             let (added, removed) = FileDiff::new(change).size();
@@ -355,7 +375,8 @@ impl<'run> Run<'run> {
             let advice =
                 project.findings.iter().filter(|finding| finding.severity == Severity::Note);
             let differences = project.migration().into_iter().flat_map(|migration| {
-                migration.notes.iter().chain(migration.comparison.iter().flat_map(|it| &it.doubts))
+                let doubts = migration.comparison.iter().flat_map(|it| &it.doubts);
+migration.notes.iter().chain(&migration.traced).chain(doubts)
             });
             let notes = differences.chain(advice).filter(|note| settings.selects(note));
             self.report.print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;

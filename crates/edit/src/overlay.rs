@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{EntryKind, Tree};
+use cumigrate_model::{EntryKind, Observed, Tree};
 use cumigrate_syntax::Span;
 
 use crate::source_map::{Replaced, SourceMap};
@@ -109,5 +109,9 @@ impl Tree for Overlay<'_> {
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
         self.original.files_below(folder)
+    }
+
+    fn observed(&self, script: &Path, command: &[u8]) -> Vec<Observed> {
+        self.original.observed(script, command)
     }
 }

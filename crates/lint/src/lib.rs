@@ -21,6 +21,7 @@ mod runtime;
 use std::path::{Path, PathBuf};
 
 use cumigrate_model::{Place, Project, Tree, mentions_cuda};
+use cumigrate_rules::blockers::{self, Blocker};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_rules::{Rule, Severity};
 use cumigrate_syntax::Span;
@@ -46,6 +47,8 @@ pub struct Finding {
     /// The modern form, or what to do by hand.
     pub help: Option<String>,
     pub fix: Option<Fix>,
+    /// For a refusal, which kind it is.
+    pub blocker: Option<&'static Blocker>,
 }
 
 /// Edits that mend one finding, whatever else is mended.
@@ -74,6 +77,7 @@ impl Finding {
             reason: None,
             help: None,
             fix: None,
+            blocker: None,
         }
     }
 
@@ -83,6 +87,12 @@ impl Finding {
 
     pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Names the kind of a refusal, and gives its advice as the help.
+    pub fn blocked_by(self, name: &str) -> Self {
+        let blocker = blockers::blocker(name).expect("refusals name blockers of the table");
+        Self { blocker: Some(blocker), ..self.with_help(&blocker.advice) }
     }
 
     fn with_fix(self, fix: Option<Fix>) -> Self {

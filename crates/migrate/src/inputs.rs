@@ -1,7 +1,7 @@
 //! Removes or renames the variables with which a project steered FindCUDA.
 
 use bstr::ByteSlice;
-use cumigrate_model::{Condition, Content, Destination, Meaning, Read, Step};
+use cumigrate_model::{Condition, Content, Destination, Meaning, Read, Site, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use cumigrate_syntax::Span;
@@ -10,9 +10,12 @@ use itertools::Itertools;
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
 use crate::given::settings::{STATIC_RUNTIME, Switch, TOOLKIT_ROOT, initial_flags, is_overridden};
-use crate::plan::{Plan, Planned};
+use crate::plan::{Plan, Planned, Stops};
 
 pub(crate) fn rename(facts: &Facts, plan: &mut Plan, old: &str, new: &str) -> Planned {
+    if facts.keeps_module {
+        return Ok(());
+    }
     let writes =
         facts.writes(old).iter().map(|(step, write)| (*step, step.site.file, write.spelled));
     let reads = facts.reads(old).iter().map(|(step, read)| (*step, read.place.file, read.spelled));
@@ -34,24 +37,25 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
         .flat_map(|value| &value.pieces)
         .filter(|piece| matches!(&piece.content, Content::Text(text) if **text == *old));
     let places = pieces.filter_map(|piece| piece.origin).collect_vec();
-    let (span, bytes) = (facts.project[step.site].span, &facts.project[step.site.file].bytes);
     let stems = old.rsplit_once('_').zip(new.rsplit_once('_')).filter(|(old, new)| old.1 == new.1);
     if let Some(((old, _), (new, _))) = stems {
         let stem = format!("{old}_${{");
-        let starts = bytes[span.range()].find_iter(&stem);
-        let starts = starts.map(|offset| span.start + offset).collect_vec();
-        for &start in &starts {
-            plan.editor.replace(step.site.file, Span::new(start, start + old.len()), new);
-        }
-        if !starts.is_empty() {
-            return Ok(());
+        for Site { file, command } in facts.project.ancestry(step).map(|outer| outer.site) {
+            let span = facts.project[Site { file, command }].span;
+            let starts = facts.project[file].bytes[span.range()].find_iter(&stem);
+            let starts = starts.map(|offset| span.start + offset).collect_vec();
+            for &start in &starts {
+                plan.editor.replace(file, Span::new(start, start + old.len()), new);
+            }
+            if !starts.is_empty() {
+                return Ok(());
+            }
         }
     }
     if places.is_empty() {
         return facts.refuse(
             step.site,
-            format!("the name `{old}` is computed here"),
-            "spell the name out",
+            format!("the name `{old}` is computed here"), "computed-setting",
         );
     }
     for place in places {
@@ -67,7 +71,7 @@ pub(crate) fn retire(facts: &Facts, plan: &mut Plan, name: &str) {
     };
     let is_for_packages = name == STATIC_RUNTIME.name
         && facts.project.steps_named(&["find_package"]).any(runs_findcuda);
-    if facts.real_reads(name).next().is_some() || is_for_packages {
+    if facts.keeps_module || facts.real_reads(name).next().is_some() || is_for_packages {
         return;
     }
     let removable = ["set", "unset", "option", "list", "string"];
@@ -113,6 +117,9 @@ impl Switch {
         let loads = facts.project.loads().filter(|_| self.name == STATIC_RUNTIME.name);
         let readers = facts.compile_steps().chain(loads);
         let mut name = self.name.to_owned();
+        if facts.keeps_module {
+            return Ok(name);
+        }
         if !facts.is_builders(self.name) {
             name = facts.unused_name(&self.name.replacen("CUDA", "NVCC", 1).replace("_CUDA_", "_"));
             rename(facts, plan, self.name, &name)?;
@@ -165,38 +172,42 @@ pub(crate) fn remove_write(facts: &Facts, plan: &mut Plan, step: &Step, name: &s
     let mut writes = facts.project.visits(step.site).flat_map(|visit| &visit.writes);
     if writes.any(|write| *write.name != *name) {
         let message = format!("this sets {name}, which has to go, and other variables too");
-        return facts.refuse(step.site, message, "remove that setting, which has no effect");
+        return facts.refuse(step.site, message, "shared-setter");
     }
     plan.editor.remove_command(step.site);
     Ok(())
 }
 
-/// Deals with the inputs that have no counterpart.
-pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
-    let switches = [
-        ("CUDA_BUILD_EMULATION", false),
-        ("CUDA_HOST_COMPILATION_CPP", true),
-        ("CUDA_64_BIT_DEVICE_CODE", true),
-    ];
-    for (name, default) in switches {
+/// Switches that only work at their default, each with that default.
+const OBSOLETE: [(&str, bool); 3] = [
+    ("CUDA_BUILD_EMULATION", false),
+    ("CUDA_HOST_COMPILATION_CPP", true),
+    ("CUDA_64_BIT_DEVICE_CODE", true),
+];
+
+pub(crate) fn check_obsolete(facts: &Facts) -> Planned {
+    let mut stops = Stops::default();
+    for (name, default) in OBSOLETE {
         let differs =
             |step: &&Step| facts.switch(name, default, step) == Condition::constant(!default);
-        if let Some(step) = facts.compile_steps().find(differs) {
-            let help = "no supported toolkit builds that way: remove the setting";
-            return facts.refuse(
-                step.site,
-                format!("this is built with `{name}` changed, which has no modern form"),
-                help,
-            );
+        for step in facts.compile_steps().filter(differs) {
+            let message = format!("this is built with `{name}` changed, which has no modern form");
+            stops.note::<()>(facts.refuse(step.site, message, "obsolete-switch"));
         }
+    }
+    for (step, _) in facts.writes("CUDA_NVCC_EXECUTABLE") {
+        let message = "the project replaces the nvcc that FindCUDA runs";
+        stops.note::<()>(facts.refuse(step.site, message, "replaced-nvcc"));
+    }
+    stops.end()
+}
+
+/// Deals with the inputs that have no counterpart.
+pub(crate) fn retire_obsolete(facts: &Facts, plan: &mut Plan) -> Planned {
+    for (name, _) in OBSOLETE {
         retire(facts, plan, name);
     }
     remove_overridden_defaults(facts, plan)?;
-    if let Some((step, _)) = facts.writes("CUDA_NVCC_EXECUTABLE").first() {
-        let help = "remove this, and choose nvcc with CMAKE_CUDA_COMPILER or a wrapper with \
-                    CMAKE_CUDA_COMPILER_LAUNCHER afterwards";
-        return facts.refuse(step.site, "the project replaces the nvcc that FindCUDA runs", help);
-    }
     let inert = inventory::inputs()
         .iter()
         .filter(|(_, input)| input.inert && input.module.covers(facts.module));
@@ -234,7 +245,7 @@ pub(crate) fn check_private(facts: &Facts) -> Planned {
             });
             if setters.any(|setter| facts.is_seen_from(setter, reader)) {
                 let message = format!("this reads {name}, a private variable of FindCUDA");
-                return facts.refuse(reader.site, message, "compute the value in the project");
+                return facts.refuse(reader.site, message, "private-variable");
             }
         }
     }
@@ -243,7 +254,7 @@ pub(crate) fn check_private(facts: &Facts) -> Planned {
             && project.steps_with(roles).any(|call| write.id < call.id)
         {
             let message = format!("this steers FindCUDA through its private variable {name}");
-            return facts.refuse(write.site, message, "remove the setting");
+            return facts.refuse(write.site, message, "private-variable");
         }
     }
     Ok(())

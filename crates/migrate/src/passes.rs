@@ -10,8 +10,8 @@ use crate::flags::{self, openmp};
 use crate::packages::{exports, templates};
 use crate::placer::Placer;
 use crate::plan::candidates::Choices;
-use crate::plan::{Plan, Planned, folding};
-use crate::prepare::OpenProject;
+use crate::plan::{Plan, Planned, Stops, folding};
+use crate::prepare::{self, OpenProject};
 use crate::style::Accident;
 use crate::summary::overview::{self, Overview};
 use crate::summary::unkept;
@@ -21,9 +21,7 @@ use crate::{includes, inputs, leaks, linking, objects, outputs};
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'r> {
     pub open: Option<&'r OpenProject>,
-    /// The CMake that the result may ask for.
-    pub allowed_cmake: Option<Version>,
-    /// The CMake that it has to ask for, whatever its code needs.
+    /// The CMake that the result has to ask for, whatever its code needs.
     pub oldest_cmake: Version,
 }
 
@@ -47,49 +45,58 @@ pub(crate) fn run<'p>(
     if let (Some(open), Some(load)) = (request.open, facts.project.loads().next()) {
         plan.note(facts, load.site, open.note());
     }
-    inputs::check_private(facts)?;
+    let mut stops = Stops::default();
 
     // Names first, since later passes move the text that holds them.
-    let runtime = linking::Runtime::choose(facts, &mut plan)?;
-    outputs::drop_needless(facts, &runtime, &mut plan);
-    outputs::rewrite(facts, &runtime, &mut plan)?;
+    let Some(runtime) = stops.note(linking::Runtime::choose(facts, &mut plan)) else { return Err(stops.into_blockers()) };
+    if !facts.keeps_module {
+        stops.note(inputs::check_private(facts));
+        outputs::drop_needless(facts, &runtime, &mut plan);
+        stops.note(outputs::rewrite(facts, &runtime, &mut plan));
+    }
     outputs::keep_unset_libraries_empty(facts, &mut plan);
-    leaks::remove_dormant_settings(facts, &mut plan)?;
-    leaks::answer_as_for_cxx(facts, &mut plan)?;
+    stops.note(leaks::remove_dormant_settings(facts, &mut plan));
+    stops.note(leaks::answer_as_for_cxx(facts, &mut plan));
 
     let architectures = flags::default_architectures(facts, &mut plan)?;
-    let mut enabling = language::Enabling::choose(facts, &plan)?;
+    let mut enabling = language::Enabling::choose(facts, &plan, &mut stops);
     let placer = Placer { facts, enabling: &enabling };
-    host_compiler::rename(facts, &enabling, &mut plan)?;
-    leaks::hide_language(&placer, &mut plan)?;
+    stops.note(host_compiler::rename(facts, &enabling, &mut plan));
+    stops.note(leaks::hide_language(&placer, &mut plan));
     targets::name_targets(facts, &mut plan);
-    objects::name_libraries(facts, &mut plan)?;
+    objects::name_libraries(facts, &mut plan);
 
-    flags::rewrite(&placer, architectures, &mut plan)?;
+    stops.note(flags::rewrite(&placer, architectures, &mut plan));
     openmp::keep_to_host_languages(facts, &mut plan);
-    leaks::guard_options(facts, &mut plan)?;
-    includes::keep_toolkit_first(facts, &mut plan)?;
-    includes::keep_nvcc_folders(facts, &mut plan)?;
+    stops.note(leaks::guard_options(facts, &mut plan));
+    leaks::keep_sources_apart(facts, &mut plan);
+    stops.note(includes::keep_toolkit_first(facts, &mut plan));
+    stops.note(includes::keep_nvcc_folders(facts, &mut plan));
     includes::keep_toolkit_headers(&placer, &runtime, &mut plan);
-    linking::rewrite(&placer, &runtime, &mut plan)?;
-    targets::rewrite(facts, &mut plan)?;
-    objects::rewrite(facts, &mut plan)?;
+    stops.note(linking::rewrite(&placer, &runtime, &mut plan));
+    stops.note(targets::rewrite(facts, &mut plan));
+    stops.note(objects::rewrite(facts, &mut plan));
     folding::append_settings(facts, &mut plan);
-    sources::rewrite_format_properties(facts, &mut plan)?;
-    sources::keep_listed_files_inert(&placer, &mut plan)?;
+    stops.note(sources::rewrite_format_properties(facts, &mut plan));
+    stops.note(sources::keep_listed_files_inert(&placer, &mut plan));
     globs::skip_compiler_test(facts, &mut plan);
-    targets::remove_helpers(facts, &mut plan);
-    inputs::retire_obsolete(facts, &mut plan)?;
-    inputs::keep_read_defaults(facts, &mut plan);
-    templates::rewrite(facts, &mut plan)?;
+    stops.note(inputs::check_obsolete(facts));
+    if !facts.keeps_module {
+        targets::remove_helpers(facts, &mut plan);
+        stops.note(inputs::retire_obsolete(facts, &mut plan));
+        inputs::keep_read_defaults(facts, &mut plan);
+        stops.note(templates::rewrite(facts, &mut plan));
+        prepare::note_dependents(facts, &mut plan);
+        borrowed::keep(facts, &mut plan);
+    }
     exports::find_dependency(facts, &mut plan);
-    borrowed::keep(facts, &mut plan);
     enabling.follow_early_finds(facts, &plan);
     unkept::note(facts, &enabling, &mut plan);
     minimum::need_for_dialect(facts, &mut plan);
-    minimum::check_allowed(facts, &plan, request.allowed_cmake)?;
+    stops.note(minimum::check_allowed(facts, &plan));
     let is_fragment = matches!(request.open, Some(OpenProject::Fragment));
-    loads::rewrite(facts, &enabling, is_fragment, &mut plan)?;
+    stops.note(loads::rewrite(facts, &enabling, is_fragment, &mut plan));
+    stops.end()?;
 
     let overview = overview::describe(facts, &enabling, &plan);
     let Plan { editor, notes, accidents, cmake_needed: (cmake, _), .. } = plan;

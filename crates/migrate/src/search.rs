@@ -68,8 +68,13 @@ impl<'f, 'p> Search<'f, 'p> {
         Ok(search.restated(basis, literal, &restate::ALL))
     }
 
+    /// For a project that is refused anyway, what else the passes would refuse.
+    pub fn only_refuse(old: &Facts<'p>, request: Request) -> Planned<Found<'p>> {
+        Err(passes::run(old, request, &Choices::default()).err().unwrap_or_default())
+    }
+
     fn literal(&mut self, basis: Basis<'_, '_, 'p>) -> Result<Attempt<'p>, Vec<Finding>> {
-        let first = self.attempt(basis, Choices::default()).map_err(|it| vec![*it])?;
+        let first = self.attempt(basis, Choices::default())?;
         let Answer::Differs(differences) = &first.examination.answer else { return Ok(first) };
         // A result that differs only with an older CMake is right once it asks for a newer one.
         self.request.oldest_cmake = STANDARD_BEFORE_OPTIONS;
@@ -97,7 +102,8 @@ impl<'f, 'p> Search<'f, 'p> {
         let project = self.load(&tree);
         let facts = basis.facts.for_restated(&project, &tree);
         let other = Basis { facts: &facts, tree: &tree };
-        let is_clear = obstacles::find(&facts, &tree).is_empty();
+        let is_clear =
+ obstacles::check_basis(&facts).and_then(|()| obstacles::check_surroundings(&facts)).is_ok();
         match is_clear.then(|| self.better(other, &best, BTreeSet::new())).flatten() {
             Some(better) => self.restated(other, better, rest),
             None => self.restated(basis, best, rest),
@@ -138,7 +144,7 @@ impl<'f, 'p> Search<'f, 'p> {
         basis: Basis<'_, '_, 'p>,
         same: &Attempt,
     ) -> Option<(Draft, Overlay<'p>)> {
-        if basis.facts.style != crate::Style::Modern {
+        if basis.facts.style != crate::Style::Modern || basis.facts.keeps_module {
             return None;
         }
         let taken = same.choices.taken.clone();
@@ -156,7 +162,7 @@ impl<'f, 'p> Search<'f, 'p> {
 
     fn tidied(&self, best: Attempt<'p>) -> Attempt<'p> {
         let edits = self.tidying(&best.tree);
-        if edits.is_empty() {
+        if edits.is_empty() || self.old.keeps_module {
             return best;
         }
         let tree = best.tree.clone().with_edits(edits);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module, Output};
 use rustc_hash::FxHashSet;
 
@@ -31,6 +32,18 @@ impl Project {
             Meaning::Legacy(_) | Meaning::LoadHelpers | Meaning::Computed => Some(Module::Stock),
             _ => None,
         })
+    }
+
+    /// The finds of PyTorch. It loads FindCUDA with the shared runtime, enables the language, and
+    /// gives both its flags and architectures.
+    pub fn torch_finds(&self) -> Vec<&Step> {
+        let is_torch = |it: &&Step| it.word(0).is_some_and(|it| CONVENTIONS.pytorch.is_match(&it));
+        let mut finds: Vec<_> = self.steps_named(&["find_package"]).filter(is_torch).collect();
+        let reads = || self.steps().iter().flat_map(|step| &step.reads);
+        if !finds.is_empty() && reads().any(|read| CONVENTIONS.lua_torch.is_match(&read.name)) {
+            finds.clear();
+        }
+        finds
     }
 
     /// Every use outside vendored modules, in the order of the walk.

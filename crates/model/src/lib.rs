@@ -6,6 +6,7 @@
 mod configurations;
 mod deprecated;
 mod legacy;
+mod observed;
 mod places;
 mod project;
 mod targets;
@@ -22,6 +23,7 @@ pub use configurations::{Configurations, ProjectVersion, is_for_builders, on_thi
 #[allow(deprecated)]
 pub use deprecated::Need;
 pub use legacy::Use;
+pub use observed::Observed;
 pub use places::{DirectoryId, FileId, Place, Site, StepId};
 pub use project::Project;
 pub use targets::{Entry, Property, Target, Targets, entries, target_key};

@@ -9,8 +9,10 @@ use cumigrate_syntax::Command;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::observed::Observed;
 use crate::places::{DirectoryId, FileId, Place, Site, StepId};
 use crate::trace::{Directory, FileKind, Meaning, Recipe, SourceFile, Step, Subproject};
+use crate::tree::Tree;
 use crate::unseen::Unseen;
 use crate::values::condition::{Atom, Condition, Logic};
 use crate::values::value::{Content, Symbol, Value, is_true};
@@ -29,6 +31,10 @@ pub struct Project {
     pub(crate) recipes: FxHashMap<StepId, Recipe>,
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,
+    /// Those of them that were taken to add each folder with CUDA code that fits their path.
+    pub guessed: Vec<StepId>,
+    /// Those that were followed to where a trace has led.
+    pub traced: Vec<StepId>,
     /// All that the walk could not follow, in the order of the walk.
     pub unseen: Vec<Unseen>,
     /// The words that unseen commands were given before the project set a variable of that name.
@@ -107,6 +113,12 @@ impl Project {
 
     pub fn place(&self, site: Site) -> Place {
         Place { file: site.file, span: self[site].span }
+    }
+
+    /// What a trace has shown of a command.
+    pub fn observed(&self, tree: &dyn Tree, site: Site) -> Vec<Observed> {
+        let file = &self[site.file];
+        tree.observed(&file.path, &file.bytes[self[site].span.range()])
     }
 
     /// The step, then each step that led to it, innermost first.

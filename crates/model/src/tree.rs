@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::observed::Observed;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
     File,
@@ -19,6 +21,10 @@ pub trait Tree: Sync {
     fn list(&self, folder: &Path) -> Vec<(PathBuf, EntryKind)>;
     /// Every file below a folder, sorted, without what version control ignores and build folders.
     fn files_below(&self, folder: &Path) -> Vec<PathBuf>;
+    /// What a trace has shown of a command, which is given as it is written in the script.
+    fn observed(&self, _script: &Path, _command: &[u8]) -> Vec<Observed> {
+        Vec::new()
+    }
 }
 
 /// A tree held in memory.

@@ -207,6 +207,9 @@ pub struct FindingRecord {
     /// The text between `start` and `end`, with each run of white space as one space.
     pub code: String,
     pub fix: Option<FixRecord>,
+    /// For a refusal, the name that `cumigrate explain` takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocker: Option<String>,
 }
 
 impl FindingRecord {

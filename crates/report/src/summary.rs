@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use cumigrate_lint::Finding;
-use cumigrate_migrate::{Explanation, Line, Migration, Overview};
+use cumigrate_migrate::{Explanation, Line, Migration, Overview, Progress};
 use cumigrate_verify::Verdict;
 use cumigrate_workspace::analysis::Analysis;
 use cumigrate_workspace::paths;
@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use crate::patch::FileDiff;
 use crate::terminal::printable;
-use crate::verdict::Outcome;
+use crate::verdict::{Outcome, text};
 
 /// `verified` are the outcomes of its stages, and none if it was not verified.
 pub fn markdown(project: &Analysis, migration: &Migration, verified: &[Outcome]) -> String {
@@ -48,14 +48,15 @@ pub fn markdown(project: &Analysis, migration: &Migration, verified: &[Outcome])
             "Intended differences",
             intended.iter().filter(|it| !Overview::repeats(it)).map(|it| note(project, it)),
         ),
+        traced(project, migration),
         builders(overview),
         migration.comparison.as_ref().map(|it| comparison(project, it)),
         Some(verdict(overview, verified)),
     ];
-    let title = if project.fixes.migrates {
-        "Move from FindCUDA to first-class CUDA"
-    } else {
-        "Fix the CUDA build scripts"
+    let title = match migration.step {
+        Some(Progress { moved, left }) => format!("Move {moved} of {} to first-class CUDA", count(moved + left, "FindCUDA call")),
+        None if project.fixes.migrates => "Move from FindCUDA to first-class CUDA".to_owned(),
+        None => "Fix the CUDA build scripts".to_owned(),
     };
     printable(&format!("## {title}\n\n{}", sections.iter().flatten().join("\n")))
 }
@@ -109,6 +110,15 @@ fn reasons(project: &Analysis, explanations: &[Explanation]) -> impl Iterator<It
     })
 }
 
+fn traced(project: &Analysis, migration: &Migration) -> Option<String> {
+    let facts = list(migration.traced.iter().map(|it| note(project, it)));
+    let settings = |all: &Vec<String>| code(&all.iter().map(|it| format!("-D{it}")).join(" "));
+    let configurations = project.observations.configurations.iter().map(settings).join(", ");
+    (!facts.is_empty()).then(|| {
+        format!("### Learned from a trace\n\nThese hold only for what was traced: {configurations}.\n\n{facts}")
+    })
+}
+
 fn builders(overview: &Overview) -> Option<String> {
     let rows = overview.settings.iter().map(|setting| {
         let new = setting.new.as_deref().map_or_else(|| "the same".to_owned(), code);
@@ -153,8 +163,9 @@ fn verdict(overview: &Overview, verified: &[Outcome]) -> String {
     };
     let evidence = verified.iter().flat_map(Outcome::evidence).unique();
     format!(
-        "### Verdict\n\n**{}**: {meaning}.\n\n{}",
+        "### Verdict\n\n**{}**: {meaning}{}.\n\n{}",
         last.report.verdict.name(),
+        text::reservation(&last.report),
         list(evidence.map(|it| prose(&it) + "."))
     )
 }

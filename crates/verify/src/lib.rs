@@ -26,8 +26,10 @@ mod shell;
 mod stand_ins;
 mod testing;
 mod tools;
+mod trace;
 
 pub use error::{Error, Result};
+pub use judgement::acceptance::Acceptance;
 #[doc(hidden)]
 pub use listing::Listing;
 pub use progress::Progress;
@@ -39,3 +41,5 @@ pub use request::{Extras, FindSwitches, FindVariants, Request, Sides, Tree, Vari
 pub use scratch::Extent;
 pub use session::{verify, verify_with};
 pub use tools::describe_machine;
+#[doc(hidden)]
+pub use trace::{Effect, Sighting, Trace, trace};

@@ -96,6 +96,12 @@ pub struct Report {
     /// What both sides got in place of something that this machine lacks.
     #[serde(default)]
     pub stand_ins: Vec<String>,
+    /// For `differs`, the verdict and the obstacle if all its differences were accepted.
+    #[serde(default)]
+    pub but_for_differences: Option<(Verdict, Option<String>)>,
+    /// The differences that the maintainer has accepted, each with the reason.
+    #[serde(default)]
+    pub accepted: Vec<(Difference, String)>,
 }
 
 /// How many lines of edited commands ran in a configuration that was compared.
@@ -112,7 +118,7 @@ pub struct Versions {
 }
 
 /// The outcome of one configuration.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Comparison {
     /// Such as `Release` or `Debug -DUSE_GPU=ON`.
     pub name: String,
@@ -121,6 +127,9 @@ pub struct Comparison {
     pub generator: Option<String>,
     pub level: Level,
     pub verdict: Verdict,
+    /// The verdict if all its differences were accepted.
+    #[serde(default)]
+    pub but_for_differences: Option<Verdict>,
     /// Whether either side compiles with nvcc or uses the toolkit.
     pub reached_cuda: bool,
     pub counts: Counts,

@@ -6,19 +6,21 @@ use std::path::{Path, PathBuf};
 use cumigrate_lint::Finding;
 use cumigrate_migrate::{FileChange, Migration, Outcome};
 use cumigrate_model::Project;
-use cumigrate_rules::Severity;
+use cumigrate_rules::{Group, Severity};
 
 use crate::checks;
 use crate::config::Level;
 use crate::disk::{LISTS_FILE, Repository, behind_links};
 use crate::fixes::{self, Fixes};
 use crate::footprint::Footprint;
+use crate::observations::{Observations, Observing};
 use crate::paths;
 use crate::settings::{Mode, ProjectOptions, Settings};
 
 /// The model recurses as deep as a project's calls and blocks nest.
 pub const ANALYSIS_STACK_BYTES: usize = 64 << 20;
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own")]
 pub struct Analysis {
     /// The top `CMakeLists.txt`, or a script that no project reaches.
     pub entry: PathBuf,
@@ -41,35 +43,56 @@ pub struct Analysis {
     pub sources: BTreeMap<PathBuf, Vec<u8>>,
     /// Only known for a project that is to be verified.
     pub footprint: Footprint,
+    /// Whether it is to be verified, and a trace would show what its scripts do not.
+    pub wants_trace: bool,
+    pub observations: Observations,
+    /// Whether it lies in another project, which does not use it.
+    pub is_bystander: bool,
 }
 
 impl Analysis {
     pub fn new(entry: &Path, repository: Repository, settings: &Settings) -> Self {
-        Self::with_options(entry, repository, settings, &settings.for_project(entry))
+        let options = settings.for_project(entry);
+        Self::with_options(entry, (repository, Observations::default()), settings, &options)
+    }
+
+    /// The same project, with what a trace has shown of it.
+    pub fn with_trace(&self, observations: Observations, settings: &Settings) -> Self {
+        let options = settings.for_project(&self.entry);
+        Self::with_options(&self.entry, (self.repository.clone(), observations), settings, &options)
     }
 
     /// The same project, migrated without the forms that suit it alone.
     pub fn literal(&self, settings: &Settings) -> Self {
         let mut options = settings.for_project(&self.entry);
-        options.manner.stays_literal = true;
-        Self::with_options(&self.entry, self.repository.clone(), settings, &options)
+        options.brief.manner.stays_literal = true;
+        let files = (self.repository.clone(), self.observations.clone());
+        Self::with_options(&self.entry, files, settings, &options)
     }
 
     fn with_options(
         entry: &Path,
-        repository: Repository,
+        (repository, observations): (Repository, Observations),
         settings: &Settings,
         options: &ProjectOptions,
     ) -> Self {
-        let project = Project::load(&repository, entry);
-        let checked = checks::check(&project, &repository, options, settings);
+        let tree = Observing(&repository, &observations);
+        let project = Project::load(&tree, entry);
+        let checked = checks::check(&project, &tree, options, settings);
         let (outcome, fixes) = match settings.mode {
             Mode::Lint => (Outcome::NothingToDo, Fixes::default()),
             Mode::Diff | Mode::Fix => {
-                fixes::plan(&project, &repository, &checked, options, settings)
+                fixes::plan(&project, &tree, &checked, options, settings)
             }
         };
-        let findings = checked.findings;
+        let mut findings = checked.findings;
+        if options.brief.allows_a_step() {
+            findings.retain(|finding| finding.rule.group != Group::Findcuda);
+        }
+        let wants_trace = options.level != Level::None
+            && !matches!(outcome, Outcome::NothingToDo)
+            && entry.ends_with(LISTS_FILE)
+            && cumigrate_migrate::would_learn_from_trace(&project, &tree);
         let files = project.files();
         let is_quiet = findings.is_empty() && matches!(outcome, Outcome::NothingToDo);
         let mut sources = checked.sources;
@@ -80,6 +103,7 @@ impl Analysis {
         let mut entry_commands = files.iter().take(1).flat_map(|file| &file.script.commands);
         Self {
             footprint: match outcome {
+                _ if wants_trace => Footprint::of(&project, &repository.top),
                 Outcome::Migrated(_) if options.level != Level::None => {
                     Footprint::of(&project, &repository.top)
                 }
@@ -95,7 +119,10 @@ impl Analysis {
             outcome,
             fixes,
             entry: entry.to_owned(),
+            wants_trace,
+            is_bystander: false,
             repository,
+            observations,
             files: paths.flatten().collect(),
             subprojects: project.subprojects.iter().map(|it| it.source.join(LISTS_FILE)).collect(),
             stands_alone: entry_commands.any(|command| command.name == "project"),

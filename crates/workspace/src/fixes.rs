@@ -95,8 +95,12 @@ pub fn plan(
 ) -> (Outcome, Fixes) {
     let job = Job { project, tree, options, settings };
     let (migration, migrates) = match job.migrate(checked) {
+        // What a step leaves is not its to mend, and a fix within its marks would spoil them.
+        Outcome::Migrated(step) if step.step.is_some() => {
+            return (Outcome::Migrated(step), Fixes { migrates: true, ..Fixes::default() });
+        }
         Outcome::Migrated(migration) => (migration, true),
-        Outcome::NothingToDo if job.has_fixes(checked) => (Migration::default(), false),
+        Outcome::NothingToDo if !options.brief.allows_a_step() && job.has_fixes(checked) => (Migration::default(), false),
         other => return (other, Fixes::default()),
     };
     job.fix(migration, Fixes { migrates, ..Fixes::default() }).unwrap_or_else(|cause| {
@@ -121,8 +125,7 @@ impl Job<'_> {
         if !self.wants_migration(checked) {
             return Outcome::NothingToDo;
         }
-        let revive_for = options.cuda_version.filter(|_| options.unsafe_fixes);
-        cumigrate_migrate::plan_in(options.manner, project, tree, &options.migration, revive_for)
+        cumigrate_migrate::plan_briefed(project, tree, &options.brief)
     }
 
     /// A migration is whole or none. It is left out if the user has set all of it aside.

@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod analysis;
+pub mod bystanders;
 mod baseline;
 pub mod checks;
 pub mod config;
@@ -15,6 +16,7 @@ pub mod footprint;
 mod foreign;
 mod memo;
 pub mod new_baselines;
+pub mod observations;
 pub mod paths;
 pub mod settings;
 pub mod shards;

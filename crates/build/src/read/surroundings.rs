@@ -108,6 +108,11 @@ impl Surroundings for Cmake<'_> {
             {
                 toolkit(step)
             }
+            (Meaning::Ordinary, "find_package")
+                if project.torch_finds().last().is_some_and(|it| it.id == step.id) =>
+            {
+                vec![variable("CUDA_LIBRARIES", of_toolkit("CUDA_CUDART_LIBRARY", false))]
+            }
             (Meaning::Ordinary, "check_language") if step.has("CUDA") => {
                 vec![entry("CMAKE_CUDA_COMPILER", of_toolkit("CUDA_NVCC_EXECUTABLE", false))]
             }
@@ -144,6 +149,9 @@ impl Cmake<'_> {
 }
 
 fn has_shared_runtime(project: &Project, load: &Step) -> Condition {
+    if !project.torch_finds().is_empty() {
+        return Condition::ALWAYS;
+    }
     let wish = project.variable("CUDA_USE_STATIC_CUDA_RUNTIME", load.moment, load.when);
     project.logic.unless(wish.defined, project.truth(&wish.value, load.when))
 }

@@ -59,6 +59,14 @@ pub struct Args {
     #[arg(long, value_name = "VERSION", value_parser = cmake_version, requires = "migrate")]
     pub cmake_minimum: Option<(u32, u32)>,
 
+    /// Migrate only the targets in this folder or script, and leave the rest on FindCUDA; repeatable
+    #[arg(long, value_name = "PATH", requires = "migrate", conflicts_with = "no_migrate")]
+    pub only: Vec<PathBuf>,
+
+    /// Where some targets cannot be migrated, migrate the others
+    #[arg(long, requires = "migrate", conflicts_with = "no_migrate")]
+    pub partial: bool,
+
     /// The CUDA toolkit to lint for, and with --unsafe-fixes to revive the project for, such as 12.4
     #[arg(long, value_name = "VERSION")]
     pub cuda_version: Option<Release>,
@@ -167,6 +175,8 @@ impl Args {
             cuda_version: self.cuda_version,
             migrate: self.no_migrate.then_some(false),
             unsafe_fixes: (self.unsafe_fixes || self.no_unsafe_fixes).then_some(self.unsafe_fixes),
+            only: self.only.clone(),
+            partial: self.partial,
         }
     }
 }
@@ -193,11 +203,11 @@ pub struct BulkArgs {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Say why a rule exists, with code before and after
+    /// Say why a rule exists, or how to get past a refusal, with code before and after
     Explain {
-        /// The rule's name; without it, every rule is explained
-        #[arg(value_parser = rule_name(), hide_possible_values = true)]
-        rule: Option<&'static Rule>,
+        /// The name of a rule or a refusal; without it, every rule is explained
+        #[arg(value_parser = explained_name(), hide_possible_values = true)]
+        name: Option<String>,
     },
     /// Compare the builds of two folders or git revisions, whoever migrated them
     Verify(Box<VerifyArgs>),
@@ -236,4 +246,10 @@ fn rule_name() -> impl TypedValueParser<Value = &'static Rule> {
     let names = cumigrate_rules::rules().iter().map(|rule| rule.name.as_str());
     PossibleValuesParser::new(names)
         .try_map(|name| cumigrate_rules::rule(&name).ok_or("no such rule"))
+}
+
+fn explained_name() -> PossibleValuesParser {
+    let rules = cumigrate_rules::rules().iter().map(|rule| rule.name.as_str());
+    let blockers = cumigrate_rules::blockers::blockers().iter().map(|it| it.name.as_str());
+    PossibleValuesParser::new(rules.chain(blockers))
 }

@@ -42,6 +42,7 @@ pub struct Task<'run> {
     pub patch: Vec<u8>,
     pub level: verify::Level,
     pub build: BuildArgs,
+    pub accepted: Vec<verify::Acceptance>,
 }
 
 pub struct Means<'run> {
@@ -76,7 +77,11 @@ impl Task<'_> {
             outcome.purpose = Purpose::Modernisation;
             outcome.leeway.may_differ = modern::is_as_listed(modernisation, &outcome.report);
         }
-        if outcome.purpose != Purpose::Sameness && outcome.passes() {
+        if outcome.purpose == Purpose::Sameness {
+            outcome.report.accept(&self.accepted);
+        }
+        let is_settled = outcome.purpose != Purpose::Sameness || !outcome.report.accepted.is_empty();
+        if is_settled && outcome.passes() {
             outcome.logs.take().iter().try_for_each(fs::remove_dir_all)?;
         }
         outcome.report.caveats.extend_from_slice(self.caveats);

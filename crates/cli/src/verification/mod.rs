@@ -7,6 +7,7 @@ mod many;
 mod migration;
 mod modern;
 mod revival;
+mod tracing;
 mod trees;
 mod variants;
 
@@ -27,6 +28,7 @@ use crate::args::{BuildArgs, ReportFormat, VerifyArgs};
 pub use kept::Verdicts;
 pub use many::check_all;
 pub use migration::Task;
+pub use tracing::trace_where_needed;
 
 const DEFAULT_TIME_LIMIT_SECONDS: u64 = 3600;
 
@@ -63,22 +65,7 @@ fn compare(
 ) -> Result<Outcome> {
     let interruptible = interrupt::Guard::new()?;
     let logs = log_folder()?;
-    let request = Request {
-        trees: subject.trees,
-        project: subject.project.clone(),
-        level,
-        settings: args.define.clone(),
-        configurations: args.configuration.iter().map(|it| it.0.clone()).collect(),
-        switches: Box::new(|_, _| Vec::new()),
-        targets: args.target.clone(),
-        generator: args.generator.clone(),
-        preset: args.preset.clone(),
-        toolchain_file: args.toolchain.clone(),
-        jobs: args.jobs.unwrap_or_else(cores),
-        time_limit: Duration::from_secs(args.time_limit.unwrap_or(DEFAULT_TIME_LIMIT_SECONDS)),
-        logs: logs.path().to_owned(),
-        interrupt: interruptible.flag(),
-    };
+    let request = request(subject.trees, &subject.project, level, args, (logs.path(), &interruptible));
     let variants = |trees: Sides<&Path>, edited: &[Lines]| {
         variants::with_doubted(
             variants::find(trees, &subject.project, edited, &args.define),
@@ -98,6 +85,31 @@ fn compare(
     };
     outcome.logs = (!outcome.passes() || has_failures).then(|| logs.keep());
     Ok(outcome)
+}
+
+fn request(
+    trees: Sides<Tree>,
+    project: &Path,
+    level: verify::Level,
+    args: &BuildArgs,
+    (logs, interruptible): (&Path, &interrupt::Guard),
+) -> Request {
+    Request {
+        trees,
+        project: project.to_owned(),
+        level,
+        settings: args.define.clone(),
+        configurations: args.configuration.iter().map(|it| it.0.clone()).collect(),
+        switches: Box::new(|_, _| Vec::new()),
+        targets: args.target.clone(),
+        generator: args.generator.clone(),
+        preset: args.preset.clone(),
+        toolchain_file: args.toolchain.clone(),
+        jobs: args.jobs.unwrap_or_else(cores),
+        time_limit: Duration::from_secs(args.time_limit.unwrap_or(DEFAULT_TIME_LIMIT_SECONDS)),
+        logs: logs.to_owned(),
+        interrupt: interruptible.flag(),
+    }
 }
 
 fn log_folder() -> Result<TempDir> {

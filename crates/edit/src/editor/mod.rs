@@ -7,7 +7,7 @@ mod style;
 use std::collections::BTreeMap;
 
 use cumigrate_model::{FileId, Project, Site};
-use cumigrate_syntax::lines::{line_start, start_with_comments};
+use cumigrate_syntax::lines::{line_start, start_with_comments, whole_lines};
 use cumigrate_syntax::{ArgumentKind, Span};
 
 use crate::code::{Lines, decode, encode, escape};
@@ -120,6 +120,15 @@ impl<'p> Editor<'p> {
 
     pub fn remove_command(&mut self, site: Site) {
         self.replace_command(site, Vec::new());
+    }
+
+    /// Removes all from the head of a block to its end, with the comments above and within it.
+    pub fn remove_block(&mut self, head: Site, end: Site) {
+        let bytes = &self.project[head.file].bytes;
+        let script = &self.project[head.file].script;
+        let start = start_with_comments(bytes, script, self.project[head].span.start);
+        let lines = whole_lines(bytes, Span::new(start, self.project[end].span.end));
+        self.splices(head.file).add(Splice::new(lines, ""));
     }
 
     pub fn insert_before(&mut self, site: Site, rank: Rank, lines: Lines) {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_build::{Answer, Examination, Observation, Rival, Sources, Versions};
+use cumigrate_build::{Answer, Examination, Observation, Original, Rival, Sources};
 use cumigrate_lint::Finding;
 use cumigrate_model::{Tree, Version};
 use cumigrate_rules::conventions::CONVENTIONS;
@@ -67,13 +67,17 @@ fn is_text(file: &Path) -> bool {
 }
 
 pub(crate) fn examine(facts: &Facts, migrated: &dyn Tree, cmake: Version) -> Examination {
-    cumigrate_build::compare(&Versions {
-        trees: [facts.code.tree(), migrated],
-        entry: &facts.project.files()[0].path,
-        build_types: &facts.project.named_build_types(),
-        cmake,
-        sources: facts,
-    })
+    let (project, tree) = (facts.project, facts.code.tree());
+    let walk = || Original::walk(tree, &project.files()[0].path, &project.named_build_types());
+    let mut examination = cumigrate_build::compare(facts.original.get_or_init(walk), migrated, cmake, facts);
+    if let Answer::Differs(differences) = &mut examination.answer {
+        let accepted = differences.extract_if(.., |it| facts.accepted.contains(&it.what));
+        let accepted = accepted.map(|it| Observation { what: format!("{}, which is accepted", it.what), ..it }).collect_vec();
+        if differences.is_empty() {
+            examination.answer = Answer::Unknown(accepted);
+        }
+    }
+    examination
 }
 
 fn finding(facts: &Facts, rule: &str, observation: &Observation, message: String) -> Finding {
@@ -91,10 +95,10 @@ fn finding(facts: &Facts, rule: &str, observation: &Observation, message: String
 }
 
 pub(crate) fn refusals(facts: &Facts, differences: &[Observation]) -> Vec<Finding> {
-    let help = "migrate this part by hand, and check it with `cumigrate verify`";
-    let refusal = |it| {
+    let refusal = |it: &Observation| {
         finding(facts, "cannot-migrate", it, format!("the build would change: {it}"))
-            .with_help(help)
+            .because(format!("its name under [[verify.accept]] is \"{}\"", it.what))
+.blocked_by("changed-build")
     };
     differences.iter().map(refusal).collect()
 }

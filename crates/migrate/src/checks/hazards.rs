@@ -1,39 +1,33 @@
 //! Code that no pass edits, and whose meaning the migration would change all the same.
 
 use cumigrate_model::{
-    Condition, Item, Meaning, Property, Read, ReadForm, Step, Symbol, Value, is_true,
+    Atom, Condition, Content, Item, Meaning, Property, Read, ReadForm, Step, Symbol, Value, is_true,
 };
-use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 
-use crate::facts::{Facts, pattern};
+use crate::facts::Facts;
 use crate::given::settings::SEPARABLE;
-use crate::plan::Planned;
+use crate::plan::{CheckEach, Planned};
 
-pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
+/// What would break once FindCUDA is gone.
+pub(crate) fn without_module(facts: &Facts) -> Planned {
+    let of_step = [check_shared_load, check_overridden_command, check_unfollowed_names, check_flags_test];
+    let whole = [check_disabled_find, check_gpu_lists, check_included_templates];
+    run(facts, &of_step, &whole)
+}
+
+/// What would change once the language builds the CUDA sources.
+pub(crate) fn with_language(facts: &Facts) -> Planned {
+    let of_step = [check_toolkit_targets, check_language_settings, check_language_test];
+    let whole = [check_split_targets, check_harvests, check_source_languages, check_link_time_optimisation];
+    run(facts, &of_step, &whole)
+}
+
+fn run(facts: &Facts, of_step: &[fn(&Facts, &Step) -> Planned], whole: &[fn(&Facts) -> Planned]) -> Planned {
     let steps = facts.project.script_steps();
-    let of_step = |step: &Step| {
-        check_shared_load(facts, step)?;
-        check_overridden_command(facts, step)?;
-        check_unfollowed_names(facts, step)?;
-        check_flags_test(facts, step)?;
-        check_toolkit_targets(facts, step)?;
-        check_language_settings(facts, step)?;
-        check_language_test(facts, step)
-    };
-    steps
-        .map(of_step)
-        .chain([
-            check_packages(facts),
-            check_split_targets(facts),
-            check_harvests(facts),
-            check_gpu_lists(facts),
-            check_source_languages(facts),
-            check_link_time_optimisation(facts),
-            check_included_templates(facts),
-        ])
-        .collect()
+    let steps = steps.flat_map(|step| of_step.iter().map(move |check| check(facts, step)));
+    steps.chain(whole.iter().map(|check| check(facts))).check_each(|result| result)
 }
 
 fn check_shared_load(facts: &Facts, step: &Step) -> Planned {
@@ -47,8 +41,7 @@ fn check_shared_load(facts: &Facts, step: &Step) -> Planned {
         && facts.project.name(step) == "find_package"
         && step.items.first().is_some_and(|name| name.text().is_none() && may_name_cuda(name));
     if is_shared || is_chosen {
-        let help = "give CUDA a find_package() of its own";
-        return facts.refuse(step.site, "this finds CUDA and other packages too", help);
+        return facts.refuse(step.site, "this finds CUDA and other packages too", "shared-find");
     }
     Ok(())
 }
@@ -58,7 +51,7 @@ fn check_overridden_command(facts: &Facts, step: &Step) -> Planned {
     let wrapped = facts.project.name(step).strip_prefix('_');
     if wrapped.is_some_and(|name| inventory::commands().contains_key(name)) {
         let message = "this calls a FindCUDA command that the project overrides";
-        return facts.refuse(step.site, message, "give the wrapper a name of its own");
+        return facts.refuse(step.site, message, "overridden-command");
     }
     Ok(())
 }
@@ -70,10 +63,10 @@ fn check_unfollowed_names(facts: &Facts, step: &Step) -> Planned {
         "set_property" if step.has("CACHE") => true,
         _ => facts.is_foreign(step),
     };
-    let mut words = step.items.iter().filter(|_| takes_names).filter_map(Item::text);
-    words.find(|word| is_unfollowed_name(facts, step, word)).map_or(Ok(()), |word| {
+    let words = step.items.iter().filter(|_| takes_names).filter_map(Item::text);
+    words.filter(|word| is_unfollowed_name(facts, step, word)).check_each(|word| {
         let message = format!("`{word}` would mean nothing here without FindCUDA");
-        facts.refuse(step.site, message, "use its value, or a variable of the project's own")
+        facts.refuse(step.site, message, "unfollowed-name")
     })
 }
 
@@ -101,7 +94,7 @@ fn check_flags_test(facts: &Facts, step: &Step) -> Planned {
     };
     if step.reads.iter().any(is_entry) && crate::given::settings::is_overridden(facts, step) {
         let message = "FindCUDA always defined its flags, and nothing will now";
-        return facts.refuse(step.site, message, "remove the test, and the branch that never ran");
+        return facts.refuse(step.site, message, "flags-test");
     }
     Ok(())
 }
@@ -113,8 +106,7 @@ fn check_toolkit_targets(facts: &Facts, step: &Step) -> Planned {
     if is_shim && !is_guarded() {
         return facts.refuse(
             step.site,
-            "FindCUDAToolkit will define this target itself",
-            "remove the project's definition",
+            "FindCUDAToolkit will define this target itself", "own-toolkit-target",
         );
     }
     Ok(())
@@ -130,14 +122,9 @@ fn check_language_settings(facts: &Facts, step: &Step) -> Planned {
         facts.project.name(step).starts_with("set")
             && value.is_some_and(|value| is_true(&value.value.outline()))
     };
-    if let Some(name) =
-        ["UNITY_BUILD", "COMPILE_WARNING_AS_ERROR"].into_iter().find(|name| sets(name))
-    {
-        return facts.refuse(
-            step.site,
-            format!("{name} would newly apply to CUDA sources"),
-            "turn it off, migrate, and turn it on again",
-        );
+    if sets("COMPILE_WARNING_AS_ERROR") {
+        let message = "COMPILE_WARNING_AS_ERROR would newly apply to CUDA sources";
+        return facts.refuse(step.site, message, "language-wide-setting");
     }
     Ok(())
 }
@@ -153,12 +140,36 @@ fn check_language_test(facts: &Facts, step: &Step) -> Planned {
         && facts.project.name(step).ends_with("if")
         && !asks_itself()
         && !is_gpu_selection(facts, step)
+        && steers_the_build(facts, &read.name)
     {
         let message = format!("this tests `{}`, which was never set and now will be", read.name);
-        let help = "remove the branch, or give it an option of its own";
-        return facts.refuse(step.site, message, help);
+        return facts.refuse(step.site, message, "language-test");
     }
     Ok(())
+}
+
+/// Whether more hangs on a variable of the language than messages, and a launcher such as ccache.
+fn steers_the_build(facts: &Facts, name: &str) -> bool {
+    let (project, logic) = (facts.project, facts.logic);
+    let outside = Content::Symbol(Symbol::Outside(name.into()).into());
+    let is_about_it = |atom: &Atom| match atom {
+        Atom::IsTrue(contents) => contents.contains(&outside),
+        Atom::Test(_, operands) => operands.iter().any(|it| it.contains(&outside)),
+        _ => false,
+    };
+    let only_prepares = |step: &Step| {
+        let is_launcher = |name: &str| name.ends_with("_LAUNCHER") || name.contains("XCODE");
+        let is_setting = |name: &str| name.starts_with("CMAKE_") || name.starts_with("CUDA_");
+        let aside = ["if", "elseif", "else", "message", "execute_process", "file", "string"];
+        (facts.only_passes_on(step) || aside.contains(&project.name(step)))
+            && step.writes.iter().all(|it| is_launcher(&it.name) || !is_setting(&it.name))
+    };
+    let acting = project.steps().iter().filter(|step| !only_prepares(step));
+    let conditions = acting.flat_map(|step| {
+        let pieces = step.items.iter().flat_map(|item| &item.value.pieces).map(|it| it.when);
+        pieces.chain(step.items.iter().map(|item| item.when)).chain([step.when])
+    });
+    conditions.unique().any(|when| logic.atoms(when).iter().any(is_about_it))
 }
 
 /// A copy of CMake's `select_compute_arch.cmake` gives the same with the language as without.
@@ -173,23 +184,22 @@ fn is_gpu_selection(facts: &Facts, step: &Step) -> bool {
 
 fn check_gpu_lists(facts: &Facts) -> Planned {
     let lists = ["CUDA_COMMON_GPU_ARCHITECTURES", "CUDA_KNOWN_GPU_ARCHITECTURES"];
-    let mut edits = lists.iter().flat_map(|name| facts.writes(name)).map(|(step, _)| *step);
+    let edits = lists.iter().flat_map(|name| facts.writes(name)).map(|(step, _)| *step);
     let is_obeyed = |edit: &&Step| {
         let mut selections =
             facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
         selections.any(|selection| edit.id < selection.id)
     };
-    edits.find(is_obeyed).map_or(Ok(()), |edit| {
+    edits.filter(is_obeyed).check_each(|edit| {
         let message = "this changes what FindCUDA's selection of GPUs gives";
-        facts.refuse(edit.site, message, "pass the list to cuda_select_nvcc_arch_flags() instead")
+        facts.refuse(edit.site, message, "edited-gpu-list")
     })
 }
 
 /// FindCUDA gave a `.cu` file to nvcc whatever its `LANGUAGE` said.
 fn check_source_languages(facts: &Facts) -> Planned {
-    for call in facts.compile_calls() {
-        let compiled =
-            call.sources.iter().filter(|it| facts.goes_to_nvcc(call.step, it) != Condition::NEVER);
+    facts.compile_calls().check_each(|call| {
+ let compiled = call.sources.iter().filter(|it| facts.goes_to_nvcc(call.step, it) != Condition::NEVER);
         let mut properties = compiled.flat_map(|source| facts.properties_of(call.step, source));
         let is_other_language = |property: &&Property| {
             property.name.is("LANGUAGE")
@@ -199,12 +209,10 @@ fn check_source_languages(facts: &Facts) -> Planned {
         };
         if let Some(property) = properties.find(is_other_language) {
             let message = "this would take a file away from nvcc, which compiles it here too";
-            let help =
-                "set it in the branch without CUDA, or move one target to a directory of its own";
-            return facts.refuse(property.step.site, message, help);
+            return facts.refuse(property.step.site, message, "source-language");
         }
-    }
-    Ok(())
+Ok(())
+})
 }
 
 /// CMake has one switch for the host's and the device's link-time optimisation.
@@ -214,7 +222,7 @@ fn check_link_time_optimisation(facts: &Facts) -> Planned {
     let writes = variables.flat_map(|name| facts.writes(name));
     let writes = writes.filter(|(_, write)| is_true(&write.value.outline())).map(|(step, _)| *step);
     let writes = writes.collect_vec();
-    for call in facts.compile_calls() {
+    facts.compile_calls().check_each(|call| {
         let properties =
             facts.target_of(call).into_iter().flat_map(|it| facts.targets.properties_of(it));
         let properties = properties.filter(|property| {
@@ -231,41 +239,17 @@ fn check_link_time_optimisation(facts: &Facts) -> Planned {
             let message = "this would newly optimise relocatable device code at link time";
             return facts.refuse(
                 setting.site,
-                message,
-                "turn it off, migrate, and turn it on again",
+                message, "device-lto",
             );
         }
-    }
-    Ok(())
+Ok(())
+})
 }
 
-fn check_packages(facts: &Facts) -> Planned {
-    if let Some((step, _)) = facts.writes("CMAKE_DISABLE_FIND_PACKAGE_CUDA").first() {
-        return facts.refuse(
-            step.site,
-            "this would no longer turn CUDA off",
-            "put the find under an option",
-        );
-    }
-    let mut reads = facts.project.steps().iter().flat_map(|step| &step.reads);
-    if reads.any(|read| {
-        read.name.starts_with('T') && pattern(&CONVENTIONS.lua_torch).is_match(&read.name)
-    }) {
-        return Ok(());
-    }
-    let adds_flags = pattern(&CONVENTIONS.sets_nvcc_flags);
-    let mut finds = facts
-        .project
-        .steps_named(&["find_package"])
-        .filter(|step| step.word(0).is_some_and(|name| adds_flags.is_match(&name)));
-    match finds.find(|find| facts.compile_calls().any(|call| facts.is_seen_from(find, call.step))) {
-        Some(find) => facts.refuse(
-            find.site,
-            "this package adds to CUDA_NVCC_FLAGS, unseen",
-            "migrate by hand, with the flags that the package documents",
-        ),
-        None => Ok(()),
-    }
+fn check_disabled_find(facts: &Facts) -> Planned {
+    facts.writes("CMAKE_DISABLE_FIND_PACKAGE_CUDA").iter().check_each(|(step, _)| {
+        facts.refuse(step.site, "this would no longer turn CUDA off", "disabled-find")
+    })
 }
 
 /// A template that the project configures and then includes is a script that the model never ran.
@@ -290,8 +274,7 @@ fn check_included_templates(facts: &Facts) -> Planned {
         if mentions_cuda && project.steps_named(&["include"]).any(includes) {
             return facts.refuse(
                 step.site,
-                "this generates a script that uses FindCUDA, and the project includes it",
-                "move the CUDA code out of the template",
+                "this generates a script that uses FindCUDA, and the project includes it", "included-template",
             );
         }
     }
@@ -311,10 +294,10 @@ fn check_split_targets(facts: &Facts) -> Planned {
                     && facts.may_be_cu_file(source.step, source.item)
             })
     };
-    facts.native.iter().map(|native| native.step).find(is_split).map_or(Ok(()), |made| {
+    facts.native.iter().map(|native| native.step).filter(is_split).check_each(|made| {
         let message =
             "FindCUDA compiles some of this target's .cu files, and the CUDA language others";
-        facts.refuse(made.site, message, "list them all in this call")
+        facts.refuse(made.site, message, "split-target")
     })
 }
 
@@ -328,7 +311,7 @@ fn check_harvests(facts: &Facts) -> Planned {
         })
     }
     let queries = facts.project.steps_named(&["get_target_property", "get_property"]);
-    for query in queries.filter(|query| query.has("SOURCES")) {
+    queries.filter(|query| query.has("SOURCES")).check_each(|query| {
         let mut named =
             query.items_from(1).iter().filter_map(|name| facts.targets.get(&name.value));
         let has_objects = named.any(|target| {
@@ -338,8 +321,8 @@ fn check_harvests(facts: &Facts) -> Planned {
         if has_objects && sources.any(|source| comes_from(&source.item.value, query)) {
             let message =
                 "this takes CUDA objects from a target's SOURCES, where they no longer are";
-            return facts.refuse(query.site, message, "use $<TARGET_OBJECTS:...> for them");
+            return facts.refuse(query.site, message, "harvested-objects");
         }
-    }
-    Ok(())
+Ok(())
+})
 }

@@ -4,4 +4,4 @@ pub(crate) mod comparison;
 mod hazards;
 pub(crate) mod obstacles;
 pub(crate) mod recheck;
-mod unseen;
+pub(crate) mod unseen;

@@ -1,45 +1,56 @@
 //! What rules a migration out before any of it is planned.
 
-use cumigrate_lint::Finding;
-use cumigrate_model::{Meaning, Read, ReadForm, Step, Tree, Use};
+use cumigrate_model::{Meaning, Read, ReadForm, Step, Use};
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
 
+use super::hazards;
 use crate::facts::{CallSite, Code, Facts};
-use crate::plan::Planned;
+use crate::plan::{CheckEach, Planned};
 
-pub(crate) fn find(facts: &Facts, tree: &dyn Tree) -> Vec<Finding> {
+/// What leaves the passes nothing to work on.
+pub(crate) fn check_basis(facts: &Facts) -> Planned {
     let places = facts.project.legacy_places();
-    let checks = places.into_values().map(|used| check_use(facts, used));
-    let checks = checks
-        .chain([check_open(facts), check_subprojects(facts)])
-        .chain(crate::checks::unseen::checks(facts, tree))
-        .chain(facts.sites.iter().map(|site| check_call(facts, site)))
-        .chain(crate::checks::hazards::checks(facts));
-    let refusals = checks.filter_map(Result::err).map(|refusal| *refusal);
-    refusals.unique_by(|refusal| (refusal.path.clone(), refusal.span)).collect()
+    let uses = places.into_values().filter(|_| !facts.keeps_module).map(|it| check_use(facts, it));
+    let calls = facts.sites.iter().map(|site| check_call(facts, site));
+    uses.chain([check_open(facts)]).chain(calls).check_each(|result| result)
+}
+
+/// What lies outside the code that the passes edit.
+pub(crate) fn check_surroundings(facts: &Facts) -> Planned {
+    if facts.keeps_module {
+        return hazards::with_language(facts);
+    }
+    let places = facts.project.legacy_places();
+    let reads = places.into_values().filter_map(|used| match used {
+        Use::Read(step, read) => Some(check_read(facts, step, read)),
+        _ => None,
+    });
+    reads
+        .chain([check_subprojects(facts)])
+        .chain(crate::checks::unseen::checks(facts))
+        .chain([hazards::without_module(facts), hazards::with_language(facts)])
+        .check_each(|result| result)
 }
 
 fn check_use(facts: &Facts, used: Use) -> Planned {
     match used {
         Use::Command(step) => check_command(facts, step),
-        Use::Read(step, read) => check_read(facts, step, read),
         Use::Unreachable(site) => {
-            facts.refuse(site, "this can never run, so what it would build is unknown", "delete it")
+            facts.refuse(site, "no configuration was found that comes to this call", "unreachable-call")
         }
-        Use::Write(..) | Use::SourceProperty(_) => Ok(()),
+        Use::Read(..) | Use::Write(..) | Use::SourceProperty(_) => Ok(()),
     }
 }
 
 fn check_read(facts: &Facts, step: &Step, read: &Read) -> Planned {
     let is_device_link = matches!(step.role(), Some(Role::NameDeviceLink | Role::DeviceLink));
     if read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX) && !is_device_link {
-        let help = "set CUDA_SEPARABLE_COMPILATION on the target instead";
-        return facts.refuse(step.site, "the project handles relocatable objects itself", help);
+        return facts.refuse(step.site, "the project handles relocatable objects itself", "relocatable-objects");
     }
     if read.form == ReadForm::Uncertain && inventory::outputs().contains_key(&*read.name) {
         let message = "which of FindCUDA's results this reads is only known at configure time";
-        return facts.refuse(step.site, message, "spell the name out");
+        return facts.refuse(step.site, message, "computed-result");
     }
     Ok(())
 }
@@ -49,25 +60,21 @@ fn check_command(facts: &Facts, step: &Step) -> Planned {
     match step.meaning {
         Meaning::Computed => facts.refuse(
             site,
-            "which command runs here is only known at configure time",
-            "call the command by name, in an if() for each choice",
+            "which command runs here is only known at configure time", "computed-command",
         ),
         Meaning::Contested => facts.refuse(
             site,
             format!(
                 "`{name}` is FindCUDA's in some configurations and the project's own in others"
-            ),
-            "give the project's command a name of its own",
+            ), "contested-command",
         ),
         Meaning::Load(load) if load.module.is_none() => facts.refuse(
             site,
-            "this loads a CUDA module of the project's own, of a kind that is not known",
-            "replace the module with CMake's FindCUDA first",
+            "this loads a CUDA module of the project's own, of a kind that is not known", "unknown-module",
         ),
         Meaning::Legacy(Role::Other) => facts.refuse(
             site,
-            format!("`{name}` cannot be rewritten"),
-            &format!("use {}", inventory::commands()[name].modern),
+            format!("`{name}` cannot be rewritten"), "private-helper",
         ),
         Meaning::Legacy(role)
             if step.items.len() <= role.result_position().unwrap_or(0)
@@ -75,8 +82,7 @@ fn check_command(facts: &Facts, step: &Step) -> Planned {
         {
             facts.refuse(
                 site,
-                format!("`{name}` lacks arguments"),
-                "complete the call, or delete it",
+                format!("`{name}` lacks arguments"), "incomplete-call",
             )
         }
         _ => Ok(()),
@@ -85,22 +91,20 @@ fn check_command(facts: &Facts, step: &Step) -> Planned {
 
 fn check_call(facts: &Facts, site: &CallSite) -> Planned {
     let needed = site.first_source();
-    let help = "pass the name as an argument of its own";
     let is_spelled_out =
         |step: &Step| step.items.iter().take(needed).map(|item| item.argument).eq(0..needed);
     if !site.steps().all(is_spelled_out) {
         return facts.refuse(
             site.site,
-            "the leading arguments of this call come from a list",
-            help,
+            "the leading arguments of this call come from a list", "name-in-list",
         );
     }
     if site.steps().any(|step| step.items.get(needed).is_some_and(|item| item.argument < needed)) {
-        return facts.refuse(site.site, "the name and the sources come in one list", help);
+        return facts.refuse(site.site, "the name and the sources come in one list", "name-in-list");
     }
     if site.agreed(|call| call.format).flatten().is_none() {
         let message = "the format of this call is only known at configure time";
-        return facts.refuse(site.site, message, "make one call for each format");
+        return facts.refuse(site.site, message, "computed-format");
     }
     Ok(())
 }
@@ -110,14 +114,11 @@ fn check_open(facts: &Facts) -> Planned {
     match (facts.project.loads().next(), facts.needing_module().next()) {
         (None, Some(step)) => {
             let message = "FindCUDA is used here, but loaded where this project cannot see";
-            let help = "migrate the project that loads FindCUDA and adds this one, or add \
-                        find_package(CUDA) here";
-            facts.refuse(step.site, message, help)
+            facts.refuse(step.site, message, "unseen-find")
         }
         (Some(load), _) if !facts.is_whole_project() => facts.refuse(
             load.site,
-            "no project includes this script, so its users are unknown",
-            "migrate it with a project that includes it, or exclude it",
+            "no project includes this script, so its users are unknown", "unknown-users",
         ),
         _ => Ok(()),
     }
@@ -125,7 +126,7 @@ fn check_open(facts: &Facts) -> Planned {
 
 /// A subproject keeps reading the old names, provided that it can see who passes them.
 fn check_subprojects(facts: &Facts) -> Planned {
-    for subproject in &facts.project.subprojects {
+    facts.project.subprojects.iter().check_each(|subproject| {
         let site = facts.project[subproject.step].site;
         let own = Code::new(facts.code.tree(), &subproject.source);
         let is_lost = |name: &&String| {
@@ -135,9 +136,8 @@ fn check_subprojects(facts: &Facts) -> Planned {
         };
         let lost = subproject.settings.iter().filter(is_lost).join(", ");
         if !lost.is_empty() {
-            let help = "move this call to a CMakeLists.txt in a folder above that project";
-            return facts.refuse(site, format!("this hands {lost} to another project"), help);
+            return facts.refuse(site, format!("this hands {lost} to another project"), "subproject-setting");
         }
-    }
-    Ok(())
+Ok(())
+})
 }

@@ -11,7 +11,7 @@ pub(crate) fn check(facts: &Facts, tree: &dyn Tree) -> Planned {
     let migrated = Project::load(tree, &facts.project.files()[0].path);
     let Some(left) = cumigrate_lint::bad_input(&migrated)
         .into_iter()
-        .chain(cumigrate_lint::check(&migrated))
+        .chain(cumigrate_lint::check(&migrated).into_iter().filter(|_| !facts.keeps_module))
         .find(|finding| finding.severity > Severity::Note)
     else {
         return Ok(());
@@ -27,9 +27,8 @@ pub(crate) fn check(facts: &Facts, tree: &dyn Tree) -> Planned {
     let refusal = place.map(|&place| {
         facts.refusal(
             place,
-            format!("the result would still be wrong at `{code}`: {}", left.message),
-            "migrate this part by hand",
+            format!("the result would still be wrong at `{code}`: {}", left.message), "leftover",
         )
     });
-    refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+    refusal.map_or(Ok(()), |refusal| Err(vec![refusal]))
 }

@@ -2,18 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{Cause, Condition, FileKind, Project, Step, Symbol, Tree, Unseen, normalize};
-use cumigrate_rules::cmake::CMAKE;
+use cumigrate_model::{Cause, Condition, FileKind, Item, Project, Step, Symbol, Tree, Unseen, normalize};
 use cumigrate_rules::inventory;
 use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
-use regex::regex;
 use rustc_hash::FxHashSet;
 
 use crate::facts::Facts;
 use crate::plan::Planned;
 
-pub(crate) fn checks(facts: &Facts, tree: &dyn Tree) -> Vec<Planned> {
+pub(crate) fn checks(facts: &Facts) -> Vec<Planned> {
+    let tree = facts.code.tree();
     let absent = facts.project.unseen.iter().filter_map(|unseen| match &unseen.cause {
         Cause::Absent(path) => Some(check_absent(facts, tree, unseen, path)),
         _ => None,
@@ -26,13 +25,14 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
     let (project, step) = (facts.project, &facts.project[unseen.step]);
     let when = facts.logic.reachable(unseen.when);
     let Some(shown) = within_checkout(project, path) else { return Ok(()) };
-    let is_foreign = is_another_project(project, tree, path);
+    let is_foreign = is_another_project(facts, tree, path);
     // A folder of the project's own may well be called `benchmark` or `python`.
     let is_independent = is_foreign
         && shown.iter().any(|part| MODERN.independent_package.is_match(&part.to_string_lossy()));
     if when == Condition::NEVER
         || is_independent
         || step.has("OPTIONAL")
+        || !is_foreign && is_tested_for(project, step)
         || project[step.site.file].kind != FileKind::Script
         || is_generated(facts, step, path)
     {
@@ -50,7 +50,17 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
     }
     let message =
         format!("{} is not there, and may rely on FindCUDA or its settings", shown.display());
-    facts.refuse(step.site, message, "check it out, or delete this command if it is gone for good")
+    facts.refuse(step.site, message, "absent-script")
+}
+
+/// Whether the step runs only if its script is there, as one that is a builder's own.
+fn is_tested_for(project: &Project, step: &Step) -> bool {
+    let written = |step: &Step, item: &Item| {
+        &project[step.site.file].bytes[project[step.site].arguments[item.argument].content.range()]
+    };
+    let tests = project.ancestry(step).filter(|outer| project.name(outer).ends_with("if"));
+    let mut tested = tests.filter_map(|test| Some(written(test, test.after("EXISTS")?)));
+    step.items.first().is_some_and(|path| tested.any(|it| it.starts_with(written(step, path))))
 }
 
 /// The path as seen from the top folder, unless it lies in the system or the build folder.
@@ -67,27 +77,17 @@ fn is_generated(facts: &Facts, step: &Step, path: &Path) -> bool {
     let makers = facts.project.steps_named(&["configure_file", "file"]);
     makers.take_while(|maker| maker.id < step.id).any(|maker| {
         let folder = &facts.project[maker.directory].source;
-        let mut paths = maker.items_from(1).iter().take(2).filter_map(cumigrate_model::Item::text);
+        let mut paths = maker.items_from(1).iter().take(2).filter_map(Item::text);
         paths.any(|made| normalize(&folder.join(made)) == path)
     })
 }
 
 /// Whether the path lies in a submodule, or where a project keeps those of others.
-fn is_another_project(project: &Project, tree: &dyn Tree, path: &Path) -> bool {
-    let top = &project[project.top()].source;
-    let is_submodule = top.ancestors().any(|folder| {
-        let listed = tree.read(&folder.join(".gitmodules")).unwrap_or_default();
-        let listed = String::from_utf8_lossy(&listed);
-        let mut paths = regex!(r"(?m)^\s*path\s*=\s*(.*\S)").captures_iter(&listed);
-        paths.any(|found| path.starts_with(folder.join(&found[1])))
-    });
-    let mut parts = path.strip_prefix(top).into_iter().flatten();
+fn is_another_project(facts: &Facts, tree: &dyn Tree, path: &Path) -> bool {
     // Git leaves an empty folder for a submodule, also in an archive.
     let nearest = path.ancestors().find(|folder| tree.kind(folder).is_some());
     let is_empty = nearest.is_some_and(|folder| tree.list(folder).is_empty());
-    is_submodule
-        || is_empty
-        || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
+    is_empty || facts.is_foreign_path(path)
 }
 
 /// Whether a folder that the step adds starts with options for nvcc that the project has set.
@@ -101,7 +101,8 @@ fn check_computed_paths(facts: &Facts, tree: &dyn Tree) -> Planned {
     let project = facts.project;
     let computed = project.unseen.iter().filter(|unseen| unseen.cause == Cause::ComputedPath);
     let computed = computed.map(|unseen| &project[unseen.step]);
-    let computed = computed.filter(|step| !leads_outside(facts, step)).collect_vec();
+    let is_settled = |step: &Step| project.guessed.iter().chain(&project.traced).contains(&step.id);
+    let computed = computed.filter(|it| !is_settled(it) && !leads_outside(facts, it)).collect_vec();
     if computed.is_empty() {
         return Ok(());
     }
@@ -132,7 +133,7 @@ fn check_computed_paths(facts: &Facts, tree: &dyn Tree) -> Planned {
         "this path is only known at configure time, and may lead to {shown}, which relies on \
          FindCUDA"
     );
-    facts.refuse(step.site, message, "spell the path out")
+    facts.refuse(step.site, message, "computed-path")
 }
 
 /// What a script takes from the one that leads to it.
@@ -161,7 +162,7 @@ fn reliance(tree: &dyn Tree, script: &Path) -> Option<Reliance> {
 }
 
 /// Whether a path starts at what another package, or a download, brought.
-fn leads_outside(facts: &Facts, step: &Step) -> bool {
+pub(crate) fn leads_outside(facts: &Facts, step: &Step) -> bool {
     let project = facts.project;
     let start = step.items.first().and_then(|path| path.value.pieces.first()?.content.symbol());
     let Some(Symbol::Outside(variable)) = start else { return false };
@@ -175,6 +176,7 @@ fn leads_outside(facts: &Facts, step: &Step) -> bool {
                 .starts_with(&format!("{package}_"))
     };
     variable == "CMAKE_ROOT"
+        || variable.ends_with("_USE_FILE")
         || project.steps_named(&["find_package", "fetchcontent_declare"]).any(brings_it)
 }
 
@@ -192,6 +194,7 @@ fn may_name(facts: &Facts, step: &Step, script: &Path) -> bool {
         .unwrap_or_default();
     let ends_so = |path: &Path| path.to_string_lossy().ends_with(end);
     match facts.project.name(step) {
+        "include" if script.ends_with("CMakeLists.txt") => !end.is_empty() && ends_so(script),
         "include" => ends_so(script) || ends_so(&script.with_extension("")),
         "add_subdirectory" => {
             script.ends_with("CMakeLists.txt") && script.parent().is_some_and(ends_so)

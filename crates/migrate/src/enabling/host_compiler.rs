@@ -8,7 +8,7 @@ use super::toolkit_search::names_target_folder;
 use crate::edit::{Lines, guarded};
 use crate::facts::Facts;
 use crate::given::settings::HOST_COMPILER;
-use crate::plan::{Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned};
 use crate::style::Style;
 
 const MODERN: &str = "CMAKE_CUDA_HOST_COMPILER";
@@ -17,7 +17,7 @@ const C_COMPILER: &str = "CMAKE_C_COMPILER";
 /// Gives the host compiler its new name. The language has to be enabled after the choice.
 pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Planned {
     let writes = facts.writes(HOST_COMPILER);
-    for call in facts.compile_calls().filter(|_| !writes.is_empty()) {
+    facts.compile_calls().filter(|_| !writes.is_empty()).check_each(|call| {
         let chosen =
             |step: &Step| facts.project.variable(HOST_COMPILER, step.moment, call.step.when).value;
         let mut points = enabling
@@ -29,11 +29,11 @@ pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Pla
                 "this target has a host compiler of its own, and the CUDA language has one for all";
             return facts.refuse(
                 call.step.site,
-                message,
-                "set CUDA_HOST_COMPILER once, before the first CUDA target",
+                message, "two-host-compilers",
             );
         }
-    }
+Ok(())
+})?;
     if !keeps_name(facts) && facts.runs_nvcc() {
         if facts.reads(MODERN).iter().any(|(it, _)| it.has(HOST_COMPILER)) {
             crate::inputs::stop_hiding(facts, plan, HOST_COMPILER);
@@ -50,7 +50,7 @@ fn keeps_name(facts: &Facts) -> bool {
         "if" | "elseif" => facts.project.loads().any(|load| load.id < step.id),
         _ => true,
     };
-    facts.is_builders(HOST_COMPILER) || facts.real_reads(HOST_COMPILER).any(is_used)
+    facts.keeps_module || facts.is_builders(HOST_COMPILER) || facts.real_reads(HOST_COMPILER).any(is_used)
 }
 
 /// Whether nvcc is told which host compiler to use.

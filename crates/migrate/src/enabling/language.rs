@@ -11,7 +11,7 @@ use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::given::gpus::may_detect_gpus;
 use crate::given::settings::HOST_COMPILER;
-use crate::plan::{Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned, Stops};
 
 const COMPILER: &str = "CMAKE_CUDA_COMPILER";
 pub(crate) const ARCHITECTURES: &str = "CMAKE_CUDA_ARCHITECTURES";
@@ -58,12 +58,12 @@ pub(crate) fn own_architecture_steps<'p>(facts: &Facts<'p>) -> Vec<&'p Step> {
 
 fn needing_language<'p>(facts: &Facts<'p>) -> impl Iterator<Item = &'p Step> {
     let detecting = facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
-    let detecting = detecting.filter(|step| may_detect_gpus(facts, step));
+    let detecting = detecting.filter(|step| !facts.keeps_module && may_detect_gpus(facts, step));
     facts.compile_steps().chain(detecting).sorted_by_key(|step| step.id)
 }
 
 impl<'p> Enabling<'p> {
-    pub fn choose(facts: &Facts<'p>, plan: &Plan<'p>) -> Planned<Self> {
+    pub fn choose(facts: &Facts<'p>, plan: &Plan<'p>, stops: &mut Stops) -> Self {
         let mut enabling = Self { points: Vec::new() };
         let needing = needing_language(facts)
             .filter(|step| !facts.modern.iter().any(|modern| facts.dominates(modern, step)));
@@ -71,11 +71,13 @@ impl<'p> Enabling<'p> {
         for (_, steps) in by_home.into_iter().sorted_by_key(|(home, _)| *home) {
             match point_for(facts, plan, &steps) {
                 Some(point) => enabling.points.push(point),
-                None => steps.iter().try_for_each(|it| enabling.serve_alone(facts, plan, it))?,
+                None => {
+stops.note(steps.iter().check_each(|it| enabling.serve_alone(facts, plan, it)));
+}
             }
         }
-        enabling.points.iter().try_for_each(|point| check_later_tests(facts, point.step))?;
-        Ok(enabling)
+        stops.note(enabling.points.iter().check_each(|it| check_later_tests(facts, it.step)));
+        enabling
     }
 
     /// A toolkit that is found before the language is enabled has to name its compiler, or the two
@@ -96,9 +98,7 @@ impl<'p> Enabling<'p> {
         let Some(point) = point_for(facts, plan, &[call]).or_else(|| point_in_macro(facts, call))
         else {
             let message = "no line at file scope runs exactly when this CUDA code is built";
-            let help = "call find_package(CUDA) outside any function, in a directory above every \
-                    CUDA target";
-            return facts.refuse(call.site, message, help);
+            return facts.refuse(call.site, message, "no-file-scope");
         };
         self.points.push(point);
         Ok(())
@@ -153,9 +153,9 @@ fn check_later_tests(facts: &Facts, point: &Step) -> Planned {
             && facts.project.name(test).ends_with("if")
             && facts.logic.overlap(test.when, failed)
     };
-    facts.reads(COMPILER).iter().map(|&(step, _)| step).find(is_overturned).map_or(Ok(()), |test| {
+    facts.reads(COMPILER).iter().map(|&(step, _)| step).filter(is_overturned).check_each(|test| {
         let message = "this would now hold where check_language(CUDA) failed and FindCUDA did not";
-        facts.refuse(test.site, message, "test a variable that is set right after the check")
+        facts.refuse(test.site, message, "test-after-check")
     })
 }
 
@@ -187,7 +187,9 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan<'p>, calls: &[&'p Step]) -> Opti
         && !facts.logic.implies(facts.any_of(&[&optional, calls].concat()), required);
     let follows_toolkit =
         is_optional || is_steered(facts) || failed_check(facts, calls[0]) != Condition::NEVER;
-    let inputs = plan.default_architectures.iter().flat_map(|it| &it.inputs).copied();
+    let inputs = plan.default_architectures.iter().flat_map(|it| &it.inputs);
+    // PyTorch warns of the default architecture that the language would leave in the cache.
+    let inputs = inputs.copied().chain(facts.torch());
     let inputs = inputs.filter(|step| facts.home(step) == home && step.id < calls[0].id).collect();
     let declaration = facts.first_in(home, "project");
     let search = Search { facts, calls, loads, required, declaration, inputs };
@@ -202,7 +204,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan<'p>, calls: &[&'p Step]) -> Opti
     let in_project = search
         .plain_declaration()
         .filter(follows_inputs)
-        .filter(|declaration| !is_prepared(declaration))
+        .filter(|declaration| !facts.keeps_module && !is_prepared(declaration))
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
     let (in_project, at_load) =
         (in_project.map(point(EnablingPlace::Project)), load.map(point(EnablingPlace::AtLoad)));

@@ -35,8 +35,12 @@ pub(crate) fn rewrite<'p>(
         let definitions = finds.remove(&load.site);
         let only_finds = definitions.as_ref().is_some_and(Vec::is_empty);
         let mut lines = replacement(facts, enabling, &minimum, plan, load, definitions);
-        adapt_guard(facts, plan, load, only_finds, &mut lines);
-        replace(facts, plan, load, lines)?;
+        if facts.keeps_module {
+            plan.editor.insert_after(load.site, Rank::Toolkit, lines);
+        } else {
+            adapt_guard(facts, plan, load, only_finds, &mut lines);
+            replace(facts, plan, load, lines)?;
+        }
     }
     for (site, definitions) in finds {
         add_find(facts, plan, site, definitions);
@@ -156,8 +160,7 @@ fn replace(facts: &Facts, plan: &mut Plan, load: &Step, lines: Lines) -> Planned
         Some(_) if !lines.is_empty() => {
             return facts.refuse(
                 load.site,
-                "CUDA is looked for before project()",
-                "move the find below project()",
+                "CUDA is looked for before project()", "find-before-project",
             );
         }
         _ => plan.editor.replace_command(load.site, lines),

@@ -101,7 +101,7 @@ impl<'f, 'p> Minimum<'f, 'p> {
         let steps = facts.project.steps_named(&["cmake_minimum_required"]);
         let steps = steps.unique_by(|step| step.site);
         for mut declaration in steps.filter_map(|step| Declaration::read(facts, step)) {
-            if declaration.minimum < needed && governs_cuda(facts, plan, declaration.step) {
+            if declaration.minimum < needed && !facts.keeps_module && governs_cuda(facts, plan, declaration.step) {
                 declaration = minimum.rewrite(plan, &declaration, needed);
             }
             minimum.declarations.push(declaration);
@@ -152,6 +152,9 @@ impl<'f, 'p> Minimum<'f, 'p> {
                     "cmake_policy(SET CMP0105 NEW) # Give link options to the device link.";
                 plan.editor.insert_before(site, Rank::Settings, vec![policy.to_owned()]);
             }
+        }
+        if self.facts.keeps_module {
+            return;
         }
         self.raise_ancient(plan);
         let resets = self.other_resets().collect_vec();
@@ -273,19 +276,19 @@ fn may_be_cxx20(facts: &Facts, call: &Call, variables: &[&str]) -> bool {
         || is_native(facts.value_at("CMAKE_CUDA_STANDARD", call.step))
 }
 
-pub(crate) fn check_allowed(facts: &Facts, plan: &Plan, allowed: Option<Version>) -> Planned {
+pub(crate) fn check_allowed(facts: &Facts, plan: &Plan) -> Planned {
     let (needed, cause) = plan.cmake_needed;
     let cause = cause.or(facts.project.loads().next().map(|load| load.site));
     // A build without CUDA can keep any minimum, behind a test of CMake's version.
     let keeps_its_own = needed == facts.base_cmake() && !facts.always_needs_cuda();
-    match (allowed.filter(|&allowed| allowed < needed && !keeps_its_own), cause) {
+    match (facts.allowed_cmake.filter(|&allowed| allowed < needed && !keeps_its_own), cause) {
         (Some(allowed), Some(site)) => {
             let message = format!(
                 "the result needs CMake {}, and only {} is allowed",
                 spell(needed),
                 spell(allowed)
             );
-            facts.refuse(site, message, "raise --cmake-minimum")
+            facts.refuse(site, message, "cmake-too-old")
         }
         _ => Ok(()),
     }

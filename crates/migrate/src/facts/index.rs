@@ -29,6 +29,8 @@ pub(super) struct Index<'p> {
     pub words: OnceCell<FxHashSet<Vec<u8>>>,
     pub unset: RefCell<FxHashMap<String, bool>>,
     pub used: OnceCell<Condition>,
+    pub submodules: OnceCell<Vec<PathBuf>>,
+    pub torch: OnceCell<Vec<StepId>>,
     pub forces_includes: OnceCell<bool>,
     pub may_be_subdirectory: OnceCell<bool>,
 }
@@ -55,6 +57,8 @@ impl<'p> Index<'p> {
             words: OnceCell::new(),
             unset: RefCell::default(),
             used: OnceCell::new(),
+            submodules: OnceCell::new(),
+            torch: OnceCell::new(),
             forces_includes: OnceCell::new(),
             may_be_subdirectory: OnceCell::new(),
         }

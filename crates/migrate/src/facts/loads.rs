@@ -47,6 +47,17 @@ impl<'p> Facts<'p> {
         self.project.loads().any(|load| load.when == Condition::ALWAYS && self.is_essential(load))
     }
 
+    /// The finds of PyTorch whose settings reach a call.
+    pub fn torch(&self) -> Vec<&'p Step> {
+        let finds = self.index.torch.get_or_init(|| {
+            let mut finds = self.project.torch_finds();
+            let calls = || self.sites.iter().flat_map(CallSite::steps);
+            finds.retain(|find| calls().any(|call| self.is_seen_from(find, call)));
+            finds.iter().map(|find| find.id).collect()
+        });
+        finds.iter().map(|&id| &self.project[id]).collect()
+    }
+
     /// The steps that cannot run unless the whole module is loaded.
     pub fn needing_module(&self) -> impl Iterator<Item = &'p Step> {
         self.project.steps().iter().filter(|step| match step.meaning {

@@ -23,6 +23,7 @@ use itertools::Itertools;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
+use crate::brief::Brief;
 use crate::style::Style;
 
 pub(crate) use calls::{Call, CallSite, Format, TYPE_KEYWORDS};
@@ -45,7 +46,14 @@ pub(crate) struct Facts<'p> {
     pub native: Vec<native::Native<'p>>,
     /// Whether a parent that cannot be seen may hand flags in.
     pub has_unseen_parent: bool,
+    /// Whether this is one step of a migration, after which FindCUDA is still loaded. `sites` then
+    /// holds only the calls that move.
+    pub keeps_module: bool,
     pub style: Style,
+    /// The newest CMake that the result may ask for.
+    pub allowed_cmake: Option<Version>,
+    /// The differences that the maintainer accepts, as the comparison words them.
+    pub accepted: &'p [String],
     /// Whether a build without CUDA is to keep working with the CMake that it needed before.
     pub keeps_old_cmake: bool,
     /// The build types that have flags, in upper case.
@@ -53,6 +61,8 @@ pub(crate) struct Facts<'p> {
     pub policies: PolicyAnswers,
     /// Whether every target can link the runtime as a `CUDA::` target.
     pub all_name_runtime: OnceCell<bool>,
+    /// The project as the model of the build sees it.
+    pub original: OnceCell<cumigrate_build::Original>,
     vendored_headers: OnceCell<Option<(cumigrate_model::StepId, String)>>,
     index: index::Index<'p>,
     writes: FxHashMap<&'p str, Vec<(&'p Step, &'p Write)>>,
@@ -88,6 +98,10 @@ fn enables_cuda(project: &Project, step: &Step) -> bool {
 }
 
 impl<'p> Facts<'p> {
+    pub fn of(project: &'p Project, tree: &'p dyn Tree) -> Self {
+        Self::gather(project, tree, project.legacy_module().unwrap_or_default())
+    }
+
     pub fn gather(project: &'p Project, tree: &'p dyn Tree, module: Module) -> Self {
         let enables = |step: &&Step| enables_cuda(project, step);
         let targets = Targets::of(project);
@@ -102,7 +116,10 @@ impl<'p> Facts<'p> {
             modern: project.steps_named(&["project", "enable_language"]).filter(enables).collect(),
             native: Vec::new(),
             has_unseen_parent: false,
+            keeps_module: false,
             style: Style::default(),
+            allowed_cmake: None,
+            accepted: &[],
             keeps_old_cmake: false,
             configs: Vec::new(),
             policies: PolicyAnswers {
@@ -110,6 +127,7 @@ impl<'p> Facts<'p> {
                 answers: vec![OnceCell::new(); policies().len()],
             },
             all_name_runtime: OnceCell::new(),
+            original: OnceCell::new(),
             vendored_headers: OnceCell::new(),
             writes: FxHashMap::default(),
             reads: FxHashMap::default(),
@@ -131,21 +149,31 @@ impl<'p> Facts<'p> {
         facts
     }
 
-    /// `allowed_cmake` is the newest CMake that the result may ask for.
-    pub fn in_style(self, style: Style, allowed_cmake: Option<Version>) -> Self {
+    pub fn briefed(self, brief: &'p Brief) -> Self {
+        let (style, allowed_cmake) = (brief.manner.style, brief.options.cmake_minimum);
         let is_too_old = allowed_cmake.is_some_and(|allowed| allowed < self.base_cmake());
-        Self { style, keeps_old_cmake: style == Style::Compatible || is_too_old, ..self }
+        let keeps_old_cmake = style == Style::Compatible || is_too_old;
+        Self { style, allowed_cmake, accepted: &brief.accepted, keeps_old_cmake, ..self }
     }
 
     /// The facts of the same project in other words.
     pub fn for_restated<'r>(&self, project: &'r Project, tree: &'r dyn Tree) -> Facts<'r> {
-        let Self { has_unseen_parent, style, keeps_old_cmake, .. } = *self;
+        let Self { has_unseen_parent, style, allowed_cmake, keeps_old_cmake, .. } = *self;
         Facts {
             has_unseen_parent,
             style,
+            allowed_cmake,
             keeps_old_cmake,
             ..Facts::gather(project, tree, self.module)
         }
+    }
+
+    /// The facts of a step in which only some calls move.
+    pub fn for_step(mut self, moves: impl Fn(&CallSite) -> bool) -> Self {
+        self.sites.retain(moves);
+        self.index = index::Index::new(self.project, &self.targets);
+        self.index.add_sites(self.project, &self.sites);
+        Self { keeps_module: true, ..self }
     }
 
     /// The CMake that any result needs.

@@ -1,7 +1,10 @@
 //! Where a statement can go so that it runs before, and for, given steps.
 
-use cumigrate_model::{Cause, Condition, DirectoryId, FileKind, Meaning, Step};
+use std::path::Path;
+
+use cumigrate_model::{Cause, Condition, DirectoryId, FileKind, Meaning, Read, Step};
 use cumigrate_rules::cmake::CMAKE;
+use regex::regex;
 
 use super::Facts;
 
@@ -107,22 +110,27 @@ impl<'p> Facts<'p> {
 
     /// Whether the project is written to be added to others, whose targets then link its libraries.
     pub fn may_be_subdirectory(&self) -> bool {
-        self.has_unseen_parent
-            || *self.index.may_be_subdirectory.get_or_init(|| self.asks_for_parent())
+        let asks = || {
+            self.project.steps_named(&["if"]).any(|test| self.asks_for_parent(test))
+                || self.project.steps_named(&["get_directory_property"]).any(is_parent_query)
+        };
+        self.has_unseen_parent || *self.index.may_be_subdirectory.get_or_init(asks)
     }
 
-    fn asks_for_parent(&self) -> bool {
+    /// Whether an `if` of the top folder tests for a project above it.
+    pub fn asks_for_parent(&self, test: &Step) -> bool {
         let project = self.project;
-        let asks =
+        let names =
             ["PROJECT_IS_TOP_LEVEL", "PROJECT_NAME", "CMAKE_PROJECT_NAME", "CMAKE_SOURCE_DIR"];
-        let is_test = |(step, _): &(&Step, _)| {
-            project.name(step) == "if"
-                && step.directory == project.top()
-                && !step.has("EXISTS")
-                && step.reads.iter().all(|read| !read.name.contains("BINARY"))
+        let asks = |read: &Read| {
+            names.contains(&&*read.name)
+                || read.writers.iter().any(|&writer| is_parent_query(&project[writer]))
         };
-        asks.iter().flat_map(|name| self.reads(name)).any(is_test)
-            || project.steps_named(&["get_directory_property"]).any(|it| it.has("PARENT_DIRECTORY"))
+        project.name(test) == "if"
+            && test.directory == project.top()
+            && !test.has("EXISTS")
+            && test.reads.iter().any(asks)
+            && test.reads.iter().all(|read| !read.name.contains("BINARY"))
     }
 
     /// FindCUDA's commands work in every directory, but outside that of the find they have no
@@ -133,9 +141,22 @@ impl<'p> Facts<'p> {
 
     /// Whether a step is written in a folder where the project keeps the code of others.
     pub fn is_third_party(&self, step: &Step) -> bool {
-        let (project, path) = (self.project, &self.project[step.site.file].path);
-        let mut parts = path.strip_prefix(&project[project.top()].source).into_iter().flatten();
-        parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
+        self.is_foreign_path(&self.project[step.site.file].path)
+    }
+
+    /// Whether a path lies in such a folder, or in a submodule of the project.
+    pub fn is_foreign_path(&self, path: &Path) -> bool {
+        let top = &self.project[self.project.top()].source;
+        let list = |folder: &Path| {
+            let listed = self.code.tree().read(&folder.join(".gitmodules")).unwrap_or_default();
+            let listed = String::from_utf8_lossy(&listed);
+            let paths = regex!(r"(?m)^\s*path\s*=\s*(.*\S)").captures_iter(&listed);
+            paths.map(|found| folder.join(&found[1])).collect::<Vec<_>>()
+        };
+        let submodules = self.index.submodules.get_or_init(|| top.ancestors().flat_map(list).collect());
+        let mut parts = path.strip_prefix(top).into_iter().flatten();
+        submodules.iter().any(|it| path.starts_with(it) && !top.starts_with(it))
+            || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
     }
 
     /// Whether scripts that the walk has not read may run.
@@ -175,4 +196,8 @@ impl<'p> Facts<'p> {
         let mut around = self.project.directories_around(step.directory);
         around.find(|directory| self.index.homes.contains(directory)).unwrap_or(self.project.top())
     }
+}
+
+fn is_parent_query(step: &Step) -> bool {
+    step.has("PARENT_DIRECTORY")
 }

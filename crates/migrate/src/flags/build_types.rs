@@ -183,8 +183,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
             };
             let Some(anchor) = facts.anchor(&steps).filter(fits) else {
                 let message = "this has flags for the build type only where the find is in scope";
-                let help = "call find_package(CUDA) in a directory above every CUDA target";
-                return facts.refuse(steps[0].site, message, help);
+                return facts.refuse(steps[0].site, message, "find-out-of-scope");
             };
             let lines = blank_unless_modern(facts, plan, anchor.site, &configs);
             plan.add(Placement::Directory(anchor), lines);
@@ -333,8 +332,7 @@ impl<'p> Forwarder<'_, '_, 'p> {
             Some(placement) => Ok(placement),
             None => facts.refuse(
                 group.sites[0].site,
-                "this target has other flags for a build type than the CUDA targets around it",
-                "give it a directory of its own",
+                "this target has other flags for a build type than the CUDA targets around it", "build-type-flags",
             ),
         }
     }

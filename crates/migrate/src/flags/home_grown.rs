@@ -29,8 +29,7 @@ pub(super) fn keep_options<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> 
         }) else {
             return facts.refuse(
                 site.site,
-                "the module's options for nvcc differ by call or configuration",
-                "set CUDA_OPTIONS once",
+                "the module's options for nvcc differ by call or configuration", "home-grown-options",
             );
         };
         if !words.is_empty() {

@@ -19,13 +19,13 @@ mod options;
 mod repeats;
 pub(crate) mod selection;
 mod taken;
+mod torch;
 mod variables;
 mod words;
 mod writes;
 
 use std::collections::BTreeSet;
 
-use cumigrate_model::Site;
 use cumigrate_rules::inventory::{Module, Role};
 use itertools::Itertools;
 
@@ -48,27 +48,25 @@ pub(crate) use device_link::steer_device_link;
 pub(crate) use dialect::dialect_follows_build_type;
 
 /// The architectures that have left the flags before the language's place is chosen.
+#[derive(Default)]
 pub(crate) struct Early(Option<Extraction>);
 
 pub(crate) fn default_architectures<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned<Early> {
     let names_some = |call| given::flags::all_flags(facts, call).iter().any(is_architecture);
     let selects = facts.project.steps_with(&[Role::SelectArchitectures]).next().is_some();
-    let first = facts.compile_calls().find(|call| selects || names_some(call));
-    let Some(first) = first.filter(|_| facts.modern.is_empty()) else { return Ok(Early(None)) };
+    let is_enabled = !facts.modern.is_empty() || !facts.torch().is_empty();
+    if is_enabled || facts.keeps_module || !facts.compile_calls().any(|call| selects || names_some(call)) {
+        return Ok(Early(None));
+    }
     let are_fixed = !plan.offer(Candidate::DefaultArchitectures);
     if are_fixed && !plan.takes(&Candidate::FixedArchitectures) {
         return Ok(Early(None));
     }
     let Some((extraction, default)) = default_list::extract(facts, plan, are_fixed) else {
-        return does_not_fit(facts, first.step.site);
+        return Err(Vec::new());
     };
     plan.default_architectures = Some(default);
     Ok(Early(Some(extraction)))
-}
-
-/// Ends an attempt with a candidate that cannot be written. No user sees this refusal.
-fn does_not_fit<T>(facts: &Facts, site: Site) -> Planned<T> {
-    facts.refuse(site, "the cleaner form does not fit here", "keep the literal one")
 }
 
 pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, early: Early, plan: &mut Plan<'p>) -> Planned {
@@ -83,6 +81,7 @@ pub(crate) fn rewrite<'p>(placer: &Placer<'_, 'p>, early: Early, plan: &mut Plan
         home_grown::keep_options(placer, plan)?;
     }
     layout::check_brackets(facts)?;
+    torch::keep_its_flags(facts, plan)?;
     let overwritten = host::forward(placer, plan)?;
     let variables = gather_variables(facts, &overwritten, plan);
     let general = &variables[0];
@@ -130,7 +129,8 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
         ];
         let order =
             if judged.iter().any(|it| plan.takes(it)) { Order::Judged } else { Order::Kept };
-        let writes = writes::simple_writes(facts, &plan.editor, &name, order);
+        // In a step the writes stay, for FindCUDA, and the moved targets read the variable.
+        let writes = writes::simple_writes(facts, &plan.editor, &name, order).filter(|_| !facts.keeps_module);
         let follows_options = config.is_some_and(|it| repeats::overrides_options(facts, it));
         Variable {
             config: config.map(str::to_owned),
@@ -151,7 +151,8 @@ fn name_architectures<'p>(
     plan: &mut Plan<'p>,
 ) -> Planned<Option<Extraction>> {
     let (facts, writes) = (placer.facts, general.writes.as_deref());
-    let extract = |reach| extraction::extract(facts, plan, writes, reach);
+    let may_leave = !facts.keeps_module && !torch::would_discard_architectures(facts);
+    let extract = |reach| may_leave.then(|| extraction::extract(facts, plan, writes, reach))?;
     let judged =
         || plan.offer(Candidate::NamedArchitectures).then(|| extract(Reach::Judged)).flatten();
     let extraction = early.0.or_else(|| extract(Reach::Certain(placer.enabling))).or_else(judged);
@@ -207,7 +208,7 @@ fn rewrite_variables<'v, 'p>(
             let is_replaced = variable.config.as_deref().is_some_and(|it| replaced.contains(&it));
             match variable.rewrite_in_place(placer, &taken, is_replaced, plan) {
                 Some(()) => continue,
-                None => return does_not_fit(facts, facts.writes(&variable.name)[0].0.site),
+                None => return Err(Vec::new()),
             }
         }
         let is_left = variable.rewrite(facts, &taken, form, plan)?;

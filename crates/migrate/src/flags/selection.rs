@@ -32,6 +32,9 @@ pub(super) fn has_equivalent(facts: &Facts, site: Site) -> bool {
 
 /// `named` are the selections that now give architectures. The others still give flags.
 pub(super) fn rewrite(facts: &Facts, named: &BTreeSet<Site>, plan: &mut Plan) -> Planned {
+    if facts.keeps_module {
+        return Ok(());
+    }
     let steps = facts.project.steps().iter().unique_by(|step| step.site);
     let mut callers = Vec::new();
     for step in steps {
@@ -234,11 +237,9 @@ fn define_function(facts: &Facts, callers: &[Site], plan: &mut Plan) -> Planned 
     let by_home = calls.into_group_map_by(|step| facts.home(step));
     for (_, calls) in by_home.into_iter().sorted_by_key(|(home, _)| *home) {
         let Some(anchor) = facts.anchor(&calls) else {
-            let help = "select the architectures at file scope";
             return facts.refuse(
                 calls[0].site,
-                "no one line comes before every visit to this",
-                help,
+                "no one line comes before every visit to this", "no-common-line",
             );
         };
         plan.editor.insert_before(anchor.site, Rank::Functions, function(&function_name(facts)));

@@ -71,7 +71,9 @@ impl<'p> Variable<'p> {
     }
 
     pub fn new_name(&self, facts: &Facts, form: Form) -> String {
-        let general = if form == Form::Global {
+        let general = if facts.keeps_module {
+            GENERAL.to_owned()
+        } else if form == Form::Global {
             "CMAKE_CUDA_FLAGS".to_owned()
         } else {
             facts.unused_name("NVCC_FLAGS")
@@ -83,6 +85,7 @@ impl<'p> Variable<'p> {
     pub fn change(&self, facts: &Facts, form: Form) -> String {
         let (old, new) = (&self.name, self.new_name(facts, form));
         match form {
+            _ if facts.keeps_module => format!("The moved targets get `{old}` as compile options."),
             Form::Global => format!("`{new}` holds the flags from `{old}`."),
             _ => format!("`{old}` is now the project's own `{new}`, applied as compile options."),
         }
@@ -96,6 +99,9 @@ impl<'p> Variable<'p> {
         form: Form,
         plan: &mut Plan,
     ) -> Planned<bool> {
+        if facts.keeps_module {
+            return Ok(true);
+        }
         let new = self.new_name(facts, form);
         self.rename(facts, &new, plan)?;
         let Some(writes) = &self.writes else {

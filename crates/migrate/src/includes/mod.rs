@@ -9,7 +9,7 @@ use cumigrate_model::Step;
 use crate::facts::Facts;
 
 pub(crate) use folder::{exact_folder, needs_exact_folder};
-pub(crate) use nvcc::{keep_nvcc_folders, keep_toolkit_first};
+pub(crate) use nvcc::{NVCC_ONLY, keep_nvcc_folders, keep_toolkit_first};
 pub(crate) use toolkit::keep_toolkit_headers;
 
 const HEADERS: &str = "CUDA_INCLUDE_DIRS";

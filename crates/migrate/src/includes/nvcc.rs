@@ -12,7 +12,7 @@ use crate::facts::{Facts, is_toolkit_folder};
 use crate::plan::candidates::Candidate;
 use crate::plan::{Placement, Plan, Planned, for_nvcc};
 
-const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
+pub(crate) const NVCC_ONLY: &str = "CUDA_NVCC_INCLUDE_DIRS_USER";
 
 /// A call of `cuda_include_directories`, with the positions of the folders that had an effect.
 type Folders<'p> = (&'p Step, Vec<usize>);
@@ -28,7 +28,7 @@ pub(crate) fn keep_toolkit_first<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> 
     if let Some(step) = commands.find(is_system).filter(|_| !adding.has("SYSTEM")) {
         let message =
             format!("as a SYSTEM folder, this would let nvcc prefer the headers in `{copy}`");
-        return facts.refuse(step.site, message, "remove SYSTEM here, or remove the copies");
+        return facts.refuse(step.site, message, "system-toolkit-folder");
     }
     let folder = for_nvcc(None, &format!("${{{HEADERS}}}"));
     let reason = format!("# For nvcc, the toolkit's headers come before those in {copy}.");
@@ -54,6 +54,10 @@ pub(crate) fn keep_toolkit_first<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> 
 
 /// Puts the folders first on nvcc's path, for the calls after them.
 pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
+    if facts.keeps_module {
+        give_to_targets(facts, NVCC_ONLY, plan);
+        return Ok(());
+    }
     check(facts)?;
     let sees_it = |step: &Step, call: &Step| {
         let writers = facts.project.variable(NVCC_ONLY, call.moment, call.when).writers;
@@ -64,6 +68,7 @@ pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> P
         [] => {}
         [(step, folders)]
             if !facts.is_mixed()
+                && facts.reads(NVCC_ONLY).is_empty()
                 && !crate::leaks::reads_folders_back(facts)
                 && facts.vendored_headers().is_none()
                 && facts.compile_calls().all(|call| sees_it(step, call.step)) =>
@@ -74,7 +79,7 @@ pub(crate) fn keep_nvcc_folders<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> P
                 format!("include_directories(BEFORE {})", for_nvcc(None, &folders.join(";")));
             plan.editor.replace_command(step.site, vec![line]);
         }
-        calls => collect_in_variable(facts, calls, plan),
+        calls => collect_in_variable(facts, calls, plan)?,
     }
     Ok(())
 }
@@ -83,11 +88,11 @@ fn check(facts: &Facts) -> Planned {
     let mut generating = facts.compiling().filter(|site| !site.role.makes_target());
     if let Some(site) = generating.find(|site| site.steps().any(|step| is_extended(facts, step))) {
         let message = format!("this took extra folders from `{HEADERS}`");
-        return facts.refuse(site.site, message, "pass them to cuda_include_directories()");
+        return facts.refuse(site.site, message, "extended-include-dirs");
     }
     if let Some((step, _)) = facts.writes(NVCC_ONLY).first() {
         let message = "the project edits a private variable of FindCUDA";
-        return facts.refuse(step.site, message, "call cuda_include_directories() instead");
+        return facts.refuse(step.site, message, "private-variable");
     }
     Ok(())
 }
@@ -105,7 +110,7 @@ fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned<Vec<Folde
                 Ok(false) => absolute.push(position),
                 Err(_) => {
                     let message = "some calls give this a relative folder, which nvcc never found";
-                    return facts.refuse(step.site, message, "remove those calls");
+                    return facts.refuse(step.site, message, "relative-folder");
                 }
             }
         }
@@ -115,7 +120,7 @@ fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned<Vec<Folde
             plan.note(facts, step.site, message);
         }
         plan.editor.remove_command(step.site);
-        if !absolute.is_empty() && facts.runs_nvcc() {
+        if !absolute.is_empty() && (facts.runs_nvcc() || !facts.reads(NVCC_ONLY).is_empty()) {
             effective.push((step, absolute));
         }
     }
@@ -127,12 +132,17 @@ fn is_relative(folder: &Value) -> bool {
     folder.text().is_some_and(|path| Path::new(&path).is_relative() && !path.starts_with('$'))
 }
 
-fn collect_in_variable(facts: &Facts, calls: &[Folders], plan: &mut Plan) {
+fn collect_in_variable(facts: &Facts, calls: &[Folders], plan: &mut Plan) -> Planned {
     let name = facts.unused_name("NVCC_INCLUDE_DIRS");
     for (step, folders) in calls {
         let folders = folders.iter().map(|&at| plan.editor.argument(step.site, at)).join(" ");
         plan.editor.replace_command(step.site, vec![format!("list(APPEND {name} {folders})")]);
     }
+    give_to_targets(facts, &name, plan);
+    crate::inputs::rename(facts, plan, NVCC_ONLY, &name)
+}
+
+fn give_to_targets(facts: &Facts, name: &str, plan: &mut Plan) {
     let folders = for_nvcc(None, &format!("${{{name}}}"));
     for site in facts.compiling() {
         if site.steps().any(|step| !facts.value_at(NVCC_ONLY, step).is_empty()) {

@@ -8,7 +8,7 @@ use super::{Guard, command_line_as_options, escape_references, has_host_code};
 use crate::edit::Rank;
 use crate::facts::Facts;
 use crate::given::expressions::conditional;
-use crate::plan::{Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned};
 
 const NAME: &str = "COMPILE_FLAGS";
 
@@ -18,7 +18,7 @@ impl Guard<'_, '_> {
         let target = |owner: &Item| facts.targets.get(&owner.value);
         for visit in visits_of(facts, property) {
             check_owners(facts, visit)?;
-            named_owners(visit).filter_map(target).try_for_each(|it| check_uses(facts, it))?;
+            named_owners(visit).filter_map(target).check_each(|it| check_uses(facts, it))?;
         }
         let is_shared = reaches_native(facts, property);
         let positions = property.values.iter().map(|value| value.argument).dedup();
@@ -48,24 +48,23 @@ fn check_owners(facts: &Facts, property: &Property) -> Planned {
         return Ok(());
     }
     let message = "COMPILE_FLAGS would newly reach nvcc, and is set for a list of targets";
-    facts.refuse(property.step.site, message, "use target_compile_options() on each")
+    facts.refuse(property.step.site, message, "compile-flags")
 }
 
 /// Options add up where the property was replaced, and cannot be read back under its name.
 fn check_uses(facts: &Facts, target: &Target) -> Planned {
-    let help = "use target_compile_options() instead";
     let settings = facts.targets.property(target, NAME).map(|it| it.step).collect_vec();
     for (earlier, later) in settings.iter().tuple_combinations() {
         if facts.logic.overlap(earlier.when, later.when) && !later.has("APPEND_STRING") {
             let message = "COMPILE_FLAGS would newly reach nvcc, and is set more than once";
-            return facts.refuse(later.site, message, help);
+            return facts.refuse(later.site, message, "compile-flags");
         }
     }
     let mut reads = facts.property_reads(target, NAME);
     match reads.find(|read| settings.iter().any(|setting| setting.id < read.id)) {
         Some(read) => {
             let message = "COMPILE_FLAGS would newly reach nvcc, and is read back here";
-            facts.refuse(read.site, message, help)
+            facts.refuse(read.site, message, "compile-flags")
         }
         None => Ok(()),
     }

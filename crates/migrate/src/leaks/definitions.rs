@@ -9,7 +9,7 @@ use super::{Guard, command_line_as_options, escape_references, has_host_code};
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::given::expressions::conditional;
-use crate::plan::{Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned};
 
 /// Options whose value is the next word.
 const TAKE_VALUE: [&str; 7] = ["-include", "-isystem", "-imacros", "-Xclang", "-I", "-D", "-U"];
@@ -98,8 +98,7 @@ impl Guard<'_, '_> {
             let Some(name) = name else {
                 return facts.refuse(
                     step.site,
-                    "these options would newly reach nvcc, and also apply to targets made above",
-                    "move them above the targets",
+                    "these options would newly reach nvcc, and also apply to targets made above", "late-options",
                 );
             };
             let line = vec![format!("target_compile_options({name} PRIVATE {option})")];
@@ -149,11 +148,11 @@ fn is_plain_option(facts: &Facts, item: &Item) -> bool {
 fn check_removals(facts: &Facts, moved: &[&Item]) -> Planned {
     let is_moved =
         |removed: &Item| moved.iter().any(|it| it.value.outline() == removed.value.outline());
-    let mut removals = facts.project.steps_named(&["remove_definitions"]);
-    removals.find(|removal| removal.items.iter().any(is_moved)).map_or(Ok(()), |removal| {
+    let removals = facts.project.steps_named(&["remove_definitions"]);
+    removals.filter(|removal| removal.items.iter().any(is_moved)).check_each(|removal| {
         let message =
             "this removes an option that has to leave add_definitions(), or it would reach nvcc";
-        facts.refuse(removal.site, message, "give the option to the targets that need it")
+        facts.refuse(removal.site, message, "removed-option")
     })
 }
 

@@ -123,8 +123,7 @@ fn disarm_property(facts: &Facts, owner: &Target, property: &Property, plan: &mu
         let message = "this property would newly apply where FindCUDA builds the target";
         return facts.refuse(
             step.site,
-            message,
-            "set it only for the targets that the CUDA language builds",
+            message, "shared-property",
         );
     }
     remove_property(facts, property, plan)?;

@@ -17,7 +17,6 @@ use crate::given::usage::{DEFINITIONS, FOLDERS};
 use crate::plan::{Plan, Planned};
 
 const TEST: &str = "$<COMPILE_LANG";
-const HELP: &str = "give CUDA sources what the test gives C++ ones, without the test";
 
 /// A word with a test in it, and the command through which it reached nvcc.
 struct Tested<'p> {
@@ -38,7 +37,7 @@ pub(crate) fn answer_as_for_cxx(facts: &Facts, plan: &mut Plan) -> Planned {
             let new = answered(&old, facts.always_needs_cuda() || word.step.policies >= (3, 15));
             if new.contains("$<COMPILE_LANGUAGE>") || tests_in(&old) != old.matches(TEST).count() {
                 let message = "this test of the language would get another answer for CUDA sources";
-                return facts.refuse(word.step.site, message, HELP);
+                return facts.refuse(word.step.site, message, "language-expression");
             }
             if new == old {
                 continue;
@@ -46,7 +45,7 @@ pub(crate) fn answer_as_for_cxx(facts: &Facts, plan: &mut Plan) -> Planned {
             if word.is_exported || facts.is_mixed() || serves_others(facts, place, &tested) {
                 let message =
                     "FindCUDA answered this test as for C++, and other targets rely on it";
-                return facts.refuse(word.step.site, message, HELP);
+                return facts.refuse(word.step.site, message, "language-expression");
             }
             changes.insert(place, (word.step, new));
         }
@@ -95,7 +94,7 @@ fn written_tests(facts: &Facts, word: &Tested) -> Planned<Vec<(Place, String)>> 
     });
     match written.collect() {
         Some(written) => Ok(written),
-        None => facts.refuse(word.step.site, "this tests the language in computed text", HELP),
+        None => facts.refuse(word.step.site, "this tests the language in computed text", "language-expression"),
     }
 }
 

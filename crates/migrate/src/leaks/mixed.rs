@@ -59,7 +59,7 @@ fn isolate_flags(facts: &Facts, name: &str, seeing: &[&CallSite], plan: &mut Pla
         move_to_targets(facts, name, plan)
     } else {
         let message = format!("`{name}` would newly apply to the targets that FindCUDA builds");
-        facts.refuse(first.site, message, "give these flags to single targets")
+        facts.refuse(first.site, message, "shared-flags")
     }
 }
 

@@ -9,6 +9,7 @@ mod language_tests;
 mod mixed;
 mod properties;
 mod read_back;
+mod unity;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -23,7 +24,7 @@ use crate::given::expressions::{
     conditional, escaping_line, has_expression, has_loose_bracket, is_empty_for_cuda, nesting,
 };
 use crate::given::usage::OPTIONS;
-use crate::plan::{Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned};
 use properties::keep_from_cuda_sources;
 
 pub(crate) use dormant::remove_dormant_settings;
@@ -31,6 +32,7 @@ pub(crate) use language_lists::hide_language;
 pub(crate) use language_tests::answer_as_for_cxx;
 pub(crate) use properties::remove_property;
 pub(crate) use read_back::{check_read_back, reads_folders_back};
+pub(crate) use unity::keep_sources_apart;
 
 struct Guard<'f, 'p> {
     facts: &'f Facts<'p>,
@@ -44,7 +46,7 @@ struct Guard<'f, 'p> {
     exported: BTreeSet<Site>,
 }
 
-const NOT_CUDA: &str = "$<NOT:$<COMPILE_LANGUAGE:CUDA>>";
+pub(crate) const NOT_CUDA: &str = "$<NOT:$<COMPILE_LANGUAGE:CUDA>>";
 
 /// The target property that marks FindCUDA's former targets, where options are shared.
 const MARK: &str = "HOST_OPTIONS_ONLY";
@@ -87,9 +89,10 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
     if !owners.is_empty() && !facts.is_mixed() {
         guard.add_unnamed_targets()?;
     }
-    for owner in &owners {
+    owners.iter().check_each(|owner| {
         guard.add_target(owner, plan)?;
-    }
+Ok(())
+})?;
     keep_from_cuda_sources(facts, plan)?;
     build_type_definitions::keep_from_nvcc(facts, plan);
     guard.apply(plan)
@@ -131,8 +134,7 @@ impl<'p> Guard<'_, 'p> {
             }) {
                 return facts.refuse(
                     step.site,
-                    "these options would newly reach nvcc, and come mixed with their scope",
-                    "pass PUBLIC or PRIVATE as an argument of its own",
+                    "these options would newly reach nvcc, and come mixed with their scope", "mixed-scope",
                 );
             }
             self.arguments.entry(step.site).or_default().insert(item.argument);
@@ -150,9 +152,10 @@ impl<'p> Guard<'_, 'p> {
         }
         let definitions = facts.project.steps_named(&["add_definitions"]);
         let reaching = definitions.filter(|step| made.iter().any(|it| facts.applies_to(step, it)));
-        for step in reaching.unique_by(|step| step.site) {
+        reaching.unique_by(|step| step.site).check_each(|step| {
             self.split_definitions(step, plan)?;
-        }
+Ok(())
+})?;
         for property in &facts.targets.properties {
             if property.kind == "DIRECTORY" && property.name.is("COMPILE_OPTIONS") {
                 self.add(property.step, property.values)?;
@@ -196,8 +199,8 @@ impl<'p> Guard<'_, 'p> {
         for property in targets.property(owner, "COMPILE_OPTIONS").chain(inherited) {
             self.add(property.step, property.values)?;
         }
-        let mut flags = targets.property(owner, "COMPILE_FLAGS");
-        flags.try_for_each(|property| self.move_compile_flags(property, plan))
+        let flags = targets.property(owner, "COMPILE_FLAGS");
+        flags.check_each(|property| self.move_compile_flags(property, plan))
     }
 
     /// The expression that holds where a command's options applied before.
@@ -338,7 +341,7 @@ fn escape_references(
     for (count, (place, reads)) in loose.enumerate() {
         if reads.iter().any(|read| has_expression(facts, &read.value)) {
             let message = "these options hold generator expressions, and a `>` that closes none";
-            return facts.refuse(site, message, "write that `>` as $<ANGLE-R>");
+            return facts.refuse(site, message, "loose-bracket");
         }
         let suffix = if count == 0 { String::new() } else { format!("_{}", count + 1) };
         let copy = facts.unused_name(&format!("escaped_options{suffix}"));

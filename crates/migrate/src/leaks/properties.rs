@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use cumigrate_model::{Condition, Item, Property, Step};
 use itertools::Itertools;
 
+use super::{NOT_CUDA, escape_references};
 use crate::facts::Facts;
-use crate::plan::{Plan, Planned};
+use crate::given::expressions::conditional;
+use crate::plan::{CheckEach, Plan, Planned};
 
 /// Removes one property from its command, and the command with its last.
 pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Plan) -> Planned {
@@ -15,7 +17,7 @@ pub(crate) fn remove_property(facts: &Facts, property: &Property, plan: &mut Pla
     if !has_arguments_to_itself(facts, property) {
         let name = property.name.value.outline();
         let message = format!("{name} has to go, and is given together with other properties");
-        return facts.refuse(site, message, "set it by name, in a command of its own");
+        return facts.refuse(site, message, "bundled-property");
     }
     for item in std::iter::once(property.name).chain(property.values) {
         plan.editor.remove_argument(site, item.argument);
@@ -77,8 +79,8 @@ pub(super) fn keep_from_cuda_sources(facts: &Facts, plan: &mut Plan) -> Planned 
         sources.map(|source| (facts.path_of(call.step, source), call.step))
     });
     let compiled = compiled.into_group_map();
-    let mut properties = facts.targets.properties.iter().filter(|it| it.kind == "SOURCE");
-    properties.try_for_each(|property| keep_from(facts, &compiled, property, plan))
+    let properties = facts.targets.properties.iter().filter(|it| it.kind == "SOURCE");
+    properties.check_each(|property| keep_from(facts, &compiled, property, plan))
 }
 
 fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut Plan) -> Planned {
@@ -104,25 +106,42 @@ fn keep_from(facts: &Facts, compiled: &Compiled, property: &Property, plan: &mut
     let others = others.collect_vec();
     let is_only_property =
         facts.targets.properties.iter().filter(|other| other.step.id == step.id).count() == 1;
-    if cuda.iter().any(|file| is_also_host_code(facts, step, file)) {
-        let message = "this property would newly reach nvcc, for a file that is also built as C++";
-        return facts.refuse(step.site, message, "set it in the branch without CUDA");
-    }
+    let is_shared = cuda.iter().any(|file| is_also_host_code(facts, step, file));
     let stands_alone = |file: &&Item| others.iter().all(|other| other.argument != file.argument);
-    if others.is_empty() {
+    if others.is_empty() && !is_shared {
         remove_property(facts, property, plan)?;
-    } else if is_only_property && cuda.iter().all(stands_alone) {
+    } else if is_only_property && !is_shared && cuda.iter().all(stands_alone) {
         for file in cuda {
             plan.editor.remove_argument(step.site, file.argument);
         }
     } else {
-        let message = "this property would newly reach CUDA files";
-        return facts.refuse(step.site, message, "set it on the C and C++ files only");
+        return limit_to_host(facts, property, plan);
     }
     let name = property.name.value.outline();
     let note =
         format!("{name} never applied to CUDA files, and is removed so that it still does not");
     plan.note(facts, step.site, note);
+    Ok(())
+}
+
+/// For a command that also serves host files, or a file that is also built as C++.
+fn limit_to_host(facts: &Facts, property: &Property, plan: &mut Plan) -> Planned {
+    let site = property.step.site;
+    let positions = property.values.iter().map(|value| value.argument).dedup().collect_vec();
+    if !has_arguments_to_itself(facts, property) {
+        let message = "this property would newly reach CUDA files, and comes with others";
+        return facts.refuse(site, message, "bundled-property");
+    }
+    // An earlier visit may have guarded it.
+    if positions.iter().any(|&at| plan.editor.argument(site, at).contains(NOT_CUDA)) {
+        return Ok(());
+    }
+    escape_references(facts, site, positions.iter().copied(), plan)?;
+    for position in positions {
+        let guarded = conditional(NOT_CUDA, &plan.editor.argument_for_quotes(site, position));
+        let span = facts.project[site].arguments[position].span;
+        plan.editor.rewrite(site.file, span, guarded);
+    }
     Ok(())
 }
 

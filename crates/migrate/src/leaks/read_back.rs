@@ -44,7 +44,7 @@ pub(crate) fn check_read_back(facts: &Facts, migrated: &dyn Tree) -> Planned {
                 "this reads {} back, which would now hold generator expressions for nvcc's sake",
                 property.name
             );
-            return facts.refuse(step.site, message, "keep the list in a variable, and use that");
+            return facts.refuse(step.site, message, "options-read-back");
         }
     }
     Ok(())

@@ -151,7 +151,7 @@ pub(super) fn keep_c_linkers(placer: &Placer, runtime: &Runtime, plan: &mut Plan
         let mut made = facts.project.visits(site).map(|visit| facts.targets.subject_of(visit));
         if !made.all(|target| target.is_some_and(|it| parts_in_c(facts, it).is_some())) {
             let message = "this makes C targets that would newly be linked by C++, and others too";
-            return facts.refuse(site, message, "set LINKER_LANGUAGE to C on those with CUDA code");
+            return facts.refuse(site, message, "c-linker");
         }
         let name = plan.editor.argument(site, 0);
         let line = format!("set_target_properties({name} PROPERTIES LINKER_LANGUAGE C)");

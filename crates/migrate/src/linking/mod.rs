@@ -43,6 +43,9 @@ pub(crate) fn rewrite<'p>(
     keep_c_linkers(placer, runtime, plan)?;
     choose_runtime_library(placer, runtime, plan)?;
     separate_compilation(facts, plan)?;
+    if facts.keeps_module {
+        return Ok(());
+    }
     replace_device_link_helpers(facts, plan)?;
     link_helper_libraries(facts, plan)?;
     inputs::retire(facts, plan, KEYWORD);
@@ -92,8 +95,7 @@ fn keyword<'s>(facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Planned<
         Ok(Some(keyword)) => Ok(keyword + " "),
         _ => facts.refuse(
             steps[0].site,
-            "the link keyword here depends on the configuration or the caller",
-            "set CUDA_LINK_LIBRARIES_KEYWORD once, for all targets",
+            "the link keyword here depends on the configuration or the caller", "link-keyword",
         ),
     }
 }

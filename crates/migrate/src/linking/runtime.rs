@@ -66,6 +66,7 @@ impl Runtime {
         } else {
             STATIC_RUNTIME.state(facts, facts.project.loads())
         };
+        let state = if facts.torch().is_empty() { state } else { Some(false) };
         let Some(is_static) = state else {
             return Ok(Self::StaticIf(STATIC_RUNTIME.keep(facts, plan)?));
         };
@@ -159,8 +160,7 @@ fn set_shared_runtime(placer: &Placer, plan: &mut Plan) -> Planned {
     let Some(anchor) = anchor.or(facts.anchor(&steps)) else {
         return facts.refuse(
             first.site,
-            "no one line comes before every target that links the shared runtime",
-            "link CUDA::cudart and set CUDA_RUNTIME_LIBRARY by hand",
+            "no one line comes before every target that links the shared runtime", "no-common-line",
         );
     };
     let is_static = |made: &&Step| {
@@ -173,8 +173,7 @@ fn set_shared_runtime(placer: &Placer, plan: &mut Plan) -> Planned {
             "this has the static runtime, and the FindCUDA targets around it the shared one";
         return facts.refuse(
             made.site,
-            message,
-            "set CMAKE_CUDA_RUNTIME_LIBRARY to Shared for all",
+            message, "two-runtimes",
         );
     }
     plan.add(Placement::Directory(anchor), vec![SHARED_RUNTIME.to_owned()]);

@@ -112,11 +112,9 @@ fn resolve_device_symbols(facts: &Facts, step: &Step, plan: &mut Plan) -> Planne
     let state = sites.iter().map(|site| is_separable(facts, site)).all_equal_value();
     let (Ok(Some(is_on)), true) = (state, plan.names_architectures && sites.iter().all(is_plain))
     else {
-        let help = "list the .cu files in the target, and set CUDA_SEPARABLE_COMPILATION on it";
         return facts.refuse(
             step.site,
-            "this device link needs flags or sources that are not known",
-            help,
+            "this device link needs flags or sources that are not known", "device-link",
         );
     };
     let target = plan.editor.argument(step.site, step.items[1].argument);

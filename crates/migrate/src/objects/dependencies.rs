@@ -203,9 +203,7 @@ impl<'f, 'p> Dependencies<'f, 'p> {
                 }
                 None => {
                     let message = "the CUDA objects of this target would no longer wait for these";
-                    let help = "list the .cu files in the target itself, with cuda_add_library() \
-                                or cuda_add_executable()";
-                    return facts.refuse(command, message, help);
+                    return facts.refuse(command, message, "object-dependency");
                 }
             }
         }

@@ -14,16 +14,17 @@ use itertools::Itertools;
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::given::arguments::{is_keyword_argument, options_position};
-use crate::plan::{Plan, Planned, command};
+use crate::plan::{CheckEach, Plan, Planned, command};
 use dependencies::Dependencies;
 use results::{hand_over_files, hand_over_objects, has_output_folder};
 use settings::inherit_settings;
 
 pub(crate) use names::name_libraries;
+pub(crate) use results::old_prefix;
 
-const OUTPUT_FOLDER: &str = "CUDA_GENERATED_OUTPUT_DIR";
+pub(crate) const OUTPUT_FOLDER: &str = "CUDA_GENERATED_OUTPUT_DIR";
 
-fn written_sources(facts: &Facts, site: &CallSite, plan: &Plan) -> Vec<String> {
+pub(crate) fn written_sources(facts: &Facts, site: &CallSite, plan: &Plan) -> Vec<String> {
     let end = options_position(facts, site).unwrap_or(facts.project[site.site].arguments.len());
     let written = plan.editor.remaining_arguments(site.site).into_iter().filter(|position| {
         (site.first_source()..end).contains(position) && !is_keyword_argument(site, *position)
@@ -39,13 +40,14 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
     check_target_lists(facts)?;
     runtime::keep_unlinked(facts, plan);
     let dependencies = Dependencies::of(facts);
-    for site in generating(facts) {
+    generating(facts).check_each(|site| {
         if site.compiles() {
             dependencies.hand_on(site, plan)?;
         }
         let lines = replacement(facts, site, plan)?;
         plan.editor.replace_command(site.site, lines);
-    }
+Ok(())
+})?;
     for site in facts.sites.iter().filter(|site| site.role == Role::WrapCuda) {
         plan.editor.rename_command(site.site, "list");
         let start = facts.project[site.site].arguments[0].span.start;
@@ -106,16 +108,16 @@ fn check_target_lists(facts: &Facts) -> Planned {
         let mut readers = getter.writes.iter().flat_map(|write| facts.reads(&write.name));
         readers.any(|(reader, _)| facts.project.name(reader) != "message")
     };
-    let mut lists = getters.filter(|getter| getter.has("BUILDSYSTEM_TARGETS") && is_used(getter));
+    let lists = getters.filter(|getter| getter.has("BUILDSYSTEM_TARGETS") && is_used(getter));
     let finds_library = |getter: &&Step| {
         let mut calls = generating(facts).filter(|site| site.compiles()).flat_map(CallSite::steps);
         calls.any(|call| {
             call.id < getter.id && facts.project.is_within(call.directory, getter.directory)
         })
     };
-    lists.find(finds_library).map_or(Ok(()), |getter| {
+    lists.filter(finds_library).check_each(|getter| {
         let message = "this list would newly hold the OBJECT libraries that replace cuda_compile()";
-        facts.refuse(getter.site, message, "name the targets that are meant")
+        facts.refuse(getter.site, message, "target-list")
     })
 }
 
@@ -146,8 +148,7 @@ fn sources(facts: &Facts, site: &CallSite, plan: &Plan) -> Planned<Sources> {
     if has_others && site.calls.iter().any(by_property) {
         return facts.refuse(
             site.site,
-            "only a property tells which of these C++ files nvcc compiled",
-            "list only the files for nvcc",
+            "only a property tells which of these C++ files nvcc compiled", "mixed-sources",
         );
     }
     let list = facts.unused_name("cuda_sources");

@@ -1,18 +1,18 @@
 //! Names for the OBJECT libraries, which must differ at each visit to a call.
 
-use cumigrate_model::{Read, ReadForm, Step, Symbol, Value, target_key};
+use cumigrate_model::{Condition, Meaning, Read, ReadForm, Step, Symbol, Value, target_key};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::{generating, written_sources};
 use crate::edit::Rank;
 use crate::facts::{Call, CallSite, Facts};
-use crate::plan::{Plan, Planned};
+use crate::plan::Plan;
 
 const RESERVED: [&str; 6] = ["all", "clean", "help", "install", "package", "test"];
 
 /// Names each library after the variable that held its files.
-pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
+pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) {
     let project = facts.project;
     let made = facts.targets.all().flat_map(|target| target.definitions.iter().copied());
     let names = made.chain(project.steps_named(&["add_custom_target"]));
@@ -30,7 +30,7 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
             variable.trim_matches('_').to_ascii_lowercase()
         };
         let numbered = (2..).map(|number| format!("{stem}_{number}"));
-        let runs_once = site.calls.len() == 1 && facts.is_plain_statement(site.calls[0].step);
+        let runs_once = runs_once(facts, site);
         let is_free = |name: &String| {
             let ending = format!("_{name}");
             !taken.contains(name)
@@ -43,12 +43,42 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) -> Planned {
         plan.target(site.site).name = if runs_once {
             stem
         } else {
-            let text = distinguishing_text(facts, site)
-                .map_or_else(|| source_stem(facts, site, plan), Ok)?;
-            format!("{text}_{stem}")
+            let text = distinguishing_text(facts, site).or_else(|| source_stem(facts, site, plan));
+            text.map_or_else(|| numbered_name(facts, site, &stem, plan), |it| format!("{it}_{stem}"))
         };
     }
-    Ok(())
+}
+
+/// Whether no configuration comes to a call twice, nor would after another call of a helper.
+fn runs_once(facts: &Facts, site: &CallSite) -> bool {
+    let is_alone = |step: &Step| {
+        let mut around = facts.project.ancestry(step).map(|outer| outer.meaning);
+        !around.any(|it| matches!(it, Meaning::OwnFunction | Meaning::OwnMacro))
+            && !facts.is_uncalled(step)
+            && !facts.is_in_open_loop(step)
+            && !is_in_own_loop(facts, step)
+    };
+    let overlap = |(one, other): (&Step, &Step)| facts.logic.overlap(one.when, other.when);
+    site.steps().all(is_alone) && !site.steps().collect_vec().into_iter().tuple_combinations().any(overlap)
+}
+
+/// A loop in the same script may get another round at any time.
+fn is_in_own_loop(facts: &Facts, step: &Step) -> bool {
+    let mut around = facts.project.ancestry(step).take_while(|it| it.site.file == step.site.file);
+    around.any(|outer| matches!(facts.project.name(outer), "foreach" | "while"))
+}
+
+/// For where nothing else tells the visits apart.
+fn numbered_name(facts: &Facts, site: &CallSite, stem: &str, plan: &mut Plan) -> String {
+    let number = facts.unused_name(&format!("{stem}_number"));
+    let property = format!("GLOBAL PROPERTY {}", number.to_ascii_uppercase());
+    let lines = vec![
+        format!("get_property({number} {property})"),
+        format!("math(EXPR {number} \"${{{number}}} + 1\")"),
+        format!("set_property({property} ${{{number}}})"),
+    ];
+    plan.editor.insert_before(site.site, Rank::Settings, lines);
+    format!("{stem}_${{{number}}}")
 }
 
 /// A reference that is a different word at each visit: a parameter or a loop's variable.
@@ -107,14 +137,11 @@ fn is_set_anew(facts: &Facts, name: &str, step: &Step) -> bool {
 }
 
 /// A reference to a name made from the sources, where each visit has other ones.
-fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String> {
+fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Option<String> {
     let stem = |call: &Call| {
-        let path = facts.path_of(call.step, call.sources.iter().exactly_one().ok()?);
+        let source = call.sources.iter().exactly_one().ok().filter(|it| it.when == Condition::ALWAYS)?;
+        let path = facts.path_of(call.step, source);
         path.file_stem().map(ToOwned::to_owned)
-    };
-    let arguments = |call: &Call| {
-        let keys = call.step.items.iter().map(|item| target_key(&item.value));
-        (call.step.directory, keys.collect_vec())
     };
     let stems = site
         .calls
@@ -137,21 +164,11 @@ fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Strin
         && !site.steps().any(stands_for_many)
     {
         vec![format!("get_filename_component({name} ${{CMAKE_CURRENT_SOURCE_DIR}} NAME)")]
-    } else if site.calls.iter().map(arguments).all_unique() {
-        let written = (0..facts.project[site.site].arguments.len())
-            .map(|position| plan.editor.argument_for_quotes(site.site, position));
-        let varying = written.filter(|text| text.contains("${")).join(" ");
-        vec![format!("string(MD5 {name} \"${{CMAKE_CURRENT_BINARY_DIR}} {varying}\")")]
     } else {
-        let help = "give the function or loop a variable that holds a different word each time";
-        return facts.refuse(
-            site.site,
-            "this runs more than once, and nothing here can name a library for each time",
-            help,
-        );
+        return None;
     };
     plan.editor.insert_before(site.site, Rank::Settings, lines);
-    Ok(format!("${{{name}}}"))
+    Some(format!("${{{name}}}"))
 }
 
 /// A loop over an unknown list is visited once for all its rounds.

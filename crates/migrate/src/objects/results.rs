@@ -58,8 +58,7 @@ pub(super) fn hand_over_objects(
                        build is generated";
         return facts.refuse(
             step.site,
-            message,
-            "list the objects among a target's sources, or use $<TARGET_OBJECTS:...> by hand",
+            message, "object-paths",
         );
     }
     let name = plan.target(site.site).name.clone();
@@ -159,8 +158,7 @@ fn old_folder(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String
         return Ok("${CMAKE_CURRENT_BINARY_DIR}".to_owned());
     }
     if site.steps().any(|step| facts.switch(OUTPUT_FOLDER, false, step) == Condition::NEVER) {
-        let help = "set CUDA_GENERATED_OUTPUT_DIR for all of them";
-        return facts.refuse(site.site, "only some calls of this have an output folder", help);
+        return facts.refuse(site.site, "only some calls of this have an output folder", "output-folder");
     }
     let format = site.format().extension().to_ascii_uppercase();
     let own = facts.unused_name(&format!("{format}_OUTPUT_DIR"));
@@ -217,7 +215,7 @@ fn copy_to_old_paths(
 }
 
 /// The start of the old file names, and the lines that compute it.
-fn old_prefix(facts: &Facts, site: &CallSite, plan: &mut Plan) -> (Lines, String) {
+pub(crate) fn old_prefix(facts: &Facts, site: &CallSite, plan: &mut Plan) -> (Lines, String) {
     if site.role == Role::WrapSources {
         return (Lines::new(), plan.editor.argument_for_quotes(site.site, 0));
     }

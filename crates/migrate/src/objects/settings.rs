@@ -6,10 +6,11 @@ use cumigrate_model::{Condition, Item, Step};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
+use crate::edit::{Rank, guarded};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::given::flags;
 use crate::given::macros::{Given, given, name_in};
-use crate::plan::{Placement, Plan, Planned};
+use crate::plan::{CheckEach, Placement, Plan, Planned};
 
 const DEFINING: [&str; 2] = ["add_definitions", "add_compile_definitions"];
 
@@ -26,7 +27,7 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
         Format::Fatbin => plan.set_property(placement, "CUDA_FATBIN_COMPILATION", "ON"),
     }
     if matches!(site.format(), Format::Cubin | Format::Fatbin) {
-        plan.cmake_needed = ((3, 27), Some(site.site));
+        plan.cmake_needed = (crate::prepare::WITH_RULES, Some(site.site));
     }
     if site.role == Role::WrapSources && !site.calls[0].step.has("PHONY") {
         follow_owner(site, is_shared, plan);
@@ -36,7 +37,7 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
         plan.set_property(placement, "LINK_LIBRARIES", "");
     }
     check_later_folders(facts, site)?;
-    let later = later_macros(facts, site)?;
+    let later = later_macros(facts, site, plan)?;
     if !later.is_empty() {
         let options = later.iter().unique().map(|name| format!("-U{name}")).join(";");
         plan.add_options(placement, Vec::new(), None, &options);
@@ -64,8 +65,7 @@ fn is_shared(facts: &Facts, site: &CallSite) -> Planned<bool> {
         Some(is_shared) if is_known => Ok(is_shared),
         _ => facts.refuse(
             site.site,
-            "whether these objects are for a shared library depends on the configuration",
-            "make one call for each type",
+            "whether these objects are for a shared library depends on the configuration", "object-type",
         ),
     }
 }
@@ -105,23 +105,22 @@ fn check_later_folders(facts: &Facts, site: &CallSite) -> Planned {
         })
     };
     let steps = facts.project.steps_named(&["include_directories"]);
-    let mut later = steps.filter(|step| site.steps().any(|call| follows(facts, step, call)));
-    later.find(brings_one).map_or(Ok(()), |step| {
+    let later = steps.filter(|step| site.steps().any(|call| follows(facts, step, call)));
+    later.filter(brings_one).check_each(|step| {
         facts.refuse(
             step.site,
-            "CUDA files compiled above this would newly find a header that `__has_include` asks for",
-            "move it above the cuda_compile call, or give the folder to single targets",
+            "CUDA files compiled above this would newly find a header that `__has_include` asks for", "later-folder",
         )
     })
 }
 
 /// The other calls took the directory's definitions as they stood; a library takes later ones too.
-fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
+fn later_macros(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Vec<String>> {
     let mut later = Vec::new();
-    for step in facts.project.steps_named(&DEFINING) {
+    facts.project.steps_named(&DEFINING).check_each(|step| {
         let follows = |call: &Step| follows(facts, step, call);
         if !site.steps().any(follows) {
-            continue;
+            return Ok(());
         }
         let items = step.items.iter().filter(|item| !facts.settled(&item.value).is_empty());
         let is_given =
@@ -133,17 +132,36 @@ fn later_macros(facts: &Facts, site: &CallSite) -> Planned<Vec<String>> {
             match site.agreed(|call| given(facts, call, &definition)) {
                 Some(Given::Always) => {}
                 Some(Given::Never) if is_known => later.push(name.to_owned()),
-                _ => {
-                    return facts.refuse(
-                        step.site,
-                        "this definition would newly reach CUDA files compiled above it",
-                        "move it above the cuda_compile call, or give it to single targets",
-                    );
-                }
+                _ => return take_back(facts, site, step, plan),
             }
         }
-    }
+Ok(())
+})?;
     Ok(later)
+}
+
+/// Has the configure find out which macros a command adds, and undefine those for the library.
+fn take_back(facts: &Facts, site: &CallSite, step: &Step, plan: &mut Plan) -> Planned {
+    let library = plan.target(site.site).name.clone();
+    if library.contains('$') || !facts.is_plain_statement(step) {
+        let message = "this definition would newly reach CUDA files compiled above it";
+        return facts.refuse(step.site, message, "later-definition");
+    }
+    let [earlier, added] = ["earlier_macros", "added_macros"].map(|it| facts.unused_name(it));
+    let read = |name| format!("get_directory_property({name} COMPILE_DEFINITIONS)");
+    let lines = vec![
+        format!("# nvcc compiles {library} without these."),
+        read(&added),
+        format!("list(REMOVE_ITEM {added} \"\" ${{{earlier}}})"),
+        format!("list(TRANSFORM {added} REPLACE \"^([^=]+).*\" \"-U\\\\1\")"),
+        format!("target_compile_options({library} PRIVATE ${{{added}}})"),
+    ];
+    let exists = site.calls.iter().all(|it| it.has_cuda == Condition::ALWAYS)
+        && facts.logic.implies(step.when, facts.logic.any(site.steps().map(|it| it.when)));
+    let test = (!exists).then(|| format!("TARGET {library}"));
+    plan.editor.insert_before(step.site, Rank::Settings, vec![read(&earlier)]);
+    plan.editor.insert_after(step.site, Rank::Settings, guarded(test.as_deref(), lines));
+    Ok(())
 }
 
 /// What an argument may define, with `?` for what is unknown of it.

@@ -55,7 +55,8 @@ pub(super) fn definition(
         }
         _ => {
             let message = format!("`{name}` has no modern form that means the same here");
-            Err(facts.refusal(place, message, &format!("use {}", output.modern)).into())
+            let refusal = facts.refusal(place, message, "no-modern-result");
+            Err(vec![refusal.with_help(format!("use {}", output.modern))])
         }
     }
 }

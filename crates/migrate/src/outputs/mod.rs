@@ -23,7 +23,7 @@ use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
 use crate::packages::exports::can_name_toolkit_targets;
 use crate::plan::candidates::Candidate;
-use crate::plan::{Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned};
 use definitions::{cached, definition};
 use in_place::in_place;
 use judged::judged;
@@ -53,10 +53,10 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
                 .push((step, read));
         }
     }
-    for (name, places) in by_name {
+    by_name.into_iter().check_each(|(name, places)| {
         if inventory::outputs()[name].own_lookup {
             drop_lookup(facts, plan, name);
-            continue;
+            return Ok(());
         }
         let readings = places.into_values().map(|visits| Reading {
             step: visits[0].0,
@@ -64,7 +64,8 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
             visits,
         });
         rewrite_reads(facts, runtime, plan, name, readings)?;
-    }
+Ok(())
+})?;
     define_named_results(facts, runtime, plan)
 }
 

@@ -61,7 +61,7 @@ fn modern_form(facts: &Facts, site: Site, name: &str, written: &str) -> Planned<
     let is_tested = facts.project[site].name.ends_with("if");
     if is_bare && !is_tested && [TOOLKIT_ROOT, STATIC_RUNTIME.name].contains(&name) {
         let message = format!("the package steers its users' FindCUDA with `{name}`");
-        return facts.refuse(site, message, "find CUDAToolkit here by hand");
+        return facts.refuse(site, message, "package-steering");
     }
     let Some(output) = inventory::outputs().get(name) else { return Ok(None) };
     Ok(Some(match (&output.variable, output.libraries.as_deref()) {
@@ -72,7 +72,7 @@ fn modern_form(facts: &Facts, site: Site, name: &str, written: &str) -> Planned<
         _ if name.starts_with("CUDA_VERSION") && is_tested => format!("\"{VERSION}\""),
         _ => {
             let message = format!("the package's users would no longer have `{name}`");
-            return facts.refuse(site, message, &format!("use {}", output.modern));
+            return facts.refuse(site, message, "package-result");
         }
     }))
 }
@@ -82,7 +82,7 @@ fn rewrite_command(facts: &Facts, site: Site, plan: &mut Plan) -> Planned {
     let Some(legacy) = inventory::commands().get(&command.name) else { return Ok(()) };
     if legacy.role != Role::SelectArchitectures || command.arguments.is_empty() {
         let message = format!("the package runs `{}` in the projects that use it", command.name);
-        return facts.refuse(site, message, &format!("use {}", legacy.modern));
+        return facts.refuse(site, message, "package-command");
     }
     let name = selection::function_name(facts);
     let arguments = plan.editor.arguments(site).join(" ");

@@ -2,6 +2,7 @@
 
 pub(crate) mod candidates;
 pub(crate) mod folding;
+mod refusals;
 pub(crate) mod separation;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,37 +11,18 @@ use cumigrate_lint::Finding;
 use cumigrate_model::{DirectoryId, FileId, Place, Site, Step, Version};
 use itertools::Itertools;
 
-use crate::edit::{EditedFile, Editor, Lines, Rank, quote};
+use crate::edit::{Editor, Lines, Rank, quote};
 use crate::facts::Facts;
 use crate::style::Accident;
 use candidates::{Candidate, Choices};
 
-/// A line that stands in the way of the migration.
-pub(crate) type Refusal = Box<Finding>;
-pub(crate) type Planned<T = ()> = Result<T, Refusal>;
+pub(crate) use refusals::{CheckEach, Planned, Stops};
 
 /// FindCUDA's `CUDA_VERSION`, which has no third number.
 pub(crate) const VERSION: &str = "${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR}";
 
 /// Longer commands are broken into one line for each part.
 const LINE_WIDTH: usize = 100;
-
-impl Facts<'_> {
-    pub fn refusal(&self, place: Place, message: impl Into<String>, help: &str) -> Finding {
-        Finding::new("cannot-migrate", self.project, place, message).with_help(help)
-    }
-
-    pub fn finish(&self, editor: Editor) -> Planned<Vec<EditedFile>> {
-        editor.finish().map_err(|place| {
-            let help = "give each caller a copy of its own";
-            self.refusal(place, "this would have to change in two different ways", help).into()
-        })
-    }
-
-    pub fn refuse<T>(&self, site: Site, message: impl Into<String>, help: &str) -> Planned<T> {
-        Err(self.refusal(self.project.place(site), message, help).into())
-    }
-}
 
 /// What follows the command that makes a target.
 #[derive(Default)]

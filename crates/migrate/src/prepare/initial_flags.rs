@@ -26,8 +26,7 @@ pub(super) fn set_directly(facts: &Facts, plan: &mut Plan) -> Planned {
         if own.defined != Condition::NEVER || !facts.compile_steps().all(is_seen) {
             let message =
                 format!("{initial} gives only some targets or configurations their flags");
-            let help = format!("set {flags} itself, above all CUDA targets");
-            return facts.refuse(early.unwrap_or(load).site, message, &help);
+            return facts.refuse(early.unwrap_or(load).site, message, "initial-flags");
         }
         if !is_handed_in && can_rename(facts, initial, flags, load) {
             inputs::rename(facts, plan, initial, flags)?;

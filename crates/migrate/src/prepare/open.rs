@@ -1,6 +1,6 @@
 //! Projects that use FindCUDA's commands, and leave loading it to a parent or a package.
 
-use cumigrate_model::{Cause, Project};
+use cumigrate_model::{Cause, Project, Step};
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module};
 use itertools::Itertools;
@@ -40,11 +40,11 @@ impl OpenProject {
 pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<OpenProject> {
     let project = facts.project;
     let calls = facts.needing_module().collect_vec();
-    if project.loads().next().is_some()
-        || facts.module != Module::Stock
-        || !facts.is_whole_project()
-    {
+    if facts.module != Module::Stock || !facts.is_whole_project() {
         return None;
+    }
+    if project.loads().next().is_some() {
+        return load_as_subdirectory(facts, &calls, plan);
     }
     let first = calls.first()?;
     let package = project.steps_named(&["find_package"]).find(|find| {
@@ -67,6 +67,31 @@ pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<OpenProject>
         None if declaration.is_none() && is_left_out(facts) => OpenProject::Fragment,
         None => OpenProject::Parent,
     })
+}
+
+/// A library may load FindCUDA only where it is the top project, and else rely on its parent.
+fn load_as_subdirectory<'p>(
+    facts: &Facts<'p>,
+    calls: &[&'p Step],
+    plan: &mut Plan,
+) -> Option<OpenProject> {
+    let project = facts.project;
+    let at_top = project.loads().filter(|load| load.directory == project.top()).collect_vec();
+    let is_under_test = |load: &&Step| {
+        project.ancestry(load).any(|outer| facts.asks_for_parent(&project[outer.opener]))
+    };
+    if at_top.is_empty() || !at_top.iter().all(is_under_test) {
+        return None;
+    }
+    let loaded = facts.any_of(&project.loads().collect_vec());
+    let is_open = |step: &&Step| at_top[0].id < step.id && !facts.logic.implies(step.when, loaded);
+    let calls = calls.iter().copied().filter(is_open).collect_vec();
+    calls.first()?;
+    let results = inventory::outputs().keys().flat_map(|name| facts.reads(name));
+    let uses = results.map(|(step, _)| *step).filter(is_open).chain(calls).collect_vec();
+    let find = "find_package(CUDA REQUIRED)".to_owned();
+    plan.editor.insert_before(facts.anchor(&uses)?.site, Rank::Toolkit, vec![find]);
+    Some(OpenProject::Parent)
 }
 
 /// Whether the outermost project around this folder is known never to add it.

@@ -48,7 +48,8 @@ pub(super) fn make_harmless(facts: &Facts, plan: &mut Plan) {
 
 /// Apple's compiler was called `Clang`, and is now `AppleClang`.
 fn match_apples_clang(facts: &Facts, plan: &mut Plan) {
-    for test in facts.project.steps_named(&["if", "elseif"]).unique_by(|step| step.site) {
+    let tests = facts.project.steps_named(&["if", "elseif"]).unique_by(|step| step.site);
+    for test in tests.filter(|test| !facts.is_third_party(test)) {
         let words = plan.editor.arguments(test.site);
         for (position, (id, operator, name)) in words.iter().tuple_windows().enumerate() {
             if id.contains("COMPILER_ID")
@@ -68,7 +69,7 @@ fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
     if facts.has_unread_scripts() {
         return;
     }
-    for step in facts.project.steps_named(&["add_dependencies"]) {
+    for step in facts.project.steps_named(&["add_dependencies"]).filter(|it| !facts.is_third_party(it)) {
         for name in targets::missing(facts, step.items_from(1).iter()) {
             let text = name.text().unwrap_or_default();
             let may_be_made = facts.project.steps().iter().any(|it| is_maker(it) && it.has(&text));

@@ -82,7 +82,7 @@ fn keep_to_host(
     let fits = is_alone(symbol) && facts.project.visits(site).all(is_compiled);
     let Some(owner) = setting.owners.iter().exactly_one().ok().filter(|_| fits) else {
         let message = "this macro would newly reach nvcc in some configurations";
-        return facts.refuse(site, message, "set DEFINE_SYMBOL for each target by itself");
+        return facts.refuse(site, message, "export-macro");
     };
     let host = "$<NOT:$<COMPILE_LANGUAGE:CUDA>>";
     let guard = if is_shared { host.to_owned() } else { format!("$<AND:{host},{IS_SHARED}>") };

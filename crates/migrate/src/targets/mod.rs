@@ -8,9 +8,9 @@ use cumigrate_model::Step;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
-use crate::facts::{CallSite, Facts, TYPE_KEYWORDS};
+use crate::facts::{CallSite, Facts};
 use crate::given::arguments::{buried, is_keyword_argument, options_position};
-use crate::plan::{Plan, Planned, find_library};
+use crate::plan::{CheckEach, Plan, Planned, find_library};
 
 pub(crate) fn name_targets(facts: &Facts, plan: &mut Plan) {
     for site in facts.target_sites() {
@@ -19,7 +19,7 @@ pub(crate) fn name_targets(facts: &Facts, plan: &mut Plan) {
 }
 
 pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
-    for site in facts.target_sites() {
+    facts.target_sites().check_each(|site| {
         check_buried_keywords(facts, site)?;
         let command = if site.role == Role::Library { "add_library" } else { "add_executable" };
         plan.editor.rename_command(site.site, command);
@@ -29,8 +29,8 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
         let comments = plan.editor.cut_from(site.site, options);
         plan.target(site.site).preparation.extend(comments);
         export_macro::keep(facts, site, plan)?;
-    }
-    Ok(())
+Ok(())
+})
 }
 
 fn check_buried_keywords(facts: &Facts, site: &CallSite) -> Planned {
@@ -39,8 +39,7 @@ fn check_buried_keywords(facts: &Facts, site: &CallSite) -> Planned {
     };
     let message =
         format!("`{}` comes after the sources, inside a variable", keyword.value.outline());
-    let help = format!("pass {} directly after the target's name", TYPE_KEYWORDS[..3].join(", "));
-    facts.refuse(site.site, message, &help)
+    facts.refuse(site.site, message, "buried-keyword")
 }
 
 /// Of `count` written arguments, those from `options` on are cut out anyway.

@@ -1,6 +1,6 @@
 //! Keeps the same files going to nvcc: no fewer, and no more.
 
-use cumigrate_model::{Condition, Entry, Item, Property, Site, Step, Target, normalize};
+use cumigrate_model::{Read, ReadForm, Condition, Entry, Item, Property, Site, Step, Target, normalize};
 use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
 use itertools::Itertools;
 use regex::regex;
@@ -10,12 +10,17 @@ use crate::enabling::language::Point;
 use crate::facts::{Call, Facts};
 use crate::given::expressions::nesting;
 use crate::placer::Placer;
-use crate::plan::{Plan, Planned, command};
+use crate::plan::{CheckEach, Plan, Planned, command};
 
 pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Planned {
     let properties = facts.targets.properties.iter();
-    let mut formats = properties.filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY));
-    formats.try_for_each(|property| rewrite_format(facts, property, plan))
+    let formats = properties.filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY));
+    let moves = |property: &&Property| {
+        let files = property.owners.iter().map(|it| facts.path_of(property.step, it)).collect_vec();
+        let lists_one = |call: &Call| call.sources.iter().any(|it| files.contains(&facts.path_of(call.step, it)));
+        !facts.keeps_module || facts.compile_calls().any(lists_one)
+    };
+    formats.filter(moves).check_each(|property| rewrite_format(facts, property, plan))
 }
 
 fn rewrite_format(facts: &Facts, property: &Property, plan: &mut Plan) -> Planned {
@@ -24,8 +29,7 @@ fn rewrite_format(facts: &Facts, property: &Property, plan: &mut Plan) -> Planne
     let is_literal = |item: &Item| written(item).range().len() == item.value.outline().len();
     let [value] = property.values else { return Ok(()) };
     if !value.is("OBJ") || !is_literal(value) || !is_literal(property.name) {
-        let help = "compile them with cuda_compile_ptx or its kin";
-        return facts.refuse(site, "this gives single files a format of their own", help);
+        return facts.refuse(site, "this gives single files a format of their own", "source-format");
     }
     let has_it = |lister: &Step, source: &Item| {
         let mut owners = property.owners.iter().map(|owner| facts.path_of(step, owner));
@@ -54,13 +58,25 @@ fn move_to_calls(facts: &Facts, property: &Property, calls: &[&Step], plan: &mut
     let positions = property.owners.iter().map(|owner| owner.argument).dedup();
     let files = positions.map(|position| plan.editor.argument(site, position)).join(" ");
     for call in calls {
-        let is_far = call.site.file != site.file
-            || facts.enclosing_scope(step).is_some()
-            || !facts.is_in_round_of(call, step);
-        if files.contains('$') && is_far {
-            let help = "set the property directly above the call that compiles them";
-            return facts.refuse(site, "these files are CUDA in only some configurations", help);
-        }
+        // The files are named as they were, so the line goes where those names mean the same.
+        let is_near = |outer: &&Step| {
+            let means_the_same = |read: &Read| {
+                read.form == ReadForm::Reference
+                    && facts.project.value_at(&read.name, outer)
+                        == facts.project.variable(&read.name, step.moment, outer.when).value
+            };
+            !files.contains('$')
+                || outer.site.file == site.file
+                    && outer.opener == outer.id
+                    && facts.logic.implies(outer.when, call.when)
+                    && facts.is_in_round_of(outer, step)
+                    && (outer.id == call.id && facts.enclosing_scope(step).is_none()
+                        || step.reads.iter().all(means_the_same))
+        };
+        let Some(call) = facts.project.ancestry(call).find(is_near) else {
+            let message = "these files are CUDA in only some configurations";
+            return facts.refuse(site, message, "distant-format");
+        };
         let line = format!("set_source_files_properties({files} PROPERTIES LANGUAGE CUDA)");
         plan.editor.insert_before(call.site, Rank::Settings, vec![line]);
     }
@@ -92,8 +108,7 @@ pub(crate) fn keep_listed_files_inert(placer: &Placer, plan: &mut Plan) -> Plann
                 "`{}` is compiled as C++ here and as CUDA elsewhere in this directory",
                 source.item.value.outline()
             );
-            let help = "move one of the two targets to a directory of its own";
-            return facts.refuse(site, message, help);
+            return facts.refuse(site, message, "source-of-both-kinds");
         }
         let positions =
             sources.iter().map(|source| source.item.argument).sorted().dedup().collect_vec();
@@ -128,12 +143,12 @@ fn check_files_of_both_kinds(facts: &Facts) -> Planned {
             && facts.compile_calls().any(lists_it)
     };
     let targets = facts.targets.all().filter(|_| facts.is_mixed());
-    targets.flat_map(|target| &target.sources).find(is_hidden).map_or(Ok(()), |source| {
+    targets.flat_map(|target| &target.sources).filter(is_hidden).check_each(|source| {
         let message = format!(
             "FindCUDA kept `{}` from this target, which would now compile it",
             source.item.value.outline()
         );
-        facts.refuse(source.step.site, message, "remove the file from one of the two targets")
+        facts.refuse(source.step.site, message, "file-of-both-kinds")
     })
 }
 
@@ -155,7 +170,7 @@ fn mark_within_expression(placer: &Placer, source: &Entry, text: &str, plan: &mu
             && facts.targets.subject_of(step).is_some_and(is_local);
         let Some(file) = path.strip_prefix(normalize(folder)).ok().filter(|_| fits) else {
             let message = "a .cu file in a generator expression was ignored, and would be compiled";
-            return facts.refuse(step.site, message, "remove it, or list it under an if()");
+            return facts.refuse(step.site, message, "source-in-expression");
         };
         let file = quote(&file.to_string_lossy().replace('\\', "/"));
         let line = format!("set_source_files_properties({file} PROPERTIES HEADER_FILE_ONLY ON)");

@@ -59,8 +59,8 @@ impl Walker<'_> {
         };
         let own = self.logic().any(definitions.iter().map(|definition| definition.when));
         let loaded = || self.logic().any(self.project.loads().map(|load| load.when));
-        let contested =
-            legacy.is_some() && self.logic().overlap(self.logic().unless(self.when, own), loaded());
+        let others = || self.logic().reachable(self.logic().unless(self.when, own));
+        let contested = legacy.is_some() && self.logic().overlap(others(), loaded());
         self.project.steps[step.0].meaning = match first.is_macro {
             _ if contested => Meaning::Contested,
             true => Meaning::OwnMacro,

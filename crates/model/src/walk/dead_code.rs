@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use cumigrate_syntax::{Command, Statement};
 
-use crate::places::Site;
+use crate::places::{FileId, Site};
 use crate::project::Project;
 use crate::trace::FileKind;
 
@@ -23,6 +23,9 @@ pub(super) fn blocks_to_open(project: &Project) -> Vec<Mark> {
             let Statement::Block { clauses, end } = statement else {
                 continue;
             };
+            if ends_early(project, file, clauses[0].head, *end) {
+                marks.push((source.path.clone(), clauses[0].head));
+            }
             let ends = clauses.iter().skip(1).map(|clause| clause.head).chain([*end]);
             for (clause, end) in clauses.iter().zip(ends) {
                 let body = source.script.commands.get(clause.head + 1..end).unwrap_or_default();
@@ -35,6 +38,19 @@ pub(super) fn blocks_to_open(project: &Project) -> Vec<Mark> {
         }
     }
     marks
+}
+
+/// Whether an `if` always leaves its script, function or round, with code that matters below it.
+fn ends_early(project: &Project, file: FileId, head: usize, end: usize) -> bool {
+    let source = &project[file];
+    let ran = |command| project.visits.contains_key(&Site { file, command });
+    let leaves = |at: usize| {
+        matches!(&*source.script.commands[at].name, "return" | "continue" | "break") && ran(at)
+    };
+    let mut skipped = (end + 1..source.script.commands.len()).take_while(|&at| !ran(at));
+    source.script.commands[head].name == "if"
+        && (head..end.min(source.script.commands.len())).any(leaves)
+        && skipped.any(|at| matters(&source.script.commands[at], &source.bytes))
 }
 
 fn matters(command: &Command, bytes: &[u8]) -> bool {

@@ -133,12 +133,16 @@ impl Walker<'_> {
         let logic = self.logic();
         let rest = logic.unless(context, logic.any(chosen.iter().map(|(when, _)| *when)));
         let forms = item.value.with_defaults(logic).forms(rest, logic).unwrap_or_default();
+        // What `find_path` did not find is the builder's to name.
         let known = forms.iter().filter_map(|form| Some((form.when, form.text()?)));
+        let known = known.filter(|(_, path)| !path.contains("-NOTFOUND"));
         let mut known: Vec<_> = known.collect();
         let unknown = logic.unless(rest, logic.any(known.iter().map(|(when, _)| *when)));
         if unknown != Condition::NEVER {
             self.project.unresolved.push(step);
             self.note_unseen_under(step, unknown, Cause::ComputedPath);
+            let forms: Vec<_> = forms.iter().filter(|form| form.text().is_none()).collect();
+            known.extend(self.settled_paths(step, &forms, unknown));
         }
         // A setting that is empty by default names nothing that is known.
         for (when, _) in known.extract_if(.., |(_, path)| path.is_empty()) {

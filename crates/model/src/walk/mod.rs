@@ -8,6 +8,7 @@ mod assign;
 mod calls;
 mod choices;
 mod compute;
+mod computed_paths;
 mod control;
 mod costly;
 mod dead_code;

@@ -11,7 +11,7 @@ use crate::project::Project;
 use crate::tree::Tree;
 
 /// Each pass opens what the one before it found.
-const PASS_LIMIT: usize = 5;
+const PASS_LIMIT: usize = 7;
 
 impl Project {
     /// Walks the project from `entry`: a `CMakeLists.txt`, or a script that no project reaches.

@@ -49,6 +49,7 @@ impl<'project> Listings<'project> {
             help: finding.help.clone(),
             code: listing.code(finding.span),
             fix,
+            blocker: finding.blocker.map(|blocker| blocker.name.clone()),
         }
     }
 

@@ -16,6 +16,7 @@ pub fn report(report: &Report, logs: Option<&Path>) -> Value {
         "tools": report.versions.as_ref().map(|it| json!({ "cmake": it.cmake, "nvcc": it.nvcc })),
         "configurations": report.comparisons.iter().map(configuration).collect::<Value>(),
         "differences": report.differences.iter().map(difference).collect::<Value>(),
+        "accepted": report.accepted.iter().map(accepted).collect::<Value>(),
         "intended": report.intended.iter().map(|it| it.description()).collect::<Value>(),
         "notes": report.caveats,
         "unreached": report.unreached.iter().map(lines).collect::<Value>(),
@@ -63,6 +64,7 @@ fn difference(difference: &Difference) -> Value {
     let places =
         places.map(|it| json!({ "target": it.target, "source": it.source, "symbol": it.symbol }));
     json!({
+        "name": difference.name(),
         "aspect": difference.aspect.name(),
         "level": level_name(difference.aspect.level()),
         "before": difference.before,
@@ -72,6 +74,10 @@ fn difference(difference: &Difference) -> Value {
         "configurations": difference.configurations,
         "origins": difference.origins.iter().map(lines).collect::<Value>(),
     })
+}
+
+fn accepted((what, reason): &(Difference, String)) -> Value {
+    json!({ "difference": difference(what), "reason": reason })
 }
 
 fn lines(lines: &Lines) -> Value {

@@ -84,6 +84,7 @@ impl Outcome {
         let tools = text::tools(report).map(|it| format!("Compared {it}"));
         text::reasons(report)
             .into_iter()
+            .chain(text::accepted(report).map(|it| format!("Accepted: {it}")))
             .chain(report.comparisons.iter().map(text::summary))
             .chain(text::coverage(report))
             .chain(tools)

@@ -18,13 +18,17 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
     let line = |out: &mut Buffer, text: &str| writeln!(out, "{}", printable(text));
 
     for difference in report.differences.iter().take(MOST_DIFFERENCES) {
-        labelled(out, "difference", Color::Red, &change(difference))?;
+        labelled(out, "difference", Color::Red, &difference.name())?;
         details(difference, report).iter().try_for_each(|it| line(out, &format!("  {it}")))?;
     }
     for aspect in
         report.differences.iter().map(|difference| difference.aspect).unique_by(|it| it.cure())
     {
         labelled(out, "help", Color::Cyan, &format!("{}: {}", aspect.name(), aspect.cure()))?;
+    }
+    if !report.differences.is_empty() {
+        let help = "to accept a difference, name it under [[verify.accept]] in cumigrate.toml";
+        labelled(out, "help", Color::Cyan, help)?;
     }
     if report.differences.len() > MOST_DIFFERENCES {
         let rest = count(report.differences.len() - MOST_DIFFERENCES, "more difference");
@@ -37,6 +41,7 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
         }
         failure.cure.iter().try_for_each(|cure| labelled(out, "help", Color::Cyan, cure))?;
     }
+    accepted(report).try_for_each(|it| labelled(out, "accepted", Color::Yellow, &it))?;
     for stand_in in &report.stand_ins {
         labelled(out, "stand-in", Color::Cyan, &format!("for {stand_in}"))?;
     }
@@ -55,7 +60,7 @@ pub fn write(out: &mut Buffer, report: &Report, logs: Option<&Path>) -> Result<(
         Verdict::Unverified => Color::Yellow,
         Verdict::Differs | Verdict::Broken => Color::Red,
     };
-    labelled(out, "verdict", color, report.verdict.name())?;
+    labelled(out, "verdict", color, &format!("{}{}", report.verdict.name(), reservation(report)))?;
     let obstacle = report.obstacle.iter().cloned().chain(neither_builds(report));
     let summaries = report.comparisons.iter().map(summary);
     let logs = logs.map(|folder| format!("logs: {}", folder.display()));
@@ -78,7 +83,7 @@ pub fn reasons(report: &Report) -> Vec<String> {
     for difference in report.differences.iter().take(MOST_DIFFERENCES) {
         let details =
             details(difference, report).iter().map(|detail| format!("; {detail}")).join("");
-        reasons.push(format!("Difference: {}{details}", code(&change(difference))));
+        reasons.push(format!("Difference: {}{details}", code(&difference.name())));
     }
     let rest = report.differences.len().saturating_sub(MOST_DIFFERENCES);
     reasons.extend((rest > 0).then(|| count(rest, "more difference")));
@@ -112,12 +117,19 @@ pub fn coverage(report: &Report) -> Option<String> {
     Some(format!("{} of {} ran", lines.ran, count(lines.total, "edited line")))
 }
 
-fn change(difference: &Difference) -> String {
-    let aspect = difference.aspect.name();
-    match (&difference.before, &difference.after) {
-        (Some(before), Some(after)) => format!("{aspect} {before} became {after}"),
-        (Some(before), None) => format!("lost {aspect} {before}"),
-        (None, after) => format!("gained {aspect} {}", after.as_deref().unwrap_or_default()),
+/// One sentence for each accepted difference.
+pub fn accepted(report: &Report) -> impl Iterator<Item = String> {
+    report.accepted.iter().map(|(difference, reason)| {
+        let (name, reason) = (difference.name().replace('`', "'"), reason.trim().trim_end_matches('.'));
+        format!("`{name}`, because: {reason}")
+    })
+}
+
+/// What follows the verdict's name, which alone would claim too much.
+pub fn reservation(report: &Report) -> String {
+    match report.accepted.len() {
+        0 => String::new(),
+        number => format!(", but for {}", count(number, "accepted difference")),
     }
 }
 

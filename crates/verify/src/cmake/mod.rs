@@ -45,8 +45,19 @@ pub struct Cmake<'a> {
     pub runner: &'a Runner,
     /// Tells the logs of this configuration from those of the others.
     pub number: usize,
-    /// The scripts whose commands go into the [traces](Self::traces).
-    pub traced: &'a [PathBuf],
+    pub traced: Traced<'a>,
+}
+
+/// Which commands go into the [traces](Cmake::traces).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Traced<'a> {
+    Scripts(&'a [PathBuf]),
+    /// Those of packages too, with their arguments expanded.
+    Everything,
+}
+
+impl Traced<'_> {
+    pub const NOTHING: Self = Self::Scripts(&[]);
 }
 
 /// How a configure went.
@@ -133,7 +144,7 @@ impl Cmake<'_> {
                 fs::remove_dir_all(build).at(build)?;
             }
             // A run that fails leaves no second trace, and an earlier one must not pass for it.
-            if !self.traced.is_empty() {
+            if self.traced != Traced::NOTHING {
                 files::write(&self.trace("reconfigure"), "")?;
             }
             file_api::ask(build)?;
@@ -230,12 +241,13 @@ impl Cmake<'_> {
     }
 
     fn run_traced(&self, command: &mut Command, name: &str) -> Result<Run> {
-        if !self.traced.is_empty() {
+        if self.traced != Traced::NOTHING {
             command.arg("--trace-format=json-v1");
             command.arg(format!("--trace-redirect={}", self.trace(name).display()));
-            for script in self.traced {
-                command.arg(format!("--trace-source={}", files::name(script)));
-            }
+            match self.traced {
+                Traced::Scripts(scripts) => command.args(scripts.iter().map(|it| format!("--trace-source={}", files::name(it)))),
+                Traced::Everything => command.arg("--trace-expand"),
+            };
         }
         self.runner.run(command.current_dir(&self.folders.site.project), self.log(name))
     }

@@ -1,5 +1,6 @@
 //! From single differences to a verdict, with their lines and their cures.
 
+pub mod acceptance;
 mod cures;
 pub mod findings;
 pub mod noise;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use crate::cmake::Cmake;
+use crate::cmake::{Cmake, Traced};
 use crate::edits::Edits;
 use crate::error::{Error, Result};
 use crate::files;
@@ -25,7 +25,7 @@ use crate::tools::{Hidden, Tools, names_toolkit};
 
 pub const BUILD_TYPE: &str = "CMAKE_BUILD_TYPE";
 /// CMake stops at most errors, so each configure shows few things that are missing.
-const MOST_ROUNDS: usize = 60;
+pub const MOST_ROUNDS: usize = 60;
 
 const NEEDS_NVCC: &str = "the after side does not find the nvcc that FindCUDA found; put it on PATH \
     or in CUDACXX, and tell builders to do the same";
@@ -53,6 +53,8 @@ pub fn verify_with(request: &Request, extras: &Extras, progress: &dyn Progress) 
         unreached: Vec::new(),
         edited_lines: None,
         stand_ins: Vec::new(),
+        but_for_differences: None,
+        accepted: Vec::new(),
     };
     let outcome = fill(&mut report, request, extras, progress, &runner);
     // Ctrl-C also ends quick tools, whose failure then means nothing.
@@ -180,7 +182,7 @@ impl Session<'_> {
         let cmake = |side: Side| {
             let site = self.scratch.sites.get(side).clone();
             let folders = Folders { build: site.root.join(format!("build-{number}")), site };
-            Cmake { side, folders, request, tools, runner: &hidden.runner, number, traced: &traced }
+            Cmake { side, folders, request, tools, runner: &hidden.runner, number, traced: Traced::Scripts(&traced) }
         };
         let cmakes = Sides { before: cmake(Side::Before), after: cmake(Side::After) };
         let mut outcome = self.try_once(choice, &hidden, &cmakes)?;
@@ -346,6 +348,7 @@ impl Session<'_> {
             generator: None,
             level: choice.level.min(self.level()),
             verdict: Verdict::Unverified,
+            but_for_differences: None,
             reached_cuda: false,
             counts: Counts::default(),
             failures: Vec::new(),
@@ -357,11 +360,16 @@ impl Session<'_> {
         report.caveats = report.caveats.drain(..).unique().collect();
         report.differences.sort_by_key(|difference| difference.aspect);
         report.stand_ins = self.stand_ins.all().iter().map(StandIn::to_string).collect();
-        (report.verdict, report.obstacle) =
-            verdict::sum_up(&report.comparisons, self.request, level, &self.lack);
-        if !report.stand_ins.is_empty() {
-            report.verdict = report.verdict.max(Verdict::SameCommands);
-        }
+        let sum_up = |comparisons: &[Comparison]| {
+            let (verdict, obstacle) = verdict::sum_up(comparisons, self.request, level, &self.lack);
+            let best = if report.stand_ins.is_empty() { Verdict::Identical } else { Verdict::SameCommands };
+            (verdict.max(best), obstacle)
+        };
+        let mut alike = report.comparisons.clone();
+        alike.iter_mut().for_each(Comparison::overlook_differences);
+        let (real, otherwise) = (sum_up(&report.comparisons), sum_up(&alike));
+        (report.verdict, report.obstacle) = real;
+        report.but_for_differences = (report.verdict == Verdict::Differs).then_some(otherwise);
         if report.comparisons.iter().any(|comparison| comparison.verdict != Verdict::Unverified)
             && report.verdict != Verdict::Broken
         {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use crate::binaries::{self, Inventory};
-use crate::cmake::{Cmake, Configured};
+use crate::cmake::{Cmake, Configured, Traced};
 use crate::compare::{self, Changed};
 use crate::error::{AtPath, Result};
 use crate::failures::same_cause;
@@ -90,6 +90,7 @@ impl Trial<'_> {
         };
         let mut differences = self.findings.differences(&self.comparison.name);
         origins::attach(&mut differences, plans.as_ref());
+        self.comparison.but_for_differences = Some(verdict);
         self.comparison.verdict =
             if differences.is_empty() { verdict } else { verdict.max(Verdict::Differs) };
         Ok(differences)
@@ -267,7 +268,7 @@ impl Trial<'_> {
 
     fn configure_old_side_again(&self) -> Result<Option<Plan>> {
         self.step(Side::Before, Step::Configure, |cmake| {
-            let mut again = Cmake { traced: &[], ..cmake.clone() };
+            let mut again = Cmake { traced: Traced::NOTHING, ..cmake.clone() };
             again.folders.build.set_extension("again");
             Ok(self.configure_side(&again, true)?.1)
         })

@@ -74,6 +74,30 @@ pub struct VerifyTable {
     pub stand_ins: Option<bool>,
     /// The seconds after which any one configure, build or test run is ended.
     pub time_limit: Option<NonZeroU64>,
+    /// Differences between the two builds that do not reject a result.
+    pub accept: Vec<Accepted>,
+}
+
+/// One difference that you have looked at, and accept.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Accepted {
+    /// The difference as the report or the refusal names it, such as "gained macro FAST=1".
+    pub difference: String,
+    /// Accept it in this target only. A refusal's difference names its target itself.
+    pub target: Option<String>,
+    /// Why it does no harm. The verdict and the summary repeat this.
+    #[serde(deserialize_with = "reason")]
+    #[schemars(length(min = 1))]
+    pub reason: String,
+}
+
+fn reason<'de, D: serde::Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    let text = String::deserialize(input)?;
+    if text.trim().is_empty() {
+        return Err(serde::de::Error::custom("say why this difference does no harm"));
+    }
+    Ok(text)
 }
 
 /// How far to verify.
@@ -144,6 +168,7 @@ impl VerifyTable {
             toolchain: self.toolchain.or(base.toolchain),
             stand_ins: self.stand_ins.or(base.stand_ins),
             time_limit: self.time_limit.or(base.time_limit),
+            accept: [self.accept, base.accept].concat(),
         }
     }
 }

@@ -13,7 +13,7 @@ use cumigrate_rules::toolkits::Release;
 
 use crate::memo::Memo;
 use crate::paths;
-pub use file::{ConfigFile, Level, RuleName, Style, VerifyTable, cmake_version};
+pub use file::{Accepted, ConfigFile, Level, RuleName, Style, VerifyTable, cmake_version};
 pub use patterns::Patterns;
 
 pub const CONFIG_FILE: &str = "cumigrate.toml";

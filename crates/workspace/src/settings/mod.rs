@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use cumigrate_migrate::Brief;
 use cumigrate_rules::toolkits::Release;
 use itertools::Itertools;
 
@@ -30,6 +31,7 @@ pub struct Settings {
     /// Why some of the named paths are not in `paths`.
     pub missing_paths: Vec<anyhow::Error>,
     pub root: Option<PathBuf>,
+    only: Vec<PathBuf>,
     /// What `cumigrate.toml` can set too is read through the methods.
     pub request: Request,
     pub configs: Configs,
@@ -45,8 +47,7 @@ pub struct ProjectOptions {
     pub level: Level,
     /// How to build it, as far as `cumigrate.toml` says.
     pub verify: VerifyTable,
-    pub migration: cumigrate_migrate::Options,
-    pub manner: cumigrate_migrate::Manner,
+    pub brief: Brief,
     pub cuda_version: Option<Release>,
     pub migrate: bool,
     pub unsafe_fixes: bool,
@@ -84,6 +85,7 @@ impl Settings {
             paths,
             missing_paths,
             root,
+            only: request.only.iter().map(|path| resolve(path)).try_collect().context("bad --only")?,
             request,
         })
     }
@@ -96,19 +98,22 @@ impl Settings {
             Mode::Fix => config.verify.level.unwrap_or(Level::Build),
             Mode::Lint | Mode::Diff => Level::None,
         };
+        let cuda_version = request.cuda_version.or(config.cuda_version);
+        let unsafe_fixes = request.unsafe_fixes.or(config.unsafe_fixes).unwrap_or(false);
+        let mut brief = Brief::default();
+        brief.options.cmake_minimum = request.cmake_minimum.or(config.cmake_minimum);
+        brief.manner.style = request.style.or(config.style).map(Into::into).unwrap_or_default();
+        brief.toolkit = cuda_version.filter(|_| unsafe_fixes);
+        brief.only.clone_from(&self.only);
+        brief.is_partial = request.partial;
+        brief.accepted = config.verify.accept.iter().map(|it| it.difference.clone()).collect();
         ProjectOptions {
             level: request.verify.unwrap_or(default_level),
             verify: config.verify.clone(),
-            migration: cumigrate_migrate::Options {
-                cmake_minimum: request.cmake_minimum.or(config.cmake_minimum),
-            },
-            manner: cumigrate_migrate::Manner {
-                style: request.style.or(config.style).map(Into::into).unwrap_or_default(),
-                stays_literal: false,
-            },
-            cuda_version: request.cuda_version.or(config.cuda_version),
+            brief,
+            cuda_version,
             migrate: request.migrate.or(config.migrate).unwrap_or(true),
-            unsafe_fixes: request.unsafe_fixes.or(config.unsafe_fixes).unwrap_or(false),
+            unsafe_fixes,
         }
     }
 

@@ -39,4 +39,6 @@ pub struct Request {
     pub cuda_version: Option<Release>,
     pub migrate: Option<bool>,
     pub unsafe_fixes: Option<bool>,
+    pub only: Vec<PathBuf>,
+    pub partial: bool,
 }
