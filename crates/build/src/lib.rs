@@ -80,8 +80,6 @@ impl fmt::Display for Observation {
 /// The version that others are compared with. It is walked once for all of them.
 pub struct Original {
     project: Project,
-    /// As the model sees it.
-    entry: PathBuf,
     relocation: Relocation,
     build_types: Vec<String>,
 }
@@ -105,7 +103,7 @@ impl Original {
         let entry = relocation.shown(entry);
         let cmake = Cmake { build_types: &build_types };
         let project = Project::load_within(&Relocated(tree, &relocation), &entry, &cmake);
-        Self { project, entry, relocation, build_types }
+        Self { project, relocation, build_types }
     }
 }
 
@@ -116,7 +114,7 @@ pub fn compare(
     oldest: Version,
     sources: &dyn Sources,
 ) -> Examination {
-    let Original { project: old, entry, relocation, build_types } = original;
+    let Original { project: old, relocation, build_types } = original;
     let sources = Relocated(sources, relocation);
     let gave_up = |why: &str| {
         let what = format!("the project is too intricate to compare: {why}");
@@ -126,7 +124,7 @@ pub fn compare(
     if let Some((_, limit)) = old.limit_passed {
         return gave_up(limit);
     }
-    let new = Project::load_within(&Relocated(new, relocation), entry, &Cmake { build_types });
+    let new = old.reload_within(&Relocated(new, relocation), &Cmake { build_types });
     if let Some((_, limit)) = new.limit_passed {
         return gave_up(limit);
     }

@@ -251,7 +251,7 @@ pub(crate) fn check_private(facts: &Facts) -> Planned {
     }
     for (name, roles) in &private.obeyed {
         if let Some((write, _)) = facts.writes(name).first()
-            && project.steps_with(roles).any(|call| write.id < call.id)
+            && project.steps_with(roles).any(|call| write.id < call.id && facts.logic.overlap(write.when, call.when))
         {
             let message = format!("this steers FindCUDA through its private variable {name}");
             return facts.refuse(write.site, message, "private-variable");

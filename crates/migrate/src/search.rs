@@ -213,7 +213,7 @@ impl<'f, 'p> Search<'f, 'p> {
     }
 
     fn load(&self, tree: &Overlay) -> Project {
-        Project::load(tree, &self.old.project.files()[0].path)
+        self.old.project.reload(tree)
     }
 }
 

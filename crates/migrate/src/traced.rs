@@ -50,7 +50,7 @@ pub(crate) fn apply(project: &Project, tree: &dyn Tree, migration: &mut Migratio
     let plain = migration.modernisation.iter_mut().map(|it| &mut it.plain);
     for changes in plain.chain([&mut migration.changes]) {
         let result = Overlay::new(tree).with(changes.clone());
-        let edits = keep_options_from_nvcc(&Project::load(&result, &project.files()[0].path), &result);
+        let edits = keep_options_from_nvcc(&project.reload(&result), &result);
         *changes = result.with_edits(edits).changes();
     }
 }

@@ -58,7 +58,7 @@ pub(crate) fn below(overlay: &Overlay, outcome: Planned<Migration>) -> Planned<M
 
 /// Adds the preparing changes to `tree`. What it returns is located in the tree as it then is.
 fn prepare_and_search(original: &Project, tree: &mut Overlay, brief: &Brief) -> Planned<Migration> {
-    let reload = |tree: &Overlay| Project::load(tree, &original.files()[0].path);
+    let reload = |tree: &Overlay| original.reload(tree);
     let apply = |changes: Vec<EditedFile>, tree: &mut Overlay| {
         let is_changed = !changes.is_empty();
         *tree = tree.clone().with_edits(changes);
@@ -72,9 +72,13 @@ fn prepare_and_search(original: &Project, tree: &mut Overlay, brief: &Brief) -> 
     let project = pruned.as_ref().unwrap_or(project);
 
     let (changes, open) = prepare::simplify(&Facts::of(project, tree).briefed(brief))?;
-    let prepared = apply(changes, tree);
+    // The walks of a large project take much memory.
+    let latest = if changes.is_empty() { pruned.or(revived) } else {
+        drop((pruned, revived));
+        apply(changes, tree)
+    };
 
-    let mut facts = Facts::of(prepared.as_ref().unwrap_or(project), tree).briefed(brief);
+    let mut facts = Facts::of(latest.as_ref().unwrap_or(original), tree).briefed(brief);
     facts.has_unseen_parent = matches!(open, Some(OpenProject::Parent));
     search(&facts, open.as_ref(), brief.manner.stays_literal)
 }

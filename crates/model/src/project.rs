@@ -28,6 +28,7 @@ pub struct Project {
     pub(crate) by_name: FxHashMap<String, Vec<StepId>>,
     pub(crate) loads: Vec<StepId>,
     pub(crate) variables: Variables,
+    pub(crate) opened: crate::walk::Opened,
     pub(crate) recipes: FxHashMap<StepId, Recipe>,
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,

@@ -98,6 +98,8 @@ pub struct Extras<'a> {
     pub variants: Option<FindVariants<'a>>,
     /// Whether both sides get stand-ins for what the earlier one needs and this machine lacks.
     pub stand_ins: bool,
+    /// Once CUDA is reached, no further configuration is tried after this many.
+    pub most_configurations: Option<NonZeroUsize>,
 }
 
 /// Gets the copy of each tree, and the lines of the commands that only one side has.

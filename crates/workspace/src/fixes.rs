@@ -160,11 +160,10 @@ impl Job<'_> {
 
     /// Lints and fixes until nothing is left to fix.
     fn fix(&self, mut migration: Migration, mut fixes: Fixes) -> Result<(Outcome, Fixes), String> {
-        let entry = &self.project.files()[0].path;
         let last_rule = |fixes: &Fixes| fixes.applied.last().map(|fix| fix.rule.clone());
         for _ in 0..MOST_PASSES {
             let tree = Overlay::new(self.tree).with(migration.changes.clone());
-            let result = Project::load(&tree, entry);
+            let result = self.project.reload(&tree);
             if let Some((rule, bad)) =
                 last_rule(&fixes).zip(cumigrate_lint::bad_input(&result).pop())
             {

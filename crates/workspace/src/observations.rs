@@ -35,10 +35,6 @@ impl Observations {
         };
         Self { configurations, by_command: seen.into_group_map().into_iter().map(of_script).collect() }
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.by_command.is_empty()
-    }
 }
 
 /// The disk, with what is known of its scripts.

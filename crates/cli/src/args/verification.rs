@@ -26,6 +26,10 @@ pub struct BuildArgs {
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, value_parser = configuration)]
     pub configuration: Vec<Configuration>,
 
+    /// Try no further configurations after this many, beyond those that you name
+    #[arg(long, value_name = "N")]
+    pub most_configurations: Option<NonZeroUsize>,
+
     /// Configure both builds with this CMake preset
     #[arg(long, value_name = "NAME")]
     pub preset: Option<String>,
@@ -57,6 +61,7 @@ impl BuildArgs {
             target: unless_empty(self.target).or(table.targets).unwrap_or_default(),
             generator: self.generator.or(table.generator),
             configuration: unless_empty(self.configuration).unwrap_or(configurations),
+            most_configurations: self.most_configurations.or(table.most_configurations),
             preset: self.preset.or(table.preset),
             toolchain: self.toolchain.or(table.toolchain),
             stand_ins: self.stand_ins || table.stand_ins == Some(true),

@@ -192,11 +192,12 @@ impl Task<'_> {
             preset,
             toolchain,
             stand_ins,
+            most_configurations,
             ..
         } = &self.build;
         let toolchain = toolchain.as_ref().map(fs::read).transpose().ok()?.unwrap_or_default();
         let options = (project, level, define, target, generator, configuration, preset, stand_ins);
-        let options = format!("{options:?} {}", edits.before.len());
+        let options = format!("{options:?} {most_configurations:?} {}", edits.before.len());
         let machine = verify::describe_machine(&self.settings());
         let edits = edits
             .before

@@ -73,7 +73,7 @@ fn compare(
             &args.define,
         )
     };
-    let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins };
+    let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins, most_configurations: args.most_configurations };
     let report = verify::verify_with(&request, &extras, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
     let mut outcome = Outcome {

@@ -188,7 +188,7 @@ fn check_gpu_lists(facts: &Facts) -> Planned {
     let is_obeyed = |edit: &&Step| {
         let mut selections =
             facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
-        selections.any(|selection| edit.id < selection.id)
+        selections.any(|selection| edit.id < selection.id && facts.logic.overlap(edit.when, selection.when))
     };
     edits.filter(is_obeyed).check_each(|edit| {
         let message = "this changes what FindCUDA's selection of GPUs gives";

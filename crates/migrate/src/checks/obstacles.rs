@@ -10,8 +10,8 @@ use crate::plan::{CheckEach, Planned};
 
 /// What leaves the passes nothing to work on.
 pub(crate) fn check_basis(facts: &Facts) -> Planned {
-    let places = facts.project.legacy_places();
-    let uses = places.into_values().filter(|_| !facts.keeps_module).map(|it| check_use(facts, it));
+    // The first visit to a command does not speak for the others.
+    let uses = facts.project.legacy_uses().into_iter().filter(|_| !facts.keeps_module).map(|it| check_use(facts, it));
     let calls = facts.sites.iter().map(|site| check_call(facts, site));
     uses.chain([check_open(facts)]).chain(calls).check_each(|result| result)
 }

@@ -204,7 +204,7 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan<'p>, calls: &[&'p Step]) -> Opti
     let in_project = search
         .plain_declaration()
         .filter(follows_inputs)
-        .filter(|declaration| !facts.keeps_module && !is_prepared(declaration))
+        .filter(|declaration| !facts.keeps_module && !selects_from_architectures(facts) && !is_prepared(declaration))
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
     let (in_project, at_load) =
         (in_project.map(point(EnablingPlace::Project)), load.map(point(EnablingPlace::AtLoad)));
@@ -329,10 +329,32 @@ impl Point<'_> {
             lines.push(format!("set({ARCHITECTURES} OFF)"));
         }
         lines.extend(default_architectures_policy(plan, policies));
-        lines.push("enable_language(CUDA)".to_owned());
+        lines.extend(enabling_lines(facts));
         lines.extend(fixed);
         lines
     }
+}
+
+/// Whether the project hands `CMAKE_CUDA_ARCHITECTURES` to FindCUDA's selection of GPUs, in words
+/// such as `7.5` or `Auto`, and the language has to be enabled before that.
+pub(crate) fn selects_from_architectures(facts: &Facts) -> bool {
+    let mut readers = facts.reads(ARCHITECTURES).iter();
+    readers.any(|(step, _)| step.role() == Some(Role::SelectArchitectures))
+        && own_architecture_steps(facts).is_empty()
+}
+
+fn enabling_lines(facts: &Facts) -> Lines {
+    let enable = "enable_language(CUDA)".to_owned();
+    if !selects_from_architectures(facts) {
+        return vec![enable];
+    }
+    let kept = facts.unused_name("chosen_gpus");
+    vec![
+        format!("set({kept} ${{{ARCHITECTURES}}})"),
+        format!("set({ARCHITECTURES} OFF) # CMake's test of nvcc would not take a word such as 7.5."),
+        enable,
+        format!("set({ARCHITECTURES} \"${{{kept}}}\")"),
+    ]
 }
 
 /// Sets the project's architectures, unless the builder has.

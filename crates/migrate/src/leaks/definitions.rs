@@ -140,7 +140,8 @@ fn holds_definitions(facts: &Facts, name: &str) -> bool {
 
 /// Whether an item is known to be no definition, nor a list that may hold some.
 fn is_plain_option(facts: &Facts, item: &Item) -> bool {
-    let is_option = regex!("^-[a-z][^ ;]*$").is_match(&item.value.outline());
+    // To CMake, several definitions in one string are one option.
+    let is_option = regex!(r"^-[a-z][^ ;]*$|^[-/]D\w+ [^;]*$").is_match(&item.value.outline());
     !is_definition(facts, item)
         && (is_option || item.text().is_some() || Facts::is_never_a_list(&item.value))
 }

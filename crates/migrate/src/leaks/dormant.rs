@@ -4,7 +4,7 @@ use cumigrate_model::{Item, Property, Step, Target};
 use itertools::Itertools;
 
 use super::properties::{reaches_native, remove_property};
-use crate::enabling::language::{ARCHITECTURES, own_architecture_steps};
+use crate::enabling::language::{ARCHITECTURES, own_architecture_steps, selects_from_architectures};
 use crate::facts::{Call, Facts};
 use crate::plan::{Plan, Planned};
 
@@ -83,7 +83,11 @@ fn disarm_variable(facts: &Facts, name: &str, plan: &mut Plan) -> Planned {
         !project.variable(name, project[call.directory].end, call.when).writers.is_empty()
     };
     let seeing = facts.compiling().filter(|site| site.steps().any(is_seen)).collect_vec();
-    let is_kept = name == ARCHITECTURES && !own_architecture_steps(facts).is_empty();
+    let stays_the_builders = || {
+        !own_architecture_steps(facts).is_empty() || !facts.is_mixed() && selects_from_architectures(facts)
+    };
+    // A launcher such as ccache changes nothing that is built.
+    let is_kept = name.ends_with("_LAUNCHER") || name == ARCHITECTURES && stays_the_builders();
     if is_kept || seeing.is_empty() || !facts.modern.is_empty() && name.contains("COMPILER") {
         return Ok(());
     }

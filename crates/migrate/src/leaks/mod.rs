@@ -125,7 +125,9 @@ impl<'p> Guard<'_, 'p> {
                 is_guarded = is_empty_for_cuda(&outline);
             }
             open = (open + nesting(&outline)).max(0);
-            if is_guarded || outline.is_empty() || outline == "BEFORE" {
+            let span = facts.project[step.site].arguments[item.argument].content;
+            let written = decode(&facts.project[step.site.file].bytes[span.range()]);
+            if is_guarded || is_one_guard(&written) || outline.is_empty() || outline == "BEFORE" {
                 continue;
             }
             if step.items.iter().any(|other| {
@@ -321,6 +323,12 @@ Ok(())
         }
         runs
     }
+}
+
+/// Whether an argument is written as one expression that gives CUDA sources nothing.
+fn is_one_guard(written: &str) -> bool {
+    let closes_early = written.match_indices('>').any(|(at, _)| at + 1 < written.len() && nesting(&written[..=at]) <= 0);
+    is_empty_for_cuda(written) && nesting(written) == 0 && !closes_early
 }
 
 /// Has some arguments read copies of their variables, where those hold a `>` that would close a

@@ -36,7 +36,7 @@ pub(crate) fn check_read_back(facts: &Facts, migrated: &dyn Tree) -> Planned {
         if old.is_empty() {
             continue;
         }
-        let project = Project::load(migrated, &facts.project.files()[0].path);
+        let project = facts.project.reload(migrated);
         let result = Facts::gather(&project, migrated, facts.module);
         let mut pairs = old.iter().zip(tests_found(&result, property));
         if let Some(((step, _), _)) = pairs.find(|((_, before), (_, after))| after > before) {

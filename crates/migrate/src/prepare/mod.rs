@@ -9,6 +9,7 @@ mod helpers;
 mod initial_flags;
 mod keywords;
 mod open;
+mod own_commands;
 mod policies;
 mod scoped_finds;
 mod uncalled;
@@ -32,6 +33,7 @@ pub(crate) fn clear_the_view(facts: &Facts) -> Planned<Vec<EditedFile>> {
     fallbacks::drop_for_old_cmake(facts, &mut plan);
     commands::call_by_name(facts, &mut plan);
     commands::answer_tests(facts, &mut plan);
+    own_commands::tell_apart(facts, &mut plan);
     facts.finish(plan.editor)
 }
 

@@ -62,12 +62,11 @@ impl Stepper<'_> {
             }
         }
         let mut prepared = Overlay::new(tree).with_edits(shared_calls::split(&facts, is_wanted)?);
-        let load = |tree: &Overlay| Project::load(tree, &self.project.files()[0].path);
-        let mut project = load(&prepared);
+        let mut project = self.project.reload(&prepared);
         let opening = prepare::open_up(&Facts::of(&project, &prepared))?;
         if !opening.is_empty() {
             prepared = prepared.with_edits(opening);
-            project = load(&prepared);
+            project = self.project.reload(&prepared);
         }
         let mut migration = match whole::below(&prepared, self.step(&project, &prepared)) {
             Err(_) if !blockers.is_empty() => return Err(blockers),

@@ -49,6 +49,11 @@ impl Walker<'_> {
         definitions.retain(|definition| definition.when != Condition::NEVER);
     }
 
+    /// Where the project has defined a command.
+    pub(super) fn where_defined(&self, name: &str) -> Condition {
+        self.logic().any(self.definitions.get(name).into_iter().flatten().map(|it| it.when))
+    }
+
     /// Runs the command if it is the project's or FindCUDA's, and says whether it was.
     pub(super) fn call(&mut self, step: StepId, name: &str) -> bool {
         let mut definitions = self.definitions.get(name).cloned().unwrap_or_default();

@@ -208,6 +208,10 @@ impl Walker<'_> {
             ("EXISTS", _, Some(_)) => Condition::ALWAYS,
             ("IS_DIRECTORY", _, Some(kind)) => Condition::constant(kind == EntryKind::Directory),
             // These change as the configure goes on.
+            ("COMMAND", Some(name), _) => {
+                let open = self.open_test(step, operator, &[&token.value]);
+                self.logic().or(self.where_defined(&name.to_ascii_lowercase()), open)
+            }
             ("TARGET" | "COMMAND" | "TEST", ..) => self.open_test(step, operator, &[&token.value]),
             _ => self.compare(step, operator, &token.value, &Value::default()),
         }

@@ -45,7 +45,7 @@ use crate::values::condition::{Condition, Logic};
 use crate::values::value::{Item, Value};
 use crate::variables::ScopeId;
 pub use expression::decide;
-use passes::Opened;
+pub(crate) use passes::Opened;
 pub use patterns::cmake_regex;
 pub use surroundings::{Provided, Surroundings};
 

@@ -1,8 +1,11 @@
 //! The ways to load a project, each of which walks it until nothing is left to open.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use cumigrate_rules::toolkits::Release;
+use cumigrate_syntax::{Script, parse};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::dead_code::{self, Mark};
@@ -19,15 +22,28 @@ impl Project {
         walk(tree, entry, Given::default())
     }
 
+    /// Walks an edited version of this project. It starts with all open that this walk has opened,
+    /// which saves most passes.
+    pub fn reload(&self, tree: &dyn Tree) -> Self {
+        walk(tree, &self.files[0].path, Given { like: Some(self), ..Given::default() })
+    }
+
     /// Walks only what can run with one release of the toolkit.
     pub fn load_for_toolkit(tree: &dyn Tree, entry: &Path, toolkit: Release) -> Self {
-        walk(tree, entry, Given { toolkit: Some(toolkit), surroundings: None })
+        walk(tree, entry, Given { toolkit: Some(toolkit), ..Given::default() })
     }
 
     /// Walks only what can run, with what CMake sets taken from `surroundings`.
     #[doc(hidden)]
     pub fn load_within(tree: &dyn Tree, entry: &Path, surroundings: &dyn Surroundings) -> Self {
-        walk(tree, entry, Given { toolkit: None, surroundings: Some(surroundings) })
+        walk(tree, entry, Given { surroundings: Some(surroundings), ..Given::default() })
+    }
+
+    /// [`Self::reload`] for such a walk.
+    #[doc(hidden)]
+    pub fn reload_within(&self, tree: &dyn Tree, surroundings: &dyn Surroundings) -> Self {
+        let given = Given { toolkit: None, surroundings: Some(surroundings), like: Some(self) };
+        walk(tree, &self.files[0].path, given)
     }
 }
 
@@ -37,10 +53,12 @@ struct Given<'w> {
     /// The release that a load finds.
     toolkit: Option<Release>,
     surroundings: Option<&'w dyn Surroundings>,
+    /// The walk of another version.
+    like: Option<&'w Project>,
 }
 
 fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
-    if given.toolkit.is_none() {
+    if given.toolkit.is_none() && !given.like.is_some_and(|like| like.opened.skims) {
         let whole = walk_in_passes(tree, entry, given, false);
         if whole.limit_passed.is_none() {
             return whole;
@@ -51,23 +69,53 @@ fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
 
 /// What earlier passes found that they had not entered.
 #[derive(Default)]
-pub(super) struct Opened {
+pub(crate) struct Opened {
     pub blocks: FxHashSet<Mark>,
     pub scripts: FxHashSet<PathBuf>,
     /// The loops that they gave up on.
     pub costly_loops: FxHashSet<Mark>,
+    skims: bool,
+    follows_every_loop: bool,
 }
 
 impl Opened {
+    /// What a walk has opened, as far as the same commands are still in the tree.
+    fn of(project: &Project, tree: &dyn Tree) -> Self {
+        let Self { blocks, scripts, costly_loops, .. } = &project.opened;
+        let (mut new_blocks, mut new_loops) = (FxHashSet::default(), FxHashSet::default());
+        let marked: FxHashSet<_> = blocks.iter().chain(costly_loops).map(|(path, _)| path).collect();
+        for file in project.files.iter().filter(|file| marked.contains(&file.path)) {
+            let bytes = tree.read(&file.path).unwrap_or_default();
+            let edited = (bytes != file.bytes).then(|| parse(&bytes));
+            let old = positions(&file.script, &file.bytes);
+            let new = positions(edited.as_ref().unwrap_or(&file.script), &bytes);
+            let pairs = old.iter().filter_map(|(text, old)| Some((old, new.get(text).filter(|it| it.len() == old.len())?)));
+            for (&old, &new) in pairs.flat_map(|(old, new)| old.iter().zip(new)) {
+                let [old, new] = [old, new].map(|at| (file.path.clone(), at));
+                new_blocks.extend(blocks.contains(&old).then(|| new.clone()));
+                new_loops.extend(costly_loops.contains(&old).then_some(new));
+            }
+        }
+        Self { blocks: new_blocks, scripts: scripts.clone(), costly_loops: new_loops, ..project.opened }
+    }
+
     fn len(&self) -> usize {
         self.blocks.len() + self.scripts.len() + self.costly_loops.len()
     }
 }
 
+/// Where each head of a block stands among the commands, by its text.
+fn positions<'b>(script: &Script, bytes: &'b [u8]) -> HashMap<&'b [u8], Vec<usize>> {
+    let heads = script.commands.iter().enumerate().filter(|(_, command)| {
+        matches!(&*command.name, "if" | "foreach" | "while" | "function" | "macro")
+    });
+    heads.map(|(at, command)| (&bytes[command.span.range()], at)).into_group_map()
+}
+
 fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> Project {
-    let Given { toolkit, surroundings } = given;
-    let mut opened = Opened::default();
-    let (mut pass, mut follows_every_loop) = (1, false);
+    let Given { toolkit, surroundings, like } = given;
+    let mut opened = like.map(|like| Opened::of(like, tree)).unwrap_or_default();
+    let (mut pass, mut follows_every_loop) = (1, opened.follows_every_loop);
     loop {
         let mut walker = Walker {
             toolkit,
@@ -92,7 +140,7 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> P
             opened.blocks.extend(dead_code::blocks_to_open(&project));
         }
         if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
-            return project;
+            return Project { opened: Opened { skims, follows_every_loop, ..opened }, ..project };
         }
         pass += 1;
     }

@@ -1,5 +1,6 @@
 //! Compares all that two configures generate.
 
+mod ament;
 mod cache_entries;
 mod compiles;
 mod contents;

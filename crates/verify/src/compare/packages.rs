@@ -11,7 +11,7 @@ use itertools::Itertools;
 use regex::{Captures, regex};
 
 use super::contents::compare_lines;
-use super::{Context, is_companion};
+use super::{Context, ament, is_companion};
 use crate::files;
 use crate::judgement::findings::Findings;
 use crate::report::{Aspect, Intended, Place, Side};
@@ -65,7 +65,9 @@ pub(super) fn compare(
         imply_headers: BTreeSet::new(),
     };
     let (mut before, mut after) = (reader(Side::Before), reader(Side::After));
-    for paths in scripts {
+    let mut turns_to_toolkit = false;
+    // ament's file of dependencies comes before that of libraries.
+    for paths in scripts.iter().sorted_by_key(|paths| files::name(&paths.before).contains("_libraries")) {
         let text = files::read_text(&paths.before).unwrap_or_default();
         if text.contains("# Generated CMake target import file") {
             before.read_export(&paths.before);
@@ -78,14 +80,16 @@ pub(super) fn compare(
             } else {
                 Aspect::GeneratedFile
             };
-            compare_lines(
-                aspect,
-                &place,
-                &before.commands(&paths.before),
-                &after.commands(&paths.after),
-                usize::MAX,
-                findings,
-            );
+            let (old, mut new) = (before.commands(&paths.before), after.commands(&paths.after));
+            for (old, new) in old.iter().zip(&mut new).filter(|_| ament::is_export(&paths.before)) {
+                let is_turning = ament::turns_to_toolkit(old, new);
+                turns_to_toolkit |= is_turning;
+                if is_turning || turns_to_toolkit && ament::adds_runtime(old, new) {
+                    new.clone_from(old);
+                    findings.intended.insert(Intended::AmentDependency);
+                }
+            }
+            compare_lines(aspect, &place, &old, &new, usize::MAX, findings);
         }
     }
     for target in before.imply_headers.difference(&after.imply_headers) {

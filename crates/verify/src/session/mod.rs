@@ -4,6 +4,7 @@ mod choices;
 mod trial;
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use itertools::Itertools;
@@ -99,6 +100,7 @@ fn fill(
         lack: Lack { had_stand_ins: extras.stand_ins, ..Lack::default() },
         extras: Vec::new(),
         trials: 0,
+        most_configurations: extras.most_configurations,
         report,
     };
     session.run_all(variants)?;
@@ -117,6 +119,7 @@ pub struct Session<'a> {
     /// What each of the report's comparisons added to the request's settings.
     extras: Vec<Vec<String>>,
     trials: usize,
+    most_configurations: Option<NonZeroUsize>,
     report: &'a mut Report,
 }
 
@@ -173,6 +176,11 @@ impl Session<'_> {
             it.verdict == Verdict::Broken || it.failures.iter().any(|it| it.timed_out)
         };
         if self.report.comparisons.iter().any(ends_it) {
+            return Ok(false);
+        }
+        let is_enough = self.most_configurations.is_some_and(|most| self.trials >= most.get());
+        if is_enough && !matches!(choice.purpose, Purpose::Asked | Purpose::Search) {
+            self.note("--most-configurations left further configurations out".to_owned());
             return Ok(false);
         }
         let hidden = self.machine(choice.machine)?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use regex::regex;
 use serde::Deserialize;
 
 use super::{Effect, Sighting};
@@ -143,7 +144,12 @@ impl<'a> Reading<'a> {
     }
 
     fn give(&mut self, target: &str, property: &str, options: &[String]) {
-        let options = for_every_language(options);
+        let mut options = for_every_language(options);
+        // What a target only hands on is seen where it is set.
+        let forwarding = regex!(r"^\$<TARGET_PROPERTY:([^,]+),INTERFACE_COMPILE_OPTIONS>$");
+        let forwarded = options.extract_if(.., |it| forwarding.is_match(it));
+        let forwarded = forwarded.map(|it| forwarding.replace(&it, "$1").into_owned()).collect_vec();
+        self.link(target, &forwarded);
         if !options.is_empty() {
             let (target, property) = (target.to_owned(), property.to_owned());
             self.note(Effect::GivesOptions { target, property, options });

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
-use std::num::NonZeroU64;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
@@ -66,6 +66,8 @@ pub struct VerifyTable {
     pub generator: Option<String>,
     /// More configurations to compare, each a table of cache variables.
     pub configurations: Option<Vec<Definitions>>,
+    /// After this many configurations no further ones are tried, beyond those named here.
+    pub most_configurations: Option<NonZeroUsize>,
     /// The CMake preset to configure with.
     pub preset: Option<String>,
     /// The CMake toolchain file to configure with.
@@ -164,6 +166,7 @@ impl VerifyTable {
             targets: self.targets.or(base.targets),
             generator: self.generator.or(base.generator),
             configurations: self.configurations.or(base.configurations),
+            most_configurations: self.most_configurations.or(base.most_configurations),
             preset: self.preset.or(base.preset),
             toolchain: self.toolchain.or(base.toolchain),
             stand_ins: self.stand_ins.or(base.stand_ins),

@@ -1,0 +1,3 @@
+void scale(float *values, int count, float factor);
+
+int main() { scale(nullptr, 1, 2); }
