@@ -7,6 +7,7 @@ use cumigrate_rules::inventory::{self, Module};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
+use crate::checks::hazards::is_gpu_selection;
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
 use crate::given::settings::{STATIC_RUNTIME, Switch, TOOLKIT_ROOT, initial_flags, is_overridden};
@@ -251,6 +252,7 @@ pub(crate) fn check_private(facts: &Facts) -> Planned {
     }
     for (name, roles) in &private.obeyed {
         if let Some((write, _)) = facts.writes(name).first()
+            && !is_gpu_selection(facts, write)
             && project.steps_with(roles).any(|call| write.id < call.id && facts.logic.overlap(write.when, call.when))
         {
             let message = format!("this steers FindCUDA through its private variable {name}");

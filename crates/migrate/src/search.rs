@@ -161,8 +161,10 @@ impl<'f, 'p> Search<'f, 'p> {
     }
 
     fn tidied(&self, best: Attempt<'p>) -> Attempt<'p> {
-        let edits = self.tidying(&best.tree);
-        if edits.is_empty() || self.old.keeps_module {
+        // Without open points to go by, no edit could be accepted.
+        let can_tidy = best.examination.open_points.is_some() && !self.old.keeps_module;
+        let edits = if can_tidy { self.tidying(&best.tree) } else { Vec::new() };
+        if edits.is_empty() {
             return best;
         }
         let tree = best.tree.clone().with_edits(edits);
@@ -208,8 +210,9 @@ impl<'f, 'p> Search<'f, 'p> {
     }
 
     fn recheck(&self, tree: &Overlay) -> Planned {
-        leaks::check_read_back(self.old, tree)?;
-        recheck::check(self.old, tree)
+        let result = self.load(tree);
+        leaks::check_read_back(self.old, &result, tree)?;
+        recheck::check(self.old, &result, tree)
     }
 
     fn load(&self, tree: &Overlay) -> Project {

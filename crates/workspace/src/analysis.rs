@@ -76,7 +76,7 @@ impl Analysis {
         settings: &Settings,
         options: &ProjectOptions,
     ) -> Self {
-        let tree = Observing(&repository, &observations);
+        let tree = Observing::new(&repository, &observations);
         let project = Project::load(&tree, entry);
         let checked = checks::check(&project, &tree, options, settings);
         let (outcome, fixes) = match settings.mode {

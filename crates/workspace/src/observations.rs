@@ -8,6 +8,7 @@ use cumigrate_model::{EntryKind, Observed, Tree};
 use itertools::Itertools;
 
 use crate::disk::Repository;
+use crate::memo::Memo;
 
 #[derive(Clone, Debug, Default)]
 pub struct Observations {
@@ -37,27 +38,39 @@ impl Observations {
     }
 }
 
-/// The disk, with what is known of its scripts.
-pub struct Observing<'a>(pub &'a Repository, pub &'a Observations);
+/// The disk for one analysis, with what is known of its scripts. Each of the many walks lists the
+/// same folders, so that is done once.
+pub struct Observing<'a> {
+    disk: &'a Repository,
+    observations: &'a Observations,
+    entries: Memo<Vec<(PathBuf, EntryKind)>>,
+    files: Memo<Vec<PathBuf>>,
+}
+
+impl<'a> Observing<'a> {
+    pub fn new(disk: &'a Repository, observations: &'a Observations) -> Self {
+        Self { disk, observations, entries: Memo::default(), files: Memo::default() }
+    }
+}
 
 impl Tree for Observing<'_> {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.0.read(path)
+        self.disk.read(path)
     }
 
     fn kind(&self, path: &Path) -> Option<EntryKind> {
-        self.0.kind(path)
+        self.disk.kind(path)
     }
 
     fn list(&self, folder: &Path) -> Vec<(PathBuf, EntryKind)> {
-        self.0.list(folder)
+        self.entries.get(folder, || self.disk.list(folder))
     }
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
-        self.0.files_below(folder)
+        self.files.get(folder, || self.disk.files_below(folder))
     }
 
     fn observed(&self, script: &Path, command: &[u8]) -> Vec<Observed> {
-        self.1.by_command.get(script).and_then(|it| it.get(command)).cloned().unwrap_or_default()
+        self.observations.by_command.get(script).and_then(|it| it.get(command)).cloned().unwrap_or_default()
     }
 }

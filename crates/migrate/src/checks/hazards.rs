@@ -173,12 +173,12 @@ fn steers_the_build(facts: &Facts, name: &str) -> bool {
 }
 
 /// A copy of CMake's `select_compute_arch.cmake` gives the same with the language as without.
-fn is_gpu_selection(facts: &Facts, step: &Step) -> bool {
+pub(crate) fn is_gpu_selection(facts: &Facts, step: &Step) -> bool {
     facts.project.steps_named(&["function"]).any(|definition| {
         definition.site.file == step.site.file
             && definition
                 .word(0)
-                .is_some_and(|it| it.eq_ignore_ascii_case("cuda_detect_installed_gpus"))
+                .is_some_and(|it| it.to_ascii_lowercase().ends_with("cuda_detect_installed_gpus"))
     })
 }
 
@@ -190,7 +190,7 @@ fn check_gpu_lists(facts: &Facts) -> Planned {
             facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
         selections.any(|selection| edit.id < selection.id && facts.logic.overlap(edit.when, selection.when))
     };
-    edits.filter(is_obeyed).check_each(|edit| {
+    edits.filter(|edit| is_obeyed(edit) && !is_gpu_selection(facts, edit)).check_each(|edit| {
         let message = "this changes what FindCUDA's selection of GPUs gives";
         facts.refuse(edit.site, message, "edited-gpu-list")
     })

@@ -1,7 +1,7 @@
 //! What refuses a migration: before it is planned, and once its result is known.
 
 pub(crate) mod comparison;
-mod hazards;
+pub(crate) mod hazards;
 pub(crate) mod obstacles;
 pub(crate) mod recheck;
 pub(crate) mod unseen;

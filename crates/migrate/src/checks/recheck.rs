@@ -1,17 +1,16 @@
 //! Walks the migrated project, so that a half-done result is refused and never written.
 
-use cumigrate_model::{Place, Tree};
+use cumigrate_model::{Place, Project, Tree};
 use cumigrate_rules::Severity;
 
 use crate::edit::decode;
 use crate::facts::Facts;
 use crate::plan::Planned;
 
-pub(crate) fn check(facts: &Facts, tree: &dyn Tree) -> Planned {
-    let migrated = facts.project.reload(tree);
-    let Some(left) = cumigrate_lint::bad_input(&migrated)
+pub(crate) fn check(facts: &Facts, migrated: &Project, tree: &dyn Tree) -> Planned {
+    let Some(left) = cumigrate_lint::bad_input(migrated)
         .into_iter()
-        .chain(cumigrate_lint::check(&migrated).into_iter().filter(|_| !facts.keeps_module))
+        .chain(cumigrate_lint::check(migrated).into_iter().filter(|_| !facts.keeps_module))
         .find(|finding| finding.severity > Severity::Note)
     else {
         return Ok(());

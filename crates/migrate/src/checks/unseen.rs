@@ -32,7 +32,7 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
     if when == Condition::NEVER
         || is_independent
         || step.has("OPTIONAL")
-        || !is_foreign && is_tested_for(project, step)
+        || !facts.is_in_submodule(path) && is_tested_for(project, step)
         || project[step.site.file].kind != FileKind::Script
         || is_generated(facts, step, path)
     {

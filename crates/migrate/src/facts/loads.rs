@@ -1,6 +1,7 @@
 //! How much a project depends on finding CUDA.
 
-use cumigrate_model::{Condition, Item, Meaning, Read, Step, Symbol};
+use bstr::ByteSlice;
+use cumigrate_model::{Condition, Item, Load, Meaning, Read, Step, Symbol};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
@@ -45,6 +46,17 @@ impl<'p> Facts<'p> {
     /// Whether no configuration does without CUDA.
     pub fn always_needs_cuda(&self) -> bool {
         self.project.loads().any(|load| load.when == Condition::ALWAYS && self.is_essential(load))
+    }
+
+    /// Whether the project loads a copy of FindCUDA from before the module had this code.
+    pub fn copy_lacks(&self, code: &str) -> bool {
+        self.project.loads().any(|load| match load.meaning {
+            Meaning::Load(Load { vendored: Some(copy), .. }) => {
+                let text = &self.project[copy].bytes;
+                text.contains_str("CUDA_CUDART_LIBRARY") && !text.contains_str(code)
+            }
+            _ => false,
+        })
     }
 
     /// The finds of PyTorch whose settings reach a call.

@@ -146,6 +146,11 @@ impl<'p> Facts<'p> {
 
     /// Whether a path lies in such a folder, or in a submodule of the project.
     pub fn is_foreign_path(&self, path: &Path) -> bool {
+        let mut parts = path.strip_prefix(&self.project[self.project.top()].source).into_iter().flatten();
+        self.is_in_submodule(path) || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
+    }
+
+    pub fn is_in_submodule(&self, path: &Path) -> bool {
         let top = &self.project[self.project.top()].source;
         let list = |folder: &Path| {
             let listed = self.code.tree().read(&folder.join(".gitmodules")).unwrap_or_default();
@@ -154,9 +159,7 @@ impl<'p> Facts<'p> {
             paths.map(|found| folder.join(&found[1])).collect::<Vec<_>>()
         };
         let submodules = self.index.submodules.get_or_init(|| top.ancestors().flat_map(list).collect());
-        let mut parts = path.strip_prefix(top).into_iter().flatten();
         submodules.iter().any(|it| path.starts_with(it) && !top.starts_with(it))
-            || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
     }
 
     /// Whether scripts that the walk has not read may run.

@@ -1,6 +1,6 @@
 //! Scripts that read options or folders back, and would now find generator expressions in them.
 
-use cumigrate_model::{Content, Item, Project, Read, Step, StepId, Symbol, Tree, Value};
+use cumigrate_model::{Project, Content, Item, Read, Step, StepId, Symbol, Tree, Value};
 use itertools::Itertools;
 use regex::regex;
 
@@ -30,14 +30,13 @@ enum Scrutiny {
 }
 
 /// Refuses if the migrated scripts find more tests of the language in what they look into.
-pub(crate) fn check_read_back(facts: &Facts, migrated: &dyn Tree) -> Planned {
+pub(crate) fn check_read_back(facts: &Facts, project: &Project, migrated: &dyn Tree) -> Planned {
     for property in [OPTIONS, FOLDERS] {
         let old = tests_found(facts, property);
         if old.is_empty() {
             continue;
         }
-        let project = facts.project.reload(migrated);
-        let result = Facts::gather(&project, migrated, facts.module);
+        let result = Facts::gather(project, migrated, facts.module);
         let mut pairs = old.iter().zip(tests_found(&result, property));
         if let Some(((step, _), _)) = pairs.find(|((_, before), (_, after))| after > before) {
             let message = format!(

@@ -1,9 +1,8 @@
 //! The choice between the static and the shared CUDA runtime.
 
-use cumigrate_model::{Item, Load, Meaning, Step, Symbol, Target};
+use cumigrate_model::{Item, Step, Symbol, Target};
 use cumigrate_rules::inventory::Module;
 use itertools::Itertools;
-use regex::bytes::regex;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
@@ -38,14 +37,7 @@ pub(crate) fn has_links_read(facts: &Facts, target: &Target) -> bool {
 
 /// Home-grown modules know only the shared runtime, as do copies of FindCUDA from before CMake 3.3.
 fn lacks_static_runtime(facts: &Facts) -> bool {
-    let is_old_copy = |load: &Step| match load.meaning {
-        Meaning::Load(Load { vendored: Some(copy), .. }) => {
-            let text = &facts.project[copy].bytes;
-            regex!("CUDA_CUDART_LIBRARY").is_match(text) && !regex!("cudart_static").is_match(text)
-        }
-        _ => false,
-    };
-    facts.module == Module::HomeGrown || facts.project.loads().any(is_old_copy)
+    facts.module == Module::HomeGrown || facts.copy_lacks("cudart_static")
 }
 
 impl Runtime {

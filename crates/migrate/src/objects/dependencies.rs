@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use cumigrate_model::{Condition, Item, ReadForm, Site, Step, Symbol, Value, target_key};
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
 use super::generating;
 use crate::edit::{Lines, Rank, guarded};
 use crate::facts::{Call, CallSite, Facts, bytes_pattern};
-use crate::plan::{Placement, Plan, Planned};
+use crate::plan::{Placement, Plan};
 
 const HEADERS: [&str; 7] = ["h", "hh", "hpp", "hxx", "cuh", "inc", "inl"];
 
@@ -171,7 +172,7 @@ impl<'f, 'p> Dependencies<'f, 'p> {
     }
 
     /// Makes the library for a call wait for what its users wait for.
-    pub fn hand_on(&self, site: &'f CallSite<'p>, plan: &mut Plan) -> Planned {
+    pub fn hand_on(&self, site: &'f CallSite<'p>, plan: &mut Plan) {
         let facts = self.facts;
         let mut by_command = BTreeMap::<Site, Vec<Wait>>::new();
         for wait in site.calls.iter().flat_map(|call| self.waits(call)) {
@@ -201,17 +202,31 @@ impl<'f, 'p> Dependencies<'f, 'p> {
                                    include a file that it generates, use add_dependencies()";
                     plan.note(facts, command, message);
                 }
-                None => {
-                    let message = "the CUDA objects of this target would no longer wait for these";
-                    return facts.refuse(command, message, "object-dependency");
-                }
+                None => self.add_by_search(command, &library, plan),
             }
         }
         if !named.is_empty() {
             let line = format!("add_dependencies({library} {})", named.iter().unique().join(" "));
             plan.add(Placement::Target(site.site), vec![line]);
         }
-        Ok(())
+    }
+
+    /// Where no name for the library holds at an `add_dependencies`, its target's sources have it.
+    fn add_by_search(&self, command: Site, library: &str, plan: &mut Plan) {
+        let arguments = plan.editor.arguments(command);
+        let Some((target, awaited)) = arguments.split_first() else { return };
+        let [sources, source] = ["target_sources", "target_source"].map(|it| self.facts.unused_name(it));
+        let name = regex!(r"\$\{\w+\}").replace_all(library, ".*");
+        let lines = vec![
+            "# Its CUDA objects have to wait for the same.".to_owned(),
+            format!("get_target_property({sources} {target} SOURCES)"),
+            format!("foreach({source} ${{{sources}}})"),
+            format!("if({source} MATCHES \"<TARGET_OBJECTS:({name})>\")"),
+            format!("add_dependencies(${{CMAKE_MATCH_1}} {})", awaited.join(" ")),
+            "endif()".to_owned(),
+            "endforeach()".to_owned(),
+        ];
+        plan.editor.insert_after(command, Rank::Settings, lines);
     }
 
     /// Repeats a command's arguments for the library, if its name means the same there.

@@ -42,7 +42,7 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
     let dependencies = Dependencies::of(facts);
     generating(facts).check_each(|site| {
         if site.compiles() {
-            dependencies.hand_on(site, plan)?;
+            dependencies.hand_on(site, plan);
         }
         let lines = replacement(facts, site, plan)?;
         plan.editor.replace_command(site.site, lines);

@@ -220,6 +220,9 @@ pub(crate) fn old_prefix(facts: &Facts, site: &CallSite, plan: &mut Plan) -> (Li
         return (Lines::new(), plan.editor.argument_for_quotes(site.site, 0));
     }
     let extension = site.format().extension();
+    if facts.copy_lacks("phony_counter") {
+        return (Lines::new(), format!("cuda_compile_{extension}"));
+    }
     if let Some(count) = site.agreed(|call| known_count(facts, call.step)).flatten() {
         return (Lines::new(), format!("cuda_compile_{extension}_{count}"));
     }

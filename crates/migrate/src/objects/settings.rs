@@ -29,7 +29,7 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
     if matches!(site.format(), Format::Cubin | Format::Fatbin) {
         plan.cmake_needed = (crate::prepare::WITH_RULES, Some(site.site));
     }
-    if site.role == Role::WrapSources && !site.calls[0].step.has("PHONY") {
+    if site.role == Role::WrapSources && !site.calls[0].step.has("PHONY") && !facts.copy_lacks("TARGET_PROPERTY:${cuda_target}") {
         follow_owner(site, is_shared, plan);
         return Ok(());
     }

@@ -6,7 +6,7 @@ use cumigrate_rules::inventory;
 use cumigrate_syntax::Statement;
 use itertools::Itertools;
 
-use super::Walker;
+use super::{Depth, Walker};
 use super::arguments::{argument_count, bind};
 use crate::places::{Site, StepId};
 use crate::trace::{FileKind, Meaning};
@@ -47,6 +47,10 @@ impl Walker<'_> {
             definition.when = self.project.logic.unless(definition.when, self.when);
         }
         definitions.retain(|definition| definition.when != Condition::NEVER);
+    }
+
+    pub(super) fn definitions_of(&self, name: &str) -> impl Iterator<Item = Site> {
+        self.definitions.get(name).into_iter().flatten().map(|it| self.project[it.step].site)
     }
 
     /// Where the project has defined a command.
@@ -120,6 +124,9 @@ impl Walker<'_> {
             self.skip_call(call);
             return when;
         }
+        if self.passes_over_call(call, self.project[definition.step].site) {
+            return when;
+        }
         let head = &self.project[definition.step];
         let (site, policies) = (head.site, head.policies);
         let names: Vec<String> =
@@ -152,7 +159,7 @@ impl Walker<'_> {
         let (project, call) = (&self.project, &self.project[call]);
         let depth =
             project.ancestry(call).filter(|it| project.name(it) == project.name(call)).count();
-        depth > if self.skims { 1 } else { RECURSION_LIMIT }
+        depth > if self.depth_of_walk < Depth::Whole { 1 } else { RECURSION_LIMIT }
     }
 
     pub(super) fn cmake_language(&mut self, step: StepId) {

@@ -94,7 +94,7 @@ impl Walker<'_> {
         }
     }
 
-    fn has_cuda_below(&self, script: &Path) -> bool {
+    pub(super) fn has_cuda_below(&self, script: &Path) -> bool {
         let is_script =
             |it: &&PathBuf| it.ends_with(LISTS_FILE) || it.extension().is_some_and(|it| it == "cmake");
         let files = self.tree.files_below(script.parent().unwrap_or(script));

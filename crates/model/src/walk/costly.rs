@@ -113,7 +113,7 @@ pub(super) fn mark_of(project: &Project, head: StepId) -> Mark {
 }
 
 /// Whether something of FindCUDA's is in the value, which has to be followed to where it ends up.
-fn holds_result(value: &Value) -> bool {
+pub(super) fn holds_result(value: &Value) -> bool {
     value.symbols().any(|symbol| matches!(symbol, Symbol::Toolkit { .. } | Symbol::Generated(_)))
 }
 

@@ -111,7 +111,7 @@ impl Walker<'_> {
         let entry = folder.join("CMakeLists.txt");
         if !self.is_file(&entry) {
             self.note_unseen_under(step, when, Cause::Absent(folder.to_owned()));
-        } else if self.is_running(step, &entry) {
+        } else if self.is_running(step, &entry) || self.passes_over_folder(&entry) {
             self.note_unseen_under(step, when, Cause::SkippedCall);
         } else {
             self.nested(step, when, |walker| {

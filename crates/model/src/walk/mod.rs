@@ -22,6 +22,7 @@ mod passes;
 mod paths;
 mod patterns;
 mod projects;
+mod sparse;
 mod strings;
 mod surroundings;
 mod templates;
@@ -47,6 +48,7 @@ use crate::variables::ScopeId;
 pub use expression::decide;
 pub(crate) use passes::Opened;
 pub use patterns::cmake_regex;
+use sparse::Depth;
 pub use surroundings::{Provided, Surroundings};
 
 const STEP_LIMIT: usize = 400_000;
@@ -107,9 +109,8 @@ struct Walker<'w> {
     /// The release that a load finds, if that is given.
     toolkit: Option<Release>,
     surroundings: Option<&'w dyn Surroundings>,
-    /// Whether to follow no recursion, nor the project's find modules for other packages. Those
-    /// for BLAS and the like can be too intricate.
-    skims: bool,
+    depth_of_walk: Depth,
+    summaries: FxHashMap<Site, sparse::Summary>,
     follows_every_loop: bool,
     /// The loops that were too costly to follow.
     given_up: Vec<StepId>,
@@ -147,7 +148,8 @@ impl<'w> Walker<'w> {
             tested: FxHashSet::default(),
             toolkit: None,
             surroundings: None,
-            skims: false,
+            depth_of_walk: Depth::Whole,
+            summaries: FxHashMap::default(),
             follows_every_loop: false,
             given_up: Vec::new(),
         }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::dead_code::{self, Mark};
-use super::{Surroundings, Walker, costly};
+use super::{Depth, Surroundings, Walker, costly};
 use crate::project::Project;
 use crate::tree::Tree;
 
@@ -58,13 +58,12 @@ struct Given<'w> {
 }
 
 fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
-    if given.toolkit.is_none() && !given.like.is_some_and(|like| like.opened.skims) {
-        let whole = walk_in_passes(tree, entry, given, false);
-        if whole.limit_passed.is_none() {
-            return whole;
-        }
-    }
-    walk_in_passes(tree, entry, given, true)
+    let deepest = if given.toolkit.is_some() { Depth::Skimming } else { Depth::Whole };
+    let deepest = given.like.map_or(deepest, |like| like.opened.depth);
+    let tried = [Depth::Whole, Depth::Skimming].into_iter().filter(|&depth| depth <= deepest);
+    let mut walks = tried.map(|depth| walk_in_passes(tree, entry, given, depth));
+    let complete = walks.find(|project| project.limit_passed.is_none());
+    complete.unwrap_or_else(|| walk_in_passes(tree, entry, given, Depth::Sparse))
 }
 
 /// What earlier passes found that they had not entered.
@@ -74,7 +73,7 @@ pub(crate) struct Opened {
     pub scripts: FxHashSet<PathBuf>,
     /// The loops that they gave up on.
     pub costly_loops: FxHashSet<Mark>,
-    skims: bool,
+    depth: Depth,
     follows_every_loop: bool,
 }
 
@@ -112,7 +111,7 @@ fn positions<'b>(script: &Script, bytes: &'b [u8]) -> HashMap<&'b [u8], Vec<usiz
     heads.map(|(at, command)| (&bytes[command.span.range()], at)).into_group_map()
 }
 
-fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> Project {
+fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> Project {
     let Given { toolkit, surroundings, like } = given;
     let mut opened = like.map(|like| Opened::of(like, tree)).unwrap_or_default();
     let (mut pass, mut follows_every_loop) = (1, opened.follows_every_loop);
@@ -120,11 +119,11 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> P
         let mut walker = Walker {
             toolkit,
             surroundings,
-            skims,
+            depth_of_walk: depth,
             follows_every_loop,
             ..Walker::new(tree, &opened)
         };
-        walker.project.variables.keeps_all = surroundings.is_some() && !skims;
+        walker.project.variables.keeps_all = surroundings.is_some() && depth == Depth::Whole;
         walker.take_from_surroundings(None);
         walker.enter(entry);
         if costly::reaches_cuda(&walker.project, &walker.given_up) {
@@ -140,7 +139,7 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, skims: bool) -> P
             opened.blocks.extend(dead_code::blocks_to_open(&project));
         }
         if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
-            return Project { opened: Opened { skims, follows_every_loop, ..opened }, ..project };
+            return Project { opened: Opened { depth, follows_every_loop, ..opened }, ..project };
         }
         pass += 1;
     }

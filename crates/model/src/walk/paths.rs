@@ -88,13 +88,13 @@ impl Walker<'_> {
             let when = logic.given(logic.and(when, pattern.when), self.when);
             let matches = self.matches(&self.absolute(&text), recursive);
             // Kernels in a submodule that is not checked out, or in the build folder.
-            let is_elsewhere = self
+            let is_elsewhere = || self
                 .absolute(&text)
                 .parent()
                 .is_some_and(|folder| self.tree.list(folder).is_empty());
             if matches.is_empty()
-                && is_elsewhere
                 && Path::new(&text).extension().is_some_and(|end| end == "cu")
+ && is_elsewhere()
             {
                 let mut value = Value::computed(step, "GLOB");
                 value.push_text(".cu", None);
@@ -122,6 +122,11 @@ impl Walker<'_> {
         let parts: Vec<_> = pattern.strip_prefix(start).unwrap_or(pattern).iter().collect();
         let mut paths = vec![start.to_owned()];
         for (index, part) in parts.iter().enumerate() {
+            let is_last = index + 1 == parts.len();
+            if !(recursive && is_last || part.to_string_lossy().contains(['*', '?', '[', '{', '\\'])) {
+                paths = paths.iter().map(|it| it.join(part)).filter(|it| self.tree.kind(it).is_some()).collect();
+                continue;
+            }
             let glob = GlobBuilder::new(&part.to_string_lossy()).build();
             let Ok(matcher) = glob.map(|glob| glob.compile_matcher()) else {
                 return Vec::new();
@@ -129,14 +134,14 @@ impl Walker<'_> {
             let folders =
                 paths.into_iter().filter(|path| self.tree.kind(path) == Some(EntryKind::Directory));
             let below = folders.flat_map(|folder| {
-                if recursive && index + 1 == parts.len() {
+                if recursive && is_last {
                     self.tree.files_below(&folder)
                 } else {
                     self.tree.list(&folder).into_iter().map(|(path, _)| path).collect()
                 }
             });
             paths = below
-                .take_while(|_| recursive && index + 1 == parts.len() || self.may_take(1))
+                .take_while(|_| recursive && is_last || self.may_take(1))
                 .filter(|path| path.file_name().is_some_and(|name| matcher.is_match(name)))
                 .collect();
         }

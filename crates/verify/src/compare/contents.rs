@@ -187,6 +187,7 @@ impl<'a> Pair<'a> {
             // CMake lists no commands where FindCUDA ran them all.
             side == Side::After && path.ends_with(COMMAND_LIST)
                 || is_probe(path) && !readers.may_read(path)
+                || side == Side::After && is_for_new_language(path) && !readers.uses(path)
         };
         let label = self.place.source.as_deref().unwrap_or_default();
         match side {
@@ -215,7 +216,7 @@ impl<'a> Pair<'a> {
             return;
         }
         if texts.before.contains("\\x00") {
-            if !is_probe(&self.paths.before) || self.on_either(Readers::may_read) {
+            if !is_probe(&self.paths.before) || self.on_either(Readers::uses) {
                 findings.changed(
                     self.aspect(),
                     &self.place,
@@ -262,6 +263,12 @@ pub(super) fn compare_lines(
     if rest > 0 {
         findings.changed(aspect, place, Some("further lines"), Some(&format!("{rest} others")));
     }
+}
+
+/// `file(GENERATE)` makes a file for each language if its name has `$<COMPILE_LANGUAGE>`.
+fn is_for_new_language(path: &Path) -> bool {
+    let name = files::name(path);
+    name.contains("CUDA") && path.with_file_name(name.replace("CUDA", "CXX")).is_file()
 }
 
 /// A source or program with which a script asks the compiler or the GPU something.

@@ -64,6 +64,11 @@ impl<'a> Readers<'a> {
         })
     }
 
+    /// Whether the build compiles, installs or names this very file.
+    pub fn uses(&self, file: &Path) -> bool {
+        self.compiled().contains(file) || self.installs(file) || self.names(file)
+    }
+
     /// Also counts a folder around it that a command names, and its name in a source or script.
     pub fn may_read(&self, file: &Path) -> bool {
         let mut around = file.ancestors().take_while(|it| *it != self.plan.folders.build);

@@ -179,7 +179,9 @@ impl Session<'_> {
             return Ok(false);
         }
         let is_enough = self.most_configurations.is_some_and(|most| self.trials >= most.get());
-        if is_enough && !matches!(choice.purpose, Purpose::Asked | Purpose::Search) {
+        let has_failed = self.report.comparisons.iter().any(|it| !it.failures.is_empty());
+        let is_needed = choice.purpose == Purpose::Asked || choice.purpose == Purpose::Search && !has_failed;
+        if is_enough && !is_needed {
             self.note("--most-configurations left further configurations out".to_owned());
             return Ok(false);
         }
