@@ -11,27 +11,12 @@ pub struct Blocker {
     /// What to write, as one sentence without its full stop.
     pub advice: String,
     /// A project that follows the advice. Each line starts with `-`, `+` or a space, as in a diff.
+    /// It is empty if no project is known to be refused in this way.
+    #[serde(default)]
     pub example: String,
     /// The options with which the example is refused.
     #[serde(default)]
     pub options: Vec<String>,
-}
-
-impl Blocker {
-    /// The example as it is refused.
-    pub fn before(&self) -> String {
-        self.without('+')
-    }
-
-    /// The example once the advice is followed.
-    pub fn after(&self) -> String {
-        self.without('-')
-    }
-
-    fn without(&self, sign: char) -> String {
-        let lines = self.example.split_inclusive('\n').filter(|line| !line.starts_with(sign));
-        lines.map(|line| &line[1..]).collect()
-    }
 }
 
 #[derive(Deserialize)]

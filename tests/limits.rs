@@ -13,7 +13,9 @@ fn each_limit_is_named() {
         ("#".repeat(17 << 20), "larger than 16 MiB"),
         ("if(a)\n".repeat(101) + &"endif()\n".repeat(101), "blocks nest more than 100 deep"),
         (
-            numbered(130, |n| format!("function(f{n})\nf{}()\nendfunction()\n", n + 1)) + "f0()\n",
+            numbered(130, |n| {
+                format!("function(f{n})\nf{}()\nadd_definitions(-DA)\nendfunction()\n", n + 1)
+            }) + "f0()\n",
             "nest more than 120 deep",
         ),
         (doubled(12) + &format!("message({})\n", "${x} ".repeat(999)), "arguments grow too large"),

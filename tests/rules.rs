@@ -2,12 +2,10 @@
 
 use std::fmt::Write;
 use std::process::Command;
-use std::{env, fs};
 
-use cumigrate_model::MemoryTree;
 use cumigrate_rules::{Group, Rule, rule, rules};
 
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, assert_doc_is_current};
 
 const LINT: [&str; 2] = ["--format=concise", "--cuda-version=13.0"];
 
@@ -19,11 +17,7 @@ fn project(example: &str, opening: &str) -> Sandbox {
         if opening.is_empty() { "project(solver CXX CUDA)\n" } else { "project(solver CXX)\n" },
     ];
     let start: String = lines.into_iter().filter(missing).collect();
-    let sandbox = Sandbox::checkout(&[]);
-    for (path, bytes) in MemoryTree::from_fixture(&format!("{start}{opening}{example}")).0 {
-        sandbox.write(path.strip_prefix("/").unwrap(), bytes);
-    }
-    sandbox
+    Sandbox::from_fixture(&format!("{start}{opening}{example}"))
 }
 
 fn reports(run: &Run, rule: &Rule) -> bool {
@@ -206,12 +200,5 @@ fn reference() -> String {
 
 #[test]
 fn the_reference_is_up_to_date() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
-    if env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(path, reference()).unwrap();
-    }
-    assert!(
-        fs::read_to_string(path).unwrap().replace("\r\n", "\n") == reference(),
-        "docs/rules.md is stale: run UPDATE_DOCS=1 cargo test --test program rules::"
-    );
+    assert_doc_is_current("docs/rules.md", &reference());
 }

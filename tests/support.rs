@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use cumigrate_model::MemoryTree;
 use serde_json::Value;
 use tempfile::TempDir;
 use walkdir::WalkDir;
@@ -31,6 +32,17 @@ pub fn checkout_file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(name)
 }
 
+/// Holds a generated page to its text, or with `UPDATE_DOCS` writes it.
+#[track_caller]
+pub fn assert_doc_is_current(name: &str, text: &str) {
+    let path = checkout_file(name);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(&path, text).unwrap();
+    }
+    let is_current = fs::read_to_string(path).unwrap().replace("\r\n", "\n") == text;
+    assert!(is_current, "{name} is stale: run this test with UPDATE_DOCS=1");
+}
+
 pub struct Sandbox {
     folder: TempDir,
     /// So that no test gets the verdicts of another.
@@ -51,6 +63,15 @@ impl Sandbox {
     pub fn checkout(files: &[(&str, &str)]) -> Self {
         let sandbox = Self::new(files);
         sandbox.git(".", &["init", "--quiet"]);
+        sandbox
+    }
+
+    /// A checkout with a `CMakeLists.txt`, and more files that each follow a line `-- path --`.
+    pub fn from_fixture(fixture: &str) -> Self {
+        let sandbox = Self::checkout(&[]);
+        for (path, bytes) in MemoryTree::from_fixture(fixture).0 {
+            sandbox.write(path.strip_prefix("/").unwrap(), bytes);
+        }
         sandbox
     }
 

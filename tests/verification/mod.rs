@@ -1,6 +1,8 @@
 //! `cumigrate verify`, with real CMake and nvcc.
 
+mod acceptance;
 mod configurations;
+mod frameworks;
 mod generated;
 #[cfg(unix)]
 mod machines;
@@ -10,6 +12,7 @@ pub mod mutations;
 mod seeds;
 mod stand_ins;
 mod styles;
+mod tracing;
 mod verdicts;
 
 use std::fs;

@@ -47,6 +47,9 @@ fn describe(out: &mut Buffer, rule: &Rule) -> io::Result<()> {
 
 fn advise(out: &mut Buffer, blocker: &Blocker) -> io::Result<()> {
     paint(out, ColorSpec::new().set_bold(true), blocker.name.as_bytes())?;
-    writeln!(out, " (refusal): {}.\n\nFor example:", blocker.advice)?;
+    writeln!(out, " (refusal): {}.", blocker.advice)?;
+    if !blocker.example.is_empty() {
+        writeln!(out, "\nFor example:")?;
+    }
     blocker.example.lines().try_for_each(|line| writeln!(out, "    {line}"))
 }

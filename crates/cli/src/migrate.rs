@@ -327,7 +327,8 @@ impl<'run> Run<'run> {
         self.print_notes(batch).context("it is written, but its notes were lost")?;
         let files = count(changes.len(), "file");
         let migrates = batch.projects.iter().any(|project| project.fixes.migrates);
-        let is_a_step = batch.projects.iter().filter_map(|it| it.migration()).any(|it| it.step.is_some());
+        let is_a_step =
+            batch.projects.iter().filter_map(|it| it.migration()).any(|it| it.step.is_some());
         let done = match (migrates, is_a_step) {
             (_, true) => "Migrated a part of",
             (true, _) => "Migrated",
@@ -376,7 +377,7 @@ impl<'run> Run<'run> {
                 project.findings.iter().filter(|finding| finding.severity == Severity::Note);
             let differences = project.migration().into_iter().flat_map(|migration| {
                 let doubts = migration.comparison.iter().flat_map(|it| &it.doubts);
-migration.notes.iter().chain(&migration.traced).chain(doubts)
+                migration.notes.iter().chain(&migration.traced).chain(doubts)
             });
             let notes = differences.chain(advice).filter(|note| settings.selects(note));
             self.report.print(project, notes.sorted_by_key(|note| (&note.path, note.span)))?;

@@ -56,7 +56,8 @@ fn rename_computed(facts: &Facts, plan: &mut Plan, step: &Step, old: &str, new: 
     if places.is_empty() {
         return facts.refuse(
             step.site,
-            format!("the name `{old}` is computed here"), "computed-setting",
+            format!("the name `{old}` is computed here"),
+            "computed-setting",
         );
     }
     for place in places {
@@ -253,7 +254,9 @@ pub(crate) fn check_private(facts: &Facts) -> Planned {
     for (name, roles) in &private.obeyed {
         if let Some((write, _)) = facts.writes(name).first()
             && !is_gpu_selection(facts, write)
-            && project.steps_with(roles).any(|call| write.id < call.id && facts.logic.overlap(write.when, call.when))
+            && project
+                .steps_with(roles)
+                .any(|call| write.id < call.id && facts.logic.overlap(write.when, call.when))
         {
             let message = format!("this steers FindCUDA through its private variable {name}");
             return facts.refuse(write.site, message, "private-variable");

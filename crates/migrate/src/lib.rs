@@ -119,7 +119,11 @@ pub fn plan_in(
     options: &Options,
     toolkit: Option<Release>,
 ) -> Outcome {
-    plan_briefed(project, tree, &Brief { options: options.clone(), manner, toolkit, ..Brief::default() })
+    plan_briefed(
+        project,
+        tree,
+        &Brief { options: options.clone(), manner, toolkit, ..Brief::default() },
+    )
 }
 
 /// Like [`plan`], with all that can be asked for.

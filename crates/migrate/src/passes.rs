@@ -48,9 +48,10 @@ pub(crate) fn run<'p>(
     let mut stops = Stops::default();
 
     // Names first, since later passes move the text that holds them.
-    let Some(runtime) = stops.note(linking::Runtime::choose(facts, &mut plan)) else { return Err(stops.into_blockers()) };
+    let Some(runtime) = stops.note(linking::Runtime::choose(facts, &mut plan)) else {
+        return Err(stops.into_blockers());
+    };
     if !facts.keeps_module {
-        stops.note(inputs::check_private(facts));
         outputs::drop_needless(facts, &runtime, &mut plan);
         stops.note(outputs::rewrite(facts, &runtime, &mut plan));
     }
@@ -80,7 +81,6 @@ pub(crate) fn run<'p>(
     stops.note(sources::rewrite_format_properties(facts, &mut plan));
     stops.note(sources::keep_listed_files_inert(&placer, &mut plan));
     globs::skip_compiler_test(facts, &mut plan);
-    stops.note(inputs::check_obsolete(facts));
     if !facts.keeps_module {
         targets::remove_helpers(facts, &mut plan);
         stops.note(inputs::retire_obsolete(facts, &mut plan));

@@ -102,8 +102,9 @@ impl<'f, 'p> Search<'f, 'p> {
         let project = self.load(&tree);
         let facts = basis.facts.for_restated(&project, &tree);
         let other = Basis { facts: &facts, tree: &tree };
-        let is_clear =
- obstacles::check_basis(&facts).and_then(|()| obstacles::check_surroundings(&facts)).is_ok();
+        let is_clear = obstacles::check_basis(&facts)
+            .and_then(|()| obstacles::check_surroundings(&facts))
+            .is_ok();
         match is_clear.then(|| self.better(other, &best, BTreeSet::new())).flatten() {
             Some(better) => self.restated(other, better, rest),
             None => self.restated(basis, best, rest),

@@ -9,11 +9,11 @@ use cumigrate_model::{Cause, Meaning, Observed, Project, Step, Tree};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
 
+use crate::Migration;
 use crate::checks::unseen::leads_outside;
 use crate::facts::Facts;
 use crate::given::expressions::conditional;
 use crate::leaks::NOT_CUDA;
-use crate::Migration;
 
 /// Whether a project has paths, names or packages whose bearing on CUDA only a configure shows.
 #[doc(hidden)]
@@ -24,11 +24,15 @@ pub fn would_learn_from_trace(project: &Project, tree: &dyn Tree) -> bool {
     let facts = Facts::of(project, tree);
     let is_hidden = |step: &Step, cause: &Cause| match cause {
         Cause::ComputedPath => !leads_outside(&facts, step),
-        Cause::Command | Cause::Module => facts.compile_steps().any(|it| facts.applies_to(step, it)),
+        Cause::Command | Cause::Module => {
+            facts.compile_steps().any(|it| facts.applies_to(step, it))
+        }
         _ => false,
     };
     let mut packages = project.steps_named(&["find_package"]).filter_map(|find| find.word(0));
-    let brings_options = |name: String| !CONVENTIONS.passes_no_options.is_match(&format!("{name}::")) && name != "CUDAToolkit";
+    let brings_options = |name: String| {
+        !CONVENTIONS.passes_no_options.is_match(&format!("{name}::")) && name != "CUDAToolkit"
+    };
     project.steps().iter().any(|step| step.meaning == Meaning::Computed)
         || project.unseen.iter().any(|it| is_hidden(&project[it.step], &it.cause))
         || facts.runs_nvcc() && packages.any(brings_options)
@@ -43,7 +47,8 @@ pub(crate) fn apply(project: &Project, tree: &dyn Tree, migration: &mut Migratio
         let note = |fact| Finding::new("unproven", project, project.place(step.site), fact);
         migration.traced.extend(facts.map(note));
     }
-    let adds_options = |it: &Observed| matches!(it, Observed::AddsOptions(_) | Observed::GivesOptions { .. });
+    let adds_options =
+        |it: &Observed| matches!(it, Observed::AddsOptions(_) | Observed::GivesOptions { .. });
     if !observed.iter().flat_map(|it| &it.1).any(adds_options) {
         return;
     }
@@ -64,10 +69,17 @@ fn describe(project: &Project, step: &Step, observed: &Observed) -> Option<Strin
             let shown = script.strip_prefix(&project[project.top()].source).unwrap_or(script);
             is_used.then(|| format!("this runs `{}`", shown.display()))?
         }
-        Observed::Calls(name) => (step.meaning == Meaning::Computed).then(|| format!("this calls `{name}`"))?,
-        Observed::AddsOptions(options) => format!("this adds `{}`, which nvcc did not get", options.join(" ")),
+        Observed::Calls(name) => {
+            (step.meaning == Meaning::Computed).then(|| format!("this calls `{name}`"))?
+        }
+        Observed::AddsOptions(options) => {
+            format!("this adds `{}`, which nvcc did not get", options.join(" "))
+        }
         Observed::GivesOptions { target, options, .. } => {
-            format!("this gives `{target}` the options `{}`, which nvcc did not get", options.join(" "))
+            format!(
+                "this gives `{target}` the options `{}`, which nvcc did not get",
+                options.join(" ")
+            )
         }
     };
     Some(format!("a trace shows that {fact}"))
@@ -99,7 +111,8 @@ fn keep_options_from_nvcc(result: &Project, tree: &Overlay) -> Vec<EditedFile> {
             lines.extend(guarded(Some(&format!("TARGET {target}")), limit));
         }
         if !lines.is_empty() {
-            lines.insert(0, "# The package's compile options are for the host compiler.".to_owned());
+            lines
+                .insert(0, "# The package's compile options are for the host compiler.".to_owned());
             editor.insert_after(step.site, Rank::Settings, lines);
         }
     }
@@ -109,7 +122,9 @@ fn keep_options_from_nvcc(result: &Project, tree: &Overlay) -> Vec<EditedFile> {
 /// Empties the directory's options before a step, if it has some, and gives the text that puts
 /// them back.
 fn set_own_aside(facts: &Facts, step: &Step, editor: &mut Editor) -> String {
-    let is_earlier = |it: &Step| facts.project.visits(step.site).any(|visit| it.id < visit.id && facts.reaches(it, visit));
+    let is_earlier = |it: &Step| {
+        facts.project.visits(step.site).any(|visit| it.id < visit.id && facts.reaches(it, visit))
+    };
     if !facts.project.steps_named(&["add_compile_options"]).any(is_earlier) {
         return String::new();
     }

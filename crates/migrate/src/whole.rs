@@ -38,7 +38,8 @@ pub(crate) fn migrate(project: &Project, tree: &dyn Tree, brief: &Brief) -> Plan
 /// The outcome for an overlay, as one for the tree below it.
 pub(crate) fn below(overlay: &Overlay, outcome: Planned<Migration>) -> Planned<Migration> {
     let locate = |findings: Vec<Finding>| -> Vec<Finding> {
-        let located = |it: Finding| Finding { span: overlay.original_span(&it.path, it.span), ..it };
+        let located =
+            |it: Finding| Finding { span: overlay.original_span(&it.path, it.span), ..it };
         findings.into_iter().map(located).collect()
     };
     let from_original = |changes| overlay.clone().with(changes).changes();
@@ -73,7 +74,9 @@ fn prepare_and_search(original: &Project, tree: &mut Overlay, brief: &Brief) -> 
 
     let (changes, open) = prepare::simplify(&Facts::of(project, tree).briefed(brief))?;
     // The walks of a large project take much memory.
-    let latest = if changes.is_empty() { pruned.or(revived) } else {
+    let latest = if changes.is_empty() {
+        pruned.or(revived)
+    } else {
         drop((pruned, revived));
         apply(changes, tree)
     };
@@ -83,12 +86,20 @@ fn prepare_and_search(original: &Project, tree: &mut Overlay, brief: &Brief) -> 
     search(&facts, open.as_ref(), brief.manner.stays_literal)
 }
 
-pub(crate) fn search(facts: &Facts, open: Option<&OpenProject>, stays_literal: bool) -> Planned<Migration> {
+pub(crate) fn search(
+    facts: &Facts,
+    open: Option<&OpenProject>,
+    stays_literal: bool,
+) -> Planned<Migration> {
     let request = Request { open, oldest_cmake: Version::default() };
     let mut stops = Stops::default();
     let is_clear = stops.note(obstacles::check_surroundings(facts)).is_some();
     let found = obstacles::check_basis(facts).and_then(|()| {
-        if is_clear { Search::run(facts, request, stays_literal) } else { Search::only_refuse(facts, request) }
+        if is_clear {
+            Search::run(facts, request, stays_literal)
+        } else {
+            Search::only_refuse(facts, request)
+        }
     });
     let Some(Found { same, modern }) = stops.note(found) else {
         return Err(stops.into_blockers());

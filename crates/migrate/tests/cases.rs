@@ -36,6 +36,7 @@ fn list(tree: &MemoryTree, findings: &[Finding]) -> String {
 fn result(name: &str, fixture: &str) -> String {
     let mut tree = MemoryTree::from_fixture(fixture);
     let toolkit = name.starts_with("revived").then_some(Release(12, 4));
+    let cmake_minimum = name.starts_with("old-cmake").then_some((3, 18));
     let project = Project::load(&tree, Path::new("/CMakeLists.txt"));
     let style = match name.split('-').next() {
         Some("compatible") => Style::Compatible,
@@ -46,7 +47,7 @@ fn result(name: &str, fixture: &str) -> String {
         Manner { style, ..Manner::default() },
         &project,
         &tree,
-        &Options::default(),
+        &Options { cmake_minimum },
         toolkit,
     ) {
         Outcome::Migrated(migration) => migration,
@@ -83,15 +84,15 @@ fn gives_its_snapshot(name: &str, fixture: &str) {
 
 fn a_result_that_needs_a_newer_cmake_than_allowed_is_refused() {
     let tree = MemoryTree::from_fixture(
-        "project(p)\nfind_package(CUDA REQUIRED)\ncuda_compile_cubin(c a.cu)\n",
+        "project(p)\nfind_package(CUDA REQUIRED)\nset(CUDA_NVCC_FLAGS -std=c++20)\ncuda_add_library(a a.cu)\n",
     );
     let Outcome::Refused(refusals) = migrate(&tree, &Options { cmake_minimum: Some((3, 20)) })
     else {
-        panic!("cubin files need CMake 3.27");
+        panic!("C++20 needs CMake 3.26");
     };
     assert_eq!(
         list(&tree, &refusals),
-        "/CMakeLists.txt:3: cannot-migrate: the result needs CMake 3.27, and only 3.20 is allowed\n"
+        "/CMakeLists.txt:4: cannot-migrate: the result needs CMake 3.26, and only 3.20 is allowed\n"
     );
 }
 

@@ -7,6 +7,7 @@ mod configurations;
 mod deprecated;
 mod legacy;
 mod observed;
+mod opened;
 mod places;
 mod project;
 mod targets;

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::observed::Observed;
+use crate::opened::Opened;
 use crate::places::{DirectoryId, FileId, Place, Site, StepId};
 use crate::trace::{Directory, FileKind, Meaning, Recipe, SourceFile, Step, Subproject};
 use crate::tree::Tree;
@@ -28,7 +29,7 @@ pub struct Project {
     pub(crate) by_name: FxHashMap<String, Vec<StepId>>,
     pub(crate) loads: Vec<StepId>,
     pub(crate) variables: Variables,
-    pub(crate) opened: crate::walk::Opened,
+    pub(crate) opened: Opened,
     pub(crate) recipes: FxHashMap<StepId, Recipe>,
     /// `include` and `add_subdirectory` calls whose path only a real configure knows.
     pub unresolved: Vec<StepId>,

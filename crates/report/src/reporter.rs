@@ -156,7 +156,7 @@ impl<'run> Reporter<'run> {
             help: Some((*help).to_owned()),
             code: String::new(),
             fix: None,
-blocker: None,
+            blocker: None,
         };
         for project in &batch.projects {
             self.project(project).findings.push(record.clone());

@@ -54,7 +54,9 @@ pub fn markdown(project: &Analysis, migration: &Migration, verified: &[Outcome])
         Some(verdict(overview, verified)),
     ];
     let title = match migration.step {
-        Some(Progress { moved, left }) => format!("Move {moved} of {} to first-class CUDA", count(moved + left, "FindCUDA call")),
+        Some(Progress { moved, left }) => {
+            format!("Move {moved} of {} to first-class CUDA", count(moved + left, "FindCUDA call"))
+        }
         None if project.fixes.migrates => "Move from FindCUDA to first-class CUDA".to_owned(),
         None => "Fix the CUDA build scripts".to_owned(),
     };

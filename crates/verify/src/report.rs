@@ -330,7 +330,9 @@ impl Intended {
                 "the package names CUDA:: targets where it had paths, and finds them for its users"
             }
             Self::CxxStandard => "CUDA sources follow the project's C++ standard, from C++17 on",
-            Self::AmentDependency => "the ament package exports CUDAToolkit as a dependency, where it had CUDA",
+            Self::AmentDependency => {
+                "the ament package exports CUDAToolkit as a dependency, where it had CUDA"
+            }
             Self::InstalledScript => "the installed copies of edited scripts change with them",
         }
     }

@@ -81,9 +81,7 @@ impl Analysis {
         let checked = checks::check(&project, &tree, options, settings);
         let (outcome, fixes) = match settings.mode {
             Mode::Lint => (Outcome::NothingToDo, Fixes::default()),
-            Mode::Diff | Mode::Fix => {
-                fixes::plan(&project, &tree, &checked, options, settings)
-            }
+            Mode::Diff | Mode::Fix => fixes::plan(&project, &tree, &checked, options, settings),
         };
         let mut findings = checked.findings;
         if options.brief.allows_a_step() {

@@ -100,7 +100,9 @@ pub fn plan(
             return (Outcome::Migrated(step), Fixes { migrates: true, ..Fixes::default() });
         }
         Outcome::Migrated(migration) => (migration, true),
-        Outcome::NothingToDo if !options.brief.allows_a_step() && job.has_fixes(checked) => (Migration::default(), false),
+        Outcome::NothingToDo if !options.brief.allows_a_step() && job.has_fixes(checked) => {
+            (Migration::default(), false)
+        }
         other => return (other, Fixes::default()),
     };
     job.fix(migration, Fixes { migrates, ..Fixes::default() }).unwrap_or_else(|cause| {

@@ -5,8 +5,8 @@
 #![doc(hidden)]
 
 pub mod analysis;
-pub mod bystanders;
 mod baseline;
+pub mod bystanders;
 pub mod checks;
 pub mod config;
 pub mod discovery;

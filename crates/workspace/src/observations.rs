@@ -20,21 +20,33 @@ pub struct Observations {
 
 impl Observations {
     /// `seen` has the script and the first line of each command.
-    pub fn new(tree: &dyn Tree, configurations: Vec<Vec<String>>, seen: impl Iterator<Item = (PathBuf, (usize, Observed))>) -> Self {
+    pub fn new(
+        tree: &dyn Tree,
+        configurations: Vec<Vec<String>>,
+        seen: impl Iterator<Item = (PathBuf, (usize, Observed))>,
+    ) -> Self {
         let of_script = |(script, seen): (PathBuf, Vec<(usize, Observed)>)| {
             let bytes = tree.read(&script).unwrap_or_default();
             let breaks = memchr::memchr_iter(b'\n', &bytes).collect_vec();
             let commands = cumigrate_syntax::parse(&bytes).commands;
             let mut by_command = BTreeMap::<_, Vec<_>>::new();
             for (line, observed) in seen {
-                let starts_there = |it: &&cumigrate_syntax::Command| breaks.partition_point(|&at| at < it.span.start) + 1 == line;
+                let starts_there = |it: &&cumigrate_syntax::Command| {
+                    breaks.partition_point(|&at| at < it.span.start) + 1 == line
+                };
                 if let Some(command) = commands.iter().find(starts_there) {
-                    by_command.entry(bytes[command.span.range()].to_vec()).or_default().push(observed);
+                    by_command
+                        .entry(bytes[command.span.range()].to_vec())
+                        .or_default()
+                        .push(observed);
                 }
             }
             (script, by_command)
         };
-        Self { configurations, by_command: seen.into_group_map().into_iter().map(of_script).collect() }
+        Self {
+            configurations,
+            by_command: seen.into_group_map().into_iter().map(of_script).collect(),
+        }
     }
 }
 
@@ -71,6 +83,11 @@ impl Tree for Observing<'_> {
     }
 
     fn observed(&self, script: &Path, command: &[u8]) -> Vec<Observed> {
-        self.observations.by_command.get(script).and_then(|it| it.get(command)).cloned().unwrap_or_default()
+        self.observations
+            .by_command
+            .get(script)
+            .and_then(|it| it.get(command))
+            .cloned()
+            .unwrap_or_default()
     }
 }

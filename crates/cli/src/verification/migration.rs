@@ -80,7 +80,8 @@ impl Task<'_> {
         if outcome.purpose == Purpose::Sameness {
             outcome.report.accept(&self.accepted);
         }
-        let is_settled = outcome.purpose != Purpose::Sameness || !outcome.report.accepted.is_empty();
+        let is_settled =
+            outcome.purpose != Purpose::Sameness || !outcome.report.accepted.is_empty();
         if is_settled && outcome.passes() {
             outcome.logs.take().iter().try_for_each(fs::remove_dir_all)?;
         }

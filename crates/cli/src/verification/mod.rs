@@ -65,7 +65,8 @@ fn compare(
 ) -> Result<Outcome> {
     let interruptible = interrupt::Guard::new()?;
     let logs = log_folder()?;
-    let request = request(subject.trees, &subject.project, level, args, (logs.path(), &interruptible));
+    let request =
+        request(subject.trees, &subject.project, level, args, (logs.path(), &interruptible));
     let variants = |trees: Sides<&Path>, edited: &[Lines]| {
         variants::with_doubted(
             variants::find(trees, &subject.project, edited, &args.define),
@@ -73,7 +74,11 @@ fn compare(
             &args.define,
         )
     };
-    let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins, most_configurations: args.most_configurations };
+    let extras = Extras {
+        variants: Some(&variants),
+        stand_ins: args.stand_ins,
+        most_configurations: args.most_configurations,
+    };
     let report = verify::verify_with(&request, &extras, progress)?;
     let has_failures = report.comparisons.iter().any(|it| !it.failures.is_empty());
     let mut outcome = Outcome {

@@ -15,14 +15,20 @@ use cumigrate_workspace::settings::Settings;
 use super::{interrupt, log_folder, request, variants};
 use crate::args::BuildArgs;
 
-pub fn trace_where_needed(found: &mut Discovery, args: &BuildArgs, settings: &Settings) -> Result<()> {
+pub fn trace_where_needed(
+    found: &mut Discovery,
+    args: &BuildArgs,
+    settings: &Settings,
+) -> Result<()> {
     let mut absorbed: Vec<PathBuf> = Vec::new();
     for project in &mut found.projects {
-        if !project.wants_trace || !project.is_wanted(settings) || absorbed.contains(&project.entry) {
+        if !project.wants_trace || !project.is_wanted(settings) || absorbed.contains(&project.entry)
+        {
             continue;
         }
         let args = args.clone().over(settings.for_project(&project.entry).verify);
-        let observations = observe(project, &args).with_context(|| format!("cannot trace {}", project.name(settings)))?;
+        let observations = observe(project, &args)
+            .with_context(|| format!("cannot trace {}", project.name(settings)))?;
         if let Some(observations) = observations {
             // The pool's threads have the stack that an analysis needs.
             let traced = rayon::scope(|_| project.with_trace(observations, settings));
@@ -43,16 +49,20 @@ fn observe(project: &Analysis, args: &BuildArgs) -> Result<Option<Observations>>
     let trees = Sides { before, after: Tree::Edited(Vec::new()) };
     let folder = project.folder().strip_prefix(top)?;
     let (logs, interruptible) = (log_folder()?, interrupt::Guard::new()?);
-    let request = request(trees, folder, verify::Level::Configure, args, (logs.path(), &interruptible));
-    let variants = |trees: Sides<&Path>, edited: &[Lines]| variants::find(trees, folder, edited, &args.define);
-    let extras = Extras { variants: Some(&variants), stand_ins: args.stand_ins, ..Extras::default() };
+    let request =
+        request(trees, folder, verify::Level::Configure, args, (logs.path(), &interruptible));
+    let variants =
+        |trees: Sides<&Path>, edited: &[Lines]| variants::find(trees, folder, edited, &args.define);
+    let extras =
+        Extras { variants: Some(&variants), stand_ins: args.stand_ins, ..Extras::default() };
     let trace = verify::trace(&request, &extras, &progress::Display::default())?;
 
     let inside = |path: &Path| cumigrate_model::normalize(&top.join(path));
     let is_news = |sighting: &Sighting| match &sighting.effect {
         Effect::Runs { script, .. } => {
             !project.files.contains(&inside(script))
-                && (project.migration().is_none() || fs::read(inside(script)).is_ok_and(|it| mentions_cuda(&it)))
+                && (project.migration().is_none()
+                    || fs::read(inside(script)).is_ok_and(|it| mentions_cuda(&it)))
         }
         _ => true,
     };
@@ -61,10 +71,14 @@ fn observe(project: &Analysis, args: &BuildArgs) -> Result<Option<Observations>>
     }
     let seen = trace.sightings.into_iter().map(|Sighting { script, line, effect }| {
         let observed = match effect {
-            Effect::Runs { folder, script } => Observed::Runs { folder: inside(&folder), script: inside(&script) },
+            Effect::Runs { folder, script } => {
+                Observed::Runs { folder: inside(&folder), script: inside(&script) }
+            }
             Effect::Calls(name) => Observed::Calls(name),
             Effect::AddsOptions(options) => Observed::AddsOptions(options),
-            Effect::GivesOptions { target, property, options } => Observed::GivesOptions { target, property, options },
+            Effect::GivesOptions { target, property, options } => {
+                Observed::GivesOptions { target, property, options }
+            }
         };
         (inside(&script), (line, observed))
     });

@@ -69,10 +69,13 @@ fn is_text(file: &Path) -> bool {
 pub(crate) fn examine(facts: &Facts, migrated: &dyn Tree, cmake: Version) -> Examination {
     let (project, tree) = (facts.project, facts.code.tree());
     let walk = || Original::walk(tree, &project.files()[0].path, &project.named_build_types());
-    let mut examination = cumigrate_build::compare(facts.original.get_or_init(walk), migrated, cmake, facts);
+    let mut examination =
+        cumigrate_build::compare(facts.original.get_or_init(walk), migrated, cmake, facts);
     if let Answer::Differs(differences) = &mut examination.answer {
         let accepted = differences.extract_if(.., |it| facts.accepted.contains(&it.what));
-        let accepted = accepted.map(|it| Observation { what: format!("{}, which is accepted", it.what), ..it }).collect_vec();
+        let accepted = accepted
+            .map(|it| Observation { what: format!("{}, which is accepted", it.what), ..it })
+            .collect_vec();
         if differences.is_empty() {
             examination.answer = Answer::Unknown(accepted);
         }
@@ -98,7 +101,7 @@ pub(crate) fn refusals(facts: &Facts, differences: &[Observation]) -> Vec<Findin
     let refusal = |it: &Observation| {
         finding(facts, "cannot-migrate", it, format!("the build would change: {it}"))
             .because(format!("its name under [[verify.accept]] is \"{}\"", it.what))
-.blocked_by("changed-build")
+            .blocked_by("changed-build")
     };
     differences.iter().map(refusal).collect()
 }

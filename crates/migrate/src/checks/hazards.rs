@@ -12,7 +12,8 @@ use crate::plan::{CheckEach, Planned};
 
 /// What would break once FindCUDA is gone.
 pub(crate) fn without_module(facts: &Facts) -> Planned {
-    let of_step = [check_shared_load, check_overridden_command, check_unfollowed_names, check_flags_test];
+    let of_step =
+        [check_shared_load, check_overridden_command, check_unfollowed_names, check_flags_test];
     let whole = [check_disabled_find, check_gpu_lists, check_included_templates];
     run(facts, &of_step, &whole)
 }
@@ -20,11 +21,16 @@ pub(crate) fn without_module(facts: &Facts) -> Planned {
 /// What would change once the language builds the CUDA sources.
 pub(crate) fn with_language(facts: &Facts) -> Planned {
     let of_step = [check_toolkit_targets, check_language_settings, check_language_test];
-    let whole = [check_split_targets, check_harvests, check_source_languages, check_link_time_optimisation];
+    let whole =
+        [check_split_targets, check_harvests, check_source_languages, check_link_time_optimisation];
     run(facts, &of_step, &whole)
 }
 
-fn run(facts: &Facts, of_step: &[fn(&Facts, &Step) -> Planned], whole: &[fn(&Facts) -> Planned]) -> Planned {
+fn run(
+    facts: &Facts,
+    of_step: &[fn(&Facts, &Step) -> Planned],
+    whole: &[fn(&Facts) -> Planned],
+) -> Planned {
     let steps = facts.project.script_steps();
     let steps = steps.flat_map(|step| of_step.iter().map(move |check| check(facts, step)));
     steps.chain(whole.iter().map(|check| check(facts))).check_each(|result| result)
@@ -106,7 +112,8 @@ fn check_toolkit_targets(facts: &Facts, step: &Step) -> Planned {
     if is_shim && !is_guarded() {
         return facts.refuse(
             step.site,
-            "FindCUDAToolkit will define this target itself", "own-toolkit-target",
+            "FindCUDAToolkit will define this target itself",
+            "own-toolkit-target",
         );
     }
     Ok(())
@@ -188,7 +195,9 @@ fn check_gpu_lists(facts: &Facts) -> Planned {
     let is_obeyed = |edit: &&Step| {
         let mut selections =
             facts.project.steps_with(&[Role::SelectArchitectures, Role::DetectGpus]);
-        selections.any(|selection| edit.id < selection.id && facts.logic.overlap(edit.when, selection.when))
+        selections.any(|selection| {
+            edit.id < selection.id && facts.logic.overlap(edit.when, selection.when)
+        })
     };
     edits.filter(|edit| is_obeyed(edit) && !is_gpu_selection(facts, edit)).check_each(|edit| {
         let message = "this changes what FindCUDA's selection of GPUs gives";
@@ -199,7 +208,8 @@ fn check_gpu_lists(facts: &Facts) -> Planned {
 /// FindCUDA gave a `.cu` file to nvcc whatever its `LANGUAGE` said.
 fn check_source_languages(facts: &Facts) -> Planned {
     facts.compile_calls().check_each(|call| {
- let compiled = call.sources.iter().filter(|it| facts.goes_to_nvcc(call.step, it) != Condition::NEVER);
+        let compiled =
+            call.sources.iter().filter(|it| facts.goes_to_nvcc(call.step, it) != Condition::NEVER);
         let mut properties = compiled.flat_map(|source| facts.properties_of(call.step, source));
         let is_other_language = |property: &&Property| {
             property.name.is("LANGUAGE")
@@ -211,8 +221,8 @@ fn check_source_languages(facts: &Facts) -> Planned {
             let message = "this would take a file away from nvcc, which compiles it here too";
             return facts.refuse(property.step.site, message, "source-language");
         }
-Ok(())
-})
+        Ok(())
+    })
 }
 
 /// CMake has one switch for the host's and the device's link-time optimisation.
@@ -237,13 +247,10 @@ fn check_link_time_optimisation(facts: &Facts) -> Planned {
         };
         if let Some(setting) = settings.find(is_separable) {
             let message = "this would newly optimise relocatable device code at link time";
-            return facts.refuse(
-                setting.site,
-                message, "device-lto",
-            );
+            return facts.refuse(setting.site, message, "device-lto");
         }
-Ok(())
-})
+        Ok(())
+    })
 }
 
 fn check_disabled_find(facts: &Facts) -> Planned {
@@ -274,7 +281,8 @@ fn check_included_templates(facts: &Facts) -> Planned {
         if mentions_cuda && project.steps_named(&["include"]).any(includes) {
             return facts.refuse(
                 step.site,
-                "this generates a script that uses FindCUDA, and the project includes it", "included-template",
+                "this generates a script that uses FindCUDA, and the project includes it",
+                "included-template",
             );
         }
     }
@@ -323,6 +331,6 @@ fn check_harvests(facts: &Facts) -> Planned {
                 "this takes CUDA objects from a target's SOURCES, where they no longer are";
             return facts.refuse(query.site, message, "harvested-objects");
         }
-Ok(())
-})
+        Ok(())
+    })
 }

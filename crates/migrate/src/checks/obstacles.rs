@@ -6,12 +6,18 @@ use itertools::Itertools;
 
 use super::hazards;
 use crate::facts::{CallSite, Code, Facts};
+use crate::inputs;
 use crate::plan::{CheckEach, Planned};
 
 /// What leaves the passes nothing to work on.
 pub(crate) fn check_basis(facts: &Facts) -> Planned {
     // The first visit to a command does not speak for the others.
-    let uses = facts.project.legacy_uses().into_iter().filter(|_| !facts.keeps_module).map(|it| check_use(facts, it));
+    let uses = facts
+        .project
+        .legacy_uses()
+        .into_iter()
+        .filter(|_| !facts.keeps_module)
+        .map(|it| check_use(facts, it));
     let calls = facts.sites.iter().map(|site| check_call(facts, site));
     uses.chain([check_open(facts)]).chain(calls).check_each(|result| result)
 }
@@ -19,7 +25,9 @@ pub(crate) fn check_basis(facts: &Facts) -> Planned {
 /// What lies outside the code that the passes edit.
 pub(crate) fn check_surroundings(facts: &Facts) -> Planned {
     if facts.keeps_module {
-        return hazards::with_language(facts);
+        return [hazards::with_language(facts), inputs::check_obsolete(facts)]
+            .into_iter()
+            .check_each(|result| result);
     }
     let places = facts.project.legacy_places();
     let reads = places.into_values().filter_map(|used| match used {
@@ -27,7 +35,11 @@ pub(crate) fn check_surroundings(facts: &Facts) -> Planned {
         _ => None,
     });
     reads
-        .chain([check_subprojects(facts)])
+        .chain([
+            check_subprojects(facts),
+            inputs::check_private(facts),
+            inputs::check_obsolete(facts),
+        ])
         .chain(crate::checks::unseen::checks(facts))
         .chain([hazards::without_module(facts), hazards::with_language(facts)])
         .check_each(|result| result)
@@ -36,9 +48,11 @@ pub(crate) fn check_surroundings(facts: &Facts) -> Planned {
 fn check_use(facts: &Facts, used: Use) -> Planned {
     match used {
         Use::Command(step) => check_command(facts, step),
-        Use::Unreachable(site) => {
-            facts.refuse(site, "no configuration was found that comes to this call", "unreachable-call")
-        }
+        Use::Unreachable(site) => facts.refuse(
+            site,
+            "no configuration was found that comes to this call",
+            "unreachable-call",
+        ),
         Use::Read(..) | Use::Write(..) | Use::SourceProperty(_) => Ok(()),
     }
 }
@@ -46,7 +60,11 @@ fn check_use(facts: &Facts, used: Use) -> Planned {
 fn check_read(facts: &Facts, step: &Step, read: &Read) -> Planned {
     let is_device_link = matches!(step.role(), Some(Role::NameDeviceLink | Role::DeviceLink));
     if read.name.ends_with(inventory::SEPARABLE_OBJECTS_SUFFIX) && !is_device_link {
-        return facts.refuse(step.site, "the project handles relocatable objects itself", "relocatable-objects");
+        return facts.refuse(
+            step.site,
+            "the project handles relocatable objects itself",
+            "relocatable-objects",
+        );
     }
     if read.form == ReadForm::Uncertain && inventory::outputs().contains_key(&*read.name) {
         let message = "which of FindCUDA's results this reads is only known at configure time";
@@ -60,30 +78,29 @@ fn check_command(facts: &Facts, step: &Step) -> Planned {
     match step.meaning {
         Meaning::Computed => facts.refuse(
             site,
-            "which command runs here is only known at configure time", "computed-command",
+            "which command runs here is only known at configure time",
+            "computed-command",
         ),
         Meaning::Contested => facts.refuse(
             site,
             format!(
                 "`{name}` is FindCUDA's in some configurations and the project's own in others"
-            ), "contested-command",
+            ),
+            "contested-command",
         ),
         Meaning::Load(load) if load.module.is_none() => facts.refuse(
             site,
-            "this loads a CUDA module of the project's own, of a kind that is not known", "unknown-module",
+            "this loads a CUDA module of the project's own, of a kind that is not known",
+            "unknown-module",
         ),
-        Meaning::Legacy(Role::Other) => facts.refuse(
-            site,
-            format!("`{name}` cannot be rewritten"), "private-helper",
-        ),
+        Meaning::Legacy(Role::Other) => {
+            facts.refuse(site, format!("`{name}` cannot be rewritten"), "private-helper")
+        }
         Meaning::Legacy(role)
             if step.items.len() <= role.result_position().unwrap_or(0)
                 && !matches!(role, Role::CleanTarget | Role::IncludeDirectories) =>
         {
-            facts.refuse(
-                site,
-                format!("`{name}` lacks arguments"), "incomplete-call",
-            )
+            facts.refuse(site, format!("`{name}` lacks arguments"), "incomplete-call")
         }
         _ => Ok(()),
     }
@@ -96,11 +113,16 @@ fn check_call(facts: &Facts, site: &CallSite) -> Planned {
     if !site.steps().all(is_spelled_out) {
         return facts.refuse(
             site.site,
-            "the leading arguments of this call come from a list", "name-in-list",
+            "the leading arguments of this call come from a list",
+            "name-in-list",
         );
     }
     if site.steps().any(|step| step.items.get(needed).is_some_and(|item| item.argument < needed)) {
-        return facts.refuse(site.site, "the name and the sources come in one list", "name-in-list");
+        return facts.refuse(
+            site.site,
+            "the name and the sources come in one list",
+            "name-in-list",
+        );
     }
     if site.agreed(|call| call.format).flatten().is_none() {
         let message = "the format of this call is only known at configure time";
@@ -118,7 +140,8 @@ fn check_open(facts: &Facts) -> Planned {
         }
         (Some(load), _) if !facts.is_whole_project() => facts.refuse(
             load.site,
-            "no project includes this script, so its users are unknown", "unknown-users",
+            "no project includes this script, so its users are unknown",
+            "unknown-users",
         ),
         _ => Ok(()),
     }
@@ -136,8 +159,12 @@ fn check_subprojects(facts: &Facts) -> Planned {
         };
         let lost = subproject.settings.iter().filter(is_lost).join(", ");
         if !lost.is_empty() {
-            return facts.refuse(site, format!("this hands {lost} to another project"), "subproject-setting");
+            return facts.refuse(
+                site,
+                format!("this hands {lost} to another project"),
+                "subproject-setting",
+            );
         }
-Ok(())
-})
+        Ok(())
+    })
 }

@@ -26,7 +26,8 @@ pub(crate) fn check(facts: &Facts, migrated: &Project, tree: &dyn Tree) -> Plann
     let refusal = place.map(|&place| {
         facts.refusal(
             place,
-            format!("the result would still be wrong at `{code}`: {}", left.message), "leftover",
+            format!("the result would still be wrong at `{code}`: {}", left.message),
+            "leftover",
         )
     });
     refusal.map_or(Ok(()), |refusal| Err(vec![refusal]))

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{Cause, Condition, FileKind, Item, Project, Step, Symbol, Tree, Unseen, normalize};
+use cumigrate_model::{
+    Cause, Condition, FileKind, Item, Project, Step, Symbol, Tree, Unseen, normalize,
+};
 use cumigrate_rules::inventory;
 use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
@@ -32,7 +34,7 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
     if when == Condition::NEVER
         || is_independent
         || step.has("OPTIONAL")
-        || !facts.is_in_submodule(path) && is_tested_for(project, step)
+        || !facts.is_in_submodule(path) && is_tested_for(facts, step, path)
         || project[step.site.file].kind != FileKind::Script
         || is_generated(facts, step, path)
     {
@@ -54,13 +56,11 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
 }
 
 /// Whether the step runs only if its script is there, as one that is a builder's own.
-fn is_tested_for(project: &Project, step: &Step) -> bool {
-    let written = |step: &Step, item: &Item| {
-        &project[step.site.file].bytes[project[step.site].arguments[item.argument].content.range()]
-    };
+fn is_tested_for(facts: &Facts, step: &Step, path: &Path) -> bool {
+    let project = facts.project;
     let tests = project.ancestry(step).filter(|outer| project.name(outer).ends_with("if"));
-    let mut tested = tests.filter_map(|test| Some(written(test, test.after("EXISTS")?)));
-    step.items.first().is_some_and(|path| tested.any(|it| it.starts_with(written(step, path))))
+    let mut tested = tests.filter_map(|test| Some(facts.path_of(test, test.after("EXISTS")?)));
+    tested.any(|it| it.starts_with(path))
 }
 
 /// The path as seen from the top folder, unless it lies in the system or the build folder.

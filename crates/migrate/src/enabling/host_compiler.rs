@@ -27,13 +27,10 @@ pub(crate) fn rename(facts: &Facts, enabling: &Enabling, plan: &mut Plan) -> Pla
         if !points.any(|point| chosen(point.step) == chosen(call.step)) {
             let message =
                 "this target has a host compiler of its own, and the CUDA language has one for all";
-            return facts.refuse(
-                call.step.site,
-                message, "two-host-compilers",
-            );
+            return facts.refuse(call.step.site, message, "two-host-compilers");
         }
-Ok(())
-})?;
+        Ok(())
+    })?;
     if !keeps_name(facts) && facts.runs_nvcc() {
         if facts.reads(MODERN).iter().any(|(it, _)| it.has(HOST_COMPILER)) {
             crate::inputs::stop_hiding(facts, plan, HOST_COMPILER);
@@ -50,7 +47,9 @@ fn keeps_name(facts: &Facts) -> bool {
         "if" | "elseif" => facts.project.loads().any(|load| load.id < step.id),
         _ => true,
     };
-    facts.keeps_module || facts.is_builders(HOST_COMPILER) || facts.real_reads(HOST_COMPILER).any(is_used)
+    facts.keeps_module
+        || facts.is_builders(HOST_COMPILER)
+        || facts.real_reads(HOST_COMPILER).any(is_used)
 }
 
 /// Whether nvcc is told which host compiler to use.

@@ -72,8 +72,8 @@ impl<'p> Enabling<'p> {
             match point_for(facts, plan, &steps) {
                 Some(point) => enabling.points.push(point),
                 None => {
-stops.note(steps.iter().check_each(|it| enabling.serve_alone(facts, plan, it)));
-}
+                    stops.note(steps.iter().check_each(|it| enabling.serve_alone(facts, plan, it)));
+                }
             }
         }
         stops.note(enabling.points.iter().check_each(|it| check_later_tests(facts, it.step)));
@@ -204,7 +204,9 @@ fn point_for<'p>(facts: &Facts<'p>, plan: &Plan<'p>, calls: &[&'p Step]) -> Opti
     let in_project = search
         .plain_declaration()
         .filter(follows_inputs)
-        .filter(|declaration| !facts.keeps_module && !selects_from_architectures(facts) && !is_prepared(declaration))
+        .filter(|declaration| {
+            !facts.keeps_module && !selects_from_architectures(facts) && !is_prepared(declaration)
+        })
         .filter(|_| !load.is_some_and(|load| search.keeps_its_line(plan, load)));
     let (in_project, at_load) =
         (in_project.map(point(EnablingPlace::Project)), load.map(point(EnablingPlace::AtLoad)));
@@ -351,7 +353,9 @@ fn enabling_lines(facts: &Facts) -> Lines {
     let kept = facts.unused_name("chosen_gpus");
     vec![
         format!("set({kept} ${{{ARCHITECTURES}}})"),
-        format!("set({ARCHITECTURES} OFF) # CMake's test of nvcc would not take a word such as 7.5."),
+        format!(
+            "set({ARCHITECTURES} OFF) # CMake's test of nvcc would not take a word such as 7.5."
+        ),
         enable,
         format!("set({ARCHITECTURES} \"${{{kept}}}\")"),
     ]

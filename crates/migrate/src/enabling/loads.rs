@@ -160,7 +160,8 @@ fn replace(facts: &Facts, plan: &mut Plan, load: &Step, lines: Lines) -> Planned
         Some(_) if !lines.is_empty() => {
             return facts.refuse(
                 load.site,
-                "CUDA is looked for before project()", "find-before-project",
+                "CUDA is looked for before project()",
+                "find-before-project",
             );
         }
         _ => plan.editor.replace_command(load.site, lines),

@@ -101,7 +101,10 @@ impl<'f, 'p> Minimum<'f, 'p> {
         let steps = facts.project.steps_named(&["cmake_minimum_required"]);
         let steps = steps.unique_by(|step| step.site);
         for mut declaration in steps.filter_map(|step| Declaration::read(facts, step)) {
-            if declaration.minimum < needed && !facts.keeps_module && governs_cuda(facts, plan, declaration.step) {
+            if declaration.minimum < needed
+                && !facts.keeps_module
+                && governs_cuda(facts, plan, declaration.step)
+            {
                 declaration = minimum.rewrite(plan, &declaration, needed);
             }
             minimum.declarations.push(declaration);

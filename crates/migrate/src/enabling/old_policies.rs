@@ -118,7 +118,9 @@ pub(super) fn retire_ancient(facts: &Facts, resets: &[&Step], plan: &mut Plan) {
         let Some(id) = id.filter(|&id| id <= LAST_DROPPED) else { continue };
         match would_touch(facts, id) {
             Some(policy) => note_refusal(facts, plan, setting, policy),
-            None if facts.project.visits(setting.site).count() == 1 && !facts.is_third_party(setting) => {
+            None if facts.project.visits(setting.site).count() == 1
+                && !facts.is_third_party(setting) =>
+            {
                 plan.editor.remove_command(setting.site);
             }
             None => {}

@@ -22,6 +22,9 @@ pub(crate) enum Format {
 }
 
 impl Format {
+    /// The first CMake that compiles to cubin and fatbin files.
+    pub const FIRST_WITH_RULES: cumigrate_model::Version = (3, 27);
+
     pub fn extension(self) -> &'static str {
         match self {
             Self::Object => "o",

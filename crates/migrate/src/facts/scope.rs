@@ -146,8 +146,10 @@ impl<'p> Facts<'p> {
 
     /// Whether a path lies in such a folder, or in a submodule of the project.
     pub fn is_foreign_path(&self, path: &Path) -> bool {
-        let mut parts = path.strip_prefix(&self.project[self.project.top()].source).into_iter().flatten();
-        self.is_in_submodule(path) || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
+        let mut parts =
+            path.strip_prefix(&self.project[self.project.top()].source).into_iter().flatten();
+        self.is_in_submodule(path)
+            || parts.any(|part| CMAKE.third_party_folder.is_match(&part.to_string_lossy()))
     }
 
     pub fn is_in_submodule(&self, path: &Path) -> bool {
@@ -158,7 +160,8 @@ impl<'p> Facts<'p> {
             let paths = regex!(r"(?m)^\s*path\s*=\s*(.*\S)").captures_iter(&listed);
             paths.map(|found| folder.join(&found[1])).collect::<Vec<_>>()
         };
-        let submodules = self.index.submodules.get_or_init(|| top.ancestors().flat_map(list).collect());
+        let submodules =
+            self.index.submodules.get_or_init(|| top.ancestors().flat_map(list).collect());
         submodules.iter().any(|it| path.starts_with(it) && !top.starts_with(it))
     }
 

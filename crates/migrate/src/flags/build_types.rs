@@ -332,7 +332,8 @@ impl<'p> Forwarder<'_, '_, 'p> {
             Some(placement) => Ok(placement),
             None => facts.refuse(
                 group.sites[0].site,
-                "this target has other flags for a build type than the CUDA targets around it", "build-type-flags",
+                "this target has other flags for a build type than the CUDA targets around it",
+                "build-type-flags",
             ),
         }
     }

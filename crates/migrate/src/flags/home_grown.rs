@@ -29,7 +29,8 @@ pub(super) fn keep_options<'p>(placer: &Placer<'_, 'p>, plan: &mut Plan<'p>) -> 
         }) else {
             return facts.refuse(
                 site.site,
-                "the module's options for nvcc differ by call or configuration", "home-grown-options",
+                "the module's options for nvcc differ by call or configuration",
+                "home-grown-options",
             );
         };
         if !words.is_empty() {

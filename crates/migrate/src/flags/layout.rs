@@ -98,7 +98,8 @@ pub(super) fn check_brackets(facts: &Facts) -> Planned {
     match call_with(has_loose_bracket) {
         Some(call) if call_with(has_expression).is_some() => facts.refuse(
             call.step.site,
-            "nvcc's flags hold generator expressions, and a `>` that closes none", "loose-bracket",
+            "nvcc's flags hold generator expressions, and a `>` that closes none",
+            "loose-bracket",
         ),
         _ => Ok(()),
     }

@@ -55,7 +55,10 @@ pub(crate) fn default_architectures<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) 
     let names_some = |call| given::flags::all_flags(facts, call).iter().any(is_architecture);
     let selects = facts.project.steps_with(&[Role::SelectArchitectures]).next().is_some();
     let is_enabled = !facts.modern.is_empty() || !facts.torch().is_empty();
-    if is_enabled || facts.keeps_module || !facts.compile_calls().any(|call| selects || names_some(call)) {
+    if is_enabled
+        || facts.keeps_module
+        || !facts.compile_calls().any(|call| selects || names_some(call))
+    {
         return Ok(Early(None));
     }
     let are_fixed = !plan.offer(Candidate::DefaultArchitectures);
@@ -130,7 +133,8 @@ fn gather_variables<'p>(facts: &Facts<'p>, overwritten: &[&str], plan: &Plan) ->
         let order =
             if judged.iter().any(|it| plan.takes(it)) { Order::Judged } else { Order::Kept };
         // In a step the writes stay, for FindCUDA, and the moved targets read the variable.
-        let writes = writes::simple_writes(facts, &plan.editor, &name, order).filter(|_| !facts.keeps_module);
+        let writes = writes::simple_writes(facts, &plan.editor, &name, order)
+            .filter(|_| !facts.keeps_module);
         let follows_options = config.is_some_and(|it| repeats::overrides_options(facts, it));
         Variable {
             config: config.map(str::to_owned),

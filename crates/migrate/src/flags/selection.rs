@@ -239,7 +239,8 @@ fn define_function(facts: &Facts, callers: &[Site], plan: &mut Plan) -> Planned 
         let Some(anchor) = facts.anchor(&calls) else {
             return facts.refuse(
                 calls[0].site,
-                "no one line comes before every visit to this", "no-common-line",
+                "no one line comes before every visit to this",
+                "no-common-line",
             );
         };
         plan.editor.insert_before(anchor.site, Rank::Functions, function(&function_name(facts)));

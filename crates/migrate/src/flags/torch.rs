@@ -21,7 +21,8 @@ pub(super) fn keep_its_flags(facts: &Facts, plan: &mut Plan) -> Planned {
     let writes = facts.writes(GENERAL).iter().filter(|it| it.1.destination == Destination::Scope);
     let changes = writes.map(|(step, _)| *step).filter(|step| !appends(facts, step));
     readers.chain(changes).filter(follows).check_each(|step| {
-        let is_too_late = facts.compile_steps().any(|it| it.id < step.id && facts.reaches(step, it));
+        let is_too_late =
+            facts.compile_steps().any(|it| it.id < step.id && facts.reaches(step, it));
         if facts.project.name(step) != "set"
             || !step.writes_to(GENERAL)
             || is_too_late

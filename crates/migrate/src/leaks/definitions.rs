@@ -98,7 +98,8 @@ impl Guard<'_, '_> {
             let Some(name) = name else {
                 return facts.refuse(
                     step.site,
-                    "these options would newly reach nvcc, and also apply to targets made above", "late-options",
+                    "these options would newly reach nvcc, and also apply to targets made above",
+                    "late-options",
                 );
             };
             let line = vec![format!("target_compile_options({name} PRIVATE {option})")];

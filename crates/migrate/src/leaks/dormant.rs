@@ -4,7 +4,9 @@ use cumigrate_model::{Item, Property, Step, Target};
 use itertools::Itertools;
 
 use super::properties::{reaches_native, remove_property};
-use crate::enabling::language::{ARCHITECTURES, own_architecture_steps, selects_from_architectures};
+use crate::enabling::language::{
+    ARCHITECTURES, own_architecture_steps, selects_from_architectures,
+};
 use crate::facts::{Call, Facts};
 use crate::plan::{Plan, Planned};
 
@@ -84,7 +86,8 @@ fn disarm_variable(facts: &Facts, name: &str, plan: &mut Plan) -> Planned {
     };
     let seeing = facts.compiling().filter(|site| site.steps().any(is_seen)).collect_vec();
     let stays_the_builders = || {
-        !own_architecture_steps(facts).is_empty() || !facts.is_mixed() && selects_from_architectures(facts)
+        !own_architecture_steps(facts).is_empty()
+            || !facts.is_mixed() && selects_from_architectures(facts)
     };
     // A launcher such as ccache changes nothing that is built.
     let is_kept = name.ends_with("_LAUNCHER") || name == ARCHITECTURES && stays_the_builders();
@@ -125,10 +128,7 @@ fn disarm_property(facts: &Facts, owner: &Target, property: &Property, plan: &mu
     }
     if reaches_native(facts, property) {
         let message = "this property would newly apply where FindCUDA builds the target";
-        return facts.refuse(
-            step.site,
-            message, "shared-property",
-        );
+        return facts.refuse(step.site, message, "shared-property");
     }
     remove_property(facts, property, plan)?;
     let subject = format!("the property {}", property.name.value.outline());

@@ -29,6 +29,6 @@ pub(crate) fn hide_language(placer: &Placer, plan: &mut Plan) -> Planned {
         let list = plan.editor.argument(getter.site, 0);
         let line = format!("list(REMOVE_ITEM {list} CUDA) # nvcc has settings of its own.");
         plan.editor.insert_after(getter.site, Rank::Settings, vec![line]);
-Ok(())
-})
+        Ok(())
+    })
 }

@@ -94,7 +94,11 @@ fn written_tests(facts: &Facts, word: &Tested) -> Planned<Vec<(Place, String)>> 
     });
     match written.collect() {
         Some(written) => Ok(written),
-        None => facts.refuse(word.step.site, "this tests the language in computed text", "language-expression"),
+        None => facts.refuse(
+            word.step.site,
+            "this tests the language in computed text",
+            "language-expression",
+        ),
     }
 }
 

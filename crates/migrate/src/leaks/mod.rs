@@ -91,8 +91,8 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
     }
     owners.iter().check_each(|owner| {
         guard.add_target(owner, plan)?;
-Ok(())
-})?;
+        Ok(())
+    })?;
     keep_from_cuda_sources(facts, plan)?;
     build_type_definitions::keep_from_nvcc(facts, plan);
     guard.apply(plan)
@@ -136,7 +136,8 @@ impl<'p> Guard<'_, 'p> {
             }) {
                 return facts.refuse(
                     step.site,
-                    "these options would newly reach nvcc, and come mixed with their scope", "mixed-scope",
+                    "these options would newly reach nvcc, and come mixed with their scope",
+                    "mixed-scope",
                 );
             }
             self.arguments.entry(step.site).or_default().insert(item.argument);
@@ -156,8 +157,8 @@ impl<'p> Guard<'_, 'p> {
         let reaching = definitions.filter(|step| made.iter().any(|it| facts.applies_to(step, it)));
         reaching.unique_by(|step| step.site).check_each(|step| {
             self.split_definitions(step, plan)?;
-Ok(())
-})?;
+            Ok(())
+        })?;
         for property in &facts.targets.properties {
             if property.kind == "DIRECTORY" && property.name.is("COMPILE_OPTIONS") {
                 self.add(property.step, property.values)?;
@@ -327,7 +328,9 @@ Ok(())
 
 /// Whether an argument is written as one expression that gives CUDA sources nothing.
 fn is_one_guard(written: &str) -> bool {
-    let closes_early = written.match_indices('>').any(|(at, _)| at + 1 < written.len() && nesting(&written[..=at]) <= 0);
+    let closes_early = written
+        .match_indices('>')
+        .any(|(at, _)| at + 1 < written.len() && nesting(&written[..=at]) <= 0);
     is_empty_for_cuda(written) && nesting(written) == 0 && !closes_early
 }
 

@@ -1,6 +1,6 @@
 //! Scripts that read options or folders back, and would now find generator expressions in them.
 
-use cumigrate_model::{Project, Content, Item, Read, Step, StepId, Symbol, Tree, Value};
+use cumigrate_model::{Content, Item, Project, Read, Step, StepId, Symbol, Tree, Value};
 use itertools::Itertools;
 use regex::regex;
 

@@ -17,17 +17,15 @@ pub(crate) fn keep_sources_apart(facts: &Facts, plan: &mut Plan) {
         return;
     }
     for site in facts.compiling() {
-        let lines = match known_sources(facts, site) {
-            Some(names) => skip(&names).into_iter().collect(),
-            None => {
-                let (list, target) = (facts.unused_name("cuda_sources"), &plan.target(site.site).name);
-                let filter = [
-                    format!("get_target_property({list} {target} SOURCES)"),
-                    format!("list(FILTER {list} INCLUDE REGEX \"\\\\.cu$\")"),
-                ];
-                filter.into_iter().chain(skip(&[format!("${{{list}}}")])).collect()
-            }
-        };
+        let named = known_sources(facts, site).map(|names| Vec::from_iter(skip(&names)));
+        let lines = named.unwrap_or_else(|| {
+            let (list, target) = (facts.unused_name("cuda_sources"), &plan.target(site.site).name);
+            let filter = [
+                format!("get_target_property({list} {target} SOURCES)"),
+                format!("list(FILTER {list} INCLUDE REGEX \"\\\\.cu$\")"),
+            ];
+            filter.into_iter().chain(skip(&[format!("${{{list}}}")])).collect()
+        });
         plan.add(Placement::Target(site.site), lines);
     }
 }

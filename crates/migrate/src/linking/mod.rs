@@ -95,7 +95,8 @@ fn keyword<'s>(facts: &Facts, steps: impl Iterator<Item = &'s Step>) -> Planned<
         Ok(Some(keyword)) => Ok(keyword + " "),
         _ => facts.refuse(
             steps[0].site,
-            "the link keyword here depends on the configuration or the caller", "link-keyword",
+            "the link keyword here depends on the configuration or the caller",
+            "link-keyword",
         ),
     }
 }

@@ -152,7 +152,8 @@ fn set_shared_runtime(placer: &Placer, plan: &mut Plan) -> Planned {
     let Some(anchor) = anchor.or(facts.anchor(&steps)) else {
         return facts.refuse(
             first.site,
-            "no one line comes before every target that links the shared runtime", "no-common-line",
+            "no one line comes before every target that links the shared runtime",
+            "no-common-line",
         );
     };
     let is_static = |made: &&Step| {
@@ -163,10 +164,7 @@ fn set_shared_runtime(placer: &Placer, plan: &mut Plan) -> Planned {
     if let Some(made) = facts.native_reached(anchor).map(|native| native.step).find(is_static) {
         let message =
             "this has the static runtime, and the FindCUDA targets around it the shared one";
-        return facts.refuse(
-            made.site,
-            message, "two-runtimes",
-        );
+        return facts.refuse(made.site, message, "two-runtimes");
     }
     plan.add(Placement::Directory(anchor), vec![SHARED_RUNTIME.to_owned()]);
     Ok(())

@@ -114,7 +114,8 @@ fn resolve_device_symbols(facts: &Facts, step: &Step, plan: &mut Plan) -> Planne
     else {
         return facts.refuse(
             step.site,
-            "this device link needs flags or sources that are not known", "device-link",
+            "this device link needs flags or sources that are not known",
+            "device-link",
         );
     };
     let target = plan.editor.argument(step.site, step.items[1].argument);

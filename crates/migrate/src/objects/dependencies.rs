@@ -215,7 +215,8 @@ impl<'f, 'p> Dependencies<'f, 'p> {
     fn add_by_search(&self, command: Site, library: &str, plan: &mut Plan) {
         let arguments = plan.editor.arguments(command);
         let Some((target, awaited)) = arguments.split_first() else { return };
-        let [sources, source] = ["target_sources", "target_source"].map(|it| self.facts.unused_name(it));
+        let [sources, source] =
+            ["target_sources", "target_source"].map(|it| self.facts.unused_name(it));
         let name = regex!(r"\$\{\w+\}").replace_all(library, ".*");
         let lines = vec![
             "# Its CUDA objects have to wait for the same.".to_owned(),

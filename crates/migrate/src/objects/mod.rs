@@ -46,8 +46,8 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned {
         }
         let lines = replacement(facts, site, plan)?;
         plan.editor.replace_command(site.site, lines);
-Ok(())
-})?;
+        Ok(())
+    })?;
     for site in facts.sites.iter().filter(|site| site.role == Role::WrapCuda) {
         plan.editor.rename_command(site.site, "list");
         let start = facts.project[site.site].arguments[0].span.start;
@@ -148,7 +148,8 @@ fn sources(facts: &Facts, site: &CallSite, plan: &Plan) -> Planned<Sources> {
     if has_others && site.calls.iter().any(by_property) {
         return facts.refuse(
             site.site,
-            "only a property tells which of these C++ files nvcc compiled", "mixed-sources",
+            "only a property tells which of these C++ files nvcc compiled",
+            "mixed-sources",
         );
     }
     let list = facts.unused_name("cuda_sources");

@@ -44,7 +44,10 @@ pub(crate) fn name_libraries(facts: &Facts, plan: &mut Plan) {
             stem
         } else {
             let text = distinguishing_text(facts, site).or_else(|| source_stem(facts, site, plan));
-            text.map_or_else(|| numbered_name(facts, site, &stem, plan), |it| format!("{it}_{stem}"))
+            text.map_or_else(
+                || numbered_name(facts, site, &stem, plan),
+                |it| format!("{it}_{stem}"),
+            )
         };
     }
 }
@@ -59,7 +62,8 @@ fn runs_once(facts: &Facts, site: &CallSite) -> bool {
             && !is_in_own_loop(facts, step)
     };
     let overlap = |(one, other): (&Step, &Step)| facts.logic.overlap(one.when, other.when);
-    site.steps().all(is_alone) && !site.steps().collect_vec().into_iter().tuple_combinations().any(overlap)
+    site.steps().all(is_alone)
+        && !site.steps().collect_vec().into_iter().tuple_combinations().any(overlap)
 }
 
 /// A loop in the same script may get another round at any time.
@@ -139,7 +143,8 @@ fn is_set_anew(facts: &Facts, name: &str, step: &Step) -> bool {
 /// A reference to a name made from the sources, where each visit has other ones.
 fn source_stem(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Option<String> {
     let stem = |call: &Call| {
-        let source = call.sources.iter().exactly_one().ok().filter(|it| it.when == Condition::ALWAYS)?;
+        let source =
+            call.sources.iter().exactly_one().ok().filter(|it| it.when == Condition::ALWAYS)?;
         let path = facts.path_of(call.step, source);
         path.file_stem().map(ToOwned::to_owned)
     };

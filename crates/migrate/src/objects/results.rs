@@ -56,10 +56,7 @@ pub(super) fn hand_over_objects(
     {
         let message = "this needs the paths of CUDA objects, which are only known once the \
                        build is generated";
-        return facts.refuse(
-            step.site,
-            message, "object-paths",
-        );
+        return facts.refuse(step.site, message, "object-paths");
     }
     let name = plan.target(site.site).name.clone();
     let commands = receivers(facts, site).into_iter().map(|(step, _)| step);
@@ -158,7 +155,11 @@ fn old_folder(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<String
         return Ok("${CMAKE_CURRENT_BINARY_DIR}".to_owned());
     }
     if site.steps().any(|step| facts.switch(OUTPUT_FOLDER, false, step) == Condition::NEVER) {
-        return facts.refuse(site.site, "only some calls of this have an output folder", "output-folder");
+        return facts.refuse(
+            site.site,
+            "only some calls of this have an output folder",
+            "output-folder",
+        );
     }
     let format = site.format().extension().to_ascii_uppercase();
     let own = facts.unused_name(&format!("{format}_OUTPUT_DIR"));

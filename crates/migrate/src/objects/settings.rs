@@ -27,9 +27,12 @@ pub(super) fn inherit_settings(facts: &Facts, site: &CallSite, plan: &mut Plan) 
         Format::Fatbin => plan.set_property(placement, "CUDA_FATBIN_COMPILATION", "ON"),
     }
     if matches!(site.format(), Format::Cubin | Format::Fatbin) {
-        plan.cmake_needed = (crate::prepare::WITH_RULES, Some(site.site));
+        plan.cmake_needed = (Format::FIRST_WITH_RULES, Some(site.site));
     }
-    if site.role == Role::WrapSources && !site.calls[0].step.has("PHONY") && !facts.copy_lacks("TARGET_PROPERTY:${cuda_target}") {
+    if site.role == Role::WrapSources
+        && !site.calls[0].step.has("PHONY")
+        && !facts.copy_lacks("TARGET_PROPERTY:${cuda_target}")
+    {
         follow_owner(site, is_shared, plan);
         return Ok(());
     }
@@ -65,7 +68,8 @@ fn is_shared(facts: &Facts, site: &CallSite) -> Planned<bool> {
         Some(is_shared) if is_known => Ok(is_shared),
         _ => facts.refuse(
             site.site,
-            "whether these objects are for a shared library depends on the configuration", "object-type",
+            "whether these objects are for a shared library depends on the configuration",
+            "object-type",
         ),
     }
 }
@@ -135,8 +139,8 @@ fn later_macros(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Planned<Vec<
                 _ => return take_back(facts, site, step, plan),
             }
         }
-Ok(())
-})?;
+        Ok(())
+    })?;
     Ok(later)
 }
 

@@ -64,8 +64,8 @@ pub(crate) fn rewrite<'p>(facts: &Facts<'p>, runtime: &Runtime, plan: &mut Plan<
             visits,
         });
         rewrite_reads(facts, runtime, plan, name, readings)?;
-Ok(())
-})?;
+        Ok(())
+    })?;
     define_named_results(facts, runtime, plan)
 }
 

@@ -50,8 +50,8 @@ pub(crate) trait CheckEach: Iterator + Sized {
     fn check_each(self, mut check: impl FnMut(Self::Item) -> Planned) -> Planned {
         let mut stops = Stops::default();
         for item in self {
-stops.note(check(item));
-}
+            stops.note(check(item));
+        }
         stops.end()
     }
 }

@@ -31,12 +31,17 @@ pub(super) fn export_toolkit(facts: &Facts, plan: &mut Plan) {
 }
 
 fn exports_libraries(facts: &Facts) -> bool {
-    facts.project.steps_named(&["ament_export_libraries", "ament_auto_add_library"]).next().is_some()
+    facts
+        .project
+        .steps_named(&["ament_export_libraries", "ament_auto_add_library"])
+        .next()
+        .is_some()
 }
 
 pub(crate) fn note_dependents(facts: &Facts, plan: &mut Plan) {
     for export in exports(facts).filter(|export| export.has("CUDAToolkit")) {
-        let (kept, lost) = if exports_libraries(facts) { (" and runtime", "") } else { ("", "the runtime, nor ") };
+        let (kept, lost) =
+            if exports_libraries(facts) { (" and runtime", "") } else { ("", "the runtime, nor ") };
         let message = format!(
             "dependent packages get CUDA's headers{kept} as before, and no longer {lost}FindCUDA's \
              commands and variables; those that use them have to find CUDA themselves"

@@ -14,7 +14,9 @@ use crate::plan::Plan;
 pub(super) fn call_by_name(facts: &Facts, plan: &mut Plan) {
     let computed = facts.project.steps().iter().filter(|step| step.meaning == Meaning::Computed);
     for step in computed.unique_by(|step| step.site) {
-        let [keyword, name, arguments @ ..] = &plan.editor.arguments(step.site)[..] else { continue };
+        let [keyword, name, arguments @ ..] = &plan.editor.arguments(step.site)[..] else {
+            continue;
+        };
         let Some((names, are_all)) = names_of(facts, step).filter(|_| keyword == "CALL") else {
             continue;
         };
@@ -31,7 +33,9 @@ pub(super) fn call_by_name(facts: &Facts, plan: &mut Plan) {
 fn names_of(facts: &Facts, step: &Step) -> Option<(Vec<String>, bool)> {
     let visits = facts.project.visits(step.site);
     let known: Option<Vec<_>> = visits
-        .map(|visit| visit.items.get(1).filter(|it| it.argument == 1)?.value.texts(visit.when, facts.logic))
+        .map(|visit| {
+            visit.items.get(1).filter(|it| it.argument == 1)?.value.texts(visit.when, facts.logic)
+        })
         .collect();
     let observed = facts.project.observed(facts.code.tree(), step.site).into_iter();
     let observed = observed.filter_map(|it| match it {
@@ -70,13 +74,16 @@ pub(super) fn answer_tests(facts: &Facts, plan: &mut Plan) {
         // The commands are global, and `CUDA_FOUND` is not.
         let sees_loads = |visit: &Step| {
             let earlier = project.loads().filter(|load| load.id < visit.id);
-            let (seen, others): (Vec<_>, Vec<_>) = earlier.partition(|it| facts.is_seen_from(it, visit));
+            let (seen, others): (Vec<_>, Vec<_>) =
+                earlier.partition(|it| facts.is_seen_from(it, visit));
             let elsewhere = facts.logic.unless(facts.any_of(&others), facts.any_of(&seen));
             facts.logic.and(elsewhere, visit.when) == Condition::NEVER
         };
         for (keyword, name) in test.items.iter().tuple_windows() {
-            if keyword.is("COMMAND") && is_legacy(name) && project.visits(test.site).all(sees_loads) {
-                let [start, end] = [keyword, name].map(|it| project[test.site].arguments[it.argument].span);
+            if keyword.is("COMMAND") && is_legacy(name) && project.visits(test.site).all(sees_loads)
+            {
+                let [start, end] =
+                    [keyword, name].map(|it| project[test.site].arguments[it.argument].span);
                 plan.editor.replace(test.site.file, Span::new(start.start, end.end), "CUDA_FOUND");
             }
         }

@@ -1,6 +1,6 @@
 //! Cubin and fatbin files for a CMake that has no rule for them.
 
-use cumigrate_model::{Step, Version};
+use cumigrate_model::Step;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
@@ -11,12 +11,9 @@ use crate::includes::NVCC_ONLY;
 use crate::objects::{OUTPUT_FOLDER, old_prefix, written_sources};
 use crate::plan::Plan;
 
-/// The first CMake that compiles to these formats.
-pub(crate) const WITH_RULES: Version = (3, 27);
-
 /// Writes the custom command that FindCUDA would have made.
 pub(super) fn run_nvcc_directly(facts: &Facts, plan: &mut Plan) {
-    if facts.allowed_cmake.is_none_or(|allowed| allowed >= WITH_RULES) {
+    if facts.allowed_cmake.is_none_or(|allowed| allowed >= Format::FIRST_WITH_RULES) {
         return;
     }
     let fits = |site: &&CallSite| {
@@ -36,7 +33,8 @@ const OPTIONS: &str = "nvcc_options";
 fn options(facts: &Facts, site: &CallSite, plan: &Plan) -> Lines {
     let [options, macros, folders] =
         [OPTIONS, "nvcc_macros", "nvcc_folders"].map(|name| facts.unused_name(name));
-    let is_set = |name: &str| site.steps().any(|step: &Step| !facts.value_at(name, step).is_empty());
+    let is_set =
+        |name: &str| site.steps().any(|step: &Step| !facts.value_at(name, step).is_empty());
     let reference = |name: &str| is_set(name).then(|| format!("${{{name}}}"));
     let count = facts.project[site.site].arguments.len();
     let own = options_position(facts, site).map_or(count, |at| at + 1)..count;
@@ -60,7 +58,8 @@ fn options(facts: &Facts, site: &CallSite, plan: &Plan) -> Lines {
 
 fn commands(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Lines {
     let [options, source, name, output, headers] =
-        [OPTIONS, "source", "source_name", "output", "header_tracking"].map(|it| facts.unused_name(it));
+        [OPTIONS, "source", "source_name", "output", "header_tracking"]
+            .map(|it| facts.unused_name(it));
     let result = plan.editor.argument(site.site, 0);
     let format = if site.format() == Format::Cubin { "cubin" } else { "fatbin" };
     let (counting, prefix) = old_prefix(facts, site, plan);
@@ -82,9 +81,11 @@ fn commands(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Lines {
         format!("list(APPEND {result} ${{{output}}})"),
     ];
     let has_others = site.calls.iter().any(|call| {
-        call.has_unknown_sources || !call.sources.iter().all(|it| facts.may_be_cu_file(call.step, it))
+        call.has_unknown_sources
+            || !call.sources.iter().all(|it| facts.may_be_cu_file(call.step, it))
     });
-    let body = guarded(has_others.then(|| format!("{source} MATCHES \"\\\\.cu$\"")).as_deref(), body);
+    let body =
+        guarded(has_others.then(|| format!("{source} MATCHES \"\\\\.cu$\"")).as_deref(), body);
     let sources = written_sources(facts, site, plan).join(" ");
     let head = vec![format!("set({result})"), format!("foreach({source} {sources})")];
     [counting, head, body, vec!["endforeach()".to_owned()]].concat()

@@ -21,7 +21,6 @@ use crate::plan::candidates::Choices;
 use crate::plan::{Plan, Planned};
 
 pub(crate) use ament::note_dependents;
-pub(crate) use device_files::WITH_RULES;
 pub(crate) use open::OpenProject;
 pub(crate) use uncalled::remove_blocking_helpers;
 

@@ -77,20 +77,36 @@ fn load_as_subdirectory<'p>(
 ) -> Option<OpenProject> {
     let project = facts.project;
     let at_top = project.loads().filter(|load| load.directory == project.top()).collect_vec();
-    let is_under_test = |load: &&Step| {
-        project.ancestry(load).any(|outer| facts.asks_for_parent(&project[outer.opener]))
+    let is_under_test = |step: &&Step| {
+        project.ancestry(step).any(|outer| facts.asks_for_parent(&project[outer.opener]))
     };
     if at_top.is_empty() || !at_top.iter().all(is_under_test) {
         return None;
     }
-    let loaded = facts.any_of(&project.loads().collect_vec());
-    let is_open = |step: &&Step| at_top[0].id < step.id && !facts.logic.implies(step.when, loaded);
+    // The walk answers some such tests as the top project would.
+    let others = project.loads().filter(|load| !is_under_test(load)).collect_vec();
+    let is_open = |step: &&Step| {
+        at_top[0].id < step.id
+            && !is_under_test(step)
+            && !facts.logic.implies(step.when, facts.any_of(&others))
+    };
     let calls = calls.iter().copied().filter(is_open).collect_vec();
     calls.first()?;
     let results = inventory::outputs().keys().flat_map(|name| facts.reads(name));
     let uses = results.map(|(step, _)| *step).filter(is_open).chain(calls).collect_vec();
+    let anchor = facts.anchor(&uses)?;
+    if facts.logic.implies(anchor.when, facts.any_of(&at_top)) {
+        // A second find would count as needless, so the first one moves.
+        let mut results = inventory::outputs().keys().flat_map(|name| facts.reads(name));
+        if results.any(|(step, _)| step.id < anchor.id)
+            || at_top.iter().any(|it| it.items.len() != 2 || !it.has("REQUIRED"))
+        {
+            return None;
+        }
+        at_top.iter().for_each(|load| plan.editor.remove_command(load.site));
+    }
     let find = "find_package(CUDA REQUIRED)".to_owned();
-    plan.editor.insert_before(facts.anchor(&uses)?.site, Rank::Toolkit, vec![find]);
+    plan.editor.insert_before(anchor.site, Rank::Toolkit, vec![find]);
     Some(OpenProject::Parent)
 }
 

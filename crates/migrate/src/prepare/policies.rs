@@ -69,7 +69,9 @@ fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
     if facts.has_unread_scripts() {
         return;
     }
-    for step in facts.project.steps_named(&["add_dependencies"]).filter(|it| !facts.is_third_party(it)) {
+    for step in
+        facts.project.steps_named(&["add_dependencies"]).filter(|it| !facts.is_third_party(it))
+    {
         for name in targets::missing(facts, step.items_from(1).iter()) {
             let text = name.text().unwrap_or_default();
             let may_be_made = facts.project.steps().iter().any(|it| is_maker(it) && it.has(&text));

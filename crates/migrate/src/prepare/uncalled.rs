@@ -23,8 +23,9 @@ pub(crate) fn remove_blocking_helpers(
         let Some(end) = end_of(facts, head) else { continue };
         let span = Span::new(project[head.site].span.start, project[end].span.end);
         let lies_in_it = |it: &&Finding| {
-it.path == project[file].path && span.contains(prepared.original_span(&it.path, it.span))
-};
+            it.path == project[file].path
+                && span.contains(prepared.original_span(&it.path, it.span))
+        };
         let Some(blocker) = blockers.iter().find(lies_in_it) else { continue };
         if is_unused(facts, head, &name, span) {
             editor.remove_block(head.site, end);
@@ -32,7 +33,12 @@ it.path == project[file].path && span.contains(prepared.original_span(&it.path, 
                 "nothing calls `{name}`, so it is removed; it has no modern form: {}",
                 blocker.message
             );
-            notes.push(Finding::new("intended-difference", project, project.place(head.site), message));
+            notes.push(Finding::new(
+                "intended-difference",
+                project,
+                project.place(head.site),
+                message,
+            ));
         }
     }
     Some((editor.finish().ok()?, notes)).filter(|(_, notes)| !notes.is_empty())
@@ -65,9 +71,11 @@ fn is_unused(facts: &Facts, head: &Step, name: &str, own: Span) -> bool {
         }
         Some(text)
     });
-    let hands_it_out = |step: &Step| step.items.iter().any(|it| {
-        it.text().is_some_and(|it| !it.is_empty()) && path.starts_with(facts.path_of(step, it))
-    });
+    let hands_it_out = |step: &Step| {
+        step.items.iter().any(|it| {
+            it.text().is_some_and(|it| !it.is_empty()) && path.starts_with(facts.path_of(step, it))
+        })
+    };
     !name.is_empty()
         && !project.steps_named(&["install", "configure_file"]).any(hands_it_out)
         && !texts.any(|text| mention.is_match(&text))

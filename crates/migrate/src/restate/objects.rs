@@ -33,7 +33,15 @@ fn move_sources(facts: &Facts, site: &CallSite, plan: &mut Plan) -> Option<()> {
     let has_others = call.sources.iter().any(|source| facts.is_host_source(call.step, source));
     // FindCUDA's command would add the runtime to what the package's users link.
     let is_exported = facts.targets.subject_of(made).is_none_or(|it| !it.exports.is_empty());
+    // The model cannot tell whether such a macro would newly reach the files.
+    let mut definitions = project.steps_named(&["add_definitions", "add_compile_definitions"]);
+    let gains_unknown = definitions.any(|it| {
+        it.id > call.step.id
+            && it.directory == call.step.directory
+            && it.items.iter().any(|item| item.text().is_none())
+    });
     if is_exported
+        || gains_unknown
         || !is_beside
         || has_others
         || made.has("OPTIONS")

@@ -65,7 +65,8 @@ fn checksum(code: &[u8]) -> String {
 pub(super) fn mark(old: &[u8], new: &[u8]) -> Vec<u8> {
     let ending: &[u8] = if old.contains_str("\r\n") { b"\r\n" } else { b"\n" };
     let comment = |like: &[u8], text: &[u8]| [margin(like), MARK.as_bytes(), text, ending].concat();
-    let ended = |unit: &&[u8]| [*unit, if unit.ends_with(b"\n") { &b""[..] } else { ending }].concat();
+    let ended =
+        |unit: &&[u8]| [*unit, if unit.ends_with(b"\n") { &b""[..] } else { ending }].concat();
     let (before, after) = (units(old), units(new));
     let keys = [&before, &after].map(|units| units.iter().map(|it| renamed(it)).collect_vec());
     let mut text = Vec::new();
@@ -80,7 +81,8 @@ pub(super) fn mark(old: &[u8], new: &[u8]) -> Vec<u8> {
             }
             continue;
         }
-        let like = come.iter().chain(gone).find(|it| !it.trim_ascii().is_empty()).map_or(&[][..], |it| it);
+        let like =
+            come.iter().chain(gone).find(|it| !it.trim_ascii().is_empty()).map_or(&[][..], |it| it);
         let code = come.iter().flat_map(ended).collect_vec();
         text.extend(comment(like, BEGIN.as_bytes()));
         for line in gone.concat().lines() {
@@ -120,17 +122,28 @@ pub(super) fn blocks(text: &[u8]) -> Result<Vec<Block<'_>>, Span> {
         if mark.trim_ascii_end() == RENAMED.as_bytes() {
             let name = regex::bytes::regex!(r"(?i-u)^(\s*)(add_(?:library|executable))\b");
             let (whole, [margin, name]) = name.captures(&text[first.end..]).ok_or(first)?.extract();
-            let prefix = if name[0].is_ascii_uppercase() { PREFIX.to_ascii_uppercase() } else { PREFIX.to_owned() };
+            let prefix = if name[0].is_ascii_uppercase() {
+                PREFIX.to_ascii_uppercase()
+            } else {
+                PREFIX.to_owned()
+            };
             let was = [margin, prefix.as_bytes(), name].concat();
-            blocks.push(Block { span: Span::new(first.start, first.end + whole.len()), code: &[], was });
+            blocks.push(Block {
+                span: Span::new(first.start, first.end + whole.len()),
+                code: &[],
+                was,
+            });
             continue;
         }
         let (mut was, mut start) = (Vec::new(), first.end);
-        while let Some((line, old)) = marks.next_if(|it| it.1.starts_with(WAS.trim_end().as_bytes())) {
+        while let Some((line, old)) =
+            marks.next_if(|it| it.1.starts_with(WAS.trim_end().as_bytes()))
+        {
             was.extend(old.strip_prefix(WAS.as_bytes()).unwrap_or(&old[WAS.len() - 1..]));
             start = line.end;
         }
-        let (last, end) = marks.next().filter(|_| mark.trim_ascii_end() == BEGIN.as_bytes()).ok_or(first)?;
+        let (last, end) =
+            marks.next().filter(|_| mark.trim_ascii_end() == BEGIN.as_bytes()).ok_or(first)?;
         let code = &text[start..last.start];
         if end.trim_ascii_end() != format!("{END}{}", checksum(code)).as_bytes() {
             return Err(first);

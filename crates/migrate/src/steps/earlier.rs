@@ -28,7 +28,8 @@ pub(super) struct Earlier<'t> {
 
 impl<'t> Earlier<'t> {
     pub fn read(project: &Project, tree: &'t dyn Tree) -> Self {
-        let marked: Vec<_> = project.files().iter().filter(|it| bridge::is_marked(&it.bytes)).collect();
+        let marked: Vec<_> =
+            project.files().iter().filter(|it| bridge::is_marked(&it.bytes)).collect();
         let none = Self {
             tree: Overlay::new(tree),
             project: None,
@@ -51,12 +52,17 @@ impl<'t> Earlier<'t> {
     }
 
     /// Fails where that would lose what someone has written since.
-    fn take_back(marked: &[&SourceFile], entry: &Path, disk: &'t dyn Tree) -> Result<Self, (PathBuf, Span)> {
+    fn take_back(
+        marked: &[&SourceFile],
+        entry: &Path,
+        disk: &'t dyn Tree,
+    ) -> Result<Self, (PathBuf, Span)> {
         let (mut edits, mut calls, mut folders) = (Vec::new(), Vec::new(), Vec::new());
         for file in marked {
             let blocks = bridge::blocks(&file.bytes).map_err(|mark| (file.path.clone(), mark))?;
             for block in &blocks {
-                if block.code.to_ascii_lowercase().contains_str(switching_on().to_ascii_lowercase()) {
+                if block.code.to_ascii_lowercase().contains_str(switching_on().to_ascii_lowercase())
+                {
                     folders.extend(file.path.parent().map(Path::to_owned));
                 }
                 if !block.code.contains_str(format!("({SWITCH})")) {
@@ -71,7 +77,10 @@ impl<'t> Earlier<'t> {
         let answer = comparison::examine(&facts, disk, facts.base_cmake()).answer;
         drop(facts);
         if matches!(answer, Answer::Differs(_)) {
-            return Err(calls.into_iter().next().unwrap_or_else(|| (entry.to_owned(), Span::default())));
+            return Err(calls
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| (entry.to_owned(), Span::default())));
         }
         Ok(Self { tree, project: Some(project), calls, folders, notes: Vec::new() })
     }

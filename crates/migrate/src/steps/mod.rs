@@ -47,10 +47,15 @@ impl Stepper<'_> {
         let tree = &self.earlier.tree;
         let facts = Facts::of(self.project, tree);
         let calls = facts.sites.iter().flat_map(CallSite::steps).collect_vec();
-        let is_wanted = |call: &Step| self.brief.only.is_empty() || self.is_named(self.project, call) || self.has_moved(self.project, tree, call);
+        let is_wanted = |call: &Step| {
+            self.brief.only.is_empty()
+                || self.is_named(self.project, call)
+                || self.has_moved(self.project, tree, call)
+        };
         let is_concerned = self.brief.only.is_empty()
             || calls.iter().any(|call| self.is_named(self.project, call))
-            || calls.is_empty() && self.project.loads().any(|load| self.is_named(self.project, load));
+            || calls.is_empty()
+                && self.project.loads().any(|load| self.is_named(self.project, load));
         if !is_concerned {
             return Ok(self.unchanged());
         }
@@ -73,7 +78,11 @@ impl Stepper<'_> {
             outcome => outcome?,
         };
         migration.notes.extend(blockers.into_iter().map(as_note));
-        migration.notes = migration.notes.into_iter().unique_by(|it| (it.path.clone(), it.span, it.message.clone())).collect();
+        migration.notes = migration
+            .notes
+            .into_iter()
+            .unique_by(|it| (it.path.clone(), it.span, it.message.clone()))
+            .collect();
         for FileChange { before, after, .. } in &mut migration.changes {
             *after = bridge::mark(before, after);
         }
@@ -83,12 +92,14 @@ impl Stepper<'_> {
     /// Gives the scripts back as they are on disk.
     fn unchanged(&self) -> Migration {
         let changes = self.earlier.tree.changes().into_iter();
-        let changes = changes.map(|it| FileChange { path: it.path, before: it.after, after: it.before });
+        let changes =
+            changes.map(|it| FileChange { path: it.path, before: it.after, after: it.before });
         Migration { changes: changes.collect(), ..Migration::default() }
     }
 
     fn is_named(&self, project: &Project, call: &Step) -> bool {
-        let places = [&project[call.directory].source.join("CMakeLists.txt"), &project[call.site.file].path];
+        let places =
+            [&project[call.directory].source.join("CMakeLists.txt"), &project[call.site.file].path];
         self.brief.only.iter().any(|path| places.iter().any(|place| place.starts_with(path)))
     }
 
@@ -116,7 +127,9 @@ impl Stepper<'_> {
         };
         let is_wanted = |site: &&CallSite| {
             shared_calls::side_of(&all, site).unwrap_or_else(|| {
-                self.brief.only.is_empty() || had_moved(site) || site.steps().all(|it| self.is_named(project, it))
+                self.brief.only.is_empty()
+                    || had_moved(site)
+                    || site.steps().all(|it| self.is_named(project, it))
             })
         };
         let wanted = all.sites.iter().filter(is_wanted).map(|it| it.site).collect_vec();
@@ -134,12 +147,15 @@ impl Stepper<'_> {
             let more: BTreeSet<Site> = moving.iter().chain(batch).copied().collect();
             match attempt(&more) {
                 Ok(migration) => (moving, best) = (more, Some(migration)),
-                Err(_) if batch.len() > 1 => batches.extend(batch.chunks(batch.len().div_ceil(2)).rev()),
+                Err(_) if batch.len() > 1 => {
+                    batches.extend(batch.chunks(batch.len().div_ceil(2)).rev());
+                }
                 Err(found) => blockers.extend(found),
             }
         }
         // What has moved once does not go back.
-        let keeps_all = all.sites.iter().filter(|it| had_moved(it)).all(|it| moving.contains(&it.site));
+        let keeps_all =
+            all.sites.iter().filter(|it| had_moved(it)).all(|it| moving.contains(&it.site));
         let Some(mut best) = best.filter(|_| keeps_all) else { return Err(blockers) };
         best.notes.extend(blockers.into_iter().map(as_note));
         Ok(best)

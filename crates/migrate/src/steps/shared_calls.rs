@@ -22,14 +22,17 @@ pub(super) fn split(facts: &Facts, moves: impl Fn(&Step) -> bool) -> Planned<Vec
     let shared = shared.collect_vec();
     for site in &shared {
         let call = editor.text(site.site.file, project[site.site].span);
-        let [test, otherwise, end] = [&format!("if({SWITCH})"), "else()", "endif()"].map(str::to_owned);
+        let [test, otherwise, end] =
+            [&format!("if({SWITCH})"), "else()", "endif()"].map(str::to_owned);
         editor.replace_command(site.site, vec![test, call.clone(), otherwise, call, end]);
     }
     // In each folder that has such calls, before the statement that leads to the first.
     let calls = shared.iter().flat_map(|site| site.steps()).sorted_by_key(|step| step.id);
     for call in calls.unique_by(|step| step.directory).collect_vec() {
         let script = project[call.directory].source.join("CMakeLists.txt");
-        let Some(file) = project.file_ids().find(|&file| project[file].path == script) else { continue };
+        let Some(file) = project.file_ids().find(|&file| project[file].path == script) else {
+            continue;
+        };
         if moves(call) {
             editor.insert_before(Site { file, command: 0 }, Rank::Settings, vec![switching_on()]);
         }

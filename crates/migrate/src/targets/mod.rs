@@ -29,8 +29,8 @@ pub(crate) fn rewrite(facts: &Facts, plan: &mut Plan) -> Planned {
         let comments = plan.editor.cut_from(site.site, options);
         plan.target(site.site).preparation.extend(comments);
         export_macro::keep(facts, site, plan)?;
-Ok(())
-})
+        Ok(())
+    })
 }
 
 fn check_buried_keywords(facts: &Facts, site: &CallSite) -> Planned {

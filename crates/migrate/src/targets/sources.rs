@@ -1,6 +1,8 @@
 //! Keeps the same files going to nvcc: no fewer, and no more.
 
-use cumigrate_model::{Read, ReadForm, Condition, Entry, Item, Property, Site, Step, Target, normalize};
+use cumigrate_model::{
+    Condition, Entry, Item, Property, Read, ReadForm, Site, Step, Target, normalize,
+};
 use cumigrate_rules::inventory::SOURCE_FORMAT_PROPERTY;
 use itertools::Itertools;
 use regex::regex;
@@ -17,7 +19,9 @@ pub(crate) fn rewrite_format_properties(facts: &Facts, plan: &mut Plan) -> Plann
     let formats = properties.filter(|property| property.name.is(SOURCE_FORMAT_PROPERTY));
     let moves = |property: &&Property| {
         let files = property.owners.iter().map(|it| facts.path_of(property.step, it)).collect_vec();
-        let lists_one = |call: &Call| call.sources.iter().any(|it| files.contains(&facts.path_of(call.step, it)));
+        let lists_one = |call: &Call| {
+            call.sources.iter().any(|it| files.contains(&facts.path_of(call.step, it)))
+        };
         !facts.keeps_module || facts.compile_calls().any(lists_one)
     };
     formats.filter(moves).check_each(|property| rewrite_format(facts, property, plan))
@@ -29,7 +33,11 @@ fn rewrite_format(facts: &Facts, property: &Property, plan: &mut Plan) -> Planne
     let is_literal = |item: &Item| written(item).range().len() == item.value.outline().len();
     let [value] = property.values else { return Ok(()) };
     if !value.is("OBJ") || !is_literal(value) || !is_literal(property.name) {
-        return facts.refuse(site, "this gives single files a format of their own", "source-format");
+        return facts.refuse(
+            site,
+            "this gives single files a format of their own",
+            "source-format",
+        );
     }
     let has_it = |lister: &Step, source: &Item| {
         let mut owners = property.owners.iter().map(|owner| facts.path_of(step, owner));

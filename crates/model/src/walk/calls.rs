@@ -6,8 +6,8 @@ use cumigrate_rules::inventory;
 use cumigrate_syntax::Statement;
 use itertools::Itertools;
 
-use super::{Depth, Walker};
 use super::arguments::{argument_count, bind};
+use super::{Depth, Walker};
 use crate::places::{Site, StepId};
 use crate::trace::{FileKind, Meaning};
 use crate::values::condition::{Condition, Reason};

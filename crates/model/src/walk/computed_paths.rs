@@ -95,8 +95,9 @@ impl Walker<'_> {
     }
 
     pub(super) fn has_cuda_below(&self, script: &Path) -> bool {
-        let is_script =
-            |it: &&PathBuf| it.ends_with(LISTS_FILE) || it.extension().is_some_and(|it| it == "cmake");
+        let is_script = |it: &&PathBuf| {
+            it.ends_with(LISTS_FILE) || it.extension().is_some_and(|it| it == "cmake")
+        };
         let files = self.tree.files_below(script.parent().unwrap_or(script));
         let mut scripts = files.iter().filter(is_script);
         scripts.any(|it| self.tree.read(it).is_ok_and(|text| crate::mentions_cuda(&text)))

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Walker;
-use super::dead_code::Mark;
+use crate::opened::Mark;
 use crate::places::{Site, StepId};
 use crate::project::Project;
 use crate::unseen::Cause;

@@ -1,15 +1,11 @@
 //! Finds the code that a walk never entered, for the next walk to open.
 
-use std::path::PathBuf;
-
 use cumigrate_syntax::{Command, Statement};
 
+use crate::opened::Mark;
 use crate::places::{FileId, Site};
 use crate::project::Project;
 use crate::trace::FileKind;
-
-/// A written command, in a form that outlasts one pass.
-pub(super) type Mark = (PathBuf, usize);
 
 /// The blocks with a body that never ran and may matter: a maintainer can switch a branch back
 /// on, and a function that nothing calls here may be called from outside.

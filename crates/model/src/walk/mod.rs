@@ -37,6 +37,7 @@ use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::{Script, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::opened::{Depth, Opened};
 use crate::places::{DirectoryId, FileId, Site, StepId};
 use crate::project::Project;
 use crate::trace::{Meaning, Step, Version};
@@ -46,9 +47,7 @@ use crate::values::condition::{Condition, Logic};
 use crate::values::value::{Item, Value};
 use crate::variables::ScopeId;
 pub use expression::decide;
-pub(crate) use passes::Opened;
 pub use patterns::cmake_regex;
-use sparse::Depth;
 pub use surroundings::{Provided, Surroundings};
 
 const STEP_LIMIT: usize = 400_000;

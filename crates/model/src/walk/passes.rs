@@ -1,15 +1,11 @@
 //! The ways to load a project, each of which walks it until nothing is left to open.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cumigrate_rules::toolkits::Release;
-use cumigrate_syntax::{Script, parse};
-use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
-use super::dead_code::{self, Mark};
-use super::{Depth, Surroundings, Walker, costly};
+use super::{Surroundings, Walker, costly, dead_code};
+use crate::opened::{Depth, Opened};
 use crate::project::Project;
 use crate::tree::Tree;
 
@@ -66,54 +62,10 @@ fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
     complete.unwrap_or_else(|| walk_in_passes(tree, entry, given, Depth::Sparse))
 }
 
-/// What earlier passes found that they had not entered.
-#[derive(Default)]
-pub(crate) struct Opened {
-    pub blocks: FxHashSet<Mark>,
-    pub scripts: FxHashSet<PathBuf>,
-    /// The loops that they gave up on.
-    pub costly_loops: FxHashSet<Mark>,
-    depth: Depth,
-    follows_every_loop: bool,
-}
-
-impl Opened {
-    /// What a walk has opened, as far as the same commands are still in the tree.
-    fn of(project: &Project, tree: &dyn Tree) -> Self {
-        let Self { blocks, scripts, costly_loops, .. } = &project.opened;
-        let (mut new_blocks, mut new_loops) = (FxHashSet::default(), FxHashSet::default());
-        let marked: FxHashSet<_> = blocks.iter().chain(costly_loops).map(|(path, _)| path).collect();
-        for file in project.files.iter().filter(|file| marked.contains(&file.path)) {
-            let bytes = tree.read(&file.path).unwrap_or_default();
-            let edited = (bytes != file.bytes).then(|| parse(&bytes));
-            let old = positions(&file.script, &file.bytes);
-            let new = positions(edited.as_ref().unwrap_or(&file.script), &bytes);
-            let pairs = old.iter().filter_map(|(text, old)| Some((old, new.get(text).filter(|it| it.len() == old.len())?)));
-            for (&old, &new) in pairs.flat_map(|(old, new)| old.iter().zip(new)) {
-                let [old, new] = [old, new].map(|at| (file.path.clone(), at));
-                new_blocks.extend(blocks.contains(&old).then(|| new.clone()));
-                new_loops.extend(costly_loops.contains(&old).then_some(new));
-            }
-        }
-        Self { blocks: new_blocks, scripts: scripts.clone(), costly_loops: new_loops, ..project.opened }
-    }
-
-    fn len(&self) -> usize {
-        self.blocks.len() + self.scripts.len() + self.costly_loops.len()
-    }
-}
-
-/// Where each head of a block stands among the commands, by its text.
-fn positions<'b>(script: &Script, bytes: &'b [u8]) -> HashMap<&'b [u8], Vec<usize>> {
-    let heads = script.commands.iter().enumerate().filter(|(_, command)| {
-        matches!(&*command.name, "if" | "foreach" | "while" | "function" | "macro")
-    });
-    heads.map(|(at, command)| (&bytes[command.span.range()], at)).into_group_map()
-}
-
 fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> Project {
     let Given { toolkit, surroundings, like } = given;
-    let mut opened = like.map(|like| Opened::of(like, tree)).unwrap_or_default();
+    let mut opened =
+        like.map(|like| like.opened.carried_over(&like.files, tree)).unwrap_or_default();
     let (mut pass, mut follows_every_loop) = (1, opened.follows_every_loop);
     loop {
         let mut walker = Walker {

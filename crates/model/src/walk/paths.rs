@@ -88,13 +88,14 @@ impl Walker<'_> {
             let when = logic.given(logic.and(when, pattern.when), self.when);
             let matches = self.matches(&self.absolute(&text), recursive);
             // Kernels in a submodule that is not checked out, or in the build folder.
-            let is_elsewhere = || self
-                .absolute(&text)
-                .parent()
-                .is_some_and(|folder| self.tree.list(folder).is_empty());
+            let is_elsewhere = || {
+                self.absolute(&text)
+                    .parent()
+                    .is_some_and(|folder| self.tree.list(folder).is_empty())
+            };
             if matches.is_empty()
                 && Path::new(&text).extension().is_some_and(|end| end == "cu")
- && is_elsewhere()
+                && is_elsewhere()
             {
                 let mut value = Value::computed(step, "GLOB");
                 value.push_text(".cu", None);
@@ -123,8 +124,14 @@ impl Walker<'_> {
         let mut paths = vec![start.to_owned()];
         for (index, part) in parts.iter().enumerate() {
             let is_last = index + 1 == parts.len();
-            if !(recursive && is_last || part.to_string_lossy().contains(['*', '?', '[', '{', '\\'])) {
-                paths = paths.iter().map(|it| it.join(part)).filter(|it| self.tree.kind(it).is_some()).collect();
+            if !(recursive && is_last
+                || part.to_string_lossy().contains(['*', '?', '[', '{', '\\']))
+            {
+                paths = paths
+                    .iter()
+                    .map(|it| it.join(part))
+                    .filter(|it| self.tree.kind(it).is_some())
+                    .collect();
                 continue;
             }
             let glob = GlobBuilder::new(&part.to_string_lossy()).build();

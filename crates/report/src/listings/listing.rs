@@ -60,7 +60,12 @@ impl<'source> Listing<'source> {
                 "--fix --unsafe-fixes mends this, which changes the build".to_owned()
             }
         });
-        let example = finding.blocker.map(|it| format!("see `cumigrate explain {}`", it.name));
+        let example = finding.blocker.map(|it| {
+            format!(
+                "`cumigrate explain {}` shows an example; --partial migrates what it can",
+                it.name
+            )
+        });
         let notes = finding.reason.iter().cloned().chain(help).chain(fix).chain(example);
         let diagnostic = Diagnostic::new(severity)
             .with_code(&finding.rule.name)

@@ -120,7 +120,8 @@ pub fn coverage(report: &Report) -> Option<String> {
 /// One sentence for each accepted difference.
 pub fn accepted(report: &Report) -> impl Iterator<Item = String> {
     report.accepted.iter().map(|(difference, reason)| {
-        let (name, reason) = (difference.name().replace('`', "'"), reason.trim().trim_end_matches('.'));
+        let (name, reason) =
+            (difference.name().replace('`', "'"), reason.trim().trim_end_matches('.'));
         format!("`{name}`, because: {reason}")
     })
 }

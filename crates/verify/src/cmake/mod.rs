@@ -245,7 +245,8 @@ impl Cmake<'_> {
             command.arg("--trace-format=json-v1");
             command.arg(format!("--trace-redirect={}", self.trace(name).display()));
             match self.traced {
-                Traced::Scripts(scripts) => command.args(scripts.iter().map(|it| format!("--trace-source={}", files::name(it)))),
+                Traced::Scripts(scripts) => command
+                    .args(scripts.iter().map(|it| format!("--trace-source={}", files::name(it)))),
                 Traced::Everything => command.arg("--trace-expand"),
             };
         }

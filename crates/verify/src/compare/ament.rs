@@ -8,7 +8,8 @@ use crate::files;
 
 const DEPENDENCIES: &str = "set(_exported_dependencies";
 /// FindCUDA's `CUDA_LIBRARIES`, which the package now exports by itself.
-const RUNTIME: [&str; 6] = ["CUDA::cudart", "CUDA::cudart_static", "dl", "rt", "pthread", "Threads::Threads"];
+const RUNTIME: [&str; 6] =
+    ["CUDA::cudart", "CUDA::cudart_static", "dl", "rt", "pthread", "Threads::Threads"];
 
 pub(super) fn is_export(script: &Path) -> bool {
     files::name(script).starts_with("ament_cmake_export_")

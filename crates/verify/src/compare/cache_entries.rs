@@ -18,8 +18,11 @@ pub(super) fn compare(context: &Context, findings: &mut Findings) {
     let of_module = declarations(plans.before, true);
     let declared = declarations(plans.before, false).into_iter().unique().join("|");
     let declared = Regex::new(&format!("^(?:{declared})(?:-STRINGS)?$")).ok();
-    let is_own =
-        |name: &str| !is_of_cuda(name) && !of_module.iter().any(|it| it == name) && declared.as_ref().is_none_or(|it| it.is_match(name));
+    let is_own = |name: &str| {
+        !is_of_cuda(name)
+            && !of_module.iter().any(|it| it == name)
+            && declared.as_ref().is_none_or(|it| it.is_match(name))
+    };
     // CMake's other entries come and go with a language, and its flags show in the commands.
     let is_shared = |name: &str| {
         plans.before.cache.get(name).is_some() && plans.after.cache.get(name).is_some()
@@ -70,7 +73,8 @@ fn declarations(plan: &Plan, of_module: bool) -> Vec<String> {
             || command.name == "set" && command.arguments.iter().any(|it| it == "CACHE")
     };
     let scripts = plan.model.scripts.iter().unique().filter(|script| files::is_script(script));
-    let own = scripts.filter(|it| files::name(it).eq_ignore_ascii_case("FindCUDA.cmake") == of_module);
+    let own =
+        scripts.filter(|it| files::name(it).eq_ignore_ascii_case("FindCUDA.cmake") == of_module);
     let names = own
         .flat_map(|script| scripts::commands(script))
         .filter(declares)

@@ -67,7 +67,9 @@ pub(super) fn compare(
     let (mut before, mut after) = (reader(Side::Before), reader(Side::After));
     let mut turns_to_toolkit = false;
     // ament's file of dependencies comes before that of libraries.
-    for paths in scripts.iter().sorted_by_key(|paths| files::name(&paths.before).contains("_libraries")) {
+    for paths in
+        scripts.iter().sorted_by_key(|paths| files::name(&paths.before).contains("_libraries"))
+    {
         let text = files::read_text(&paths.before).unwrap_or_default();
         if text.contains("# Generated CMake target import file") {
             before.read_export(&paths.before);

@@ -35,7 +35,9 @@ impl Report {
         for difference in std::mem::take(&mut self.differences) {
             let name = difference.name();
             let named: Vec<_> = acceptances.iter().filter(|it| it.difference == name).collect();
-            let covers = |target: &Option<String>| named.iter().any(|it| it.target.is_none() || it.target == *target);
+            let covers = |target: &Option<String>| {
+                named.iter().any(|it| it.target.is_none() || it.target == *target)
+            };
             match named.first() {
                 Some(first) if difference.places.iter().all(|place| covers(&place.target)) => {
                     self.accepted.push((difference, first.reason.clone()));

@@ -180,7 +180,8 @@ impl Session<'_> {
         }
         let is_enough = self.most_configurations.is_some_and(|most| self.trials >= most.get());
         let has_failed = self.report.comparisons.iter().any(|it| !it.failures.is_empty());
-        let is_needed = choice.purpose == Purpose::Asked || choice.purpose == Purpose::Search && !has_failed;
+        let is_needed =
+            choice.purpose == Purpose::Asked || choice.purpose == Purpose::Search && !has_failed;
         if is_enough && !is_needed {
             self.note("--most-configurations left further configurations out".to_owned());
             return Ok(false);
@@ -192,7 +193,15 @@ impl Session<'_> {
         let cmake = |side: Side| {
             let site = self.scratch.sites.get(side).clone();
             let folders = Folders { build: site.root.join(format!("build-{number}")), site };
-            Cmake { side, folders, request, tools, runner: &hidden.runner, number, traced: Traced::Scripts(&traced) }
+            Cmake {
+                side,
+                folders,
+                request,
+                tools,
+                runner: &hidden.runner,
+                number,
+                traced: Traced::Scripts(&traced),
+            }
         };
         let cmakes = Sides { before: cmake(Side::Before), after: cmake(Side::After) };
         let mut outcome = self.try_once(choice, &hidden, &cmakes)?;
@@ -372,7 +381,11 @@ impl Session<'_> {
         report.stand_ins = self.stand_ins.all().iter().map(StandIn::to_string).collect();
         let sum_up = |comparisons: &[Comparison]| {
             let (verdict, obstacle) = verdict::sum_up(comparisons, self.request, level, &self.lack);
-            let best = if report.stand_ins.is_empty() { Verdict::Identical } else { Verdict::SameCommands };
+            let best = if report.stand_ins.is_empty() {
+                Verdict::Identical
+            } else {
+                Verdict::SameCommands
+            };
             (verdict.max(best), obstacle)
         };
         let mut alike = report.comparisons.clone();

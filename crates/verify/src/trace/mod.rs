@@ -62,7 +62,15 @@ pub fn trace(request: &Request, extras: &Extras, progress: &dyn Progress) -> Res
     };
     let site = &scratch.sites.before;
     let folders = Folders { build: site.root.join("build"), site: site.clone() };
-    let cmake = Cmake { side: Side::Before, folders, request, tools: &tools, runner: &tools.runner, number: 0, traced: Traced::Everything };
+    let cmake = Cmake {
+        side: Side::Before,
+        folders,
+        request,
+        tools: &tools,
+        runner: &tools.runner,
+        number: 0,
+        traced: Traced::Everything,
+    };
     let mut stand_ins = StandIns::none(&scratch);
     let mut trace = Trace::default();
     let mut run = |extra: &[String]| -> Result<bool> {
@@ -71,12 +79,16 @@ pub fn trace(request: &Request, extras: &Extras, progress: &dyn Progress) -> Res
             settings.insert(0, format!("{BUILD_TYPE}=Release"));
         }
         progress.started(Side::Before, Step::Configure, "with a trace");
-        let configured = configure(&cmake, &settings, extras.stand_ins.then_some(&mut stand_ins), &scratch);
+        let configured =
+            configure(&cmake, &settings, extras.stand_ins.then_some(&mut stand_ins), &scratch);
         progress.finished(Side::Before);
         configured?;
         let (path, mut reading) = (&cmake.traces()[0], Reading::new(&site.tree));
         for line in BufReader::new(File::open(path).at(path)?).split(b'\n') {
-            serde_json::from_slice(&line.at(path)?).into_iter().for_each(|event| reading.add(event));
+            // The first line gives the format's version.
+            if let Ok(event) = serde_json::from_slice(&line.at(path)?) {
+                reading.add(event);
+            }
         }
         let reached_cuda = reading.reached_cuda;
         trace.sightings.extend(reading.finish());
@@ -88,7 +100,10 @@ pub fn trace(request: &Request, extras: &Extras, progress: &dyn Progress) -> Res
     for extra in &request.configurations {
         reached_cuda |= run(extra)?;
     }
-    let variants = extras.variants.filter(|_| !reached_cuda).map(|find| find(scratch.sites.map(|it| it.tree.as_path()), &[]));
+    let variants = extras
+        .variants
+        .filter(|_| !reached_cuda)
+        .map(|find| find(scratch.sites.map(|it| it.tree.as_path()), &[]));
     for groups in variants.unwrap_or_default().settings.iter().take(MOST_SEARCHES) {
         if run(&groups.concat())? {
             break;
@@ -100,7 +115,12 @@ pub fn trace(request: &Request, extras: &Extras, progress: &dyn Progress) -> Res
 }
 
 /// A configure that fails has still shown all up to its error.
-fn configure(cmake: &Cmake, settings: &[String], stand_ins: Option<&mut StandIns>, scratch: &Scratch) -> Result<()> {
+fn configure(
+    cmake: &Cmake,
+    settings: &[String],
+    stand_ins: Option<&mut StandIns>,
+    scratch: &Scratch,
+) -> Result<()> {
     let Some(stand_ins) = stand_ins else {
         return cmake.configure_once(settings, &StandIns::none(scratch), true).map(drop);
     };

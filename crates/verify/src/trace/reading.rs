@@ -67,27 +67,37 @@ impl<'a> Reading<'a> {
 
     /// Records an effect of the innermost command of the project's.
     fn note(&mut self, effect: Effect) {
-        let mut own = self.stack.iter().rev().filter_map(|it| Some((it.file.strip_prefix(self.tree).ok()?, it.line)));
+        let mut own = self
+            .stack
+            .iter()
+            .rev()
+            .filter_map(|it| Some((it.file.strip_prefix(self.tree).ok()?, it.line)));
         if let Some((script, line)) = own.next() {
             self.sightings.push(Sighting { script: script.to_owned(), line, effect });
         }
     }
 
     fn note_entry(&mut self, first: &Event) {
-        let Some(caller) = self.stack.last().filter(|it| it.file.starts_with(self.tree)) else { return };
+        let Some(caller) = self.stack.last().filter(|it| it.file.starts_with(self.tree)) else {
+            return;
+        };
         let within = |path: &Path| path.strip_prefix(self.tree).ok().map(Path::to_owned);
         let effect = match &*caller.cmd {
             "include" | "add_subdirectory" => {
                 let lists = self.stack.iter().rfind(|it| it.frame == 1);
                 let folder = lists.and_then(|it| within(it.file.parent()?));
-                folder.zip(within(&first.file)).map(|(folder, script)| Effect::Runs { folder, script })
+                folder
+                    .zip(within(&first.file))
+                    .map(|(folder, script)| Effect::Runs { folder, script })
             }
             "cmake_language" if caller.args.first().is_some_and(|it| it == "CALL") => {
                 Some(Effect::Calls(first.cmd.clone()))
             }
             _ => None,
         };
-        effect.into_iter().for_each(|effect| self.note(effect));
+        if let Some(effect) = effect {
+            self.note(effect);
+        }
     }
 
     fn note_settings(&mut self, event: &Event) {
@@ -97,8 +107,11 @@ impl<'a> Reading<'a> {
                 self.reached_cuda = true;
                 self.cuda_targets.insert(target.clone());
             }
-            ("set", [name, flags @ ..]) | ("string", [_, name, flags @ ..]) if name == "CMAKE_CXX_FLAGS" => {
-                self.host_flags.extend(flags.iter().flat_map(|it| it.split(' ')).map(str::to_owned));
+            ("set", [name, flags @ ..]) | ("string", [_, name, flags @ ..])
+                if name == "CMAKE_CXX_FLAGS" =>
+            {
+                self.host_flags
+                    .extend(flags.iter().flat_map(|it| it.split(' ')).map(str::to_owned));
             }
             ("target_link_libraries", [target, links @ ..]) => self.link(target, links),
             ("add_compile_options", options) if is_foreign => {
@@ -134,7 +147,9 @@ impl<'a> Reading<'a> {
     fn set_property(&mut self, target: &str, name: &str, values: &[String], is_foreign: bool) {
         match name {
             "INTERFACE_LINK_LIBRARIES" => self.link(target, values),
-            "COMPILE_OPTIONS" | "INTERFACE_COMPILE_OPTIONS" if is_foreign => self.give(target, name, values),
+            "COMPILE_OPTIONS" | "INTERFACE_COMPILE_OPTIONS" if is_foreign => {
+                self.give(target, name, values);
+            }
             _ => {}
         }
     }
@@ -148,7 +163,8 @@ impl<'a> Reading<'a> {
         // What a target only hands on is seen where it is set.
         let forwarding = regex!(r"^\$<TARGET_PROPERTY:([^,]+),INTERFACE_COMPILE_OPTIONS>$");
         let forwarded = options.extract_if(.., |it| forwarding.is_match(it));
-        let forwarded = forwarded.map(|it| forwarding.replace(&it, "$1").into_owned()).collect_vec();
+        let forwarded =
+            forwarded.map(|it| forwarding.replace(&it, "$1").into_owned()).collect_vec();
         self.link(target, &forwarded);
         if !options.is_empty() {
             let (target, property) = (target.to_owned(), property.to_owned());
@@ -164,7 +180,8 @@ impl<'a> Reading<'a> {
                 pending.extend(self.links.get(target).into_iter().flatten());
             }
         }
-        let was_given = |option: &String| option.starts_with("-D") && self.host_flags.contains(option);
+        let was_given =
+            |option: &String| option.starts_with("-D") && self.host_flags.contains(option);
         self.sightings.retain(|sighting| match &sighting.effect {
             Effect::GivesOptions { target, property, options } => {
                 let is_reached = if property == "COMPILE_OPTIONS" {
@@ -183,7 +200,8 @@ impl<'a> Reading<'a> {
 
 /// The options that no test of the language surrounds.
 fn for_every_language(arguments: &[String]) -> Vec<String> {
-    let lists = arguments.iter().filter(|list| !list.contains("$<COMPILE_LANG")).cloned().collect_vec();
+    let lists =
+        arguments.iter().filter(|list| !list.contains("$<COMPILE_LANG")).cloned().collect_vec();
     let is_keyword = |word: &&str| ["BEFORE", "INTERFACE", "PUBLIC", "PRIVATE"].contains(word);
     elements(&lists).filter(|word| !is_keyword(word)).map(str::to_owned).collect()
 }

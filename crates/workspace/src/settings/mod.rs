@@ -85,7 +85,12 @@ impl Settings {
             paths,
             missing_paths,
             root,
-            only: request.only.iter().map(|path| resolve(path)).try_collect().context("bad --only")?,
+            only: request
+                .only
+                .iter()
+                .map(|path| resolve(path))
+                .try_collect()
+                .context("bad --only")?,
             request,
         })
     }

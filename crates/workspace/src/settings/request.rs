@@ -19,6 +19,7 @@ pub enum Mode {
 
 /// A field that is named after an option holds it as typed. `None` leaves the choice to
 /// `cumigrate.toml`.
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Request {
     pub mode: Mode,
     pub paths: Vec<PathBuf>,

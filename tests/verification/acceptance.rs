@@ -1,0 +1,42 @@
+//! Differences that `cumigrate.toml` accepts.
+
+use crate::support::{CONFIGURE, Sandbox};
+
+/// The migration cannot know that a program of the project's own looks for the old command.
+const PROJECT: &str = r#"cmake_minimum_required(VERSION 3.18)
+project(demo CXX)
+find_package(CUDA REQUIRED)
+execute_process(COMMAND grep -c "^cuda_add" ${CMAKE_CURRENT_LIST_FILE}
+  OUTPUT_VARIABLE calls OUTPUT_STRIP_TRAILING_WHITESPACE)
+add_definitions(-DCALLS=${calls})
+cuda_add_executable(app main.cu)
+-- main.cu --
+int main() {}
+"#;
+
+#[test]
+fn an_accepted_difference_is_listed_with_its_reason() {
+    let sandbox = Sandbox::from_fixture(PROJECT);
+    let report = sandbox.look(&["--fix", CONFIGURE, "--format=json"]).exits(3).json();
+    let differences = report["projects"][0]["verification"]["differences"].as_array().unwrap();
+    let accept = |target: &str| {
+        let entries = differences.iter().map(|it| {
+            let name = &it["name"];
+            format!("[[verify.accept]]\ndifference = {name}\ntarget = '{target}'\nreason = 'Only printed'\n")
+        });
+        sandbox.write("cumigrate.toml", entries.collect::<Vec<_>>().concat());
+    };
+    accept("other");
+    sandbox.look(&["--fix", CONFIGURE]).exits(3).says("[[verify.accept]]");
+    accept("app");
+    let run = sandbox.run(&["--fix", CONFIGURE]);
+    run.exits(0).says("same-commands");
+    assert!(run.stdout().contains("Only printed"), "{}", run.all());
+}
+
+#[test]
+fn an_acceptance_needs_a_reason() {
+    let sandbox = Sandbox::from_fixture(PROJECT);
+    sandbox.write("cumigrate.toml", "[[verify.accept]]\ndifference = 'lost definition A'\n");
+    sandbox.look(&["--diff"]).exits(2).says("cumigrate.toml").says("reason");
+}
