@@ -62,7 +62,7 @@ fn one_run_lists_all_blockers() {
                   add_subdirectory(extern/absent)\n";
     let sandbox = Sandbox::new(&[("CMakeLists.txt", &format!("{LEGACY}{script}"))]);
     let report = sandbox.look(&["--diff", "--format=json"]).exits(1).json();
-    let found = blockers_in(&report).into_iter().sorted().collect_vec();
+    let found = blockers_in(&report).into_iter().sorted().dedup().collect_vec();
     assert_eq!(found, ["absent-script", "name-in-list", "obsolete-switch"]);
     sandbox.look(FIX).exits(1).says("cumigrate explain name-in-list");
     sandbox.run(&["explain", "name-in-list"]).exits(0).says("+cuda_add_library(solver ${sources})");

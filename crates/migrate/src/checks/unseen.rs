@@ -58,9 +58,16 @@ fn check_absent(facts: &Facts, tree: &dyn Tree, unseen: &Unseen, path: &Path) ->
 /// Whether the step runs only if its script is there, as one that is a builder's own.
 fn is_tested_for(facts: &Facts, step: &Step, path: &Path) -> bool {
     let project = facts.project;
-    let tests = project.ancestry(step).filter(|outer| project.name(outer).ends_with("if"));
-    let mut tested = tests.filter_map(|test| Some(facts.path_of(test, test.after("EXISTS")?)));
-    tested.any(|it| it.starts_with(path))
+    let written = |step: &Step, item: &Item| {
+        &project[step.site.file].bytes[project[step.site].arguments[item.argument].content.range()]
+    };
+    let is_about_it = |test: &Step| {
+        let (Some(tested), Some(own)) = (test.after("EXISTS"), step.items.first()) else {
+            return false;
+        };
+        written(test, tested).starts_with(written(step, own)) || facts.path_of(test, tested).starts_with(path)
+    };
+    project.ancestry(step).filter(|outer| project.name(outer).ends_with("if")).any(is_about_it)
 }
 
 /// The path as seen from the top folder, unless it lies in the system or the build folder.

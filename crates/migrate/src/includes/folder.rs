@@ -63,7 +63,7 @@ fn takes_any_folders(facts: &Facts, step: &Step, read: Place) -> bool {
             is_whole && !step.items.iter().any(|item| item.value.outline().starts_with(".."))
         }
         "list" if step.has("REMOVE_ITEM") || step.has("SORT") || step.has("REVERSE") => is_whole,
-        "set_property" => is_whole,
+        "set_property" | "catkin_package" => is_whole,
         // Further folders would push the later arguments of a call along.
         _ if matches!(step.meaning, Meaning::OwnFunction | Meaning::OwnMacro) => {
             is_whole && step.items.last().is_some_and(|it| it.value.pieces.iter().any(is_folder))

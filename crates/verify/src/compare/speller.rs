@@ -60,8 +60,18 @@ impl<'a> Speller<'a> {
             Ok(path) if is_in_a_toolkit(&path) => format!("{}{}", &found[1], path.display()),
             _ => found[0].to_owned(),
         };
-        outside_path.replace_all(&text, real).into_owned()
+        without_second_header_folder(&outside_path.replace_all(&text, real))
     }
+}
+
+/// CUDA 13 has moved a part of its headers to `include/cccl`, of which FindCUDA knows nothing.
+fn without_second_header_folder(text: &str) -> String {
+    let both = regex!(r"(/[\w./+-]+/include)(?:;| -I)(/[\w./+-]+/include)/cccl\b");
+    let first = |found: &Captures| {
+        let is_toolkits = found[1] == found[2] && is_in_a_toolkit(found[1].as_ref());
+        found[usize::from(is_toolkits)].to_owned()
+    };
+    both.replace_all(text, first).into_owned()
 }
 
 fn is_in_a_toolkit(path: &Path) -> bool {
