@@ -38,7 +38,7 @@ pub use tree::{EntryKind, MemoryTree, Tree};
 pub use unseen::{Cause, Unseen};
 pub use values::condition::{Atom, Condition, Logic, Reason};
 pub use values::shared::Shared;
-pub use values::value::{Content, Form, Item, Piece, Symbol, Value, is_true};
+pub use values::value::{Content, Form, Item, Piece, Symbol, Value, fits, is_true};
 pub use variables::{Binding, Moment};
 #[doc(hidden)]
 pub use walk::{Provided, Surroundings, cmake_regex, decide};

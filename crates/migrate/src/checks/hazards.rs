@@ -1,7 +1,8 @@
 //! Code that no pass edits, and whose meaning the migration would change all the same.
 
 use cumigrate_model::{
-    Atom, Condition, Content, Item, Meaning, Property, Read, ReadForm, Step, Symbol, Value, is_true,
+    Atom, Condition, Content, Item, Meaning, Property, Read, ReadForm, Step, Symbol, Target, Value,
+    fits, is_true,
 };
 use cumigrate_rules::inventory::{self, Role};
 use itertools::Itertools;
@@ -320,11 +321,16 @@ fn check_harvests(facts: &Facts) -> Planned {
     }
     let queries = facts.project.steps_named(&["get_target_property", "get_property"]);
     queries.filter(|query| query.has("SOURCES")).check_each(|query| {
-        let mut named =
-            query.items_from(1).iter().filter_map(|name| facts.targets.get(&name.value));
-        let has_objects = named.any(|target| {
-            facts.compile_calls().filter_map(|call| facts.target_of(call)).any(|it| it.is(target))
-        });
+        let position = query.position("SOURCES").unwrap_or_default();
+        let names = query.items[..position].iter().skip(1);
+        let may_name = |target: &Target| {
+            let own = target.definitions[0].items[0].value.outline();
+            names.clone().any(|name| {
+                facts.targets.get(&name.value).is_some_and(|it| it.is(target))
+                    || name.text().is_none() && fits(&name.value.outline(), &own)
+            })
+        };
+        let has_objects = facts.compile_calls().filter_map(|it| facts.target_of(it)).any(may_name);
         let mut sources = facts.targets.all().flat_map(|target| &target.sources);
         if has_objects && sources.any(|source| comes_from(&source.item.value, query)) {
             let message =

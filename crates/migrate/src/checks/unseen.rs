@@ -65,7 +65,8 @@ fn is_tested_for(facts: &Facts, step: &Step, path: &Path) -> bool {
         let (Some(tested), Some(own)) = (test.after("EXISTS"), step.items.first()) else {
             return false;
         };
-        written(test, tested).starts_with(written(step, own)) || facts.path_of(test, tested).starts_with(path)
+        written(test, tested).starts_with(written(step, own))
+            || facts.path_of(test, tested).starts_with(path)
     };
     project.ancestry(step).filter(|outer| project.name(outer).ends_with("if")).any(is_about_it)
 }

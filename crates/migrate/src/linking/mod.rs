@@ -196,8 +196,8 @@ fn link_runtime<'p>(
     let as_target = targets.all(|target| names_runtime(facts, runtime, target));
     let is_fixed = as_target && blind.is_empty() && !facts.is_written("CUDA_LIBRARIES");
     let direct = runtime.target().filter(|_| is_fixed);
-    let definition =
-        if direct.is_some() { Vec::new() } else { runtime.definition(facts, as_target) };
+    let needs_none = direct.is_some() || facts.keeps_module;
+    let definition = if needs_none { Vec::new() } else { runtime.definition(facts, as_target) };
     plan.define_for(linking, &definition);
     let (keyword, library) = (keyword(facts, site.steps())?, direct.unwrap_or("${CUDA_LIBRARIES}"));
     if let Some(link) = own_link(facts, site, plan).filter(|_| keyword.is_empty()) {

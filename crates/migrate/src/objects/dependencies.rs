@@ -157,7 +157,12 @@ impl<'f, 'p> Dependencies<'f, 'p> {
                 && (edge.kind != Kind::Link || needed.iter().any(makes_files))
                 && !users.iter().any(rules_out)
         };
-        let edges = users.iter().flat_map(|(user, listed)| {
+        // A target of another directory only links the files, which this one has made.
+        let elsewhere = self.facts.users_of(call).into_iter().map(|it| it.definitions[0]);
+        let elsewhere = elsewhere.filter(|made| made.directory != call.step.directory);
+        let elsewhere = elsewhere.map(|made| self.key(&made.items[0].value)).collect_vec();
+        let makers = users.iter().filter(|(user, _)| !elsewhere.contains(user));
+        let edges = makers.flat_map(|(user, listed)| {
             self.edges(user).iter().filter(|edge| matters(edge, *listed))
         });
         // A header that is made from the call's own files cannot come before them.

@@ -291,5 +291,7 @@ fn difference(facts: &Facts, site: Site, message: String) -> Finding {
 }
 
 pub(crate) fn find_library(variable: &str, library: &str) -> String {
-    format!("find_library({variable} {library} HINTS ${{CUDAToolkit_LIBRARY_DIR}})")
+    // That is how builders without a driver led FindCUDA to the stub.
+    let stub = if library == "cuda" { " ENV CUDA_LIB_PATH" } else { "" };
+    format!("find_library({variable} {library} HINTS ${{CUDAToolkit_LIBRARY_DIR}}{stub})")
 }

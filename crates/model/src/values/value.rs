@@ -546,7 +546,8 @@ pub fn is_true(text: &str) -> bool {
 }
 
 /// Whether an outline, in which `?` is any text, can be this name.
-pub(crate) fn fits(outline: &str, name: &str) -> bool {
+#[doc(hidden)]
+pub fn fits(outline: &str, name: &str) -> bool {
     let mut parts = outline.split('?');
     let Some(rest) = name.strip_prefix(parts.next().unwrap_or_default()) else { return false };
     let Some(last) = parts.next_back() else { return rest.is_empty() };
