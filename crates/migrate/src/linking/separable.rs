@@ -4,6 +4,7 @@ use cumigrate_model::{Read, Step};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
+use super::can_link_by_name;
 use crate::edit::{Lines, guarded};
 use crate::facts::{Call, CallSite, Facts};
 use crate::given::settings::{DEVICE_RUNTIME, SEPARABLE, is_separable};
@@ -47,13 +48,18 @@ pub(super) fn separate_compilation<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -
 }
 
 /// The language links the device runtime by itself, but not for the users of an exported library.
+/// Among libraries that are linked by path, it also bears on the order that CMake infers.
 fn link_device_runtime<'p>(
     facts: &Facts<'p>,
     site: &CallSite<'p>,
     plan: &mut Plan<'p>,
 ) -> Planned<Lines> {
-    let is_exported = |call: &Call| facts.target_of(call).is_some_and(|it| !it.exports.is_empty());
-    if site.role != Role::Library || !site.calls.iter().any(is_exported) {
+    let needs_it = |call: &Call<'p>| {
+        facts.target_of(call).is_some_and(|it| {
+            !it.exports.is_empty() || it.links.len() > 1 && !can_link_by_name(facts, it)
+        })
+    };
+    if site.role != Role::Library || !site.calls.iter().any(needs_it) {
         return Ok(Lines::new());
     }
     plan.define_for(site.steps(), &vec![find_library(DEVICE_RUNTIME, "cudadevrt")]);

@@ -184,7 +184,7 @@ fn copy_to_old_paths(
         format!(
             "add_custom_command(OUTPUT ${{{to}}}\n\
              COMMAND ${{CMAKE_COMMAND}} -E copy {from} ${{{to}}}\n\
-             DEPENDS {name} {objects}\nVERBATIM)"
+             DEPENDS {name} {from}\nVERBATIM)"
         )
     };
     let [source, file, copy] =

@@ -63,8 +63,14 @@ pub(super) fn compare(context: &Context, steps: &Sides<Steps>, findings: &mut Fi
             let results = needs.results.iter().map(|it| format!("of {it} on this command"));
             earlier.chain(triggers).chain(results).collect()
         };
+        // The device files of one call are now a library, which is waited for as a whole.
+        let siblings = new.earlier.iter().filter(|it| matches!(it, Work::DeviceFile(_)));
+        let siblings = siblings.map(|work| format!("on {}", work.name())).collect_vec();
+        let waited_for_one = old.earlier.iter().any(|it| matches!(it, Work::DeviceFile(_)));
         let (before, mut after) = (of(old), of(new));
-        after.retain(|need| !is_compile || before.contains(need));
+        after.retain(|need| {
+            before.contains(need) || !(is_compile || waited_for_one && siblings.contains(need))
+        });
         findings.compare_sets(Aspect::BuildOrder, &place, &before, &after);
     }
 
