@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use cumigrate_rules::conventions::CONVENTIONS;
 use cumigrate_rules::inventory::{self, Module, Output};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::places::{Place, Site};
@@ -38,12 +39,19 @@ impl Project {
     /// gives both its flags and architectures.
     pub fn torch_finds(&self) -> Vec<&Step> {
         let is_torch = |it: &&Step| it.word(0).is_some_and(|it| CONVENTIONS.pytorch.is_match(&it));
-        let mut finds: Vec<_> = self.steps_named(&["find_package"]).filter(is_torch).collect();
-        let reads = || self.steps().iter().flat_map(|step| &step.reads);
-        if !finds.is_empty() && reads().any(|read| CONVENTIONS.lua_torch.is_match(&read.name)) {
-            finds.clear();
-        }
-        finds
+        // A walk asks before it has seen the later scripts, so those do not count.
+        let is_for_lua = |find: &&Step| {
+            let files = self
+                .steps()
+                .iter()
+                .take_while(|it| it.id <= find.id)
+                .map(|step| step.site.file)
+                .unique();
+            let mut texts = files.map(|file| String::from_utf8_lossy(&self[file].bytes));
+            texts.any(|text| CONVENTIONS.lua_torch.is_match(&text))
+        };
+        let finds: Vec<_> = self.steps_named(&["find_package"]).filter(is_torch).collect();
+        if finds.first().is_some_and(is_for_lua) { Vec::new() } else { finds }
     }
 
     /// Every use outside vendored modules, in the order of the walk.

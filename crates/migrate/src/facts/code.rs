@@ -54,10 +54,11 @@ pub(crate) struct Code<'p> {
     by_name: OnceCell<HashMap<OsString, Vec<PathBuf>>>,
     passed: OnceCell<FxHashSet<String>>,
     scripts_above: OnceCell<String>,
-    looks_up_symbols: OnceCell<bool>,
     optional_headers: OnceCell<BTreeSet<String>>,
     has_toolchain_with_c_compiler: OnceCell<bool>,
     passes_c_compiler: OnceCell<bool>,
+    /// The answers of `mentions`, by pattern.
+    mentioned: RefCell<FxHashMap<String, bool>>,
     included: RefCell<FxHashMap<PathBuf, Option<Vec<PathBuf>>>>,
 }
 
@@ -73,10 +74,10 @@ impl<'p> Code<'p> {
             by_name: OnceCell::new(),
             passed: OnceCell::new(),
             scripts_above: OnceCell::new(),
-            looks_up_symbols: OnceCell::new(),
             optional_headers: OnceCell::new(),
             has_toolchain_with_c_compiler: OnceCell::new(),
             passes_c_compiler: OnceCell::new(),
+            mentioned: RefCell::default(),
             included: RefCell::default(),
         }
     }
@@ -102,7 +103,8 @@ impl<'p> Code<'p> {
     }
 
     fn mentions(&self, pattern: &Regex) -> bool {
-        self.code_files().any(|text| pattern.is_match(&text))
+        let search = || self.code_files().any(|text| pattern.is_match(&text));
+        *self.mentioned.borrow_mut().entry(pattern.as_str().to_owned()).or_insert_with(search)
     }
 
     pub fn tests_macro(&self, name: &str) -> bool {
@@ -131,10 +133,8 @@ impl<'p> Code<'p> {
 
     /// Whether a program may need its own symbols at run time.
     pub fn looks_up_symbols(&self) -> bool {
-        *self.looks_up_symbols.get_or_init(|| {
-            let lookups = COMMANDS.libraries.symbol_lookups.iter().join("|");
-            self.mentions(&bytes_pattern(&format!(r"\b({lookups})\b")))
-        })
+        let lookups = COMMANDS.libraries.symbol_lookups.iter().join("|");
+        self.mentions(&bytes_pattern(&format!(r"\b({lookups})\b")))
     }
 
     /// Whether the project's presets, scripts, instructions or toolchain files pass a `CUDA_` cache

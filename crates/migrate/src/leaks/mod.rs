@@ -44,6 +44,8 @@ struct Guard<'f, 'p> {
     shared: BTreeSet<Site>,
     /// The commands whose options go to other projects, which may have any language.
     exported: BTreeSet<Site>,
+    /// The commands whose `COMPILE_FLAGS` have been dealt with, for all their visits.
+    moved_flags: BTreeSet<Site>,
 }
 
 pub(crate) const NOT_CUDA: &str = "$<NOT:$<COMPILE_LANGUAGE:CUDA>>";
@@ -82,7 +84,14 @@ pub(crate) fn guard_options(facts: &Facts, plan: &mut Plan) -> Planned {
     let (shared, host) = (shared_sites(facts), host_languages(facts));
     let exported = OPTIONS.elements(facts).into_iter().filter(|it| it.is_exported(facts));
     let exported = exported.map(|option| option.step.site).collect();
-    let mut guard = Guard { facts, host, arguments: BTreeMap::new(), shared, exported };
+    let mut guard = Guard {
+        facts,
+        host,
+        arguments: BTreeMap::new(),
+        shared,
+        exported,
+        moved_flags: BTreeSet::new(),
+    };
     let owners = facts.compile_calls().flat_map(|call| facts.owners_of(call)).collect_vec();
     let definitions = owners.iter().flat_map(|owner| owner.definitions.iter().copied());
     guard.add_directories(&facts.compile_steps().chain(definitions).collect_vec(), plan)?;
@@ -203,7 +212,8 @@ impl<'p> Guard<'_, 'p> {
             self.add(property.step, property.values)?;
         }
         let flags = targets.property(owner, "COMPILE_FLAGS");
-        flags.check_each(|property| self.move_compile_flags(property, plan))
+        let flags = flags.filter(|it| self.moved_flags.insert(it.step.site)).collect_vec();
+        flags.into_iter().check_each(|property| self.move_compile_flags(property, plan))
     }
 
     /// The expression that holds where a command's options applied before.

@@ -64,12 +64,15 @@ fn choose(written: &str, names: &[String], call: impl Fn(&String) -> String) -> 
 /// `COMMAND cuda_add_library` asks whether FindCUDA was loaded, and so means to ask for CUDA.
 pub(super) fn answer_tests(facts: &Facts, plan: &mut Plan) {
     let project = facts.project;
-    for test in project.steps_named(&["if", "elseif"]).unique_by(|step| step.site) {
+    let definitions = project.steps_named(&["function", "macro"]).collect_vec();
+    let tests = project.steps_named(&["if", "elseif"]).filter(|it| it.has("COMMAND"));
+    for test in tests.unique_by(|step| step.site) {
+        let last = project.visits(test.site).map(|visit| visit.id).max();
+        let earlier_definitions = definitions.iter().copied().filter(|it| Some(it.id) < last);
         let is_legacy = |name: &Item| {
             let name = name.text().unwrap_or_default().to_ascii_lowercase();
             let is_own = |it: &Step| it.word(0).is_some_and(|it| it.eq_ignore_ascii_case(&name));
-            inventory::commands().contains_key(&name)
-                && !project.steps_named(&["function", "macro"]).any(is_own)
+            inventory::commands().contains_key(&name) && !earlier_definitions.clone().any(is_own)
         };
         // The commands are global, and `CUDA_FOUND` is not.
         let sees_loads = |visit: &Step| {
