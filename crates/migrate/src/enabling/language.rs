@@ -95,12 +95,16 @@ impl<'p> Enabling<'p> {
         if self.points.iter().any(|it| it.step.id == call.id || facts.dominates(it.step, call)) {
             return Ok(());
         }
-        let Some(point) = point_for(facts, plan, &[call]).or_else(|| point_in_macro(facts, call))
-        else {
+        let own = point_for(facts, plan, &[call]).or_else(|| point_in_macro(facts, call));
+        let points = own.map_or_else(|| points_at_loads(facts, call), |point| vec![point]);
+        if points.is_empty() {
             let message = "no line at file scope runs exactly when this CUDA code is built";
             return facts.refuse(call.site, message, "no-file-scope");
-        };
-        self.points.push(point);
+        }
+        for point in points {
+            let is_new = self.points.iter().all(|it| it.step.id != point.step.id);
+            self.points.extend(is_new.then_some(point));
+        }
         Ok(())
     }
 
@@ -229,6 +233,24 @@ fn point_in_macro<'p>(facts: &Facts<'p>, step: &'p Step) -> Option<Point<'p>> {
         step,
         follows_toolkit,
     })
+}
+
+/// Where branches choose between finds, each of them enables the language.
+fn points_at_loads<'p>(facts: &Facts<'p>, call: &'p Step) -> Vec<Point<'p>> {
+    let earlier = facts.project.loads().filter(|load| load.id < call.id).collect_vec();
+    let serves = |load: &&'p Step| {
+        facts.is_seen_from(load, call)
+            && facts.is_plain_statement(load)
+            && facts.guard_of(load).is_none()
+            && facts.first_in(facts.home(load), "project").is_none_or(|it| it.id < load.id)
+    };
+    let is_chosen_later =
+        host_compiler::is_chosen_by_scripts(facts) || !own_architecture_steps(facts).is_empty();
+    if is_chosen_later || !earlier.iter().all(serves) {
+        return Vec::new();
+    }
+    let point = |step| Point { place: EnablingPlace::AtLoad, step, follows_toolkit: true };
+    earlier.into_iter().map(point).collect()
 }
 
 impl<'p> Search<'_, 'p> {
