@@ -342,6 +342,7 @@ impl<'p> Facts<'p> {
         !name.starts_with("CMAKE_")
             && !inventory::inputs().contains_key(name)
             && self.is_written(name)
+            && !self.declares(name)
             && !self.project.may_be_set_unseen(name)
             && !self.reads(name).iter().any(tested)
     }

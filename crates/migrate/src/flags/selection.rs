@@ -121,7 +121,12 @@ fn selection(facts: &Facts, step: &Step, is_named: bool, plan: &mut Plan) -> Lin
             vec![format!("{}({})", function_name(facts), plan.editor.arguments(site).join(" "))]
         }
     };
-    let defaults = words(facts, step).with_defaults(facts.logic).texts(step.when, facts.logic);
+    let mut given = words(facts, step);
+    // Above its cache entry, a setting is empty at the first configure.
+    given.pieces.retain(
+        |piece| !matches!(piece.content.symbol(), Some(Symbol::Outside(name)) if facts.declares(name)),
+    );
+    let defaults = given.with_defaults(facts.logic).texts(step.when, facts.logic);
     let is_default = defaults.is_some_and(|texts| texts.iter().all(|(_, text)| is_auto(text)));
     note_detection(facts, step, is_default, plan);
     if needs_readable {
