@@ -37,12 +37,23 @@ fn step(sandbox: &Sandbox, folder: &str) -> Run {
 
 #[test]
 fn the_last_step_ends_where_one_whole_migration_would() {
-    let saved_on_windows = format!("\u{feff}{}", PROJECT.replace('\n', "\r\n"));
-    for project in [PROJECT, &saved_on_windows] {
-        let whole = Sandbox::from_fixture(project);
+    let saved_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let without_last_break = |text: &str| text.trim_end().to_owned();
+    let savers: [&dyn Fn(&str) -> String; 3] =
+        [&str::to_owned, &saved_on_windows, &without_last_break];
+    for save in savers {
+        let project = || {
+            let sandbox = Sandbox::from_fixture(PROJECT);
+            for folder in [".", "blur", "mesh", "app"] {
+                let script = format!("{folder}/CMakeLists.txt");
+                sandbox.write(&script, save(&sandbox.read(&script)));
+            }
+            sandbox
+        };
+        let whole = project();
         whole.run(FIX).exits(0);
         for folders in ["blur", "mesh", "app"].into_iter().permutations(3) {
-            let sandbox = Sandbox::from_fixture(project);
+            let sandbox = project();
             for folder in &folders[..2] {
                 step(&sandbox, folder).exits(0);
                 assert!(sandbox.read("CMakeLists.txt").contains("\nfind_package(CUDA REQUIRED)"));
@@ -84,10 +95,10 @@ fn a_partial_migration_leaves_only_what_is_blocked() {
 fn an_edit_within_the_bridge_is_kept() {
     let sandbox = Sandbox::from_fixture(PROJECT);
     step(&sandbox, "app").exits(0);
-    let edited = sandbox.read("app/CMakeLists.txt").replace("-lineinfo", "-DEDITED");
+    let edited = sandbox.read("app/CMakeLists.txt").replace("nvcc's host", "NVCC's host");
     sandbox.write("app/CMakeLists.txt", edited);
     sandbox.run(FIX).exits(0).says("has been edited");
-    assert!(sandbox.read("app/CMakeLists.txt").contains("-DEDITED"));
+    assert!(sandbox.read("app/CMakeLists.txt").contains("NVCC's host"));
     assert!(!sandbox.read("CMakeLists.txt").contains(MARK));
 }
 
@@ -95,4 +106,5 @@ fn an_edit_within_the_bridge_is_kept() {
 fn a_path_that_is_not_there_is_an_error() {
     let sandbox = Sandbox::from_fixture(PROJECT);
     sandbox.look(&["--diff", "--only", "absent"]).exits(2).says("absent");
+    sandbox.look(&["--diff", "--only", "app/main.cu"]).exits(0).says("No FindCUDA call is left");
 }

@@ -40,3 +40,23 @@ fn an_acceptance_needs_a_reason() {
     sandbox.write("cumigrate.toml", "[[verify.accept]]\ndifference = 'lost definition A'\n");
     sandbox.look(&["--diff"]).exits(2).says("cumigrate.toml").says("reason");
 }
+
+#[test]
+fn a_refusal_that_is_accepted_for_one_target_still_holds_for_another() {
+    let sandbox = Sandbox::from_fixture(
+        "cmake_minimum_required(VERSION 3.18)\nproject(demo CXX)\nfind_package(CUDA REQUIRED)\n\
+         include_directories(SYSTEM vendor)\ninclude_directories(include)\n\
+         cuda_add_library(blur blur.cu)\ncuda_add_library(mesh mesh.cu)\n\
+         -- blur.cu --\n#include <tile.h>\n-- mesh.cu --\n#include <tile.h>\n\
+         -- vendor/tile.h --\n// 16\n-- include/tile.h --\n// 32\n",
+    );
+    let mut settings = String::new();
+    for target in ["blur", "mesh"] {
+        let run = sandbox.look(&["--diff"]);
+        let output = run.says("changed-build").says(&format!("for `{target}`")).all();
+        let name = output.split("[[verify.accept]] is ").nth(1).unwrap().lines().next().unwrap();
+        settings += &["[[verify.accept]]\nreason = 'Alike'\ndifference = ", name, "\n"].concat();
+        sandbox.write("cumigrate.toml", &settings);
+    }
+    sandbox.look(&["--diff"]).says("+add_library(mesh").says("which is accepted");
+}

@@ -2,6 +2,7 @@
 
 mod acceptance;
 mod configurations;
+mod device_files;
 mod frameworks;
 mod generated;
 #[cfg(unix)]

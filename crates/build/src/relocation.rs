@@ -78,6 +78,10 @@ impl Tree for Relocated<'_, dyn Tree + '_> {
 }
 
 impl Sources for Relocated<'_, dyn Sources + '_> {
+    fn wants_every_difference(&self) -> bool {
+        self.0.wants_every_difference()
+    }
+
     fn tests_macro(&self, name: Option<&str>) -> bool {
         self.0.tests_macro(name)
     }

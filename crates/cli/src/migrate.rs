@@ -67,6 +67,8 @@ pub fn run(args: &Args, settings: &Settings, report: Reporter) -> Result<u8> {
         if run.report.status() == exit::CLEAN && !settings.paths.is_empty() {
             if batches.is_empty() && found.without_cuda == 0 {
                 say(&settings.why_no_project());
+            } else if !args.only.is_empty() {
+                say("No FindCUDA call is left in the folders and scripts that --only names.");
             } else {
                 say("Nothing to migrate.");
             }

@@ -138,7 +138,7 @@ pub fn plan_briefed(project: &Project, tree: &dyn Tree, brief: &Brief) -> Outcom
     match steps::migrate(project, tree, brief) {
         Ok(migration) if migration.changes.is_empty() => Outcome::NothingToDo,
         Ok(mut migration) => {
-            traced::apply(project, tree, &mut migration);
+            traced::note_facts(project, tree, &mut migration);
             migration.explanations = explanations::of(project, &migration.changes);
             Outcome::Migrated(migration)
         }

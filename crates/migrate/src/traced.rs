@@ -8,6 +8,7 @@ use cumigrate_lint::Finding;
 use cumigrate_model::{Cause, Meaning, Observed, Project, Step, Tree};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
+use regex::regex;
 
 use crate::Migration;
 use crate::checks::unseen::leads_outside;
@@ -38,18 +39,20 @@ pub fn would_learn_from_trace(project: &Project, tree: &dyn Tree) -> bool {
         || facts.runs_nvcc() && packages.any(brings_options)
 }
 
-pub(crate) fn apply(project: &Project, tree: &dyn Tree, migration: &mut Migration) {
-    let commands = project.steps().iter().unique_by(|step| step.site);
-    let observed = commands.map(|step| (step, project.observed(tree, step.site)));
-    let observed = observed.filter(|(_, observed)| !observed.is_empty()).collect_vec();
-    for (step, observed) in &observed {
+pub(crate) fn note_facts(project: &Project, tree: &dyn Tree, migration: &mut Migration) {
+    for step in project.steps().iter().unique_by(|step| step.site) {
+        let observed = project.observed(tree, step.site);
         let facts = observed.iter().filter_map(|it| describe(project, step, it));
         let note = |fact| Finding::new("unproven", project, project.place(step.site), fact);
         migration.traced.extend(facts.map(note));
     }
+}
+
+pub(crate) fn guard_options(project: &Project, tree: &dyn Tree, migration: &mut Migration) {
     let adds_options =
-        |it: &Observed| matches!(it, Observed::AddsOptions(_) | Observed::GivesOptions { .. });
-    if !observed.iter().flat_map(|it| &it.1).any(adds_options) {
+        |it: Observed| matches!(it, Observed::AddsOptions(_) | Observed::GivesOptions { .. });
+    let commands = project.steps().iter().unique_by(|step| step.site);
+    if !commands.flat_map(|step| project.observed(tree, step.site)).any(adds_options) {
         return;
     }
     let plain = migration.modernisation.iter_mut().map(|it| &mut it.plain);
@@ -103,12 +106,24 @@ fn keep_options_from_nvcc(result: &Project, tree: &Overlay) -> Vec<EditedFile> {
             _ => None,
         });
         for (target, property) in targets.unique() {
-            let limit = vec![
-                format!("get_property({name} TARGET {target} PROPERTY {property})"),
-                format!("set_property(TARGET {target} PROPERTY {property} {guard})"),
-            ];
             // Another version or configuration of the package may lack the target.
-            lines.extend(guarded(Some(&format!("TARGET {target}")), limit));
+            let if_there = |lines| guarded(Some(&format!("TARGET {target}")), lines);
+            let get =
+                |name: &str| format!("get_property({name} TARGET {target} PROPERTY {property})");
+            let set =
+                |value: &str| format!("set_property(TARGET {target} PROPERTY {property} {value})");
+            let mut all = guard.clone();
+            if result.name(step) != "find_package" {
+                let own = format!("{}_{property}", regex!(r"\W+").replace_all(target, "_"));
+                let own = facts.unused_name(&own.to_ascii_lowercase());
+                editor.insert_before(
+                    step.site,
+                    Rank::Settings,
+                    if_there(vec![get(&own), set("\"\"")]),
+                );
+                all = guard.replacen('"', &format!("\"${{{own}}};"), 1);
+            }
+            lines.extend(if_there(vec![get(&name), set(&all)]));
         }
         if !lines.is_empty() {
             lines

@@ -141,7 +141,7 @@ fn comparison(project: &Analysis, comparison: &cumigrate_migrate::Comparison) ->
     } else {
         let doubts = list(comparison.doubts.iter().map(|it| note(project, it)));
         format!(
-            "**unknown**: the scripts show no difference, and leave this to a real build.\n\n{doubts}"
+            "**unknown**: the scripts show no difference that refuses it, and leave this to a real build.\n\n{doubts}"
         )
     };
     format!("### Comparison of the scripts\n\n{answer}")

@@ -8,6 +8,8 @@ mod segments;
 
 pub use blocks::MAX_BLOCK_DEPTH;
 pub use commands::MAX_FILE_BYTES;
+#[doc(hidden)]
+pub use commands::UTF8_MARK;
 
 /// A range of bytes in one file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -26,6 +26,8 @@ pub trait Sources {
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool;
     /// True only if the source itself includes a header that both folders have.
     fn includes_a_namesake(&self, source: &Path, folders: [&Path; 2]) -> bool;
+    /// Whether one difference may not stand for the others of its kind.
+    fn wants_every_difference(&self) -> bool;
 }
 
 /// Another place in which a compiler looks for headers.

@@ -131,9 +131,11 @@ impl<'a, 'p> Comparison<'a, 'p> {
         let sure = space.and(when, sure);
         let is_sure = sure != Condition::NEVER;
         let found = if is_sure { &mut self.differences } else { &mut self.doubts };
+        let lists_all = is_sure && self.intended.sources.wants_every_difference();
+        let kind = if lists_all { what("would") } else { kind.to_owned() };
         if when != Condition::NEVER
-            && found.len() < FINDINGS_LIMIT
-            && self.reported.insert((kind.to_owned(), is_sure))
+            && (lists_all || found.len() < FINDINGS_LIMIT)
+            && self.reported.insert((kind, is_sure))
         {
             let (verb, when) = if is_sure { ("would", sure) } else { ("may", when) };
             found.push(Found { what: what(verb), example: space.example(when), step });

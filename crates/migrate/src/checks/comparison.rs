@@ -23,6 +23,10 @@ pub struct Comparison {
 }
 
 impl Sources for Facts<'_> {
+    fn wants_every_difference(&self) -> bool {
+        !self.accepted.is_empty()
+    }
+
     fn tests_macro(&self, name: Option<&str>) -> bool {
         name.map_or_else(|| self.code.tests_an_export_macro(), |name| self.code.tests_macro(name))
     }

@@ -61,7 +61,7 @@ fn choose(written: &str, names: &[String], call: impl Fn(&String) -> String) -> 
     [lines, vec!["else()".to_owned(), stop, "endif()".to_owned()]].concat()
 }
 
-/// `COMMAND cuda_add_library` asks whether FindCUDA was loaded, and so means to ask for CUDA.
+/// `COMMAND cuda_add_library` asks whether FindCUDA was loaded.
 pub(super) fn answer_tests(facts: &Facts, plan: &mut Plan) {
     let project = facts.project;
     let definitions = project.steps_named(&["function", "macro"]).collect_vec();
@@ -83,12 +83,31 @@ pub(super) fn answer_tests(facts: &Facts, plan: &mut Plan) {
             facts.logic.and(elsewhere, visit.when) == Condition::NEVER
         };
         for (keyword, name) in test.items.iter().tuple_windows() {
-            if keyword.is("COMMAND") && is_legacy(name) && project.visits(test.site).all(sees_loads)
+            if keyword.is("COMMAND")
+                && is_legacy(name)
+                && project.visits(test.site).all(sees_loads)
+                && let Some(answer) = answer(facts, test)
             {
                 let [start, end] =
                     [keyword, name].map(|it| project[test.site].arguments[it.argument].span);
-                plan.editor.replace(test.site.file, Span::new(start.start, end.end), "CUDA_FOUND");
+                plan.editor.replace(test.site.file, Span::new(start.start, end.end), answer);
             }
         }
     }
+}
+
+/// The module defines its commands also where it finds no toolkit, but they then compile nothing.
+fn answer(facts: &Facts, test: &Step) -> Option<&'static str> {
+    let project = facts.project;
+    let is_below = |call: &Step| project.ancestry(call).any(|outer| outer.site == test.site);
+    let means_cuda = project.loads().all(|load| facts.is_required(load))
+        || !test.has("NOT") && !test.has("OR") && facts.compile_steps().any(is_below);
+    if means_cuda && !facts.is_written("CUDA_FOUND") {
+        return Some("CUDA_FOUND");
+    }
+    let is_loaded = |visit: &Step| {
+        let earlier = project.loads().filter(|load| load.id < visit.id).collect_vec();
+        facts.logic.implies(visit.when, facts.any_of(&earlier))
+    };
+    project.visits(test.site).all(is_loaded).then_some("TRUE")
 }

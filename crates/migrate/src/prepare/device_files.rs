@@ -1,12 +1,14 @@
 //! Cubin and fatbin files for a CMake that has no rule for them.
 
-use cumigrate_model::Step;
+use cumigrate_model::{Condition, Step, Value};
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 
 use crate::edit::{Lines, guarded};
 use crate::facts::{CallSite, Facts, Format};
 use crate::given::arguments::options_position;
+use crate::given::flags::GENERAL;
+use crate::given::settings::HOST_COMPILER;
 use crate::includes::NVCC_ONLY;
 use crate::objects::{OUTPUT_FOLDER, old_prefix, written_sources};
 use crate::plan::Plan;
@@ -20,11 +22,21 @@ pub(super) fn run_nvcc_directly(facts: &Facts, plan: &mut Plan) {
         matches!(site.role, Role::CompileCubin | Role::CompileFatbin)
             && site.steps().all(|step| facts.value_at(OUTPUT_FOLDER, step).is_empty())
             && site.calls.iter().flat_map(|call| &call.options).all(|(config, _)| config.is_none())
+            && site.steps().all(|step| has_simple_flags(facts, step))
     };
     for site in facts.compiling().filter(fits) {
         let lines = [options(facts, site, plan), commands(facts, site, plan)].concat();
         plan.editor.replace_command(site.site, lines);
     }
+}
+
+/// Splitting the flags would drop their quotes, and the command has none for one build type.
+fn has_simple_flags(facts: &Facts, call: &Step) -> bool {
+    let flags = facts.value_at(GENERAL, call);
+    let values = call.items.iter().map(|item| &item.value).chain([&flags]);
+    let mut variables = facts.configs.iter().map(|it| format!("{GENERAL}_{}", it.to_uppercase()));
+    values.map(Value::outline).all(|text| !text.contains(['"', '\'', '\\']))
+        && variables.all(|name| facts.value_at(&name, call).is_empty())
 }
 
 const OPTIONS: &str = "nvcc_options";
@@ -39,8 +51,7 @@ fn options(facts: &Facts, site: &CallSite, plan: &Plan) -> Lines {
     let count = facts.project[site.site].arguments.len();
     let own = options_position(facts, site).map_or(count, |at| at + 1)..count;
     let own = own.map(|at| plan.editor.argument_for_quotes(site.site, at));
-    let compiler = reference("CUDA_HOST_COMPILER").map(|it| format!("-ccbin \\\"{it}\\\""));
-    let flags = compiler.into_iter().chain(reference("CUDA_NVCC_FLAGS")).chain(own).join(" ");
+    let flags = reference(GENERAL).into_iter().chain(own).join(" ");
     let mut lines = vec![
         format!("# CMake before 3.27 has no rule for {} files.", site.format().extension()),
         format!("string(REPLACE \";\" \" \" {options} \"{flags}\")"),
@@ -48,6 +59,21 @@ fn options(facts: &Facts, site: &CallSite, plan: &Plan) -> Lines {
         format!("get_directory_property({macros} COMPILE_DEFINITIONS)"),
         format!("get_directory_property({folders} INCLUDE_DIRECTORIES)"),
     ];
+    if facts.enables_c() || facts.is_written(HOST_COMPILER) || facts.is_builders(HOST_COMPILER) {
+        let test =
+            format!("{HOST_COMPILER} AND NOT {options} MATCHES \"-ccbin|--compiler-bindir\"");
+        let line = format!("list(APPEND {options} -ccbin ${{{HOST_COMPILER}}})");
+        lines.extend(guarded(Some(&test), vec![line]));
+    }
+    // That is the one dialect which FindCUDA took from the C++ flags.
+    let takes_dialect = |step: &Step| {
+        facts.value_at("CMAKE_CXX_FLAGS", step).outline().contains("-std=c++11")
+            && facts.switch("CUDA_PROPAGATE_HOST_FLAGS", true, step) != Condition::NEVER
+    };
+    if site.steps().any(takes_dialect) {
+        let test = r#"CMAKE_CXX_FLAGS MATCHES "-std=c\\+\\+11""#;
+        lines.extend(guarded(Some(test), vec![format!("list(APPEND {options} -std=c++11)")]));
+    }
     lines.extend(facts.code.tests_macro("NVCC").then(|| format!("list(APPEND {macros} NVCC)")));
     lines.extend(reference(NVCC_ONLY).map(|own| format!("list(PREPEND {folders} {own})")));
     lines.push(format!("list(TRANSFORM {macros} PREPEND -D)"));

@@ -40,7 +40,7 @@ pub(crate) fn clear_the_view(facts: &Facts) -> Planned<Vec<EditedFile>> {
 pub(crate) fn open_up(facts: &Facts) -> Planned<Vec<EditedFile>> {
     let choices = Choices::default();
     let mut plan = Plan::new(facts, &choices);
-    open::load_module(facts, &mut plan);
+    open::load_module(facts, &mut plan).transpose()?;
     facts.finish(plan.editor)
 }
 
@@ -48,7 +48,7 @@ pub(crate) fn open_up(facts: &Facts) -> Planned<Vec<EditedFile>> {
 pub(crate) fn simplify(facts: &Facts) -> Planned<(Vec<EditedFile>, Option<OpenProject>)> {
     let choices = Choices::default();
     let mut plan = Plan::new(facts, &choices);
-    let open = open::load_module(facts, &mut plan);
+    let open = open::load_module(facts, &mut plan).transpose()?;
     scoped_finds::repeat_outside(facts, &mut plan);
     device_files::run_nvcc_directly(facts, &mut plan);
     ament::export_toolkit(facts, &mut plan);

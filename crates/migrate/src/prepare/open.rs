@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::edit::Rank;
 use crate::facts::{Facts, pattern};
-use crate::plan::Plan;
+use crate::plan::{Plan, Planned};
 
 /// Who loaded FindCUDA for a project that does not.
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ impl OpenProject {
 }
 
 /// Adds the load that the project has been relying on.
-pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<OpenProject> {
+pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<Planned<OpenProject>> {
     let project = facts.project;
     let calls = facts.needing_module().collect_vec();
     if facts.module != Module::Stock || !facts.is_whole_project() {
@@ -62,11 +62,11 @@ pub(super) fn load_module(facts: &Facts, plan: &mut Plan) -> Option<OpenProject>
         Rank::Toolkit,
         vec![format!("find_package(CUDA{required})")],
     );
-    Some(match package.and_then(|find| find.word(0)) {
+    Some(Ok(match package.and_then(|find| find.word(0)) {
         Some(name) => OpenProject::Package(name),
         None if declaration.is_none() && is_left_out(facts) => OpenProject::Fragment,
         None => OpenProject::Parent,
-    })
+    }))
 }
 
 /// A library may load FindCUDA only where it is the top project, and else rely on its parent.
@@ -74,7 +74,7 @@ fn load_as_subdirectory<'p>(
     facts: &Facts<'p>,
     calls: &[&'p Step],
     plan: &mut Plan,
-) -> Option<OpenProject> {
+) -> Option<Planned<OpenProject>> {
     let project = facts.project;
     let at_top = project.loads().filter(|load| load.directory == project.top()).collect_vec();
     let is_under_test = |step: &&Step| {
@@ -92,6 +92,11 @@ fn load_as_subdirectory<'p>(
     };
     let calls = calls.iter().copied().filter(is_open).collect_vec();
     calls.first()?;
+    // The parent decides whether there is CUDA, which no find of the project's own would keep.
+    if facts.reads("CUDA_FOUND").iter().any(|(step, _)| is_open(step)) {
+        let message = "as a subdirectory, this project lets its parent's FindCUDA decide on CUDA";
+        return Some(facts.refuse(at_top[0].site, message, "parents-find"));
+    }
     let results = inventory::outputs().keys().flat_map(|name| facts.reads(name));
     let uses = results.map(|(step, _)| *step).filter(is_open).chain(calls).collect_vec();
     let anchor = facts.anchor(&uses)?;
@@ -103,11 +108,13 @@ fn load_as_subdirectory<'p>(
         {
             return None;
         }
-        at_top.iter().for_each(|load| plan.editor.remove_command(load.site));
+        for load in &at_top {
+            plan.editor.remove_command(load.site);
+        }
     }
     let find = "find_package(CUDA REQUIRED)".to_owned();
     plan.editor.insert_before(anchor.site, Rank::Toolkit, vec![find]);
-    Some(OpenProject::Parent)
+    Some(Ok(OpenProject::Parent))
 }
 
 /// Whether the outermost project around this folder is known never to add it.

@@ -4,6 +4,7 @@ use cumigrate_model::{Meaning, Site, Step};
 use cumigrate_rules::inventory;
 use itertools::Itertools;
 
+use super::uncalled::end_of;
 use crate::facts::Facts;
 use crate::plan::Plan;
 
@@ -43,11 +44,11 @@ pub(super) fn tell_apart(facts: &Facts, plan: &mut Plan) {
     }
     for call in calls {
         let (site, name) = (call.site, project.name(call));
-        let is_within_copy = project
-            .ancestry(call)
-            .skip(1)
-            .any(|outer| is_own(outer) || outer.meaning == Meaning::Contested)
-            && definitions.iter().any(|it| it.1.site.file == site.file);
+        let is_within_copy = definitions.iter().any(|(_, head)| {
+            let body = |end: Site| head.site.command..end.command;
+            head.site.file == site.file
+                && end_of(facts, head).is_some_and(|end| body(end).contains(&site.command))
+        });
         if is_within_copy || project.visits(site).all(is_own) {
             plan.editor.replace(site.file, project[site].name_span, own_name(name));
         } else if is_mixed(site) {

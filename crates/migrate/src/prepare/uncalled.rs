@@ -1,7 +1,7 @@
 //! Helpers that nothing calls, and that alone stand in the way.
 
 use cumigrate_lint::Finding;
-use cumigrate_model::{Site, Step};
+use cumigrate_model::{Meaning, Site, Step, fits};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 use regex::bytes::Regex;
@@ -44,7 +44,7 @@ pub(crate) fn remove_blocking_helpers(
     Some((editor.finish().ok()?, notes)).filter(|(_, notes)| !notes.is_empty())
 }
 
-fn end_of(facts: &Facts, head: &Step) -> Option<Site> {
+pub(super) fn end_of(facts: &Facts, head: &Step) -> Option<Site> {
     let mut depth = 0;
     let commands = &facts.project[head.site.file].script.commands[head.site.command..];
     let length = commands.iter().position(|command| {
@@ -76,7 +76,16 @@ fn is_unused(facts: &Facts, head: &Step, name: &str, own: Span) -> bool {
             it.text().is_some_and(|it| !it.is_empty()) && path.starts_with(facts.path_of(step, it))
         })
     };
+    let may_call_it = |step: &Step| {
+        let called = step.items.get(1).filter(|_| step.has("CALL"));
+        step.meaning == Meaning::Computed
+            || project.name(step) == "cmake_language"
+                && called.is_none_or(|it| {
+                    fits(&it.value.outline().to_ascii_lowercase(), &name.to_ascii_lowercase())
+                })
+    };
     !name.is_empty()
+        && !project.steps().iter().any(may_call_it)
         && !project.steps_named(&["install", "configure_file"]).any(hands_it_out)
         && !texts.any(|text| mention.is_match(&text))
 }

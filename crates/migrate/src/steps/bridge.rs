@@ -13,7 +13,7 @@
 use bstr::ByteSlice;
 use cumigrate_edit::{Splice, Splices};
 use cumigrate_syntax::lines::whole_lines;
-use cumigrate_syntax::{Span, parse};
+use cumigrate_syntax::{Span, UTF8_MARK, parse};
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -55,14 +55,27 @@ fn renamed(unit: &[u8]) -> Vec<u8> {
     name.replace(unit, &b"$1$2"[..]).trim_ascii_end().to_vec()
 }
 
-/// Formatters may move white space, and change the case of commands.
+/// Formatters may move the white space between words, and change the case of commands.
 fn checksum(code: &[u8]) -> String {
-    let letters = code.iter().filter(|it| !it.is_ascii_whitespace()).map(u8::to_ascii_lowercase);
+    let (mut text, script) = (code.to_vec(), parse(code));
+    let mut is_text = vec![false; code.len()];
+    for command in &script.commands {
+        text[command.name_span.range()].make_ascii_lowercase();
+        for argument in &command.arguments {
+            is_text[argument.span.range()].fill(true);
+        }
+    }
+    let counts =
+        |&(byte, is_text): &(u8, bool)| byte != b'\r' && (is_text || !byte.is_ascii_whitespace());
+    let letters = text.into_iter().zip(is_text).filter(counts).map(|(byte, _)| byte);
     hex::encode(&Sha256::digest(letters.collect_vec())[..3])
 }
 
 /// The new text, with each change to the old one marked.
 pub(super) fn mark(old: &[u8], new: &[u8]) -> Vec<u8> {
+    if let (Some(old), Some(new)) = (old.strip_prefix(UTF8_MARK), new.strip_prefix(UTF8_MARK)) {
+        return [UTF8_MARK, &mark(old, new)].concat();
+    }
     let ending: &[u8] = if old.contains_str("\r\n") { b"\r\n" } else { b"\n" };
     let comment = |like: &[u8], text: &[u8]| [margin(like), MARK.as_bytes(), text, ending].concat();
     let ended =
@@ -85,8 +98,8 @@ pub(super) fn mark(old: &[u8], new: &[u8]) -> Vec<u8> {
             come.iter().chain(gone).find(|it| !it.trim_ascii().is_empty()).map_or(&[][..], |it| it);
         let code = come.iter().flat_map(ended).collect_vec();
         text.extend(comment(like, BEGIN.as_bytes()));
-        for line in gone.concat().lines() {
-            text.extend(comment(like, &[WAS.as_bytes(), line].concat()));
+        for line in gone.concat().lines_with_terminator() {
+            text.extend([margin(like), MARK.as_bytes(), WAS.as_bytes(), &ended(&line)].concat());
         }
         text.extend(&code);
         text.extend(comment(like, format!("{END}{}", checksum(&code)).as_bytes()));
@@ -107,8 +120,8 @@ pub(super) struct Block<'t> {
 
 /// The lines that are marks, each with its text.
 fn marks(text: &[u8]) -> impl Iterator<Item = (Span, &[u8])> {
-    let mut end = 0;
-    text.lines_with_terminator().filter_map(move |line| {
+    let mut end = if text.starts_with(UTF8_MARK) { UTF8_MARK.len() } else { 0 };
+    text[end..].lines_with_terminator().filter_map(move |line| {
         end += line.len();
         let mark = line.trim_ascii_start().strip_prefix(MARK.trim_end().as_bytes())?;
         Some((Span::new(end - line.len(), end), mark.strip_prefix(b" ").unwrap_or(mark)))

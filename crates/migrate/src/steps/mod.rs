@@ -18,13 +18,13 @@ use itertools::Itertools;
 use crate::brief::Brief;
 use crate::facts::{CallSite, Facts};
 use crate::plan::Planned;
-use crate::{Migration, Progress, prepare, whole};
+use crate::{Migration, Progress, prepare, traced, whole};
 use earlier::Earlier;
 
 pub(crate) fn migrate(project: &Project, disk: &dyn Tree, brief: &Brief) -> Planned<Migration> {
     let earlier = Earlier::read(project, disk);
     if earlier.project.is_none() && !brief.allows_a_step() {
-        return whole::migrate(project, disk, brief);
+        return migrate_whole(project, disk, brief);
     }
     // A revival is verified against the scripts on disk, so it cannot come with a bridge.
     let brief = Brief { toolkit: None, ..brief.clone() };
@@ -32,6 +32,12 @@ pub(crate) fn migrate(project: &Project, disk: &dyn Tree, brief: &Brief) -> Plan
     let outcome = Stepper { project, earlier: &earlier, brief: &brief }.migrate();
     let mut migration = whole::below(&earlier.tree, outcome)?;
     migration.notes.extend(earlier.notes);
+    Ok(migration)
+}
+
+fn migrate_whole(project: &Project, tree: &dyn Tree, brief: &Brief) -> Planned<Migration> {
+    let mut migration = whole::migrate(project, tree, brief)?;
+    traced::guard_options(project, tree, &mut migration);
     Ok(migration)
 }
 
@@ -61,7 +67,7 @@ impl Stepper<'_> {
         }
         let mut blockers = Vec::new();
         if calls.iter().all(|call| is_wanted(call)) {
-            match whole::migrate(self.project, tree, self.brief) {
+            match migrate_whole(self.project, tree, self.brief) {
                 Err(found) if self.brief.is_partial => blockers = found,
                 outcome => return outcome,
             }
@@ -83,6 +89,7 @@ impl Stepper<'_> {
             .into_iter()
             .unique_by(|it| (it.path.clone(), it.span, it.message.clone()))
             .collect();
+        traced::guard_options(self.project, tree, &mut migration);
         for FileChange { before, after, .. } in &mut migration.changes {
             *after = bridge::mark(before, after);
         }

@@ -183,7 +183,10 @@ impl Plan {
     }
 
     fn keep(&mut self, rule: usize, invocation: Invocation) {
-        self.graph.rules[rule].commands.push(invocation);
+        // CMake's own way to hand a `DEPFILE` to Ninja.
+        if invocation.tool_of_cmake() != Some("cmake_transform_depfile") {
+            self.graph.rules[rule].commands.push(invocation);
+        }
     }
 
     fn add_link(&mut self, link: Link) {

@@ -91,7 +91,7 @@ impl<'a> Reading<'a> {
                     .map(|(folder, script)| Effect::Runs { folder, script })
             }
             "cmake_language" if caller.args.first().is_some_and(|it| it == "CALL") => {
-                Some(Effect::Calls(first.cmd.clone()))
+                caller.args.get(1).cloned().map(Effect::Calls)
             }
             _ => None,
         };
