@@ -8,6 +8,8 @@ mod compatibility;
 mod configuration;
 mod corpus;
 mod discovery;
+#[cfg(unix)]
+mod docs;
 mod fixes;
 mod formats;
 mod hooks;
