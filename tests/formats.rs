@@ -3,7 +3,8 @@
 use std::process::Command;
 use std::{env, fs};
 
-use serde_json::json;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use crate::support::{LEGACY, Run, Sandbox, checkout_file};
 
@@ -96,6 +97,153 @@ fn gitlab_fingerprints_are_distinct_and_survive_moved_lines() {
     assert_eq!(moved[2]["check_name"], "legacy-target");
     assert_eq!(first[2]["fingerprint"], moved[2]["fingerprint"]);
     assert_ne!(first[1]["fingerprint"], first[2]["fingerprint"]);
+}
+
+/// The path and the fingerprint of each `find-package-cuda`, on which the three formats agree.
+#[track_caller]
+fn hosted(sandbox: &Sandbox, folder: &str, paths: &[&str]) -> Vec<(String, String)> {
+    let run =
+        |format| sandbox.run_in(folder, &[&["--select=find-package-cuda", format], paths].concat());
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let issues = run("--format=gitlab").json();
+    let issues = issues.as_array().unwrap().iter();
+    let found = issues.map(|it| (text(&it["location"]["path"]), text(&it["fingerprint"])));
+    let found = found.collect_vec();
+
+    let log = run("--format=sarif").json();
+    let results = log["runs"][0]["results"].as_array().unwrap().iter().map(|it| {
+        let file = &it["locations"][0]["physicalLocation"]["artifactLocation"];
+        (text(&file["uri"]), text(&it["partialFingerprints"]["cumigrate/v1"]))
+    });
+    assert_eq!(results.collect_vec(), found);
+    let annotations = run("--format=github").stdout();
+    let files = annotations.lines().map(|line| line.split(',').nth(1).unwrap());
+    assert_eq!(files.collect_vec(), found.iter().map(|it| format!("file={}", it.0)).collect_vec());
+    found
+}
+
+fn commit(sandbox: &Sandbox, folder: &str) {
+    sandbox.git(folder, &["init", "--quiet"]);
+    sandbox.git(folder, &["add", "."]);
+    sandbox.git(folder, &["-c", "user.name=test", "-c", "user.email=", "commit", "-qm", "Start"]);
+}
+
+#[test]
+fn code_hosts_get_the_same_from_inside_above_and_beside_a_checkout() {
+    let sandbox = Sandbox::new(&[("source/app/CMakeLists.txt", LEGACY), ("tools/notes", "")]);
+    commit(&sandbox, "source");
+    commit(&sandbox, "tools");
+    sandbox.git("source", &["worktree", "add", "--quiet", "../beside"]);
+    sandbox.git("source", &["worktree", "add", "--quiet", "within"]);
+    // A code host closes and reopens every alert whose fingerprint changes.
+    let expected =
+        [("app/CMakeLists.txt".to_owned(), "38204ae561ef57e883e6ed9502df3e44".to_owned())];
+    for (folder, path) in [
+        ("source/app", "."),
+        ("source", "app"),
+        (".", "source/app"),
+        ("tools", "../source/app"),
+        (".", "beside"),
+        ("source", "within"),
+    ] {
+        assert_eq!(hosted(&sandbox, folder, &[path]), expected, "{path} from {folder}");
+    }
+}
+
+#[test]
+fn a_submodule_or_a_fetched_repository_is_a_part_of_the_checkout_around_it() {
+    let sandbox = Sandbox::new(&[
+        ("library/CMakeLists.txt", LEGACY),
+        ("source/CMakeLists.txt", LEGACY),
+        ("source/fetched/CMakeLists.txt", LEGACY),
+    ]);
+    commit(&sandbox, "library");
+    commit(&sandbox, "source/fetched");
+    sandbox.git("source", &["init", "--quiet"]);
+    let library = sandbox.path("library");
+    let add = ["-c", "protocol.file.allow=always", "submodule", "add", library.to_str().unwrap()];
+    sandbox.git("source", &add);
+
+    let inside = hosted(&sandbox, "source", &[".", "fetched", "library"]);
+    let paths = inside.iter().map(|it| &it.0).collect_vec();
+    assert_eq!(paths, ["CMakeLists.txt", "fetched/CMakeLists.txt", "library/CMakeLists.txt"]);
+    assert_eq!(hosted(&sandbox, ".", &["source", "source/fetched", "source/library"]), inside);
+    assert_eq!(hosted(&sandbox, ".", &["source/library"]), inside[2..]);
+    assert_eq!(hosted(&sandbox, "source/library", &[]), inside[..1]);
+    assert_eq!(hosted(&sandbox, "source", &["fetched"]), inside[..1]);
+}
+
+#[test]
+fn several_checkouts_in_one_run_are_told_apart() {
+    let script = format!("{LEGACY}# cumigrate: ignore[wrap-cuda]\n");
+    let sandbox = Sandbox::new(&[("a/CMakeLists.txt", &script), ("b c/CMakeLists.txt", &script)]);
+    commit(&sandbox, "a");
+    commit(&sandbox, "b c");
+    let both = hosted(&sandbox, ".", &[]);
+    assert_eq!([&both[0].0, &both[1].0], ["CMakeLists.txt"; 2]);
+    assert_ne!(both[0].1, both[1].1);
+    sandbox.run(&["--format=github"]).says("lie in 2 checkouts").says("::b c/CMakeLists.txt:3:1");
+    sandbox.run(&["--format=gitlab"]).says(" (in b c)");
+    assert!(hosted(&sandbox, "a", &[".", "../b c"]).contains(&hosted(&sandbox, "a", &[])[0]));
+
+    let log = sandbox.run(&["--format=sarif"]).json();
+    let fix = &log["runs"][0]["results"].as_array().unwrap().last().unwrap()["fixes"][0];
+    let file = &fix["artifactChanges"][0]["artifactLocation"];
+    let base = &log["runs"][0]["originalUriBaseIds"][file["uriBaseId"].as_str().unwrap()];
+    assert_eq!([&base["uri"], &file["uri"]], ["b%20c/", "CMakeLists.txt"]);
+    sandbox.write("log.json", log.to_string());
+    let schema = env::var("SARIF_SCHEMA").expect("scripts/test sets SARIF_SCHEMA");
+    check_schema(&sandbox, &schema, "log.json").exits(0);
+
+    sandbox.write("a/CMakeLists.txt", "project(demo CUDA)\n");
+    assert_eq!(hosted(&sandbox, ".", &[]), both[1..], "mending one leaves the other's");
+}
+
+#[test]
+fn sarif_has_no_placeholder_or_link_in_a_message_and_leaves_edits_as_they_are() {
+    let script = format!("{LEGACY}message(STATUS \"${{CUDA_VERSION}}\")\n");
+    let sandbox = Sandbox::new(&[("CMakeLists.txt", &script)]);
+    let mut report = sandbox.run(&["--format=json", ".", "{0}[a](1)"]).json();
+    let finding = &mut report["projects"][0]["findings"][0];
+    let edit =
+        json!({ "path": "a", "start": finding["start"], "end": finding["end"], "text": "${x}" });
+    finding["fix"] = json!({ "safe": true, "edits": [edit] });
+    sandbox.write("report.json", report.to_string());
+    let run = sandbox.run(&["merge", "--format=sarif", "report.json"]);
+    run.says("use ${{CUDAToolkit_VERSION_MAJOR}}.").says(r"cannot read {{0}}\\[a\\](1)");
+    let log = run.stdout();
+    let texts = log.lines().map(str::trim).filter(|line| line.contains("\": \""));
+    let has_single = |line: &&str| line.replace("{{", "").replace("}}", "").contains(['{', '}']);
+    assert_eq!(texts.filter(has_single).collect_vec(), [r#""text": "${x}""#]);
+}
+
+#[test]
+fn sarif_keeps_the_most_severe_results_that_github_takes() {
+    let sandbox = Sandbox::new(&[("CMakeLists.txt", LEGACY)]);
+    let mut report = sandbox.run(&["--format=json"]).json();
+    let findings = (1..=25_002).map(|line| {
+        let at = json!({ "line": line, "column": 1, "offset": line });
+        let severity = match line {
+            7 => "note",
+            25_002 => "error",
+            _ => "warning",
+        };
+        json!({
+            "path": "CMakeLists.txt", "start": at, "end": at, "rule": "legacy-target",
+            "message": "", "severity": severity, "code": "",
+        })
+    });
+    report["projects"][0]["findings"] = findings.collect();
+    sandbox.write("report.json", report.to_string());
+    let run = sandbox.run(&["merge", "--format=sarif", "report.json"]);
+    let warning = "more than 25,000 results, so the least severe 2 of these 25002 are left out";
+    assert!(run.exits(1).stderr().contains(warning), "{}", run.stderr());
+    let log = &run.json()["runs"][0];
+    assert!(log["invocations"][0]["toolExecutionNotifications"].to_string().contains(warning));
+    let results = log["results"].as_array().unwrap().iter();
+    let lines = results.map(|it| &it["locations"][0]["physicalLocation"]["region"]["startLine"]);
+    let expected = (1..=25_002).filter(|line| ![7, 25_001].contains(line));
+    assert!(lines.map(|line| line.as_u64().unwrap()).eq(expected));
 }
 
 #[test]

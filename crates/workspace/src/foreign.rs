@@ -35,7 +35,7 @@ impl ForeignFolders {
         })
     }
 
-    fn is_submodule(&self, folder: &Path) -> bool {
+    pub fn is_submodule(&self, folder: &Path) -> bool {
         folder.ancestors().skip(1).any(|above| {
             self.submodules.get(above, || listed_submodules(above)).iter().any(|it| it == folder)
         })

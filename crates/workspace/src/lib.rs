@@ -13,7 +13,7 @@ pub mod discovery;
 pub mod disk;
 pub mod fixes;
 pub mod footprint;
-mod foreign;
+pub mod foreign;
 mod memo;
 pub mod new_baselines;
 pub mod observations;

@@ -4,30 +4,32 @@ use std::io::{self, Write};
 
 use cumigrate_rules::Severity;
 
-use super::located::{Checkout, Located, locate};
+use super::checkouts::Checkouts;
+use super::located::{Located, locate};
 use crate::record::RunRecord;
 use crate::terminal::printable;
 
-pub fn write(out: &mut impl Write, run: &RunRecord, checkout: &Checkout) -> io::Result<()> {
+pub fn write(out: &mut impl Write, run: &RunRecord, checkouts: &Checkouts) -> io::Result<()> {
     for error in &run.errors {
         writeln!(out, "::error title=cumigrate::{}", data(error))?;
     }
-    for Located { finding, path, .. } in locate(run, checkout) {
+    for Located { finding, file, .. } in locate(run, checkouts) {
         let command = match finding.severity {
             Severity::Note => "notice",
             Severity::Warning => "warning",
             Severity::Error => "error",
         };
         let (start, end) = (finding.start, finding.end);
-        write!(out, "::{command} title=cumigrate ({}),file={}", finding.rule, property(&path))?;
+        let path = property(&file.path);
+        write!(out, "::{command} title=cumigrate ({}),file={path}", finding.rule)?;
         write!(out, ",line={},endLine={}", start.line, end.line)?;
         // GitHub takes columns only within one line.
         if start.line == end.line {
             write!(out, ",col={},endColumn={}", start.column, end.column)?;
         }
         // The log shows the message alone, so that repeats the place.
-        let text = format!("{path}:{}:{}: {}", start.line, start.column, finding.full_text());
-        writeln!(out, "::{}", data(&text))?;
+        let place = format!("{}:{}:{}", file.full_path(), start.line, start.column);
+        writeln!(out, "::{}", data(&format!("{place}: {}", finding.full_text())))?;
     }
     Ok(())
 }

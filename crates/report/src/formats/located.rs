@@ -2,48 +2,39 @@
 //! from one commit to the next.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use cumigrate_model::normalize;
-use cumigrate_workspace::disk::checkout_around;
-use cumigrate_workspace::paths;
+use anyhow::anyhow;
+use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
+use super::checkouts::{Checkouts, HostedFile};
 use crate::record::{FindingRecord, RunRecord};
-
-pub struct Checkout<'run> {
-    working_folder: &'run Path,
-    top: &'run Path,
-}
-
-impl<'run> Checkout<'run> {
-    /// Without git, the current folder stands in for the top.
-    pub fn around(working_folder: &'run Path) -> Self {
-        Self { working_folder, top: checkout_around(working_folder).unwrap_or(working_folder) }
-    }
-
-    /// From a path of the report to one that starts at the top.
-    pub fn path(&self, path: &str) -> String {
-        paths::relative(&normalize(&self.working_folder.join(path)), self.top)
-    }
-}
+use crate::terminal;
 
 pub struct Located<'run> {
     pub finding: &'run FindingRecord,
-    pub path: String,
+    pub file: HostedFile,
     /// Unique in the run, and the same after lines have moved.
     pub fingerprint: String,
 }
 
-pub fn locate<'run>(run: &'run RunRecord, checkout: &Checkout) -> Vec<Located<'run>> {
+pub fn locate<'run>(run: &'run RunRecord, checkouts: &Checkouts) -> Vec<Located<'run>> {
     let mut repeats = HashMap::<String, usize>::new();
     let located = run.findings().into_iter().map(|finding| {
-        let path = checkout.path(&finding.path);
-        let key = format!("{path}\0{}\0{}", finding.rule, finding.code);
+        let file = checkouts.file(&finding.path);
+        let key = format!("{}\0{}\0{}", file.full_path(), finding.rule, finding.code);
         let nth = *repeats.entry(key.clone()).and_modify(|nth| *nth += 1).or_default();
         let digest = Sha256::digest(format!("{key}\0{nth}"));
         let fingerprint = hex::encode(&digest[..16]);
-        Located { finding, path, fingerprint }
+        Located { finding, file, fingerprint }
     });
-    located.collect()
+    let located = located.collect_vec();
+    let number = located.iter().map(|it| &it.file.checkout).unique().count();
+    if number > 1 {
+        terminal::warn(&anyhow!(
+            "the findings lie in {number} checkouts, and a code host takes every path as one of \
+             a single repository; run cumigrate once for each checkout"
+        ));
+    }
+    located
 }

@@ -1,5 +1,6 @@
 //! The formats in which a run is reported.
 
+mod checkouts;
 mod github;
 mod gitlab;
 mod html;
@@ -16,7 +17,7 @@ use serde_json::json;
 
 use crate::record::{FORMAT_VERSION, RunRecord};
 use crate::terminal::Stream;
-use located::Checkout;
+use checkouts::Checkouts;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -46,13 +47,13 @@ impl Format {
 /// Prints a whole run on stdout. The formats for people have printed their findings on the way.
 pub fn print(run: &RunRecord, format: Format) -> Result<()> {
     let working_folder = dunce::canonicalize(".")?;
-    let checkout = Checkout::around(&working_folder);
+    let checkouts = || Checkouts::of(run, &working_folder);
     Stream::Out.print(|out| match format {
         Format::Full | Format::Concise => Ok(()),
         Format::Json => write_json(out, run),
-        Format::Sarif => write_json(out, &sarif::log(run, &checkout)),
-        Format::Github => Ok(github::write(out, run, &checkout)?),
-        Format::Gitlab => write_json(out, &gitlab::report(run, &checkout)),
+        Format::Sarif => write_json(out, &sarif::log(run, &checkouts())),
+        Format::Github => Ok(github::write(out, run, &checkouts())?),
+        Format::Gitlab => write_json(out, &gitlab::report(run, &checkouts())),
         Format::Html => Ok(writeln!(out, "{}", html::page(run).into_string())?),
     })
 }
