@@ -38,7 +38,11 @@ pub fn of(project: &ProjectRecord) -> Markup {
             ul.list { @for it in &project.explanations { (explanation(it)) } }
         }
         @if let Some(summary) = &project.summary {
-            details { summary { "Summary for a pull request, in Markdown" } pre.text { (summary) } }
+            h3 { "Summary for a pull request" }
+            div.copyable {
+                button.copy type="button" aria-live="polite" { "Copy" }
+                details { summary { "Show the Markdown" } pre.text { (summary) } }
+            }
         }
     };
     if sections.0.is_empty() {
@@ -54,7 +58,10 @@ fn finding(finding: &FindingRecord) -> Markup {
         li {
             span.severity.(finding.severity.name()) { (finding.severity.name()) }
             " " (prose(&finding.message))
-            div.quiet { (finding.path) ":" (finding.start.line) " · " (finding.rule) }
+            div.quiet {
+                (finding.path) ":" (finding.start.line) " · " (finding.rule)
+                @if let Some(blocker) = &finding.blocker { " · " code { "cumigrate explain " (blocker) } }
+            }
             @if !code.is_empty() { pre.text { (code) @if code != finding.code { " …" } } }
             @if let Some(reason) = &finding.reason { div.quiet { (prose(reason)) } }
             @if let Some(help) = &finding.help { div { b { "Help: " } (prose(help)) } }

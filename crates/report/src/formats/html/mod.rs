@@ -10,16 +10,18 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::record::{ProjectRecord, RunRecord, Status};
-use causes::{Cause, Causes};
+use causes::Cause;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 const CAUSES_IN_SIGHT: usize = 6;
+/// The statuses of a change that was handed out, with or without a verification.
+const PASSED: [Status; 2] = [Status::Pending, Status::Fixed];
 
 /// From done to stuck, each with its class in the style sheet and what it means.
 const STATUSES: [(Status, &str, &str); 8] = [
     (Status::Clean, "clean", "Nothing to change"),
     (Status::Fixed, "fixed", "Written by this run"),
-    (Status::Pending, "pending", "A patch is ready"),
+    (Status::Pending, "pending", "Has a patch"),
     (Status::Findings, "findings", "Warnings or errors"),
     (Status::Unverified, "unverified", "Nothing could be compared"),
     (Status::Refused, "refused", "Needs work by hand"),
@@ -28,7 +30,6 @@ const STATUSES: [(Status, &str, &str); 8] = [
 ];
 
 pub fn page(run: &RunRecord) -> Markup {
-    let causes = Causes::of(run);
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -42,12 +43,13 @@ pub fn page(run: &RunRecord) -> Markup {
             body {
                 (heading(run))
                 @if !run.projects.is_empty() {
+                    (verification_notice(run))
                     (chart(run))
                     div.panels {
-                        (ranking("Most common blockers", &causes.blockers))
-                        (ranking("Most common findings", &causes.rules))
+                        (ranking("Most common blockers", "blocker", &causes::ranked(&run.projects, causes::blockers)))
+                        (ranking("Most common findings", "rule", &causes::ranked(&run.projects, causes::rules)))
                     }
-                    (table(run, &causes))
+                    (table(run))
                     script type="module" { (PreEscaped(include_str!("page.js"))) }
                 }
             }
@@ -85,9 +87,44 @@ fn heading(run: &RunRecord) -> Markup {
     }
 }
 
+/// How many projects of these statuses have a change, and how many of those were not verified.
+fn changes(run: &RunRecord, statuses: &[Status]) -> (usize, usize) {
+    let changed =
+        run.projects.iter().filter(|it| statuses.contains(&it.status) && it.diff.is_some());
+    let is_unverified =
+        |it: &&ProjectRecord| it.verdict.as_ref().is_none_or(|it| it == "unverified");
+    (changed.clone().count(), changed.filter(is_unverified).count())
+}
+
+fn verification_notice(run: &RunRecord) -> Markup {
+    let (all, unverified) = changes(run, &PASSED);
+    let headline = match (all, unverified) {
+        (_, 0) => return html! {},
+        (1, _) => "The change below was not verified.".to_owned(),
+        _ if all == unverified => format!("None of the {all} changes was verified."),
+        (_, 1) => format!("1 of the {all} changes was not verified."),
+        _ => format!("{unverified} of the {all} changes were not verified."),
+    };
+    let advice = if run.mode == Mode::Fix {
+        "Before you commit, run `cumigrate verify HEAD .` in each changed project to compare its \
+         build before and after."
+    } else {
+        "Run `cumigrate --diff --verify=build` to build each project before and after its patch, \
+         and compare the two."
+    };
+    html! { p.notice { b { (headline) } " " (prose(advice)) } }
+}
+
 fn chart(run: &RunRecord) -> Markup {
     let numbers = run.projects.iter().counts_by(|project| project.status as usize);
     let shares = STATUSES.iter().filter_map(|&(status, class, meaning)| {
+        let meaning = match changes(run, &[status]) {
+            _ if !PASSED.contains(&status) => meaning.to_owned(),
+            (0, _) => meaning.to_owned(),
+            (_, 0) => format!("{meaning}, verified"),
+            (all, unverified) if all == unverified => format!("{meaning}, not verified"),
+            (_, unverified) => format!("{meaning}, {unverified} not verified"),
+        };
         Some((status.name(), class, meaning, *numbers.get(&(status as usize))?))
     });
     let percent = |number: usize| match (number * 100 + run.projects.len() / 2) / run.projects.len()
@@ -116,16 +153,16 @@ fn chart(run: &RunRecord) -> Markup {
     }
 }
 
-fn ranking(title: &str, causes: &[Cause]) -> Markup {
-    let most = causes.first().map_or(1, |cause| cause.projects);
-    let list = |causes: &[Cause]| {
+fn ranking(title: &str, filter: &str, causes: &[(Cause, usize)]) -> Markup {
+    let most = causes.first().map_or(1, |&(_, projects)| projects);
+    let list = |causes: &[(Cause, usize)]| {
         html! {
-            @for cause in causes {
-                button.cause type="button" data-filter="cause" value=(cause.id) {
+            @for (cause, projects) in causes {
+                button.cause type="button" data-filter=(filter) value=(cause.name) {
                     span.label { (prose(&cause.label)) }
-                    span.number { (count(cause.projects, "project")) }
+                    span.number { (count(*projects, "project")) }
                     @if let Some(help) = &cause.help { span.help.quiet { (prose(help)) } }
-                    span.bar style={ "width:" (cause.projects * 100 / most) "%" } {}
+                    span.bar style={ "width:" (projects * 100 / most) "%" } {}
                 }
             }
         }
@@ -142,57 +179,60 @@ fn ranking(title: &str, causes: &[Cause]) -> Markup {
     }
 }
 
-fn table(run: &RunRecord, causes: &Causes) -> Markup {
+fn table(run: &RunRecord) -> Markup {
     let columns = [
         ("project", "Project"),
         ("status", "Status"),
         ("verdict", "Verdict"),
         ("findings", "Findings"),
         ("lines", "Lines"),
-        ("blocker", "Blocker"),
+        ("blocker", "Blockers"),
     ];
     html! {
         section.card #projects {
             div.toolbar {
-                h2 { "Projects" }
+                h2 tabindex="-1" { "Projects" }
                 span.quiet #matches role="status" {}
-                span #chosen {}
-                button #clear type="button" hidden { "Clear filters" }
-                input #search type="search" placeholder="Filter by path, verdict or blocker"
-                    aria-label="Filter projects";
-            }
-            div.scroll {
-                table #table {
-                    thead { tr {
-                        @for (key, title) in columns {
-                            th class=(key) { button type="button" data-sort=(key) { (title) } }
-                        }
-                    } }
-                    tbody #rows { @for project in &run.projects { (row(project, causes)) } }
+                @for filter in ["status", "blocker", "rule"] {
+                    button.chip type="button" data-chosen=(filter) title="Remove this filter" hidden {}
                 }
+                button #clear type="button" hidden { "Clear filters" }
+                input #search type="search" placeholder="Search paths, blockers and rules"
+                    aria-label="Search projects";
             }
+            table #table {
+                thead { tr {
+                    @for (key, title) in columns {
+                        th class=(key) { button type="button" data-sort=(key) { (title) } }
+                    }
+                } }
+                tbody #rows { @for project in &run.projects { (row(project)) } }
+            }
+            p.quiet #none hidden { "No project in this report matches." }
             button #more type="button" hidden {}
         }
     }
 }
 
-fn row(project: &ProjectRecord, causes: &Causes) -> Markup {
+fn row(project: &ProjectRecord) -> Markup {
     let rank = STATUSES.iter().position(|it| it.0 == project.status).unwrap_or_default();
     let class = STATUSES[rank].1;
     let added: usize = project.changes.iter().map(|change| change.added).sum();
     let removed: usize = project.changes.iter().map(|change| change.removed).sum();
     let blockers = causes::blockers(project);
+    let names = |causes: &[Cause]| causes.iter().map(|cause| &cause.name).join(" ");
     html! {
-        tr data-status=(class) data-cause=(causes.ids_of(project).join(" ")) {
+        tr data-path=(project.path) data-status=(class) data-blocker=(names(&blockers))
+            data-rule=(names(&causes::rules(project))) data-terms=(causes::hidden_terms(project)) {
             td.project {
                 button type="button" aria-expanded="false" {
                     span { @for part in project.path.split_inclusive('/') { (part) wbr; } }
                 }
             }
-            td data-key=(rank) { span.badge.(class) { (project.status.name()) } }
+            td.status data-key=(rank) { span.badge.(class) { (project.status.name()) } }
             @match &project.verdict {
-                Some(verdict) => td { (verdict) },
-                None => td.quiet { @if project.diff.is_some() { "not verified" } },
+                Some(verdict) => td.verdict { (verdict) },
+                None => td.verdict.quiet { @if project.diff.is_some() { "not verified" } },
             }
             td.findings data-key=(project.findings.len()) {
                 @if !project.findings.is_empty() { (project.findings.len()) }
@@ -201,8 +241,9 @@ fn row(project: &ProjectRecord, causes: &Causes) -> Markup {
                 @if added + removed > 0 { ins { "+" (added) } " " del { "−" (removed) } }
             }
             td.blocker {
-                @if let Some((label, _)) = blockers.first() { (prose(label)) }
-                @if blockers.len() > 1 { span.quiet { " and " (blockers.len() - 1) " more" } }
+                @if !blockers.is_empty() {
+                    ul { @for blocker in &blockers { li { (prose(&blocker.label)) } " " } }
+                }
             }
             template { tr.details { td colspan="6" { (details::of(project)) } } }
         }
