@@ -9,10 +9,10 @@ use crate::brief::Brief;
 use crate::checks::{comparison, obstacles};
 use crate::facts::Facts;
 use crate::passes::Request;
-use crate::plan::{Planned, Stops};
+use crate::plan::{CheckEach, Planned, Stops};
 use crate::prepare::{self, OpenProject};
 use crate::search::{Found, Search};
-use crate::{Comparison, Migration, Modernisation, revival, switches};
+use crate::{Comparison, Migration, Modernisation, inputs, revival, switches};
 
 /// A migration that leaves nothing of FindCUDA.
 pub(crate) fn migrate(project: &Project, tree: &dyn Tree, brief: &Brief) -> Planned<Migration> {
@@ -93,7 +93,9 @@ pub(crate) fn search(
 ) -> Planned<Migration> {
     let request = Request { open, oldest_cmake: Version::default() };
     let mut stops = Stops::default();
-    let is_clear = stops.note(obstacles::check_surroundings(facts)).is_some();
+    let private = if facts.keeps_module { Ok(()) } else { inputs::check_private(facts) };
+    let around = [obstacles::check_surroundings(facts), private, inputs::check_obsolete(facts)];
+    let is_clear = stops.note(around.into_iter().check_each(|result| result)).is_some();
     let found = obstacles::check_basis(facts).and_then(|()| {
         if is_clear {
             Search::run(facts, request, stays_literal)

@@ -6,7 +6,6 @@ use itertools::Itertools;
 
 use super::hazards;
 use crate::facts::{CallSite, Code, Facts};
-use crate::inputs;
 use crate::plan::{CheckEach, Planned};
 
 /// What leaves the passes nothing to work on.
@@ -25,9 +24,7 @@ pub(crate) fn check_basis(facts: &Facts) -> Planned {
 /// What lies outside the code that the passes edit.
 pub(crate) fn check_surroundings(facts: &Facts) -> Planned {
     if facts.keeps_module {
-        return [hazards::with_language(facts), inputs::check_obsolete(facts)]
-            .into_iter()
-            .check_each(|result| result);
+        return hazards::with_language(facts);
     }
     let places = facts.project.legacy_places();
     let reads = places.into_values().filter_map(|used| match used {
@@ -35,11 +32,7 @@ pub(crate) fn check_surroundings(facts: &Facts) -> Planned {
         _ => None,
     });
     reads
-        .chain([
-            check_subprojects(facts),
-            inputs::check_private(facts),
-            inputs::check_obsolete(facts),
-        ])
+        .chain([check_subprojects(facts)])
         .chain(crate::checks::unseen::checks(facts))
         .chain([hazards::without_module(facts), hazards::with_language(facts)])
         .check_each(|result| result)
