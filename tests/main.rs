@@ -20,6 +20,7 @@ mod monorepos;
 mod properties;
 mod refusals;
 mod rules;
+mod server;
 mod steps;
 mod structure;
 mod suppression;

@@ -7,6 +7,7 @@
 
 mod commands;
 mod compare;
+mod description;
 mod listing;
 mod read;
 mod relocation;
@@ -31,6 +32,7 @@ use state::State;
 
 pub use commands::STANDARD_BEFORE_OPTIONS;
 pub use compare::{Rival, Sources};
+pub use description::{Caveat, Compile, Description, Line, Setting, describe};
 pub use listing::{Configuration, Listed, list};
 pub use space::Example;
 

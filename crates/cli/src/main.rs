@@ -35,8 +35,14 @@ fn run(args: Args) -> Result<u8> {
         Some(Command::Explain { name }) => explain::run(name.as_deref()),
         Some(Command::Verify(args)) => verification::run(&args),
         Some(Command::Merge { reports, format }) => merge::run(&reports, format),
+        Some(Command::Server { .. }) => {
+            start_analysis_threads()?;
+            let was_shut_down = cumigrate_server::serve()?;
+            // The protocol asks for 1 where the editor leaves without a word.
+            Ok(u8::from(!was_shut_down))
+        }
         None => {
-            rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?;
+            start_analysis_threads()?;
             let settings = Settings::new(args.request())?;
             let report = Reporter::new(&settings, args.format, args.statistics);
             let status = match settings.mode {
@@ -47,4 +53,8 @@ fn run(args: Args) -> Result<u8> {
             Ok(if is_forgiven { exit::CLEAN } else { status })
         }
     }
+}
+
+fn start_analysis_threads() -> Result<()> {
+    Ok(rayon::ThreadPoolBuilder::new().stack_size(ANALYSIS_STACK_BYTES).build_global()?)
 }

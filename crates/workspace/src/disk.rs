@@ -13,25 +13,42 @@ use rustc_hash::FxHashSet;
 
 use crate::memo::Memo;
 use crate::tracked;
+use crate::unsaved::Unsaved;
 
 pub const LISTS_FILE: &str = "CMakeLists.txt";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
 pub const CMAKES_FOLDER: &str = "CMakeFiles";
+
+static IS_CHECKOUT: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
+static HAS_LINK: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
+
+/// For a process that outlives changes to the disk.
+pub fn forget() {
+    IS_CHECKOUT.clear();
+    HAS_LINK.clear();
+    tracked::forget();
+}
 
 /// The files that belong with a project.
 #[derive(Clone, Debug)]
 pub struct Repository {
     /// Nothing outside this folder is written.
     pub top: PathBuf,
+    /// What an editor holds in place of some of them.
+    pub unsaved: Unsaved,
 }
 
 impl Repository {
+    pub fn at(top: &Path) -> Self {
+        Self { top: top.to_owned(), unsaved: Unsaved::default() }
+    }
+
     /// The git checkout that holds `folder`. Without one, the highest of `folder` and `named`
     /// that holds it stands in.
     pub fn around(folder: &Path, named: &[PathBuf]) -> Self {
         let highest_named =
             || folder.ancestors().filter(|above| named.iter().any(|path| path == above)).last();
-        Self { top: checkout_around(folder).or_else(highest_named).unwrap_or(folder).to_owned() }
+        Self::at(checkout_around(folder).or_else(highest_named).unwrap_or(folder))
     }
 
     /// The same for a path that may be a file.
@@ -48,6 +65,9 @@ impl Repository {
 
 impl Tree for Repository {
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if let Some(text) = self.unsaved.text_of(path) {
+            return Ok(text.into());
+        }
         // Reading a pipe or a device might never end.
         let found = fs::metadata(path)?;
         if !found.is_file() {
@@ -64,6 +84,9 @@ impl Tree for Repository {
     fn kind(&self, path: &Path) -> Option<EntryKind> {
         if !self.shows(path) {
             return None;
+        }
+        if let Some(kind) = self.unsaved.kind(path) {
+            return Some(kind);
         }
         // A broken link, or a name in a locked folder, counts as a file. Reading it says why not.
         match fs::symlink_metadata(path) {
@@ -84,7 +107,7 @@ impl Tree for Repository {
             };
             Some((path, kind?))
         });
-        entries.collect()
+        self.unsaved.add_entries(folder, entries.collect())
     }
 
     fn files_below(&self, folder: &Path) -> Vec<PathBuf> {
@@ -102,7 +125,7 @@ impl Tree for Repository {
             files.extend(ignored);
             files.sort();
         }
-        files
+        self.unsaved.add_files(folder, files)
     }
 }
 
@@ -135,13 +158,11 @@ pub fn checkout_around(path: &Path) -> Option<&Path> {
 }
 
 pub fn is_checkout(folder: &Path) -> bool {
-    static KNOWN: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
-    KNOWN.get(folder, || folder.join(".git").exists())
+    IS_CHECKOUT.get(folder, || folder.join(".git").exists())
 }
 
 /// Where a file really lies, if a link leads to it or to a folder above it.
 pub fn behind_links(file: &Path) -> Option<PathBuf> {
-    static HAS_LINK: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
     let mut above = file.ancestors().skip(1);
     let has_link = file.is_symlink() || above.any(|it| HAS_LINK.get(it, || it.is_symlink()));
     dunce::canonicalize(has_link.then_some(file)?).ok()

@@ -24,4 +24,5 @@ pub mod sharing;
 pub mod stored;
 pub mod text;
 mod tracked;
+pub mod unsaved;
 pub mod write;

@@ -16,6 +16,10 @@ impl<Answer> Default for Memo<Answer> {
 }
 
 impl<Answer: Clone> Memo<Answer> {
+    pub fn clear(&self) {
+        self.0.write().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     /// No lock is held while `find` runs, so it may ask about other paths.
     pub fn get(&self, path: &Path, find: impl FnOnce() -> Answer) -> Answer {
         let answers = self.0.read().unwrap_or_else(PoisonError::into_inner);

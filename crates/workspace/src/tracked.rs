@@ -13,13 +13,18 @@ use crate::memo::Memo;
 const REPOSITORY_VARIABLES: [&str; 4] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
+static KNOWN: LazyLock<Memo<Arc<OnceLock<Vec<BString>>>>> = LazyLock::new(Memo::default);
+
+pub fn forget() {
+    KNOWN.clear();
+}
+
 /// The wanted files in a folder of a checkout, with those of its submodules.
 pub fn files_below(
     checkout: &Path,
     folder: &Path,
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Vec<PathBuf> {
-    static KNOWN: LazyLock<Memo<Arc<OnceLock<Vec<BString>>>>> = LazyLock::new(Memo::default);
     let known = KNOWN.get(checkout, Arc::default);
     let names = known.get_or_init(|| ask_git(checkout));
 

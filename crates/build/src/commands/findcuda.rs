@@ -31,7 +31,7 @@ impl Generator<'_, '_> {
     }
 
     /// FindCUDA pastes flags into a script, so they are read as arguments once more.
-    fn script_words(&self, text: &Text) -> Words {
+    pub(super) fn script_words(&self, text: &Text) -> Words {
         let text = self.evaluate(text, None, PURPOSE).with_gaps(Quoting::Script, self.space);
         unmarked(text.with_single_host_options(self.space).words(self.space))
     }

@@ -214,13 +214,17 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn architecture_flags(&self, id: TargetId) -> Words {
-        let space = self.space;
         let list = self.state.targets[id].properties.get("CUDA_ARCHITECTURES");
+        self.flags_for_architectures(list, Some(id))
+    }
+
+    pub(super) fn flags_for_architectures(&self, list: &Text, head: Option<TargetId>) -> Words {
+        let space = self.space;
         // An unknown number stood in a flag before, where it could not be empty.
         let is_a_list =
             |it: &When<String>| space.spell(&it.value).contains("CMAKE_CUDA_ARCHITECTURES");
         let (lists, numbers): (Words, Words) = self
-            .evaluate(list, Some(id), Purpose::Usage)
+            .evaluate(list, head, Purpose::Usage)
             .split(Quoting::List, space)
             .into_iter()
             .partition(is_a_list);

@@ -6,6 +6,7 @@ mod language;
 mod lines;
 mod links;
 mod objects;
+mod origins;
 mod settings;
 mod usage;
 
@@ -21,11 +22,12 @@ use crate::read::surroundings::BUILD_TYPE;
 use crate::space::{Space, When, Words};
 use crate::state::{Effect, Kind, State, Stop, TargetId};
 use crate::text::{Purpose, Text};
-use objects::Object;
 use usage::Links;
 
 pub use language::STANDARD_BEFORE_OPTIONS;
 pub use lines::are_rivals;
+pub use objects::Object;
+pub use origins::{Inspection, Origin};
 pub use settings::{Aspect, Settings};
 
 /// What a command is known by on both sides. Object libraries are no part of it, since a migration
@@ -82,23 +84,7 @@ struct Generator<'s, 'p> {
 
 impl<'p> Build<'p> {
     pub fn generate(state: State<'p>) -> Self {
-        let (space, project) = (state.space, state.reader.project);
-        let build_type =
-            state.reader.variable(BUILD_TYPE, project[project.top()].end, Condition::ALWAYS);
-        let build_types = build_type.forms(Condition::ALWAYS, space);
-        let (objects, wrapped, consumed, links, handed_on, depth) = Default::default();
-        let generator = Generator {
-            state: &state,
-            space,
-            build_type,
-            build_types,
-            objects,
-            wrapped,
-            consumed,
-            links,
-            handed_on,
-            depth,
-        };
+        let (space, generator) = (state.space, Generator::new(&state));
         let (commands, linked_sources, effects, stops, doubts) = Default::default();
         let is_minimal =
             space.wherever(&generator.build_types, |it| it.eq_ignore_ascii_case("MinSizeRel"));
@@ -133,7 +119,27 @@ impl<'p> Build<'p> {
     }
 }
 
-impl<'p> Generator<'_, 'p> {
+impl<'s, 'p> Generator<'s, 'p> {
+    fn new(state: &'s State<'p>) -> Self {
+        let (space, project) = (state.space, state.reader.project);
+        let build_type =
+            state.reader.variable(BUILD_TYPE, project[project.top()].end, Condition::ALWAYS);
+        let build_types = build_type.forms(Condition::ALWAYS, space);
+        let (objects, wrapped, consumed, links, handed_on, depth) = Default::default();
+        Self {
+            state,
+            space,
+            build_type,
+            build_types,
+            objects,
+            wrapped,
+            consumed,
+            links,
+            handed_on,
+            depth,
+        }
+    }
+
     /// The text for the build type. `text_of` gets a suffix such as `_DEBUG`.
     fn for_build_type(&self, text_of: impl Fn(&str) -> Text) -> Text {
         let mut all = Text::default();

@@ -66,7 +66,7 @@ impl<'p> Reader<'p> {
         self.join(contents.iter().map(|content| (Condition::ALWAYS, content)))
     }
 
-    fn join<'c>(&self, pieces: impl Iterator<Item = (Condition, &'c Content)>) -> Text {
+    pub fn join<'c>(&self, pieces: impl Iterator<Item = (Condition, &'c Content)>) -> Text {
         let space = self.space;
         let mut text = Text::default();
         // The `;` between two arguments is only there if both hold something.

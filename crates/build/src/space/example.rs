@@ -78,7 +78,7 @@ impl Space {
         holds
     }
 
-    fn numbered(&self, number: usize) -> Question {
+    pub(super) fn numbered(&self, number: usize) -> Question {
         let questions = self.questions.borrow();
         questions.get_index(number).expect("each atom is a question").0.clone()
     }

@@ -3,6 +3,7 @@
 
 mod cases;
 mod example;
+mod wording;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;

@@ -6,7 +6,7 @@ use cumigrate_rules::conventions::CONVENTIONS;
 use super::arguments::{has, list, without, words};
 use super::properties::{Change, LOOSE_FLAGS};
 use super::targets::link_items;
-use super::{Call, State};
+use super::{Call, Owner, State};
 use crate::space::{When, Words, is_lone_unknown};
 use crate::text::{Quoting, Text};
 
@@ -31,6 +31,7 @@ impl<'p> State<'p> {
             "add_compile_options" => ("COMPILE_OPTIONS", list(&call.arguments, space)),
             _ => ("LINK_OPTIONS", list(&call.arguments, space)),
         };
+        self.journal.note(call.step, Owner::Directory, &[name], &value, call.when);
         self.directory(call.step).properties.change(name, Change::Append, &value, call.when, space);
     }
 
@@ -66,6 +67,7 @@ impl<'p> State<'p> {
         if when == Condition::NEVER {
             return;
         }
+        self.journal.note(call.step, Owner::Directory, &[name], folders, when);
         self.directory(call.step).properties.change(name, change, folders, when, space);
         for id in self.directory(call.step).targets.clone() {
             self.targets[id].properties.change(name, change, folders, when, space);
@@ -109,10 +111,12 @@ impl<'p> State<'p> {
         for (name, words) in
             ["COMPILE_DEFINITIONS", LOOSE_FLAGS].into_iter().zip(self.sort_definitions(call))
         {
+            let value = Text::list(&words);
+            self.journal.note(call.step, Owner::Directory, &[name], &value, call.when);
             self.directory(call.step).properties.change(
                 name,
                 Change::Append,
-                &Text::list(&words),
+                &value,
                 call.when,
                 space,
             );

@@ -4,6 +4,7 @@ mod arguments;
 mod directories;
 mod effects;
 mod findcuda;
+mod journal;
 mod properties;
 mod targets;
 
@@ -21,6 +22,7 @@ use crate::toolkit;
 
 pub use effects::Effect;
 pub use findcuda::Wrapping;
+pub use journal::Owner;
 pub use properties::Properties;
 
 pub const LANGUAGES: [&str; 3] = ["C", "CXX", "CUDA"];
@@ -118,6 +120,7 @@ pub struct State<'p> {
     pub doubts: Vec<Stop<'p>>,
     /// Commands of other packages, with the targets that they are given.
     pub handed_out: Vec<(TargetId, Stop<'p>)>,
+    pub journal: journal::Journal<'p>,
 }
 
 /// One visit to a command.
@@ -130,6 +133,15 @@ struct Call<'p> {
 impl<'p> State<'p> {
     /// Runs the project's commands in their order.
     pub fn replay(reader: Reader<'p>) -> Self {
+        Self::replay_into(reader, journal::Journal::default())
+    }
+
+    /// The same, with a note of each command that sets a property.
+    pub fn replay_with_journal(reader: Reader<'p>) -> Self {
+        Self::replay_into(reader, journal::Journal::kept())
+    }
+
+    fn replay_into(reader: Reader<'p>, journal: journal::Journal<'p>) -> Self {
         let (project, space) = (reader.project, reader.space);
         // CMake supplies a missing `project()`, with C and C++.
         let mut declarations = project.steps_named(&["project"]);
@@ -155,6 +167,7 @@ impl<'p> State<'p> {
             stops: Vec::new(),
             doubts: Vec::new(),
             handed_out: Vec::new(),
+            journal,
         };
         for step in project.steps().iter().take_while(|_| !space.is_cut_short()) {
             state.enter(step.directory);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cumigrate_model::Condition;
 
 use super::arguments::{Sections, has, list, split_first, without, words};
-use super::{Call, State};
+use super::{Call, Owner, State};
 use crate::space::{Space, When};
 use crate::text::Text;
 
@@ -153,6 +153,8 @@ impl<'p> State<'p> {
             "TARGET" => {
                 for owner in owners {
                     for target in self.existing(call, &owner) {
+                        let owner = Owner::Target(target.value);
+                        self.journal.note(call.step, owner, &[name], value, target.when);
                         self.targets[target.value].properties.change(
                             name,
                             change,
@@ -166,11 +168,14 @@ impl<'p> State<'p> {
             "SOURCE" if !owners.iter().any(|it| it.value.ends_with("DIRECTORY")) => {
                 for owner in owners {
                     let path = self.absolute(&owner.value, call.step.directory);
+                    let source = Owner::Source(path.clone());
+                    self.journal.note(call.step, source, &[name], value, owner.when);
                     let properties = self.directory(call.step).sources.entry(path).or_default();
                     properties.change(name, change, value, owner.when, space);
                 }
             }
             "DIRECTORY" if owners.iter().all(is_here) => {
+                self.journal.note(call.step, Owner::Directory, &[name], value, when);
                 let directory = self.directory(call.step);
                 directory.properties.change(name, change, value, when, space);
                 if name == "INCLUDE_DIRECTORIES" && change == Change::Replace {

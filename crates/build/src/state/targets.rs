@@ -4,7 +4,7 @@ use cumigrate_model::Condition;
 
 use super::arguments::{Sections, has, list, split_first, without, words};
 use super::properties::{Change, Properties};
-use super::{Call, Kind, State, Target, TargetId};
+use super::{Call, Kind, Owner, State, Target, TargetId};
 use crate::space::{Space, When, has_unknown};
 use crate::text::Text;
 
@@ -243,6 +243,8 @@ impl<'p> State<'p> {
                     _ => list(&arguments, space),
                 };
                 for target in &targets {
+                    let owner = Owner::Target(target.value);
+                    self.journal.note(call.step, owner, &[prefix, &name], &value, target.when);
                     let properties = &mut self.targets[target.value].properties;
                     properties.change(
                         &format!("{prefix}{name}"),

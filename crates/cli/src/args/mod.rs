@@ -220,6 +220,12 @@ pub enum Command {
         #[arg(long, default_value = "json", value_parser = format_for_programs())]
         format: Format,
     },
+    /// Serve findings, fixes and hovers to an editor, by the Language Server Protocol on stdio
+    Server {
+        /// Changes nothing; some editors pass it unasked
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

@@ -12,7 +12,7 @@ pub fn find(trees: Sides<&Path>, project: &Path, edited: &[Lines], given: &[Stri
     let choose = || {
         let sides =
             [(Side::Before, trees.before), (Side::After, trees.after)].map(|(side, top)| {
-                let repository = Repository { top: top.to_owned() };
+                let repository = Repository::at(top);
                 let entry = cumigrate_model::normalize(&top.join(project).join(LISTS_FILE));
                 (side, Project::load(&repository, &entry), repository)
             });

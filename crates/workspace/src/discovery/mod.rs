@@ -79,7 +79,9 @@ impl<'run> Search<'run> {
         for path in settings.paths.iter().filter(|_| settings.root.is_none()) {
             search.add_path(path);
         }
-        search.recover_interrupted_writes(announce);
+        if !settings.is_for_editor {
+            search.recover_interrupted_writes(announce);
+        }
         search
     }
 
@@ -263,7 +265,8 @@ impl<'run> Search<'run> {
     }
 
     fn repository(&self, entry: &Path) -> Repository {
-        Repository::around(entry.parent().unwrap_or(entry), &self.settings.paths)
+        let saved = Repository::around(entry.parent().unwrap_or(entry), &self.settings.paths);
+        Repository { unsaved: self.settings.unsaved.clone(), ..saved }
     }
 }
 
@@ -273,7 +276,7 @@ fn has_syntax_errors(script: &Path) -> bool {
         || !cumigrate_syntax::parse(&bytes).errors.is_empty()
 }
 
-fn is_template(file: &Path) -> bool {
+pub fn is_template(file: &Path) -> bool {
     file.extension().is_some_and(|extension| extension == "in")
         && disk::is_script(&file.with_extension(""))
 }

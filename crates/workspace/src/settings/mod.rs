@@ -20,6 +20,7 @@ use crate::disk::LISTS_FILE;
 use crate::foreign::ForeignFolders;
 use crate::memo::Memo;
 use crate::paths::{self, resolve};
+use crate::unsaved::Unsaved;
 pub use request::{Mode, Request};
 use selection::Named;
 pub use shard::Shard;
@@ -35,6 +36,9 @@ pub struct Settings {
     /// What `cumigrate.toml` can set too is read through the methods.
     pub request: Request,
     pub configs: Configs,
+    pub unsaved: Unsaved,
+    /// An editor's run writes nothing, not even what an interrupted run has left to write.
+    pub is_for_editor: bool,
     excluded: Patterns,
     named: Named,
     foreign: ForeignFolders,
@@ -81,6 +85,8 @@ impl Settings {
             named: Named::new(&paths),
             foreign: ForeignFolders::default(),
             baselines: Memo::default(),
+            unsaved: Unsaved::default(),
+            is_for_editor: false,
             working_folder,
             paths,
             missing_paths,
@@ -93,6 +99,26 @@ impl Settings {
                 .context("bad --only")?,
             request,
         })
+    }
+
+    /// Those of a run without options. The paths are resolved, and need not be on the disk yet.
+    pub fn for_editor(mode: Mode, folder: &Path, paths: Vec<PathBuf>, unsaved: Unsaved) -> Self {
+        Self {
+            mode,
+            working_folder: folder.to_owned(),
+            named: Named::new(&paths),
+            paths,
+            missing_paths: Vec::new(),
+            root: None,
+            only: Vec::new(),
+            request: Request { mode, ..Request::default() },
+            configs: Configs::new(folder, None),
+            unsaved,
+            is_for_editor: true,
+            excluded: Patterns::default(),
+            foreign: ForeignFolders::default(),
+            baselines: Memo::default(),
+        }
     }
 
     /// The options of the project with this top `CMakeLists.txt`, or of a script on its own.

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Shard;
 use crate::config::{Level, Style};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
+    #[default]
     Lint,
     Diff,
     Fix,
@@ -19,6 +20,7 @@ pub enum Mode {
 
 /// A field that is named after an option holds it as typed. `None` leaves the choice to
 /// `cumigrate.toml`.
+#[derive(Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Request {
     pub mode: Mode,

@@ -1,0 +1,134 @@
+//! The open documents, their findings, and which of those are out of date.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cumigrate_workspace::{discovery, disk};
+use lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Uri};
+
+use crate::addresses::path_of;
+use crate::findings::Report;
+use crate::positions::Lines;
+use crate::snapshot::{Document, Snapshot};
+
+pub struct Documents {
+    open: BTreeMap<PathBuf, Document>,
+    reports: BTreeMap<PathBuf, Report>,
+    /// Those whose report is missing, or is of other texts.
+    stale: BTreeSet<PathBuf>,
+    /// Made when it is first needed after a change.
+    snapshot: Option<Arc<Snapshot>>,
+    folder: PathBuf,
+}
+
+impl Documents {
+    pub fn new(folder: PathBuf) -> Self {
+        let (open, reports, stale, snapshot) = Default::default();
+        Self { open, reports, stale, snapshot, folder }
+    }
+
+    pub fn find(&self, uri: &Uri) -> Option<PathBuf> {
+        let spelled_so = self.open.iter().find(|(_, it)| it.uri == *uri).map(|it| it.0.clone());
+        spelled_so.or_else(|| path_of(uri).filter(|path| self.open.contains_key(path)))
+    }
+
+    pub fn open(&mut self, TextDocumentItem { uri, language_id, version, text }: TextDocumentItem) {
+        let Some(path) = path_of(&uri) else { return };
+        let is_checked = language_id == "cmake"
+            || disk::is_script(&path)
+            || discovery::is_template(&path)
+            || cumigrate_lint::may_hold_settings(&path);
+        self.open.insert(path.clone(), Document { uri, version, text: text.into(), is_checked });
+        self.touch(&path);
+    }
+
+    pub fn change(&mut self, params: DidChangeTextDocumentParams) {
+        let Some(path) = self.find(&params.text_document.uri) else { return };
+        let Some(document) = self.open.get_mut(&path) else { return };
+        for change in params.content_changes {
+            document.text = match change.range {
+                Some(range) => {
+                    let old = &document.text;
+                    let span = Lines::of_buffer(old.as_bytes()).span(range);
+                    [&old[..span.start], &change.text, &old[span.end..]].concat().into()
+                }
+                None => change.text.into(),
+            };
+        }
+        document.version = params.text_document.version;
+        self.touch(&path);
+    }
+
+    pub fn close(&mut self, uri: &Uri) -> Option<Document> {
+        let path = self.find(uri)?;
+        self.touch(&path);
+        self.stale.remove(&path);
+        self.reports.remove(&path);
+        self.open.remove(&path)
+    }
+
+    pub fn disk_changed(&mut self) {
+        disk::forget();
+        self.outdate(self.open.keys().cloned().collect());
+    }
+
+    /// Which project reads a file that is no script is not known.
+    fn touch(&mut self, path: &Path) {
+        let is_checked = self.open.get(path).is_some_and(|it| it.is_checked);
+        self.outdate(if is_checked {
+            vec![path.to_owned()]
+        } else {
+            self.open.keys().cloned().collect()
+        });
+    }
+
+    fn outdate(&mut self, paths: Vec<PathBuf>) {
+        if let Some(snapshot) = self.snapshot.take() {
+            snapshot.unsaved.outdate();
+        }
+        self.mark_stale(paths);
+    }
+
+    /// With them all that share a project, since one lint serves those.
+    fn mark_stale(&mut self, mut pending: Vec<PathBuf>) {
+        while let Some(path) = pending.pop() {
+            if self.open.get(&path).is_some_and(|it| it.is_checked)
+                && self.stale.insert(path.clone())
+            {
+                let readers = self.reports.iter().filter(|(_, it)| it.related.contains(&path));
+                pending.extend(readers.map(|it| it.0.clone()));
+                pending
+                    .extend(self.reports.get(&path).into_iter().flat_map(|it| it.related.clone()));
+            }
+        }
+    }
+
+    pub fn stale(&self) -> Vec<PathBuf> {
+        self.stale.iter().cloned().collect()
+    }
+
+    pub fn snapshot(&mut self) -> Arc<Snapshot> {
+        let new = || Arc::new(Snapshot::new(self.open.clone(), &self.folder));
+        self.snapshot.get_or_insert_with(new).clone()
+    }
+
+    /// Takes reports of the current texts. A document that their projects have newly come to read
+    /// needs another lint.
+    pub fn record(&mut self, reports: BTreeMap<PathBuf, Report>) {
+        let related = reports.values().flat_map(|it| &it.related);
+        let newcomers = related.filter(|it| !reports.contains_key(*it)).cloned().collect();
+        self.stale.retain(|path| !reports.contains_key(path));
+        self.reports.extend(reports);
+        self.mark_stale(newcomers);
+    }
+
+    pub fn is_stale(&self, path: &Path) -> bool {
+        self.stale.contains(path)
+    }
+
+    /// Never one that is out of date.
+    pub fn report(&self, path: &Path) -> Option<&Report> {
+        self.reports.get(path).filter(|_| !self.is_stale(path))
+    }
+}

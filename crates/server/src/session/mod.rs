@@ -1,0 +1,200 @@
+//! The loop that takes the editor's messages and the workers' results. It never waits for an analysis.
+
+mod requests;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use crossbeam_channel::{Receiver, select_biased, unbounded};
+use lsp_server::{ErrorCode, Message, Notification, RequestId};
+use lsp_types::notification::{self as note, Notification as _};
+use lsp_types::{
+    CancelParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType,
+    PublishDiagnosticsParams, Registration, RegistrationParams, request,
+};
+use serde_json::{Value, from_value, json};
+
+use crate::actions::MIGRATE_COMMAND;
+use crate::client::{Client, Failure};
+use crate::documents::Documents;
+use crate::findings::{self, Outcome};
+use crate::migration::{self, Planned};
+use crate::workers::{Done, Worker};
+use requests::{Delivery, Place, Question, Targets};
+
+/// Scripts, templates, settings, presets and baselines.
+const WATCHED: &str = "**/{CMakeLists.txt,*.cmake,*.cmake.in,*.toml,*.json}";
+
+pub fn capabilities() -> Value {
+    json!({
+        "positionEncoding": "utf-16",
+        "textDocumentSync": { "openClose": true, "change": lsp_types::TextDocumentSyncKind::FULL, "save": true },
+        "hoverProvider": true,
+        "codeActionProvider": { "codeActionKinds": ["quickfix", "refactor.rewrite"], "resolveProvider": true },
+        "executeCommandProvider": { "commands": [MIGRATE_COMMAND] },
+    })
+}
+
+type Migrated = Done<(RequestId, Delivery), Result<Planned, String>>;
+
+pub struct Session {
+    client: Client,
+    documents: Documents,
+    linter: Worker<(), Vec<PathBuf>>,
+    linted: Receiver<Done<(), Outcome>>,
+    is_linting: bool,
+    describer: Worker<RequestId, Targets>,
+    described: Receiver<Done<RequestId, Option<lsp_types::Hover>>>,
+    migrator: Worker<(RequestId, Delivery), PathBuf>,
+    migrated: Receiver<Migrated>,
+    /// The requests that are neither answered nor cancelled.
+    unanswered: HashSet<RequestId>,
+    /// Those of them that wait for the findings of their document.
+    waiting: Vec<(RequestId, Place, Question)>,
+    /// The faults in settings that the last lint met, which the user has been shown.
+    shown: BTreeSet<String>,
+    is_shut_down: bool,
+}
+
+impl Session {
+    pub fn start(mut client: Client) -> Result<Self> {
+        if client.abilities.watches_files {
+            let registration = Registration {
+                id: "files".to_owned(),
+                method: note::DidChangeWatchedFiles::METHOD.to_owned(),
+                register_options: Some(json!({ "watchers": [{ "globPattern": WATCHED }] })),
+            };
+            let registrations = vec![registration];
+            client.ask::<request::RegisterCapability>(RegistrationParams { registrations });
+        }
+        let (lints, descriptions, migrations) = (unbounded(), unbounded(), unbounded());
+        Ok(Self {
+            documents: Documents::new(client.folder.clone()),
+            client,
+            linter: Worker::start(lints.0, |(), snapshot, paths| findings::lint(snapshot, paths))?,
+            linted: lints.1,
+            is_linting: false,
+            describer: Worker::start(descriptions.0, requests::describe)?,
+            described: descriptions.1,
+            migrator: Worker::start(migrations.0, |(), snapshot, entry: PathBuf| {
+                migration::plan(snapshot, &entry)
+            })?,
+            migrated: migrations.1,
+            unanswered: HashSet::new(),
+            waiting: Vec::new(),
+            shown: BTreeSet::new(),
+            is_shut_down: false,
+        })
+    }
+
+    /// Says whether the editor asked for the end.
+    pub fn run(mut self, messages: &Receiver<Message>) -> bool {
+        loop {
+            // The editor comes first, as its message may outdate a result.
+            select_biased! {
+                recv(messages) -> message => match message {
+                    Ok(Message::Request(request)) => self.request(request),
+                    Ok(Message::Notification(notification)) => self.notification(notification),
+                    Ok(Message::Response(response)) => self.response(response),
+                    // The input ends after `exit`, too.
+                    Err(_) => return self.is_shut_down,
+                },
+                recv(self.linted) -> done => done.into_iter().for_each(|it| self.take_findings(it)),
+                recv(self.described) -> done => done.into_iter().for_each(|it| self.take_hover(it)),
+                recv(self.migrated) -> done => done.into_iter().for_each(|it| self.take_migration(it)),
+            }
+            self.start_lint();
+        }
+    }
+
+    fn notification(&mut self, Notification { method, params }: Notification) {
+        let taken = match method.as_str() {
+            note::DidOpenTextDocument::METHOD => from_value(params)
+                .map(|it: DidOpenTextDocumentParams| self.documents.open(it.text_document)),
+            note::DidChangeTextDocument::METHOD => {
+                from_value(params).map(|it| self.documents.change(it))
+            }
+            note::DidCloseTextDocument::METHOD => from_value(params).map(|it| self.close(&it)),
+            note::DidSaveTextDocument::METHOD | note::DidChangeWatchedFiles::METHOD => {
+                self.documents.disk_changed();
+                Ok(())
+            }
+            note::Cancel::METHOD => from_value(params).map(|it| self.cancel(it)),
+            _ => Ok(()),
+        };
+        if let Err(error) = taken {
+            self.client.log(MessageType::ERROR, format!("cannot read {method}: {error}"));
+        }
+        self.drop_outdated_questions();
+    }
+
+    fn response(&self, response: lsp_server::Response) {
+        if response.response_result.is_ok_and(|result| result["applied"] == false) {
+            let message = "The editor did not apply the migration.".to_owned();
+            self.client.show(MessageType::WARNING, message);
+        }
+    }
+
+    fn close(&mut self, params: &DidCloseTextDocumentParams) {
+        if let Some(closed) = self.documents.close(&params.text_document.uri) {
+            let params = PublishDiagnosticsParams::new(closed.uri, Vec::new(), None);
+            self.client.notify::<note::PublishDiagnostics>(params);
+        }
+    }
+
+    fn cancel(&mut self, CancelParams { id }: CancelParams) {
+        let id = match id {
+            lsp_types::NumberOrString::Number(id) => RequestId::from(id),
+            lsp_types::NumberOrString::String(id) => RequestId::from(id),
+        };
+        self.waiting.retain(|it| it.0 != id);
+        self.fail(id, Failure(ErrorCode::RequestCanceled, "cancelled".to_owned()));
+    }
+
+    fn start_lint(&mut self) {
+        let stale = self.documents.stale();
+        if !self.is_linting && !stale.is_empty() && !self.is_shut_down {
+            self.linter.give(self.documents.snapshot(), (), stale);
+            self.is_linting = true;
+        }
+    }
+
+    fn take_findings(&mut self, Done { snapshot, output, .. }: Done<(), Outcome>) {
+        self.is_linting = false;
+        if snapshot.unsaved.is_outdated() {
+            return;
+        }
+        let Outcome { reports, bad_settings, errors } = output.unwrap_or_else(|| Outcome {
+            reports: self
+                .documents
+                .stale()
+                .into_iter()
+                .map(|it| (it, findings::Report::default()))
+                .collect(),
+            errors: vec![requests::OWN_FAULT.to_owned()],
+            ..Outcome::default()
+        });
+        for error in errors {
+            self.client.log(MessageType::WARNING, error);
+        }
+        for error in bad_settings.difference(&self.shown) {
+            self.client.show(MessageType::ERROR, format!("cumigrate: {error}"));
+        }
+        self.shown = bad_settings;
+        for (path, report) in &reports {
+            let document = &snapshot.documents[path];
+            let diagnostics = report.findings.iter().map(|it| it.diagnostic.clone()).collect();
+            let params = PublishDiagnosticsParams::new(
+                document.uri.clone(),
+                diagnostics,
+                Some(document.version),
+            );
+            self.client.notify::<note::PublishDiagnostics>(params);
+        }
+        self.documents.record(reports);
+        for (id, place, question) in std::mem::take(&mut self.waiting) {
+            self.answer_at(id, place, question);
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Answers the editor's requests, at once or through a worker.
+
+use std::path::PathBuf;
+
+use cumigrate_syntax::Span;
+use itertools::Itertools;
+use lsp_server::{ErrorCode, Request, RequestId};
+use lsp_types::request::{self as ask, Request as _};
+use lsp_types::{
+    ApplyWorkspaceEditParams, CodeAction, CodeActionKind, CodeActionParams, ExecuteCommandParams,
+    Hover, HoverContents, HoverParams, MarkupContent, MarkupKind, MessageType, Range, Uri,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Migrated, Session};
+use crate::actions::{self, MIGRATE_COMMAND, MIGRATION_TITLE, Ticket};
+use crate::client::Failure;
+use crate::findings::Project;
+use crate::hover::{self, Walks};
+use crate::snapshot::{Snapshot, workspace_edit};
+use crate::workers::Done;
+
+pub const OWN_FAULT: &str = "cumigrate itself failed on this project";
+
+/// Where a request points, in the version that it was asked about.
+pub struct Place {
+    path: PathBuf,
+    version: i32,
+    span: Span,
+}
+
+pub enum Question {
+    Hover,
+    Actions(Option<Vec<CodeActionKind>>),
+}
+
+/// How a migration gets to the editor.
+pub enum Delivery {
+    InAction(Box<CodeAction>),
+    ByRequest,
+}
+
+/// A hover that may be over a target.
+pub struct Targets {
+    prose: Vec<String>,
+    projects: Vec<Project>,
+    offset: usize,
+}
+
+pub fn describe(walks: &mut Walks, snapshot: &Snapshot, job: Targets) -> Option<Hover> {
+    let targets = job.projects.iter().flat_map(|it| walks.targets(snapshot, it, job.offset));
+    hover_of(job.prose.into_iter().chain(targets))
+}
+
+fn hover_of(parts: impl Iterator<Item = String>) -> Option<Hover> {
+    let value = Some(parts.unique().join("\n\n---\n\n")).filter(|it| !it.is_empty())?;
+    let contents = HoverContents::Markup(MarkupContent { kind: MarkupKind::Markdown, value });
+    Some(Hover { contents, range: None })
+}
+
+fn read<T: DeserializeOwned>(params: Value) -> Result<T, Failure> {
+    serde_json::from_value(params)
+        .map_err(|error| Failure(ErrorCode::InvalidParams, error.to_string()))
+}
+
+/// A result counts only while its texts are the editor's.
+fn current<T>(snapshot: &Snapshot, output: Option<T>) -> Result<T, Failure> {
+    if snapshot.unsaved.is_outdated() {
+        return Err(Failure::outdated());
+    }
+    output.ok_or_else(|| Failure(ErrorCode::InternalError, OWN_FAULT.to_owned()))
+}
+
+impl Session {
+    pub(super) fn request(&mut self, Request { id, method, params }: Request) {
+        self.unanswered.insert(id.clone());
+        if let Err(failure) = self.begin(id.clone(), &method, params) {
+            self.fail(id, failure);
+        }
+    }
+
+    fn begin(&mut self, id: RequestId, method: &str, params: Value) -> Result<(), Failure> {
+        match method {
+            _ if self.is_shut_down => {
+                return Err(Failure(ErrorCode::InvalidRequest, "the server is shut down".into()));
+            }
+            ask::Shutdown::METHOD => {
+                self.is_shut_down = true;
+                self.finish(id, Ok(()));
+            }
+            ask::HoverRequest::METHOD => {
+                let at = read::<HoverParams>(params)?.text_document_position_params;
+                self.ask_at(
+                    id,
+                    &at.text_document.uri,
+                    Range::new(at.position, at.position),
+                    Question::Hover,
+                );
+            }
+            ask::CodeActionRequest::METHOD => {
+                let CodeActionParams { text_document, range, context, .. } = read(params)?;
+                self.ask_at(id, &text_document.uri, range, Question::Actions(context.only));
+            }
+            ask::CodeActionResolveRequest::METHOD => {
+                let action: CodeAction = read(params)?;
+                match action.data.clone() {
+                    Some(ticket) => self.migrate(id, ticket, Delivery::InAction(action.into()))?,
+                    None => self.finish(id, Ok(action)),
+                }
+            }
+            ask::ExecuteCommand::METHOD if params["command"] == MIGRATE_COMMAND => {
+                let ticket = read::<ExecuteCommandParams>(params)?.arguments.pop();
+                self.migrate(id, ticket.unwrap_or_default(), Delivery::ByRequest)?;
+            }
+            _ => {
+                return Err(Failure(ErrorCode::MethodNotFound, format!("cannot do this {method}")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each request gets one answer, though it be cancelled while a worker has it.
+    fn finish(&mut self, id: RequestId, result: Result<impl Serialize, Failure>) {
+        if self.unanswered.remove(&id) {
+            self.client.answer(id, result);
+        }
+    }
+
+    pub(super) fn fail(&mut self, id: RequestId, failure: Failure) {
+        self.finish(id, Err::<(), _>(failure));
+    }
+
+    fn ask_at(&mut self, id: RequestId, uri: &Uri, range: Range, question: Question) {
+        let Some(path) = self.documents.find(uri) else { return self.finish(id, Ok(())) };
+        let snapshot = self.documents.snapshot();
+        let document = &snapshot.documents[&path];
+        let place = Place { version: document.version, span: document.lines().span(range), path };
+        self.answer_at(id, place, question);
+    }
+
+    pub(super) fn drop_outdated_questions(&mut self) {
+        for (id, place, question) in std::mem::take(&mut self.waiting) {
+            let snapshot = self.documents.snapshot();
+            if snapshot.documents.get(&place.path).is_some_and(|it| it.version == place.version) {
+                self.waiting.push((id, place, question));
+            } else {
+                self.fail(id, Failure::outdated());
+            }
+        }
+    }
+
+    pub(super) fn answer_at(&mut self, id: RequestId, place: Place, question: Question) {
+        if self.documents.is_stale(&place.path) {
+            return self.waiting.push((id, place, question));
+        }
+        let (snapshot, offset) = (self.documents.snapshot(), place.span.start);
+        let Some(report) = self.documents.report(&place.path) else {
+            return self.finish(id, Ok(()));
+        };
+        if let Question::Actions(only) = question {
+            let abilities = self.client.abilities;
+            let offered =
+                actions::offered(report, place.span, only.as_deref(), &snapshot, abilities);
+            return self.finish(id, Ok(offered));
+        }
+        let findings = report.findings.iter().map(|it| &it.finding);
+        let here =
+            findings.filter(|it| it.span.range().contains(&offset) || it.span.start == offset);
+        let prose = here.map(|finding| hover::prose(finding.rule));
+        let script = cumigrate_syntax::parse(snapshot.documents[&place.path].text.as_bytes());
+        let mut arguments = script.commands.iter().flat_map(|command| &command.arguments);
+        // The walk of a script with errors would leave out what the user is typing.
+        if script.errors.is_empty() && arguments.any(|it| it.span.range().contains(&offset)) {
+            let job = Targets { prose: prose.collect(), projects: report.projects.clone(), offset };
+            self.describer.give(snapshot, id, job);
+        } else {
+            let hover = hover_of(prose);
+            self.finish(id, Ok(hover));
+        }
+    }
+
+    pub(super) fn take_hover(&mut self, done: Done<RequestId, Option<Hover>>) {
+        self.finish(done.label, current(&done.snapshot, done.output));
+    }
+
+    fn migrate(&mut self, id: RequestId, ticket: Value, delivery: Delivery) -> Result<(), Failure> {
+        let no_file = || Failure(ErrorCode::InvalidParams, "the entry is no file".to_owned());
+        let entry = read::<Ticket>(ticket)?.entry().ok_or_else(no_file)?;
+        self.migrator.give(self.documents.snapshot(), (id, delivery), entry);
+        Ok(())
+    }
+
+    pub(super) fn take_migration(&mut self, Done { snapshot, label, output }: Migrated) {
+        let (id, delivery) = label;
+        if !self.unanswered.contains(&id) {
+            return;
+        }
+        let planned = match current(&snapshot, output) {
+            Ok(Ok(planned)) => planned,
+            Ok(Err(why)) => return self.fail(id, Failure(ErrorCode::RequestFailed, why)),
+            Err(failure) => {
+                // Editors pass over an outdated request in silence, but the user asked for this one.
+                self.client
+                    .show(MessageType::WARNING, format!("Nothing is migrated: {}.", failure.1));
+                return self.fail(id, failure);
+            }
+        };
+        if !planned.notes.is_empty() {
+            let notes = planned.notes.join("\n");
+            self.client.show(MessageType::INFO, format!("Notes on the migration:\n{notes}"));
+        }
+        let edit = workspace_edit(&planned.edits, self.client.abilities.checks_versions);
+        match delivery {
+            Delivery::InAction(action) => {
+                self.finish(id, Ok(CodeAction { edit: Some(edit), ..*action }))
+            }
+            Delivery::ByRequest => {
+                let label = Some(MIGRATION_TITLE.to_owned());
+                self.client
+                    .ask::<ask::ApplyWorkspaceEdit>(ApplyWorkspaceEditParams { label, edit });
+                self.finish(id, Ok(()));
+            }
+        }
+    }
+}

@@ -1,0 +1,480 @@
+//! `cumigrate server`, as editors talk to it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::support::{CONCISE, FIX, LEGACY, Run, Sandbox, checkout_file};
+
+const TOP: &str = "CMakeLists.txt";
+const MODERN: &str = "cmake_minimum_required(VERSION 3.24)\nproject(demo CXX CUDA)\n";
+const UNREAD: &str =
+    "list(APPEND CUDA_NVCC_FLAGS --use_fast_math)\nadd_library(solver solver.cu)\n";
+/// Only there so that a server which hangs fails its test.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+struct Editor {
+    server: Child,
+    messages: Receiver<Value>,
+    /// What has arrived, and no test has asked for yet.
+    unread: Vec<Value>,
+    folder: PathBuf,
+    /// Gives ids and versions.
+    counter: i64,
+}
+
+impl Editor {
+    fn start(sandbox: &Sandbox) -> Self {
+        let capabilities = json!({
+            "workspace": { "workspaceEdit": { "documentChanges": true } },
+            "textDocument": { "codeAction": { "resolveSupport": { "properties": ["edit"] } } },
+        });
+        Self::with(sandbox, &capabilities)
+    }
+
+    fn with(sandbox: &Sandbox, capabilities: &Value) -> Self {
+        let mut command = sandbox.command(".", &["server"]);
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(server.stdout.take().unwrap());
+        let (sender, messages) = mpsc::channel();
+        thread::spawn(move || {
+            let mut header = String::new();
+            while output.read_line(&mut header).unwrap() > 0 {
+                let length = header.trim().strip_prefix("Content-Length: ").unwrap();
+                let mut rest = vec![0; "\r\n".len() + length.parse::<usize>().unwrap()];
+                output.read_exact(&mut rest).unwrap();
+                let _ = sender.send(serde_json::from_slice(&rest).unwrap());
+                header.clear();
+            }
+        });
+        let folder = dunce::canonicalize(sandbox.path(".")).unwrap();
+        let mut editor = Self { server, messages, unread: Vec::new(), folder, counter: 0 };
+        let params = json!({ "rootUri": editor.uri(""), "capabilities": capabilities });
+        let started = editor.request("initialize", &params);
+        assert_eq!(started["result"]["capabilities"]["hoverProvider"], true);
+        editor.notify("initialized", &json!({}));
+        editor
+    }
+
+    /// Escapes more than the server does, as VS Code does.
+    fn uri(&self, name: &str) -> String {
+        const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/');
+        let path = self.folder.join(name).to_str().unwrap().replace('\\', "/");
+        format!("file:///{}", utf8_percent_encode(path.trim_start_matches('/'), ESCAPED))
+    }
+
+    fn send(&mut self, mut message: Value) {
+        message["jsonrpc"] = json!("2.0");
+        let text = message.to_string();
+        let input = self.server.stdin.as_mut().unwrap();
+        write!(input, "Content-Length: {}\r\n\r\n{text}", text.len()).unwrap();
+    }
+
+    fn notify(&mut self, method: &str, params: &Value) {
+        self.send(json!({ "method": method, "params": params }));
+    }
+
+    fn wait_for(&mut self, is_it: impl Fn(&Value) -> bool) -> Value {
+        while !self.unread.iter().any(&is_it) {
+            let next = self.messages.recv_timeout(PATIENCE);
+            self.unread.push(next.unwrap_or_else(|error| panic!("{error}: {:#?}", self.unread)));
+        }
+        self.unread.remove(self.unread.iter().position(is_it).unwrap())
+    }
+
+    fn ask(&mut self, method: &str, params: &Value) -> i64 {
+        self.counter += 1;
+        self.send(json!({ "id": self.counter, "method": method, "params": params }));
+        self.counter
+    }
+
+    fn answer(&mut self, id: i64) -> Value {
+        self.wait_for(|it| it["id"] == id && it["method"].is_null())
+    }
+
+    fn request(&mut self, method: &str, params: &Value) -> Value {
+        let id = self.ask(method, params);
+        self.answer(id)
+    }
+
+    fn open(&mut self, name: &str, text: &str) {
+        self.counter += 1;
+        let (uri, version) = (self.uri(name), self.counter);
+        let document =
+            json!({ "uri": uri, "languageId": "cmake", "version": version, "text": text });
+        self.notify("textDocument/didOpen", &json!({ "textDocument": document }));
+    }
+
+    fn change(&mut self, name: &str, text: &str) -> i64 {
+        self.counter += 1;
+        let document = json!({ "uri": self.uri(name), "version": self.counter });
+        let params = json!({ "textDocument": document, "contentChanges": [{ "text": text }] });
+        self.notify("textDocument/didChange", &params);
+        self.counter
+    }
+
+    fn tell_about(&mut self, method: &str, name: &str) {
+        self.notify(method, &json!({ "textDocument": { "uri": self.uri(name) } }));
+    }
+
+    fn at(&self, name: &str, line: u32, character: u32) -> Value {
+        let position = json!({ "line": line, "character": character });
+        json!({
+            "textDocument": { "uri": self.uri(name) },
+            "position": position,
+            "range": { "start": position, "end": position },
+            "context": { "diagnostics": [] },
+        })
+    }
+
+    fn actions(&mut self, name: &str, line: u32, character: u32) -> Vec<Value> {
+        let answer = self.request("textDocument/codeAction", &self.at(name, line, character));
+        answer["result"].as_array().unwrap().clone()
+    }
+
+    /// Without the addresses of its links.
+    fn hover(&mut self, name: &str, line: u32, character: u32) -> String {
+        let answer = self.request("textDocument/hover", &self.at(name, line, character));
+        assert_eq!(answer["error"], Value::Null);
+        let text = answer["result"]["contents"]["value"].as_str().unwrap_or_default();
+        regex::regex!(r"\[`([^`]*)`\]\(file:[^)]*\)").replace_all(text, "$1").into()
+    }
+
+    /// The latest, each as `line:column: rule` from 1. An answer about a document follows them.
+    fn findings(&mut self, name: &str) -> Vec<String> {
+        self.actions(name, 0, 0);
+        let uri = self.uri(name);
+        let published = self.unread.iter().rfind(|it| it["params"]["uri"] == uri).unwrap();
+        let place = |it: &Value| {
+            let [line, column] =
+                ["line", "character"].map(|key| it["range"]["start"][key].as_u64());
+            format!(
+                "{}:{}: {}",
+                line.unwrap() + 1,
+                column.unwrap() + 1,
+                it["code"].as_str().unwrap()
+            )
+        };
+        published["params"]["diagnostics"].as_array().unwrap().iter().map(place).collect()
+    }
+
+    fn leave(mut self) {
+        assert_eq!(self.request("shutdown", &Value::Null).get("result"), Some(&Value::Null));
+        self.notify("exit", &Value::Null);
+        assert_eq!(self.server.wait().unwrap().code(), Some(0));
+    }
+}
+
+impl Drop for Editor {
+    fn drop(&mut self) {
+        let _ = self.server.kill();
+        let _ = self.server.wait();
+    }
+}
+
+/// Applies edits as the protocol says, in UTF-16.
+fn edited(text: &str, edits: &Value) -> String {
+    let mut units = text.encode_utf16().collect_vec();
+    let offset = |position: &Value| {
+        let [line, column] = ["line", "character"].map(|key| position[key].as_u64().unwrap());
+        let before = text.split_inclusive('\n').take(line.try_into().unwrap());
+        before.flat_map(str::encode_utf16).count() + usize::try_from(column).unwrap()
+    };
+    let edits = edits.as_array().unwrap().iter();
+    for edit in edits.sorted_by_key(|it| offset(&it["range"]["start"])).rev() {
+        let range = offset(&edit["range"]["start"])..offset(&edit["range"]["end"]);
+        units.splice(range, edit["newText"].as_str().unwrap().encode_utf16());
+    }
+    String::from_utf16(&units).unwrap()
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "expected {part:?} in:\n{text}");
+    }
+}
+
+#[test]
+fn findings_follow_all_unsaved_buffers_of_a_project() {
+    let top = format!("{MODERN}add_subdirectory(gpu)\n");
+    let sandbox = Sandbox::checkout(&[(TOP, &top), ("gpu/CMakeLists.txt", "")]);
+    let (before, gpu) = (sandbox.files(), "gpu/CMakeLists.txt");
+    let mut editor = Editor::start(&sandbox);
+    editor.open(gpu, UNREAD);
+    assert_eq!(editor.findings(gpu), ["1:13: unread-input"]);
+
+    // The top now loads FindCUDA, through a script that was never saved.
+    editor.open("new/find.cmake", "find_package(CUDA)\n");
+    editor.open(TOP, &top.replace("add_sub", "include(new/find.cmake)\nadd_sub"));
+    editor.change(gpu, &UNREAD.replace("add_library", "cuda_add_library"));
+    assert!(editor.findings(gpu).contains(&"2:1: legacy-target".to_owned()));
+    editor.change("new/find.cmake", "");
+    assert!(editor.findings(gpu).contains(&"2:1: unloaded-command".to_owned()));
+
+    editor.change(gpu, "add_library(solver solver.cu)\n");
+    assert_eq!(editor.findings(gpu), [""; 0]);
+    editor.change(gpu, UNREAD);
+    assert_eq!(editor.findings(gpu).len(), 1);
+    editor.unread.clear();
+    editor.tell_about("textDocument/didClose", gpu);
+    let uri = editor.uri(gpu);
+    assert_eq!(
+        editor.wait_for(|it| it["params"]["uri"] == uri)["params"]["diagnostics"],
+        json!([])
+    );
+    editor.leave();
+    assert_eq!(sandbox.files(), before);
+}
+
+#[test]
+fn settings_comments_and_baselines_count_as_on_the_command_line() {
+    let sandbox = Sandbox::checkout(&[(TOP, LEGACY)]);
+    sandbox.run(&["--write-baseline"]).exits(0);
+    sandbox.write("cumigrate.toml", "baseline = 'cumigrate-baseline.json'\n");
+    let text = format!(
+        "{LEGACY}cuda_add_library(a a.cu) # cumigrate: ignore[legacy-target]\ncuda_add_library(b b.cu)\n"
+    );
+    sandbox.write(TOP, &text);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, &text);
+    assert_eq!(editor.findings(TOP), ["6:1: legacy-target"]);
+    for settings in
+        ["ignore = ['find-package-cuda']", "exclude = ['CMakeLists.txt']", "ignore = 3", ""]
+    {
+        sandbox.write("cumigrate.toml", settings);
+        editor.tell_about("textDocument/didSave", "cumigrate.toml");
+        let found = editor.findings(TOP).iter().map(|it| format!("{TOP}:{it}")).collect_vec();
+        assert_eq!(found, sandbox.run(&[CONCISE, TOP]).places(), "{settings}");
+    }
+    let shown = editor.wait_for(|it| it["method"] == "window/showMessage");
+    assert_has(shown["params"]["message"].as_str().unwrap(), &["cumigrate.toml:1:10"]);
+}
+
+#[test]
+fn fixes_are_those_of_the_command_line_and_unsafe_ones_say_so() {
+    let name = "my grün 100%/CMakeLists.txt";
+    let unread = UNREAD.replace("list(", "list(#[[é😀]] ");
+    let text = format!("\u{feff}{MODERN}set(x \"é😀\")\n{unread}").replace('\n', "\r\n");
+    let sandbox = Sandbox::checkout(&[(name, &text)]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(name, &text);
+    assert_eq!(editor.findings(name), ["4:22: unread-input"]);
+    let [fix] = &editor.actions(name, 3, 22)[..] else { panic!() };
+    assert_has(fix["title"].as_str().unwrap(), &["Unsafe fix"]);
+    assert_eq!(fix["isPreferred"], false);
+    let change = &fix["edit"]["documentChanges"][0];
+    assert_eq!(change["textDocument"]["uri"], editor.uri(name));
+    sandbox.run(&["--fix", "--verify=none", "--unsafe-fixes"]).exits(0);
+    assert_eq!(edited(&text, &change["edits"]), sandbox.read(name));
+
+    let version =
+        editor.change(name, &format!("{MODERN}set(x 1) # cumigrate: ignore[legacy-target]\n"));
+    let [fix] = &editor.actions(name, 2, 20)[..] else { panic!() };
+    assert_eq!(fix["title"], "Fix unused-suppression: remove it");
+    assert_eq!(fix["isPreferred"], true);
+    assert_eq!(fix["edit"]["documentChanges"][0]["textDocument"]["version"], version);
+}
+
+#[test]
+fn the_migration_is_one_edit_of_open_and_closed_files() {
+    let top = LEGACY.replace("cuda_add_executable(demo demo.cu)", "add_subdirectory(\"süd ost\")");
+    let below = "süd ost/CMakeLists.txt";
+    let closed = "cuda_add_library(a a.cu) # é😀\r\nset(x 1)\r\ncuda_add_library(b b.cu)";
+    let sandbox = Sandbox::checkout(&[(TOP, ""), (below, &format!("\u{feff}{closed}"))]);
+    let before = sandbox.files();
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, &top);
+    let [action] = &editor.actions(TOP, 2, 3)[..] else { panic!() };
+    assert_eq!(action["title"], "Migrate to first-class CUDA (not verified)");
+    assert_eq!(action["edit"], Value::Null);
+    let resolved = editor.request("codeAction/resolve", action);
+    assert_eq!(sandbox.files(), before);
+
+    sandbox.write(TOP, &top);
+    sandbox.run(FIX).exits(0);
+    let changes = resolved["result"]["edit"]["documentChanges"].as_array().unwrap();
+    let [open, other] = &changes[..] else { panic!("{resolved:#}") };
+    assert_eq!(edited(&top, &open["edits"]), sandbox.read(TOP));
+    assert_eq!(format!("\u{feff}{}", edited(closed, &other["edits"])), sandbox.read(below));
+    let path = |uri: &str| percent_decode_str(uri).decode_utf8().unwrap().into_owned();
+    assert_eq!(path(other["textDocument"]["uri"].as_str().unwrap()), path(&editor.uri(below)));
+    assert_eq!(other["textDocument"]["version"], Value::Null);
+}
+
+#[test]
+fn a_plain_editor_gets_the_migration_by_a_command_or_the_reason_for_none() {
+    let sandbox = Sandbox::checkout(&[(TOP, LEGACY)]);
+    let mut editor = Editor::with(&sandbox, &json!({}));
+    editor.open(TOP, LEGACY);
+    let command = editor.actions(TOP, 0, 0)[0]["command"].clone();
+    assert_eq!(editor.request("workspace/executeCommand", &command)["error"], Value::Null);
+    let asked = editor.wait_for(|it| it["method"] == "workspace/applyEdit");
+    let migrated = edited(LEGACY, &asked["params"]["edit"]["changes"][editor.uri(TOP)]);
+    assert_has(&migrated, &["\nadd_executable(demo demo.cu)"]);
+
+    editor.change(TOP, &format!("{LEGACY}add_subdirectory(absent)\n"));
+    let refused = editor.request("workspace/executeCommand", &command);
+    let why = refused["error"]["message"].as_str().unwrap();
+    assert_has(why, &["refused", "CMakeLists.txt:5: ", "absent", "help: "]);
+}
+
+#[test]
+fn a_hover_has_the_rule_and_what_findcuda_gives_nvcc() {
+    let flags = "\
+list(APPEND CUDA_NVCC_FLAGS -gencode arch=compute_70,code=sm_70)
+list(APPEND CUDA_NVCC_FLAGS --use_fast_math)
+string(APPEND CMAKE_CXX_FLAGS \" -ffast-math\")
+add_definitions(-DTILE=16)
+cuda_add_executable(demo demo.cu OPTIONS -DOWN)";
+    let text = LEGACY.replace("cuda_add_executable(demo demo.cu)", flags);
+    let sandbox = Sandbox::checkout(&[(TOP, "")]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, &text);
+    let rule = cumigrate_rules::rule("find-package-cuda").unwrap();
+    assert_has(&editor.hover(TOP, 2, 3), &[&rule.summary, &rule.why, &rule.after]);
+    assert_eq!(editor.hover(TOP, 1, 10), "");
+    insta::assert_snapshot!(editor.hover(TOP, 7, 21).rsplit("---\n\n").next().unwrap());
+}
+
+#[test]
+fn a_hover_tells_conditions_lines_and_what_is_not_known() {
+    let top = "\
+option(FAST \"\" OFF)
+set(CMAKE_CUDA_ARCHITECTURES 80)
+string(APPEND CMAKE_CUDA_FLAGS \" -lineinfo\")
+string(APPEND CMAKE_CUDA_FLAGS \" -DEARLY\")
+if(FAST)
+  string(APPEND CMAKE_CUDA_FLAGS \" --use_fast_math\")
+endif()
+add_library(base INTERFACE)
+target_compile_definitions(base INTERFACE SHARED_TILE=16 $<$<COMPILE_LANGUAGE:CXX>:EARLY>)
+add_subdirectory(gpu)
+add_executable(app main.cpp)
+target_link_libraries(app PRIVATE solver)
+include(${SITE_FILE})
+";
+    let gpu = "\
+add_library(solver STATIC solver.cu fft.cu odd.cu api.cpp)
+target_link_libraries(solver PRIVATE base Other::other)
+target_include_directories(solver PUBLIC include)
+target_compile_options(solver PRIVATE $<$<CONFIG:Debug>:-G> -DFROM=$ENV{USER})
+set_target_properties(solver PROPERTIES CUDA_STANDARD 17)
+set_source_files_properties(odd.cu PROPERTIES COMPILE_OPTIONS --maxrregcount=32)
+";
+    let sandbox = Sandbox::checkout(&[("a b/gpu/CMakeLists.txt", gpu)]);
+    let (mut editor, name) = (Editor::start(&sandbox), "a b/CMakeLists.txt");
+    editor.open(name, &format!("{MODERN}{top}"));
+    insta::assert_snapshot!(editor.hover(name, 13, 36));
+    assert_has(&editor.hover(name, 13, 23), &["No source of `app` is seen to reach nvcc."]);
+}
+
+#[test]
+fn nothing_is_offered_or_published_for_an_older_text() {
+    let sandbox = Sandbox::checkout(&[(TOP, LEGACY)]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, LEGACY);
+    let mut asked = Vec::new();
+    for blank_lines in 0..30 {
+        let version = editor.change(TOP, &format!("{MODERN}{}{UNREAD}", "\n".repeat(blank_lines)));
+        let at = editor.at(TOP, 2 + u32::try_from(blank_lines).unwrap(), 14);
+        asked.push((version, editor.ask("textDocument/codeAction", &at)));
+    }
+    assert_eq!(editor.findings(TOP), ["32:13: unread-input"]);
+    for &(version, id) in &asked {
+        let answer = editor.answer(id);
+        let document = &answer["result"][0]["edit"]["documentChanges"][0]["textDocument"];
+        assert!(answer["error"]["code"] == -32801 || document["version"] == version, "{answer:#}");
+    }
+    for published in editor.unread.iter().map(|it| &it["params"]) {
+        let round = asked.iter().position(|it| published["version"] == it.0);
+        let line = &published["diagnostics"][0]["range"]["start"]["line"];
+        assert!(round.is_none_or(|round| *line == 2 + round), "{published:#}");
+    }
+}
+
+#[test]
+fn bad_input_does_not_end_the_server() {
+    let sandbox = Sandbox::new(&[("app/CMakeLists.txt", LEGACY)]);
+    let (mut editor, name) = (Editor::start(&sandbox), "app/CMakeLists.txt");
+    editor.open(name, &format!("{LEGACY}if(\"é"));
+    assert!(editor.findings(name).iter().any(|it| it.ends_with("syntax-error")));
+    assert_eq!(editor.hover(name, 99, 99), "");
+    editor.open("alone.cmake", "find_package(CUDA)\n");
+    assert_eq!(editor.findings("alone.cmake"), ["1:1: find-package-cuda"]);
+    editor.open("notes.txt", "((");
+    assert_eq!(editor.findings("notes.txt"), [""; 0]);
+    let untitled = json!({ "uri": "untitled:1", "languageId": "cmake", "version": 1, "text": "" });
+    editor.notify("textDocument/didOpen", &json!({ "textDocument": untitled }));
+    editor.notify("textDocument/didChange", &json!({ "textDocument": 3 }));
+    assert_eq!(editor.hover("never-opened.cmake", 0, 0), "");
+    assert_eq!(editor.request("textDocument/hover", &json!({}))["error"]["code"], -32602);
+    assert_eq!(editor.request("textDocument/rename", &json!({}))["error"]["code"], -32601);
+    editor.change(name, LEGACY);
+    assert_eq!(editor.findings(name).len(), 2);
+    editor.leave();
+}
+
+#[test]
+fn the_server_ends_when_its_editor_is_gone() {
+    let sandbox = Sandbox::new(&[]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, LEGACY);
+    drop(editor.server.stdin.take());
+    assert_eq!(editor.server.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+#[ignore = "needs Neovim, which scripts/with-neovim brings"]
+fn neovim_works_with_the_set_up_of_the_manual() {
+    let manual = fs::read_to_string(checkout_file("docs/editors.md")).unwrap();
+    let set_up = manual.split("```lua").nth(1).unwrap().split("```").next().unwrap();
+    let top = "cmake_minimum_required(VERSION 3.10)\nproject(demo CXX)\nadd_subdirectory(gpu)\n";
+    let files = [
+        ("grün 1/CMakeLists.txt", top),
+        ("grün 1/gpu/CMakeLists.txt", "\u{feff}cuda_add_library(a a.cu) # é😀\r\nset(x 1)\r\n"),
+    ];
+    let (sandbox, home) = (Sandbox::checkout(&files), Sandbox::new(&[("init.lua", set_up)]));
+    let wait = |test: &str| {
+        format!("lua assert(vim.wait({}, function() return {test} end))", PATIENCE.as_millis())
+    };
+    let has_finding = "vim.iter(vim.diagnostic.get(0)):any(function(it) return it.code == 'find-package-cuda' end)";
+    let typing = [
+        "call append(2, 'find_package(CUDA REQUIRED)') | 3",
+        &wait(has_finding),
+        "lua vim.lsp.buf.hover()",
+        &wait("vim.b.lsp_floating_preview ~= nil"),
+        "lua print(vim.fn.getbufline(vim.fn.winbufnr(vim.b.lsp_floating_preview), 1)[1])",
+        "lua vim.lsp.buf.code_action({ apply = true })",
+        &wait(&format!("not {has_finding}")),
+        "wall | qall",
+    ];
+    let script = format!("try\n{}\ncatch\necho v:exception\ncquit\nendtry\n", typing.join("\n"));
+    home.write("typing.vim", script);
+
+    let program = PathBuf::from(env!("CARGO_BIN_EXE_cumigrate"));
+    let others = env::split_paths(&env::var_os("PATH").unwrap()).collect_vec();
+    let mut neovim = Command::new("nvim");
+    neovim
+        .env("PATH", env::join_paths([vec![program.with_file_name("")], others].concat()).unwrap());
+    for kind in ["CACHE", "CONFIG", "DATA", "STATE"] {
+        neovim.env(format!("XDG_{kind}_HOME"), home.path(kind));
+    }
+    neovim.args(["--headless", "-n", "-u"]).arg(home.path("init.lua"));
+    neovim.arg(sandbox.path(files[0].0)).arg("-S").arg(home.path("typing.vim"));
+    Run(neovim.output().expect("this test needs Neovim")).exits(0).says("**find-package-cuda**");
+
+    let expected = Sandbox::checkout(&files);
+    expected.write(files[0].0, top.replace("add_sub", "find_package(CUDA REQUIRED)\nadd_sub"));
+    expected.run(FIX).exits(0);
+    for (name, _) in files {
+        assert_eq!(sandbox.read(name), expected.read(name));
+    }
+}
