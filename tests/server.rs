@@ -214,10 +214,9 @@ fn findings_follow_all_unsaved_buffers_of_a_project() {
     // The top now loads FindCUDA, through a script that was never saved.
     editor.open("new/find.cmake", "find_package(CUDA)\n");
     editor.open(TOP, &top.replace("add_sub", "include(new/find.cmake)\nadd_sub"));
-    editor.change(gpu, &UNREAD.replace("add_library", "cuda_add_library"));
-    assert!(editor.findings(gpu).contains(&"2:1: legacy-target".to_owned()));
-    editor.change("new/find.cmake", "");
-    assert!(editor.findings(gpu).contains(&"2:1: unloaded-command".to_owned()));
+    assert_eq!(editor.findings(gpu), ["1:13: legacy-input"]);
+    editor.change("new/find.cmake", "set(x 1)\n");
+    assert_eq!(editor.findings(gpu), ["1:13: unread-input"]);
 
     editor.change(gpu, "add_library(solver solver.cu)\n");
     assert_eq!(editor.findings(gpu), [""; 0]);
@@ -374,6 +373,20 @@ set_source_files_properties(odd.cu PROPERTIES COMPILE_OPTIONS --maxrregcount=32)
     editor.open(name, &format!("{MODERN}{top}"));
     insta::assert_snapshot!(editor.hover(name, 13, 36));
     assert_has(&editor.hover(name, 13, 23), &["No source of `app` is seen to reach nvcc."]);
+}
+
+#[test]
+fn a_hover_falls_back_on_the_defaults_of_too_many_options_and_says_so() {
+    let options = (0..10).map(|it| format!("option(O{it} \"\" OFF)\n")).join("");
+    let all = (0..10).map(|it| format!("${{O{it}}}")).join("");
+    let target = format!(
+        "if(O0)\nadd_library(a a.cu)\ntarget_compile_options(a PRIVATE -DX={all})\nendif()\n"
+    );
+    let sandbox = Sandbox::checkout(&[]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, &format!("{MODERN}{options}{target}"));
+    let value = format!("`-DX=ON{}` — CMakeLists.txt:15", "OFF".repeat(9));
+    assert_has(&editor.hover(TOP, 13, 12), &["if `O0` is ON", &value, "too many configurations"]);
 }
 
 #[test]

@@ -11,8 +11,11 @@ use crate::Original;
 use crate::commands::{Aspect, Inspection, Object, Origin};
 use crate::read::surroundings::{BUILD_TYPE, DEFAULT};
 use crate::read::{Names, Reader};
-use crate::space::{Space, When, Words, has_unknown};
+use crate::space::{Question, Space, When, Words, has_unknown, is_lone_unknown};
 use crate::state::{State, TargetId};
+
+const NARROWED: &str = "the project has too many configurations, so this is for CUDA 12.4, CMake 3.31 \
+    and the defaults of the options that are not about CUDA or the target";
 
 pub struct Description {
     pub target: String,
@@ -71,23 +74,52 @@ pub fn describe(
     if let Some((_, limit)) = project.limit_passed {
         return Err(limit);
     }
-    let space = Space::for_steps(project.steps().len());
     let names = Names::of([project; 2], walked.build_types.clone(), (3, 18));
-    let state = State::replay_with_journal(Reader::new(project, &space, &names));
-    let describer = Describer {
-        walked,
-        space: &space,
-        state: &state,
-        inspection: Inspection::of(&state),
-        build_types: space.choice(BUILD_TYPE, &walked.build_types),
+    let within = |space: &Space| {
+        let state = State::replay_with_journal(Reader::new(project, space, &names));
+        space.next_stage()?;
+        let describer = Describer {
+            walked,
+            space,
+            state: &state,
+            inspection: Inspection::of(&state),
+            build_types: space.choice(BUILD_TYPE, &walked.build_types),
+        };
+        describer.targets_at(site, argument)
     };
-    let ids = describer.named_at(site, argument).into_iter();
-    let by_name = ids.into_group_map_by(|&id| &state.targets[id].name).into_values().sorted();
-    let descriptions = by_name.map(|ids| describer.target(&ids)).collect();
-    if space.is_cut_short() {
-        return Err("its commands are too long or have too many forms");
+    if let Some(descriptions) = within(&Space::for_steps(project.steps().len())) {
+        return Ok(descriptions);
+    }
+    let narrowed = within(&with_defaults(project, site, &names)).filter(|it| !it.is_empty());
+    let mut descriptions = narrowed.ok_or("its commands are too long or have too many forms")?;
+    for description in &mut descriptions {
+        description.caveats.insert(0, Caveat { what: NARROWED.to_owned(), line: None });
     }
     Ok(descriptions)
+}
+
+/// The configurations in which the builder changes only options that are about CUDA, or that
+/// decide whether the command runs.
+fn with_defaults(project: &Project, site: Site, names: &Names) -> Space {
+    let [scratch, mut space] = [(); 2].map(|()| Space::for_steps(project.steps().len()));
+    let reader = Reader::new(project, &scratch, names);
+    for step in project.visits(site) {
+        reader.condition(step.when);
+    }
+    let deciding = scratch.asked();
+    space.assume = Box::new(move |question| match question {
+        Question::Changed(name, _) => {
+            let is_deciding =
+                |it: &Question| matches!(it, Question::Changed(own, _) if own == name);
+            let is_free = regex::regex!("(?i)cuda|gpu|nvcc").is_match(name)
+                || deciding.iter().any(is_deciding);
+            (!is_free).then_some(false)
+        }
+        Question::Chosen(name, _) => (*name != BUILD_TYPE).then_some(false),
+        Question::HasLibrary(_) | Question::ToolkitFound => Some(true),
+        Question::Test(..) | Question::Undecided(_) => None,
+    });
+    space
 }
 
 /// Only in a command that may take targets.
@@ -130,10 +162,24 @@ impl<'p> Describer<'_, 'p> {
         ids.into_iter().filter(|&id| state.targets[id].kind.is_compiled()).unique().collect()
     }
 
-    /// A target has several forms if, say, it may be static or shared.
-    fn target(&self, forms: &[TargetId]) -> Description {
+    /// `None` if that passes the limits.
+    fn targets_at(&self, site: Site, argument: usize) -> Option<Vec<Description>> {
+        let ids = self.named_at(site, argument).into_iter();
+        // A target has several forms if, say, it may be static or shared.
+        let by_name = ids.into_group_map_by(|&id| &self.state.targets[id].name).into_values();
+        let with_objects = |forms: Vec<TargetId>| {
+            (forms.iter().flat_map(|&id| self.inspection.compiles(id)).collect_vec(), forms)
+        };
+        let targets = by_name.sorted().map(with_objects).collect_vec();
+        // Past these limits only lines are missing.
+        self.space.next_stage()?;
+        let all = targets.into_iter().map(|(objects, forms)| self.target(&forms, objects));
+        Some(all.collect()).filter(|_| !self.space.is_exhausted())
+    }
+
+    fn target(&self, forms: &[TargetId], objects: Vec<When<Object<'p>>>) -> Description {
         let mut by_source = IndexMap::<String, Vec<When<Object>>>::new();
-        for object in forms.iter().flat_map(|&id| self.inspection.compiles(id)) {
+        for object in objects {
             by_source.entry(object.value.source.clone()).or_default().push(object);
         }
         let mut alike = IndexMap::<Vec<_>, Vec<When<Object>>>::new();
@@ -173,6 +219,11 @@ impl<'p> Describer<'_, 'p> {
         let setting = |((aspect, value), when): ((Aspect, &String), Condition)| {
             let is_left_open = matches!(aspect, Aspect::Architecture | Aspect::Dialect)
                 && value.ends_with(DEFAULT);
+            // That an unknown value is only there unless it is empty goes without saying.
+            let context = match value {
+                _ if is_lone_unknown(value) => space.and(context, space.is_true(value)),
+                _ => context,
+            };
             Setting {
                 heading: heading(aspect),
                 value: (!is_left_open).then(|| self.show(value)),

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cumigrate_workspace::paths::folder_of;
 use cumigrate_workspace::{discovery, disk};
 use lsp_types::{DidChangeTextDocumentParams, TextDocumentItem, Uri};
 
@@ -41,6 +42,12 @@ impl Documents {
             || cumigrate_lint::may_hold_settings(&path);
         self.open.insert(path.clone(), Document { uri, version, text: text.into(), is_checked });
         self.touch(&path);
+        // A project around it is likely to read it, and one lint then serves all its documents.
+        let is_around = |report: &Report| {
+            report.projects.iter().any(|it| path.starts_with(folder_of(&it.entry)))
+        };
+        let around = self.reports.iter().filter(|it| is_around(it.1)).map(|it| it.0.clone());
+        self.mark_stale(around.collect());
     }
 
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
@@ -123,12 +130,12 @@ impl Documents {
         self.mark_stale(newcomers);
     }
 
-    pub fn is_stale(&self, path: &Path) -> bool {
-        self.stale.contains(path)
+    /// Until then any report may be out of date, as a lint can show that documents are related.
+    pub fn is_settled(&self) -> bool {
+        self.stale.is_empty()
     }
 
-    /// Never one that is out of date.
     pub fn report(&self, path: &Path) -> Option<&Report> {
-        self.reports.get(path).filter(|_| !self.is_stale(path))
+        self.reports.get(path)
     }
 }

@@ -86,12 +86,13 @@ impl<'s, 'p> Inspection<'s, 'p> {
             all.extend(self.for_language(step));
         }
         let purpose = Purpose::Compile(if is_wrapped { "CXX" } else { "CUDA" });
-        let origins = all.into_iter().take_while(|_| !space.is_cut_short()).filter_map(|it| {
+        let origins = all.into_iter().filter_map(|it| {
             let words = self.words(&it.name, &self.0.evaluate(&it.value, owner, purpose));
             let gives = || Settings::of_nvcc(&words, Job::Compile(Format::Object), space);
             (!words.is_empty()).then(|| Origin { step: it.step, when: it.when, gives: gives() })
         });
-        origins.collect()
+        // The last one may have been cut short.
+        origins.take_while(|_| !space.is_cut_short()).collect()
     }
 
     /// `step` makes the target, or hands the source to FindCUDA.

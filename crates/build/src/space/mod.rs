@@ -80,8 +80,13 @@ pub struct Space {
     pub is_on_new_side: Cell<bool>,
     settings: Cell<usize>,
     settings_limit: usize,
+    effort_limit: Cell<usize>,
     is_cut_short: Cell<bool>,
+    /// Answers questions beforehand, which leaves fewer configurations.
+    pub assume: Box<Assumption>,
 }
+
+type Assumption = dyn Fn(&Question) -> Option<bool>;
 
 impl Deref for Space {
     type Target = Logic;
@@ -105,7 +110,9 @@ impl Space {
             is_on_new_side,
             settings: Cell::new(0),
             settings_limit: SETTINGS_LIMIT.0 + SETTINGS_LIMIT.1 * steps,
+            effort_limit: Cell::new(EFFORT_LIMIT),
             is_cut_short,
+            assume: Box::new(|_| None),
         }
     }
 }
@@ -133,6 +140,9 @@ impl Space {
         if let Some(asked) = self.questions.borrow().get(&question) {
             return asked.condition;
         }
+        if let Some(answer) = (self.assume)(&question) {
+            return Condition::constant(answer);
+        }
         let mut condition = self.logic.fresh();
         if let Some(subject) = subject {
             let mut left_over = self.left_over.borrow_mut();
@@ -150,6 +160,10 @@ impl Space {
         };
         self.questions.borrow_mut().insert(question, Asked { condition, is_doubtful });
         condition
+    }
+
+    pub fn asked(&self) -> Vec<Question> {
+        self.questions.borrow().keys().cloned().collect()
     }
 
     pub fn has_asked(&self, question: &Question) -> bool {
@@ -281,11 +295,19 @@ impl Space {
         self.logic.effort() + 10 * self.settings.get()
     }
 
+    /// Gives the next stage of the work limits of its own. `None` if the last one has passed them.
+    pub fn next_stage(&self) -> Option<()> {
+        (!self.is_cut_short()).then(|| {
+            self.settings.set(0);
+            self.effort_limit.set(self.logic.effort() + EFFORT_LIMIT);
+        })
+    }
+
     /// Whether a limit was passed, so that no answer can be relied on.
     pub fn is_cut_short(&self) -> bool {
         self.is_cut_short.get()
             || self.settings.get() > self.settings_limit
             || self.logic.is_exhausted()
-            || self.logic.effort() > EFFORT_LIMIT
+            || self.logic.effort() > self.effort_limit.get()
     }
 }

@@ -2,8 +2,9 @@
 
 mod requests;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use crossbeam_channel::{Receiver, select_biased, unbounded};
@@ -25,6 +26,8 @@ use requests::{Delivery, Place, Question, Targets};
 
 /// Scripts, templates, settings, presets and baselines.
 const WATCHED: &str = "**/{CMakeLists.txt,*.cmake,*.cmake.in,*.toml,*.json}";
+
+const WORKERS_STAY: &str = "a worker ends only with the session";
 
 pub fn capabilities() -> Value {
     json!({
@@ -48,9 +51,9 @@ pub struct Session {
     described: Receiver<Done<RequestId, Option<lsp_types::Hover>>>,
     migrator: Worker<(RequestId, Delivery), PathBuf>,
     migrated: Receiver<Migrated>,
-    /// The requests that are neither answered nor cancelled.
-    unanswered: HashSet<RequestId>,
-    /// Those of them that wait for the findings of their document.
+    /// The requests that are neither answered nor cancelled, each with a token that its job can watch.
+    unanswered: HashMap<RequestId, Arc<()>>,
+    /// Those of them that wait for the findings.
     waiting: Vec<(RequestId, Place, Question)>,
     /// The faults in settings that the last lint met, which the user has been shown.
     shown: BTreeSet<String>,
@@ -81,7 +84,7 @@ impl Session {
                 migration::plan(snapshot, &entry)
             })?,
             migrated: migrations.1,
-            unanswered: HashSet::new(),
+            unanswered: HashMap::new(),
             waiting: Vec::new(),
             shown: BTreeSet::new(),
             is_shut_down: false,
@@ -100,9 +103,9 @@ impl Session {
                     // The input ends after `exit`, too.
                     Err(_) => return self.is_shut_down,
                 },
-                recv(self.linted) -> done => done.into_iter().for_each(|it| self.take_findings(it)),
-                recv(self.described) -> done => done.into_iter().for_each(|it| self.take_hover(it)),
-                recv(self.migrated) -> done => done.into_iter().for_each(|it| self.take_migration(it)),
+                recv(self.linted) -> done => self.take_findings(done.expect(WORKERS_STAY)),
+                recv(self.described) -> done => self.take_hover(done.expect(WORKERS_STAY)),
+                recv(self.migrated) -> done => self.take_migration(done.expect(WORKERS_STAY)),
             }
             self.start_lint();
         }

@@ -1,6 +1,7 @@
 //! Answers the editor's requests, at once or through a worker.
 
 use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 
 use cumigrate_syntax::Span;
 use itertools::Itertools;
@@ -47,11 +48,27 @@ pub struct Targets {
     prose: Vec<String>,
     projects: Vec<Project>,
     offset: usize,
+    /// Gone once the request is cancelled, as it is whenever the mouse moves on.
+    token: Weak<()>,
 }
 
 pub fn describe(walks: &mut Walks, snapshot: &Snapshot, job: Targets) -> Option<Hover> {
+    job.token.upgrade()?;
     let targets = job.projects.iter().flat_map(|it| walks.targets(snapshot, it, job.offset));
     hover_of(job.prose.into_iter().chain(targets))
+}
+
+/// To be sure takes a walk of the project, for which a rule's prose waits only if it is likely.
+fn may_name_target(text: &str, offset: usize, has_prose: bool) -> bool {
+    let script = cumigrate_syntax::parse(text.as_bytes());
+    let names_one = |command: &cumigrate_syntax::Command| {
+        let at = command.arguments.iter().position(|it| it.span.range().contains(&offset));
+        let is_likely =
+            ["target", "_library", "_executable"].iter().any(|it| command.name.contains(it));
+        at.is_some_and(|at| !has_prose || at == 0 && is_likely)
+    };
+    // The walk of a script with errors would leave out what the user is typing.
+    script.errors.is_empty() && script.commands.iter().any(names_one)
 }
 
 fn hover_of(parts: impl Iterator<Item = String>) -> Option<Hover> {
@@ -75,7 +92,7 @@ fn current<T>(snapshot: &Snapshot, output: Option<T>) -> Result<T, Failure> {
 
 impl Session {
     pub(super) fn request(&mut self, Request { id, method, params }: Request) {
-        self.unanswered.insert(id.clone());
+        self.unanswered.insert(id.clone(), Arc::default());
         if let Err(failure) = self.begin(id.clone(), &method, params) {
             self.fail(id, failure);
         }
@@ -123,7 +140,7 @@ impl Session {
 
     /// Each request gets one answer, though it be cancelled while a worker has it.
     fn finish(&mut self, id: RequestId, result: Result<impl Serialize, Failure>) {
-        if self.unanswered.remove(&id) {
+        if self.unanswered.remove(&id).is_some() {
             self.client.answer(id, result);
         }
     }
@@ -152,7 +169,7 @@ impl Session {
     }
 
     pub(super) fn answer_at(&mut self, id: RequestId, place: Place, question: Question) {
-        if self.documents.is_stale(&place.path) {
+        if !self.documents.is_settled() {
             return self.waiting.push((id, place, question));
         }
         let (snapshot, offset) = (self.documents.snapshot(), place.span.start);
@@ -168,16 +185,13 @@ impl Session {
         let findings = report.findings.iter().map(|it| &it.finding);
         let here =
             findings.filter(|it| it.span.range().contains(&offset) || it.span.start == offset);
-        let prose = here.map(|finding| hover::prose(finding.rule));
-        let script = cumigrate_syntax::parse(snapshot.documents[&place.path].text.as_bytes());
-        let mut arguments = script.commands.iter().flat_map(|command| &command.arguments);
-        // The walk of a script with errors would leave out what the user is typing.
-        if script.errors.is_empty() && arguments.any(|it| it.span.range().contains(&offset)) {
-            let job = Targets { prose: prose.collect(), projects: report.projects.clone(), offset };
+        let prose = here.map(|finding| hover::prose(finding.rule)).collect_vec();
+        if may_name_target(&snapshot.documents[&place.path].text, offset, !prose.is_empty()) {
+            let token = self.unanswered.get(&id).map(Arc::downgrade).unwrap_or_default();
+            let job = Targets { prose, projects: report.projects.clone(), offset, token };
             self.describer.give(snapshot, id, job);
         } else {
-            let hover = hover_of(prose);
-            self.finish(id, Ok(hover));
+            self.finish(id, Ok(hover_of(prose.into_iter())));
         }
     }
 
@@ -194,7 +208,7 @@ impl Session {
 
     pub(super) fn take_migration(&mut self, Done { snapshot, label, output }: Migrated) {
         let (id, delivery) = label;
-        if !self.unanswered.contains(&id) {
+        if !self.unanswered.contains_key(&id) {
             return;
         }
         let planned = match current(&snapshot, output) {
@@ -214,7 +228,7 @@ impl Session {
         let edit = workspace_edit(&planned.edits, self.client.abilities.checks_versions);
         match delivery {
             Delivery::InAction(action) => {
-                self.finish(id, Ok(CodeAction { edit: Some(edit), ..*action }))
+                self.finish(id, Ok(CodeAction { edit: Some(edit), ..*action }));
             }
             Delivery::ByRequest => {
                 let label = Some(MIGRATION_TITLE.to_owned());
