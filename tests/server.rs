@@ -11,7 +11,7 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::support::{CONCISE, FIX, LEGACY, Run, Sandbox, checkout_file};
+use crate::support::{CONCISE, FIX, LEGACY, Run, Sandbox, checkout_file, stored_sample};
 
 const TOP: &str = "CMakeLists.txt";
 const MODERN: &str = "cmake_minimum_required(VERSION 3.24)\nproject(demo CXX CUDA)\n";
@@ -329,7 +329,11 @@ fn a_plain_editor_gets_the_migration_by_a_command_or_the_reason_for_none() {
 fn a_hover_has_the_rule_and_what_findcuda_gives_nvcc() {
     let flags = "\
 list(APPEND CUDA_NVCC_FLAGS -gencode arch=compute_70,code=sm_70)
-list(APPEND CUDA_NVCC_FLAGS --use_fast_math)
+set(CUDA_NVCC_FLAGS \"${CUDA_NVCC_FLAGS};-lineinfo\")
+foreach(gpu 75 80)
+  set(CUDA_NVCC_FLAGS ${CUDA_NVCC_FLAGS} -gencode arch=compute_${gpu},code=sm_${gpu})
+endforeach()
+set(CUDA_NVCC_FLAGS --use_fast_math ${CUDA_NVCC_FLAGS})
 string(APPEND CMAKE_CXX_FLAGS \" -ffast-math\")
 add_definitions(-DTILE=16)
 cuda_add_executable(demo demo.cu OPTIONS -DOWN)";
@@ -340,7 +344,7 @@ cuda_add_executable(demo demo.cu OPTIONS -DOWN)";
     let rule = cumigrate_rules::rule("find-package-cuda").unwrap();
     assert_has(&editor.hover(TOP, 2, 3), &[&rule.summary, &rule.why, &rule.after]);
     assert_eq!(editor.hover(TOP, 1, 10), "");
-    insta::assert_snapshot!(editor.hover(TOP, 7, 21).rsplit("---\n\n").next().unwrap());
+    insta::assert_snapshot!(editor.hover(TOP, 11, 21).rsplit("---\n\n").next().unwrap());
 }
 
 #[test]
@@ -433,6 +437,20 @@ fn bad_input_does_not_end_the_server() {
     editor.change(name, LEGACY);
     assert_eq!(editor.findings(name).len(), 2);
     editor.leave();
+}
+
+#[test]
+fn an_interrupted_write_is_left_to_the_command_line() {
+    let sandbox = Sandbox::checkout(&[
+        (TOP, LEGACY),
+        (".cumigrate-journal", &stored_sample("journal-1.txt")),
+    ]);
+    let before = sandbox.files();
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, LEGACY);
+    assert_eq!(editor.findings(TOP).len(), 2);
+    assert_eq!(sandbox.files(), before);
+    sandbox.run(&[]).says("interrupted write");
 }
 
 #[test]

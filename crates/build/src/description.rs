@@ -107,6 +107,7 @@ fn with_defaults(project: &Project, site: Site, names: &Names) -> Space {
         reader.condition(step.when);
     }
     let deciding = scratch.asked();
+    space.try_harder();
     space.assume = Box::new(move |question| match question {
         Question::Changed(name, _) => {
             let is_deciding =
@@ -214,6 +215,8 @@ impl<'p> Describer<'_, 'p> {
             }
         }
         all.retain(|_, when| space.overlap(*when, context));
+        // nvcc's default is one choice, though it has code and PTX.
+        all.retain(|(_, value), _| value.strip_prefix("compute_") != Some(DEFAULT));
         all.sort_by(|one, _, other, _| one.0.cmp(&other.0));
         let origins = forms.iter().flat_map(|it| self.inspection.origins(it)).collect_vec();
         let setting = |((aspect, value), when): ((Aspect, &String), Condition)| {

@@ -3,7 +3,7 @@
 //! A command is an origin of what its own arguments would make nvcc do. Whether that is still so
 //! in the end is for the settings of the compile to say.
 
-use cumigrate_model::{Condition, Moment, Piece, Step, Value};
+use cumigrate_model::{Condition, Moment, Piece, Project, Step, Write};
 use cumigrate_options::Format;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -183,7 +183,7 @@ impl<'s, 'p> Inspection<'s, 'p> {
             let Some(write) = write.filter(|_| is_own && seen.insert(id)) else { continue };
             let read = step.reads.iter().find(|it| *it.name == *variable);
             pending.extend(read.iter().flat_map(|it| it.writers.iter().copied()));
-            let added = added(read.map(|it| &it.value), &write.value).into_iter();
+            let added = added(project, step, write).into_iter();
             let value = reader.join(added.map(|it| (reader.condition(it.when), &it.content)));
             all.push(Given {
                 step,
@@ -226,14 +226,30 @@ impl<'s, 'p> Inspection<'s, 'p> {
     }
 }
 
-/// The pieces of a new value, without the start and the end that the old one had too.
-fn added<'v>(old: Option<&Value>, new: &'v Value) -> Vec<&'v Piece> {
-    let old = old.iter().flat_map(|it| it.pieces.iter()).collect_vec();
-    let new = new.pieces.iter().collect_vec();
-    let is_same = |(one, other): &(&&Piece, &&Piece)| {
-        one.content == other.content && one.origin == other.origin
+/// The pieces of the variable's new value that the step has not merely carried over.
+fn added<'v>(project: &Project, step: &Step, write: &'v Write) -> Vec<&'v Piece> {
+    let key = |piece: &Piece| (piece.content.clone(), piece.origin);
+    let pieces_read = |is_old: bool| {
+        let reads = step.reads.iter().filter(move |it| (it.name == write.name) == is_old);
+        reads.flat_map(|it| it.value.pieces.iter()).map(key)
     };
-    let start = old.iter().zip(&new).take_while(is_same).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(is_same).count();
-    new[start..new.len() - end].to_vec()
+    let (mut old, others) =
+        (pieces_read(true).counts(), pieces_read(false).collect::<FxHashSet<_>>());
+    let command = project.place(step.site);
+    let is_new = |piece: &&Piece| match old.get_mut(&key(piece)) {
+        _ if piece.content.separates() => true,
+        None => true,
+        // A loop adds the same text round after round.
+        Some(0) => {
+            others.contains(&key(piece))
+                || piece
+                    .origin
+                    .is_some_and(|it| it.file == command.file && command.span.contains(it.span))
+        }
+        Some(left) => {
+            *left -= 1;
+            false
+        }
+    };
+    write.value.pieces.iter().filter(is_new).collect()
 }
