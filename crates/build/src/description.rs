@@ -107,7 +107,6 @@ fn with_defaults(project: &Project, site: Site, names: &Names) -> Space {
         reader.condition(step.when);
     }
     let deciding = scratch.asked();
-    space.try_harder();
     space.assume = Box::new(move |question| match question {
         Question::Changed(name, _) => {
             let is_deciding =

@@ -295,11 +295,6 @@ impl Space {
         self.logic.effort() + 10 * self.settings.get()
     }
 
-    /// For a last attempt.
-    pub fn try_harder(&self) {
-        self.effort_limit.set(4 * EFFORT_LIMIT);
-    }
-
     /// Gives the next stage of the work limits of its own. `None` if the last one has passed them.
     pub fn next_stage(&self) -> Option<()> {
         (!self.is_cut_short()).then(|| {
