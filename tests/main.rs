@@ -22,6 +22,7 @@ mod monorepos;
 mod properties;
 mod refusals;
 mod rules;
+mod server;
 mod steps;
 mod structure;
 mod suppression;
