@@ -46,6 +46,8 @@ impl fmt::Display for Release {
 pub struct Architecture {
     pub since: Release,
     pub gone: Option<Release>,
+    /// The number that the same GPU has from `gone` on.
+    pub renamed: Option<u32>,
 }
 
 impl Architecture {
@@ -71,9 +73,25 @@ pub struct RemovedFlag {
     pub value: bool,
 }
 
+/// Thrust, CUB and libcu++. `data/toolkits.toml` explains each field.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Cccl {
+    pub since: Release,
+    pub folder: String,
+    pub dialect: String,
+    pub older_dialects: Vec<String>,
+    pub dialect_waiver: String,
+    pub header: Pattern,
+    pub plain_folder: Pattern,
+    pub finds_headers: Pattern,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Table {
+    cccl: Cccl,
+    suffixes: BTreeMap<String, Release>,
     header_entry: Pattern,
     header_library: Pattern,
     architectures: BTreeMap<u32, Architecture>,
@@ -87,6 +105,21 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| crate::table(include_str!("data
 /// By the number in `sm_NN`.
 pub fn architectures() -> &'static BTreeMap<u32, Architecture> {
     &TABLE.architectures
+}
+
+/// By a name such as `80` or `90a`.
+pub fn architecture(name: &str) -> Option<&'static Architecture> {
+    TABLE.architectures.get(&name.trim_end_matches(['a', 'f']).parse().ok()?)
+}
+
+/// The first release that takes a name such as `80` or `100f`.
+pub fn architecture_since(name: &str) -> Option<Release> {
+    let suffix = TABLE.suffixes.get(name.trim_start_matches(|it: char| it.is_ascii_digit()));
+    Some(architecture(name)?.since).max(suffix.copied())
+}
+
+pub fn cccl() -> &'static Cccl {
+    &TABLE.cccl
 }
 
 /// By the name in `CUDA::<name>` and `CUDA_<name>_LIBRARY`.

@@ -20,6 +20,11 @@ fn project(example: &str, opening: &str) -> Sandbox {
     Sandbox::from_fixture(&format!("{start}{opening}{example}"))
 }
 
+/// No architecture is too new for the latest release.
+fn lint(rule: &Rule) -> [&'static str; 2] {
+    if rule.name == "architecture-too-new" { [LINT[0], "--cuda-version=12.4"] } else { LINT }
+}
+
 fn reports(run: &Run, rule: &Rule) -> bool {
     run.all().contains(&format!(": {}: ", rule.name))
 }
@@ -48,7 +53,7 @@ fn before(rule: &Rule) -> Run {
     }
     let is_migrations =
         ["cannot-migrate", "intended-difference", "unproven"].contains(&rule.name.as_str());
-    sandbox.run(&[&LINT[..], if is_migrations { &["--diff"] } else { &[] }].concat())
+    sandbox.run(&[&lint(rule)[..], if is_migrations { &["--diff"] } else { &[] }].concat())
 }
 
 #[test]
@@ -56,7 +61,7 @@ fn each_rule_reports_its_example_and_not_its_remedy() {
     for rule in rules().iter().filter(|rule| cfg!(unix) || rule.name != "unreadable-file") {
         let run = before(rule);
         assert!(reports(&run, rule), "{}:\n{}", rule.name, run.all());
-        let run = project(&rule.after, "").run(&LINT);
+        let run = project(&rule.after, "").run(&lint(rule));
         assert!(!reports(&run, rule), "{}:\n{}", rule.name, run.all());
         if rule.group != Group::General {
             assert_eq!(run.exits(0).stdout(), "", "{}", rule.name);
@@ -91,12 +96,19 @@ fn nvcc_builds_each_remedy_and_not_the_mistake() {
         ("host-option", "is not defined for option 'Werror'"),
         ("ptx-architectures", "multiple GPU architectures"),
         ("removed-architecture", "compute_35"),
+        ("feature-without-language", "No known features for CUDA compiler"),
+        ("empty-architectures", "CUDA_ARCHITECTURES is empty"),
+        ("host-lto", "fatbinData"),
     ];
     let build = |example| {
         let sandbox = project(example, "");
         for kernel in ["solver.cu", "rays.cu", "gpu/kernels.cu"] {
-            sandbox
-                .write(kernel, "__global__ void kernel() {}\nvoid run() { kernel<<<1, 1>>>(); }\n");
+            let code = "static __global__ void kernel() {}\nvoid run() { kernel<<<1, 1>>>(); }\n";
+            // These two may share a library.
+            sandbox.write(
+                kernel,
+                code.replace("run", if kernel == "rays.cu" { "trace" } else { "run" }),
+            );
         }
         sandbox.write("api.cpp", "");
         sandbox.write("main.cpp", "void run();\nint main() { run(); }\n");
@@ -148,8 +160,8 @@ const GROUPS: [(Group, &str, &str); 5] = [
         Group::Toolkit,
         "Toolkit releases",
         "These give errors for what the release in `--cuda-version` lacks. Without that option they\n\
-         give notes for what any release has removed, and no fixes. Code that a test of the\n\
-         toolkit's version keeps from that release is no finding.",
+         give no fixes, and only the `removed-` rules run, with notes for what any release has removed.\n\
+         Code that a test of the toolkit's version keeps from that release is no finding.",
     ),
     (Group::General, "Input and runs", "These are about the files and the run, not about CUDA."),
 ];

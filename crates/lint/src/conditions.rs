@@ -1,6 +1,6 @@
 //! What a condition asks about.
 
-use cumigrate_model::{Atom, Condition, Content, Logic, Symbol};
+use cumigrate_model::{Atom, Condition, Content, Logic, Symbol, Value};
 
 fn contents(atom: &Atom) -> impl Iterator<Item = &Content> {
     let operands = match atom {
@@ -87,4 +87,20 @@ pub(crate) fn texts(atom: &Atom) -> impl Iterator<Item = &str> {
         Content::Text(text) => Some(&**text),
         _ => None,
     })
+}
+
+/// Whether the model does not know what a question is about.
+pub(crate) fn is_opaque(atom: &Atom) -> bool {
+    matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
+        || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
+}
+
+/// All text of a value, with `${name}` for each unknown.
+pub(crate) fn spelled_out(value: &Value) -> String {
+    let parts = value.pieces.iter().map(|piece| match &piece.content {
+        Content::Text(text) => text.to_string(),
+        Content::Symbol(symbol) => format!("${{{}}}", name(symbol).unwrap_or_default()),
+        Content::Semicolon | Content::Boundary => ";".to_owned(),
+    });
+    parts.collect()
 }

@@ -124,7 +124,7 @@ fn adds_nothing(command: &str, arguments: &str) -> bool {
         ("string" | "list", ["APPEND", _])
         | ("add_compile_options" | "add_definitions", [])
         | (
-            "target_compile_options" | "target_link_libraries",
+            "target_compile_features" | "target_compile_options" | "target_link_libraries",
             [_] | [_, "PRIVATE" | "PUBLIC" | "INTERFACE"],
         ) => true,
         _ => false,

@@ -1,16 +1,20 @@
 //! Reads the project model and yields findings.
 
+mod architectures;
 mod build;
+mod cccl;
 mod conditions;
 mod context;
 mod directories;
 mod fix;
+mod includes;
 mod input;
 mod language;
 mod leftovers;
 mod legacy;
 mod minimum;
 mod options;
+mod outside;
 mod package;
 pub mod passed;
 mod policies;
@@ -20,7 +24,7 @@ mod runtime;
 
 use std::path::{Path, PathBuf};
 
-use cumigrate_model::{Place, Project, Tree, mentions_cuda};
+use cumigrate_model::{Place, Project, Tree, mentions_cuda, names_cu_file};
 use cumigrate_rules::blockers::{self, Blocker};
 use cumigrate_rules::toolkits::Release;
 use cumigrate_rules::{Rule, Severity};
@@ -116,7 +120,7 @@ pub fn check(project: &Project) -> Vec<Finding> {
 /// The findings of every rule, in file order. `toolkit` is the release to lint for.
 pub fn check_all(project: &Project, tree: &dyn Tree, toolkit: Option<Release>) -> Vec<Finding> {
     let mut findings = check(project);
-    if !project.files().iter().any(|file| mentions_cuda(&file.bytes))
+    if !project.files().iter().any(|file| mentions_cuda(&file.bytes) || names_cu_file(&file.bytes))
         || !bad_input(project).is_empty()
     {
         return findings;
@@ -134,8 +138,12 @@ fn mistakes(context: &Context, toolkit: Option<Release>) -> Vec<Finding> {
     let targets = build::cuda_targets(context);
     let mut findings = leftovers::check(context);
     findings.extend(removed::check(context, &targets, toolkit));
+    let headers = toolkit.into_iter().flat_map(|toolkit| cccl::check(context, &targets, toolkit));
+    // A revival makes these changes in a project that still uses FindCUDA.
+    findings.extend(headers.map(|it| if context.uses_findcuda { it.with_fix(None) } else { it }));
     if context.is_whole() {
         let modern = [
+            architectures::check(context, &targets),
             language::check(context, &targets),
             options::check(context, &targets),
             runtime::check(context, &targets),
@@ -146,6 +154,18 @@ fn mistakes(context: &Context, toolkit: Option<Release>) -> Vec<Finding> {
         let limit = if context.uses_findcuda { Severity::Note } else { Severity::Error };
         findings.extend(modern.into_iter().flatten().map(|finding| finding.at_most(limit)));
     }
+    one_for_each_place(context, findings)
+}
+
+/// The errors that a release's Thrust, CUB and libcu++ would give, with the fixes for a revival.
+pub fn header_library_needs(project: &Project, tree: &dyn Tree, toolkit: Release) -> Vec<Finding> {
+    let context = Context::new(project, tree);
+    let mut findings = cccl::check(&context, &build::cuda_targets(&context), toolkit);
+    findings.retain(|finding| finding.severity > Severity::Note);
+    one_for_each_place(&context, findings)
+}
+
+fn one_for_each_place(context: &Context, mut findings: Vec<Finding>) -> Vec<Finding> {
     // Many targets and many calls lead to one line. The gravest finding stands for all.
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     let key = |finding: &Finding| (finding.path.clone(), finding.span, &finding.rule.name);

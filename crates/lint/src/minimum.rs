@@ -53,6 +53,11 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     chosen.filter_map(|(declaration, need)| finding(context, declaration, &need)).collect()
 }
 
+/// The newest CMake that any part of the project asks for.
+pub(crate) fn highest(context: &Context) -> Version {
+    highest_minimums(context).last().map(|&(version, _)| version).unwrap_or_default()
+}
+
 /// The declarations that ask for more than all before them.
 fn highest_minimums<'p>(context: &Context<'p>) -> Vec<(Version, &'p Step)> {
     let mut highest: Vec<(Version, &Step)> = Vec::new();

@@ -5,6 +5,15 @@ use itertools::Itertools;
 
 use crate::directories::Inherited;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Behaviour {
+    New,
+    Old,
+    /// The old one, with a warning.
+    Unset,
+    Unknown,
+}
+
 pub(crate) struct Policies<'p> {
     project: &'p Project,
     settings: Inherited<'p>,
@@ -18,15 +27,37 @@ impl<'p> Policies<'p> {
 
     /// Whether a policy that came with CMake `since` has its new behaviour at a step.
     pub fn is_new(&self, policy: &str, since: Version, step: &Step) -> bool {
-        let logic = &self.project.logic;
+        self.behaviour(policy, since, step) == Behaviour::New
+    }
+
+    pub fn behaviour(&self, policy: &str, since: Version, step: &Step) -> Behaviour {
+        let (project, logic) = (self.project, &self.project.logic);
         let earlier = self.settings.before(step).collect_vec();
-        if let Some(setting) = earlier.iter().rfind(|one| one.has("SET") && one.has(policy)) {
-            return setting.has("NEW");
+        // A version in an included script holds for that script alone.
+        let resets = |one: &&Step| {
+            one.has("VERSION")
+                && project[one.site.file].path.ends_with("CMakeLists.txt")
+                && logic.implies(step.when, one.when)
+        };
+        let in_force = &earlier[earlier.iter().rposition(resets).unwrap_or(0)..];
+        if let Some(setting) = in_force.iter().rfind(|one| one.has("SET") && one.has(policy)) {
+            return if setting.has("NEW") { Behaviour::New } else { Behaviour::Old };
         }
         // The step's policies may have been raised in a branch that does not lead to it.
         let raising = earlier.iter().filter(|setting| policy_version(setting) >= Some(since));
         let raised = logic.any(raising.map(|setting| setting.when));
-        step.policies >= since && logic.implies(step.when, raised)
+        if step.policies >= since && logic.implies(step.when, raised) {
+            return Behaviour::New;
+        }
+        let leaves_unset = |one: &&Step| match one.has("VERSION") {
+            true => policy_version(one).is_some_and(|version| version < since),
+            false => one.items.iter().all(|item| item.text().is_some()),
+        };
+        let default = project.value_at(&format!("CMAKE_POLICY_DEFAULT_{policy}"), step);
+        let is_unset = step.policies < since
+            && in_force.iter().all(leaves_unset)
+            && default.only_symbol().is_some();
+        if is_unset { Behaviour::Unset } else { Behaviour::Unknown }
     }
 }
 

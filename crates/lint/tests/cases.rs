@@ -18,7 +18,11 @@ struct Case {
     title: String,
     /// With its marks.
     text: String,
+    takes_advice: bool,
 }
+
+/// Most small projects earn these notes, so they count only in the files that mark them.
+const ADVICE: [&str; 3] = ["architectures-policy", "forced-architectures", "unused-language"];
 
 impl Case {
     /// The project without marks. It begins as the examples of the rules do, unless it has a start
@@ -57,6 +61,7 @@ impl Case {
         let mut findings =
             check_all(&Project::load(tree, Path::new("/CMakeLists.txt")), tree, toolkit);
         findings.retain(|finding| finding.rule.group != Group::Findcuda);
+        findings.retain(|it| self.takes_advice || !ADVICE.contains(&it.rule.name.as_str()));
         findings
     }
 }
@@ -65,13 +70,18 @@ fn cases() -> Vec<(String, Vec<Case>)> {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap();
     let of_file = |path: std::path::PathBuf| {
         let text = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+        let takes_advice = ADVICE.iter().any(|rule| text.contains(rule));
         let cases = text.split("=== ").skip(1).map(|case| {
             let (title, text) = case.split_once('\n').unwrap();
             let start = ["cmake_minimum_required(VERSION 3.25)\n", "project(p CXX CUDA)\n"];
             let missing = start
                 .iter()
                 .filter(|line| !text.contains(line.split_inclusive('(').next().unwrap()));
-            Case { title: title.to_owned(), text: missing.chain([&text.trim_end()]).join("") }
+            Case {
+                title: title.to_owned(),
+                text: missing.chain([&text.trim_end()]).join(""),
+                takes_advice,
+            }
         });
         (path.file_stem().unwrap().to_string_lossy().into_owned(), cases.collect())
     };

@@ -54,6 +54,11 @@ pub fn mentions_cuda(text: &[u8]) -> bool {
     regex::bytes::regex!("(?i-u)cuda").is_match(text)
 }
 
+/// Whether the text has the name of a CUDA source, or a pattern for such names.
+pub fn names_cu_file(text: &[u8]) -> bool {
+    regex::bytes::regex!(r"(?-u)\.cu\b").is_match(text)
+}
+
 /// Resolves `.` and `..` as CMake does, without looking at the disk.
 pub fn normalize(path: &Path) -> PathBuf {
     path_clean::clean(path)

@@ -30,6 +30,8 @@ fn is_listed(revival: &Revival, difference: &Difference) -> bool {
         difference.aspect,
         Aspect::Architecture
             | Aspect::DeviceLink
+            | Aspect::Dialect
+            | Aspect::IncludeFolder
             | Aspect::NvccOption
             | Aspect::HostOption
             | Aspect::Library

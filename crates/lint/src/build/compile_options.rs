@@ -9,10 +9,10 @@ const OWN: &str = "COMPILE_OPTIONS";
 const FOR_CONSUMERS: &str = "INTERFACE_COMPILE_OPTIONS";
 
 /// In the order of the command line, each with the configurations in which it gets there.
-pub(super) fn of_target<'p>(
+pub(crate) fn of_target<'p>(
     context: &Context<'p>,
     target: &Target<'p>,
-    definition: &'p Step,
+    definition: &Step,
 ) -> Vec<(Entry<'p>, Condition)> {
     let mut own = of_directories(context, definition);
     own.extend(target.options.iter().filter(|option| option.applies_to_owner()));

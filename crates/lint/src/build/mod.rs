@@ -44,9 +44,7 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
     let mut found = Vec::new();
     let built = context.targets.all().filter(|target| target.is_built());
     for target in built.sorted_by_key(|target| target.definitions[0].id) {
-        let sources = target.sources.iter().filter(|source| source.applies_to_owner());
-        let sources = sources.map(|&source| (source, is_cuda(context, &source)));
-        let sources = sources.filter(|&(_, when)| when != Condition::NEVER).collect_vec();
+        let sources = cuda_sources(context, target);
         let compiles = logic.any(sources.iter().map(|&(_, when)| when));
         for &definition in &target.definitions {
             let when = logic.and(logic.and(definition.when, enabled), compiles);
@@ -66,6 +64,16 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
         }
     }
     found
+}
+
+/// The sources that are meant for the language, each with the configurations in which it is.
+pub(crate) fn cuda_sources<'p>(
+    context: &Context,
+    target: &Target<'p>,
+) -> Vec<(Entry<'p>, Condition)> {
+    let sources = target.sources.iter().filter(|source| source.applies_to_owner());
+    let sources = sources.map(|&source| (source, is_cuda(context, &source)));
+    sources.filter(|&(_, when)| when != Condition::NEVER).collect()
 }
 
 fn is_cuda(context: &Context, source: &Entry) -> Condition {
@@ -98,7 +106,19 @@ pub(crate) fn possible_targets<'p>(
     possible.filter(|&(_, when)| when != Condition::NEVER).collect()
 }
 
-fn enabled(context: &Context) -> Condition {
+/// The commands that enable the language where no earlier one has.
+pub(crate) fn first_enablings<'p>(
+    context: &Context<'p>,
+) -> impl Iterator<Item = (&'p Step, Condition)> {
+    let mut enabled = Condition::NEVER;
+    context.enablings.iter().copied().filter(move |&(_, when)| {
+        let is_first = !context.logic.overlap(enabled, when);
+        enabled = context.logic.or(enabled, when);
+        is_first
+    })
+}
+
+pub(crate) fn enabled(context: &Context) -> Condition {
     context.logic.any(context.enablings.iter().map(|&(_, when)| when))
 }
 
@@ -172,4 +192,25 @@ pub(crate) fn linked<'c, 'p>(
 /// Whether a link of `owner` ends up on the link line of those that link `owner`.
 pub(crate) fn is_handed_on(context: &Context, owner: &Target, link: &Entry) -> bool {
     link.applies_to_consumers() || context.is_static(owner)
+}
+
+/// A target's own entries of one kind, and those that it gets from what it links.
+fn with_provided<'p>(
+    context: &Context<'p>,
+    target: &Target<'p>,
+    of: for<'t> fn(&'t Target<'p>) -> &'t Vec<Entry<'p>>,
+) -> Vec<Entry<'p>> {
+    let provided = context.targets.providers(target).into_iter().flat_map(of);
+    let own = of(target).iter().filter(|entry| entry.applies_to_owner());
+    own.chain(provided.filter(|entry| entry.applies_to_consumers())).copied().collect()
+}
+
+/// The compile features that may reach a target.
+pub(crate) fn features<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
+    with_provided(context, target, |owner| &owner.features)
+}
+
+/// The links whose usage requirements may reach a target.
+pub(crate) fn usage_links<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
+    with_provided(context, target, |owner| &owner.links)
 }

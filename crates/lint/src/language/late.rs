@@ -94,7 +94,7 @@ fn only_runs_if_unset(context: &Context, step: &Step, enabling: &Step) -> bool {
 }
 
 /// The answer to a question about the architectures, if they are set.
-fn once_set(atom: &Atom) -> Option<bool> {
+pub(crate) fn once_set(atom: &Atom) -> Option<bool> {
     symbols(atom).iter().any(|symbol| is_outside(symbol, ARCHITECTURES)).then_some(())?;
     match atom {
         Atom::IsTrue(_) => Some(true),

@@ -1,19 +1,30 @@
 //! When and where the CUDA language is enabled.
 
+mod absent;
+mod features;
 mod late;
 mod scope;
+mod unused;
 
 use cumigrate_model::Step;
 
-pub(crate) use late::dead_defaults;
+pub(crate) use late::{dead_defaults, once_set};
+pub(crate) use scope::inner_scope;
 
 use crate::Finding;
 use crate::build::CudaTarget;
 use crate::context::Context;
 
 pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
-    [late::compilers(context), late::architectures(context), scope::check(context, targets)]
-        .concat()
+    [
+        late::compilers(context),
+        late::architectures(context),
+        scope::check(context, targets),
+        absent::check(context),
+        features::check(context, targets),
+        unused::check(context).into_iter().collect(),
+    ]
+    .concat()
 }
 
 /// Whether CMake has filled in nvcc's default architecture by this step (CMP0104).

@@ -38,7 +38,7 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
 }
 
 /// The function call or `block()` whose end takes the language's variables with it.
-fn inner_scope<'p>(context: &Context<'p>, step: &'p Step) -> Option<&'p Step> {
+pub(crate) fn inner_scope<'p>(context: &Context<'p>, step: &'p Step) -> Option<&'p Step> {
     let outer = context.project.ancestry(step).skip(1);
     outer.take_while(|outer| outer.directory == step.directory).find(|outer| {
         let is_block = context.project.name(outer) == "block"
@@ -96,7 +96,7 @@ fn library_in_need<'t, 'c, 'p>(
 }
 
 /// Where the language is on, or may be.
-struct Coverage<'p> {
+pub(super) struct Coverage<'p> {
     everywhere: Condition,
     enablings: Inherited<'p>,
     conditions: FxHashMap<StepId, Condition>,
@@ -104,7 +104,7 @@ struct Coverage<'p> {
 }
 
 impl<'p> Coverage<'p> {
-    fn of(context: &Context<'p>) -> Self {
+    pub fn of(context: &Context<'p>) -> Self {
         let (project, enablings) = (context.project, &context.enablings);
         let unbounded = enablings.iter().filter(|(step, _)| reaches_all(context, step));
         let unknown = project.unresolved.iter().map(|&step| &project[step]);
@@ -118,7 +118,7 @@ impl<'p> Coverage<'p> {
     }
 
     /// Whether that holds at the end of a target's directory.
-    fn includes(&self, context: &Context, definition: &Step, when: Condition) -> bool {
+    pub fn includes(&self, context: &Context, definition: &Step, when: Condition) -> bool {
         let (logic, directory) = (context.logic, definition.directory);
         logic.overlap(self.everywhere, when)
             || self.unknown_includes.around(directory).next().is_some()

@@ -35,13 +35,17 @@ pub(super) fn check(context: &Context, loaders: &Loaders) -> Vec<Finding> {
         if context.uses(name).next().is_some() || loaders.is_known_elsewhere(name) {
             continue;
         }
-        let mended = if is_needless(context, name) { removed } else { modernised };
+        let is_needless = is_needless(context, name);
         findings.extend(writes.into_iter().map(|&(step, write)| {
             let message = format!("`{name}` has no effect, since nothing loads FindCUDA");
             context
                 .finding("unread-input", context.name_of(step, write), message)
                 .with_help(format!("use {modern}"))
-                .with_fix(mended(context, step, write))
+                .with_fix(if is_needless {
+                    removed(context, step, write)
+                } else {
+                    modernised(context, step, write, name)
+                })
         }));
     }
     findings
@@ -66,10 +70,10 @@ fn removed(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
     is_alone.then(|| Fix::safe([fix::remove_command(context.project, step.site)]))
 }
 
-/// Makes the setting count again.
-fn modernised(context: &Context, step: &Step, write: &Write) -> Option<Fix> {
+/// Makes a write count again that is meant as FindCUDA's setting `name`.
+pub(super) fn modernised(context: &Context, step: &Step, write: &Write, name: &str) -> Option<Fix> {
     let (project, site) = (context.project, step.site);
-    let name = write.spelled.map(|_| &*write.name)?;
+    write.spelled?;
     let renamed = |new: &str| fix::replace(project, context.name_of(step, write), new);
     let is_on = truth(write);
     let is_plain = project.name(step) == "set" && write.destination == Destination::Scope;

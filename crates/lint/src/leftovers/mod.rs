@@ -1,6 +1,7 @@
 //! FindCUDA's names where the module no longer gives them a meaning.
 
 mod inputs;
+mod invented;
 mod loaders;
 mod outputs;
 mod policy;
@@ -19,6 +20,9 @@ use crate::{Finding, Fix, fix};
 pub(crate) fn check(context: &Context) -> Vec<Finding> {
     let loaders = Loaders::new(context);
     let mut findings = policy::check(context, &loaders);
+    if context.is_whole() {
+        findings.extend(invented::check(context));
+    }
     if context.project.loads().next().is_some() {
         findings.extend(spelling::check(context));
     } else if context.is_whole() && context.uses_findcuda {

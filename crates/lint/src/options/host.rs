@@ -9,7 +9,7 @@ use crate::conditions::{self, asks_about, coincide};
 use crate::context::Context;
 use crate::{Finding, Fix, fix};
 
-const NOT_FOR_CUDA: &str = "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:";
+pub(super) const NOT_FOR_CUDA: &str = "$<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:";
 
 pub(super) fn check(context: &Context, of: &CudaTarget) -> Vec<Finding> {
     let forwards_slashes =
@@ -80,13 +80,17 @@ fn is_rejected(setting: &Setting, following: Option<&Setting>) -> bool {
 }
 
 /// Clang compiles CUDA too, and takes all of these.
-fn may_be_for_clang(context: &Context, setting: &Setting) -> bool {
+pub(super) fn may_be_for_clang(context: &Context, setting: &Setting) -> bool {
     let is_clang = |text: &str| text.to_ascii_lowercase().contains("clang");
     let mut compilers = context.writes("CMAKE_CUDA_COMPILER").iter();
     compilers.any(|(_, write)| is_clang(&write.value.outline()))
         || asks_about(context.logic, setting.when(), |name| {
             name == "CMAKE_CUDA_COMPILER_ID" || name.contains("CUDA") && is_clang(name)
         })
+}
+
+pub(super) fn writes_cuda_flags(step: &Step) -> bool {
+    step.writes.iter().any(|write| write.name.starts_with("CMAKE_CUDA_FLAGS"))
 }
 
 fn kept_from_nvcc(context: &Context, setting: &Setting) -> Option<Fix> {
@@ -96,7 +100,7 @@ fn kept_from_nvcc(context: &Context, setting: &Setting) -> Option<Fix> {
     let argument = project[site].arguments.iter().find(|one| one.span.contains(place.span))?;
     // A variable that holds the option may have other uses.
     let is_direct = |step: &Step| match setting.route {
-        Route::Flags => step.writes.iter().any(|write| write.name.starts_with("CMAKE_CUDA_FLAGS")),
+        Route::Flags => writes_cuda_flags(step),
         Route::Options(own) | Route::Verbatim(own) => own.site == site,
     };
     if !project.visits(site).all(is_direct) || setting.long() == Some("--std") {

@@ -3,6 +3,7 @@
 mod architectures;
 mod host;
 mod list;
+mod lto;
 mod pairs;
 mod standard;
 
@@ -14,6 +15,7 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     let mut findings = list::check(context, targets);
     findings.extend(standard::check(context, targets));
     findings.extend(architectures::beside_cmakes(context, targets));
+    findings.extend(lto::check(context, targets));
     for target in targets {
         findings.extend(architectures::several_for_ptx(context, target));
         findings.extend(host::check(context, target));

@@ -107,11 +107,7 @@ fn fate(context: &Context, of: &CudaTarget, flag: &Setting) -> Option<Fate> {
 
 /// The newest dialect that compile features ask for, as a position in `LEVELS`.
 fn least_level(context: &Context, of: &CudaTarget, prefix: &str) -> Option<usize> {
-    let providers = context.targets.providers(of.target);
-    let provided = providers.iter().flat_map(|provider| &provider.features);
-    let own = of.target.features.iter().filter(|feature| feature.applies_to_owner());
-    let features = own.chain(provided.filter(|feature| feature.applies_to_consumers()));
-    let levels = features.filter_map(|feature| {
+    let levels = build::features(context, of.target).into_iter().filter_map(|feature| {
         let text = feature.item.text()?;
         LEVELS.iter().position(|level| text.strip_prefix(prefix) == Some(level))
     });

@@ -2,25 +2,25 @@
 
 use std::cmp::Ordering;
 
-use cumigrate_model::{Atom, Condition, Content, Symbol};
+use cumigrate_model::{Atom, Condition, Content};
 use cumigrate_rules::modern::MODERN;
 use cumigrate_rules::toolkits::Release;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::build::expressions;
-use crate::conditions::{asks_about, is_for_older_cmake, name, symbols};
+use crate::conditions::{asks_about, is_for_older_cmake, is_opaque, name, symbols};
 use crate::context::Context;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Guard {
+pub(crate) enum Guard {
     Certain,
     /// A test whose answer the model does not have may well be one.
     Possible,
     Absent,
 }
 
-pub(super) struct Guards<'c, 'p> {
+pub(crate) struct Guards<'c, 'p> {
     context: &'c Context<'p>,
     probes: FxHashSet<String>,
     /// Where the project insists on one release, and which.
@@ -35,6 +35,13 @@ impl<'c, 'p> Guards<'c, 'p> {
         Self { context, probes: context.probes(), pins: pins.unique().collect() }
     }
 
+    /// Whether a find turns the release away as too old.
+    pub fn asks_for_newer(&self, when: Condition, release: Release) -> bool {
+        let finds = self.context.toolkit_finds().chain(self.context.project.loads());
+        let mut finds = finds.filter(|find| self.context.logic.implies(when, find.when));
+        finds.any(|find| find.word(1).and_then(|it| it.parse::<Release>().ok()) > Some(release))
+    }
+
     pub fn of(&self, when: Condition, release: Release) -> Guard {
         let logic = self.context.logic;
         let atoms = logic.atoms(when);
@@ -46,7 +53,9 @@ impl<'c, 'p> Guards<'c, 'p> {
             Guard::Certain
         } else if atoms.iter().any(is_opaque)
             || is_for_older_cmake(logic, when)
-            || asks_about(logic, when, |name| self.probes.contains(name))
+            || asks_about(logic, when, |name| {
+                self.probes.contains(name) || name.starts_with("CMAKE_CUDA_ARCHITECTURES_")
+            })
         {
             Guard::Possible
         } else {
@@ -65,11 +74,6 @@ fn tests_version(atom: &Atom) -> bool {
     symbols(atom).into_iter().filter_map(name).any(|name| MODERN.toolkit_version.is_match(name))
         || expressions::asked(atom)
             .is_some_and(|text| text.contains("VERSION") || text.contains("TARGET_EXISTS:CUDA::"))
-}
-
-fn is_opaque(atom: &Atom) -> bool {
-    matches!(atom, Atom::Fresh(_) | Atom::Intricate(_))
-        || symbols(atom).iter().any(|symbol| matches!(symbol, Symbol::Computed { .. }))
 }
 
 /// The answer that a release gives to a comparison of its version with a number.

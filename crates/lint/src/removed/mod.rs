@@ -1,6 +1,7 @@
 //! Architectures, libraries and flags that a release of the toolkit no longer has.
 
 mod guards;
+mod newer;
 
 use cumigrate_model::{Condition, Entry, Place, Step, Symbol, Value};
 use cumigrate_rules::Severity;
@@ -8,7 +9,7 @@ use cumigrate_rules::inventory::Role;
 use cumigrate_rules::toolkits::{self, Release};
 use itertools::Itertools;
 
-use guards::{Guard, Guards};
+pub(crate) use guards::{Guard, Guards};
 
 use crate::build::{self, ARCHITECTURES, CudaTarget, FLAGS_VARIABLES, Route, Setting, Word, words};
 use crate::context::Context;
@@ -45,16 +46,15 @@ pub(crate) fn check(
     let possible = build::possible_targets(context, targets).into_iter();
     let ends = possible.map(|(definition, when)| (project[definition.directory].end, when));
     // CMake tries the compiler with what is set when the language is first enabled.
-    let firsts = first_enablings(context).map(|(step, when)| (step.moment, when));
+    let firsts = build::first_enablings(context).map(|(step, when)| (step.moment, when));
     for (moment, when) in ends.chain(firsts) {
         let value = |name| project.variable(name, moment, when).value;
         findings.extend(removals.listed(&words::of_list(&value(ARCHITECTURES), when, logic)));
         let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
         findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
     }
-    let is_compile = |role: Role| role.makes_target() || role.result_position().is_some();
     let mut previous = None;
-    for call in project.steps().iter().filter(|step| step.role().is_some_and(is_compile)) {
+    for call in LegacyFlags::calls(context) {
         let flags = LegacyFlags::of(context, call);
         if !previous.is_some_and(|earlier| flags.adds_nothing_to(&earlier, context)) {
             findings.extend(removals.flags(&flags.settings(context)));
@@ -64,24 +64,20 @@ pub(crate) fn check(
     findings
 }
 
-/// The commands that enable the language where no earlier one has.
-fn first_enablings<'p>(context: &Context<'p>) -> impl Iterator<Item = (&'p Step, Condition)> {
-    let mut enabled = Condition::NEVER;
-    context.enablings.iter().copied().filter(move |&(_, when)| {
-        let is_first = !context.logic.overlap(enabled, when);
-        enabled = context.logic.or(enabled, when);
-        is_first
-    })
-}
-
 /// What a command of FindCUDA gives to nvcc.
-struct LegacyFlags {
+pub(crate) struct LegacyFlags {
     values: Vec<Value>,
     when: Condition,
 }
 
 impl LegacyFlags {
-    fn of(context: &Context, call: &Step) -> Self {
+    /// The commands that run nvcc.
+    pub fn calls<'p>(context: &Context<'p>) -> impl Iterator<Item = &'p Step> {
+        let is_compile = |role: Role| role.makes_target() || role.result_position().is_some();
+        context.project.steps().iter().filter(move |step| step.role().is_some_and(is_compile))
+    }
+
+    pub fn of(context: &Context, call: &Step) -> Self {
         let names = FLAGS_VARIABLES.map(|name| name.replace("CMAKE_CUDA", "CUDA_NVCC"));
         let variables = names.iter().map(|name| context.project.value_at(name, call));
         let options = call.position("OPTIONS").map_or(&[][..], |at| call.items_from(at + 1));
@@ -89,7 +85,7 @@ impl LegacyFlags {
         Self { values: values.collect(), when: call.when }
     }
 
-    fn settings<'p>(&self, context: &Context) -> Vec<Setting<'p>> {
+    pub fn settings<'p>(&self, context: &Context) -> Vec<Setting<'p>> {
         let words =
             self.values.iter().map(|it| words::of_command_line(it, self.when, context.logic));
         words.flat_map(|words| build::settings(context, words, Route::Flags)).collect()
@@ -117,7 +113,13 @@ pub(crate) fn library_name(link: &str) -> &str {
 }
 
 fn gone_architecture(number: &str) -> Option<Release> {
-    toolkits::architectures().get(&number.trim_end_matches(['a', 'f']).parse().ok()?)?.gone
+    toolkits::architecture(number)?.gone
+}
+
+/// What a later release calls an architecture such as `101a`.
+fn new_name(name: &str) -> Option<String> {
+    let suffix = name.trim_start_matches(|it: char| it.is_ascii_digit());
+    Some(format!("{}{suffix}", toolkits::architecture(name)?.renamed?))
 }
 
 impl Removals<'_, '_> {
@@ -135,12 +137,52 @@ impl Removals<'_, '_> {
                 gone,
                 word.when,
             )?;
-            Some(
-                finding
-                    .with_fix(removal.filter(|_| self.context.logic.implies(word.when, survivors))),
-            )
+            let finding = finding
+                .with_fix(removal.filter(|_| self.context.logic.implies(word.when, survivors)));
+            let new =
+                new_name(word.architecture()).map(|it| word.text.replace(word.architecture(), &it));
+            let repeats = list.iter().filter(|other| Some(&other.text) == new.as_ref());
+            let repeats = self.context.logic.any(repeats.map(|other| other.when));
+            Some(match self.context.logic.implies(word.when, repeats) {
+                true => finding,
+                false => self.renamed(finding, word.architecture(), word.spelling(self.context)),
+            })
         });
-        findings.collect()
+        let newer = list.iter().filter_map(|word| {
+            self.too_new(word.architecture(), || word.place(self.context), word.when)
+        });
+        findings.chain(newer).collect()
+    }
+
+    /// A GPU that only has a new number must not lose its code.
+    fn renamed(&self, finding: Finding, old: &str, spelling: Option<Place>) -> Finding {
+        let Some(new) = new_name(old) else { return finding };
+        let may_fix = self.toolkit.is_some() && !self.context.uses_findcuda;
+        let edit = spelling.filter(|_| may_fix).map(|place| {
+            let text = String::from_utf8_lossy(self.context.bytes(place)).replace(old, &new);
+            fix::replace(self.context.project, place, text)
+        });
+        finding
+            .because(format!("the same GPU is now called {new}"))
+            .with_help(format!("use {new}, and {old} only behind a test of the toolkit's version"))
+            .with_fix(edit.map(|edit| Fix::changing([edit])))
+    }
+
+    fn too_new(
+        &self,
+        name: &str,
+        place: impl Fn() -> Option<Place>,
+        when: Condition,
+    ) -> Option<Finding> {
+        let toolkit = self.toolkit.filter(|&it| toolkits::architecture_since(name) > Some(it))?;
+        let place = place()?;
+        let finding = newer::finding(self.context, &self.guards, toolkit, (name, place, when))?;
+        Some(if self.is_dead(place) { finding.at_most(Severity::Note) } else { finding })
+    }
+
+    fn is_dead(&self, place: Place) -> bool {
+        let mut dead = self.dead_defaults.iter();
+        dead.any(|word| word.file == place.file && word.span.contains(place.span))
     }
 
     fn stays(&self, number: &str) -> bool {
@@ -174,9 +216,18 @@ impl Removals<'_, '_> {
             let what = format!("architecture {number}");
             let finding = self.finding("removed-architecture", place, &what, gone, when)?;
             let removal = listed.map_or_else(removal, |place| self.removal(place));
-            Some(finding.with_fix(removal.filter(|_| context.logic.implies(when, survivors))))
+            let finding =
+                finding.with_fix(removal.filter(|_| context.logic.implies(when, survivors)));
+            Some(self.renamed(finding, number, listed.or_else(|| setting.spelling(context))))
         });
-        findings.collect()
+        let newer = settings.iter().filter_map(|setting| {
+            setting.architectures().into_iter().find_map(|number| {
+                let word = setting.next.as_ref().unwrap_or(&setting.word);
+                let place = || word.find(context, number).or_else(|| setting.place(context));
+                self.too_new(number, place, setting.when())
+            })
+        });
+        findings.chain(newer).collect()
     }
 
     fn libraries(&self) -> Vec<Finding> {
@@ -258,9 +309,7 @@ impl Removals<'_, '_> {
             .context
             .finding(rule, place, format!("{what} was removed in CUDA {gone}"))
             .with_help("remove it, or keep it behind a test of the toolkit's version");
-        let mut dead = self.dead_defaults.iter();
-        let is_dead = dead.any(|word| word.file == place.file && word.span.contains(place.span));
-        let stops_build = self.toolkit.is_some() && guard == Guard::Absent && !is_dead;
+        let stops_build = self.toolkit.is_some() && guard == Guard::Absent && !self.is_dead(place);
         Some(if stops_build { finding } else { finding.at_most(Severity::Note) })
     }
 }

@@ -42,9 +42,24 @@ impl Reviver<'_, '_> {
         let mut retired = Vec::new();
         for site in self.commands().into_iter().map(|step| step.site) {
             let written = self.matches(site, &ARCHITECTURE_FLAG).into_iter();
-            let gone = written.filter(|(_, text)| self.names_retired(text));
-            for (span, text) in gone {
-                retired.push(Retired { site, span, instead: self.living_codes(&text), text });
+            for (span, text) in written {
+                if let Some(new) = self.renumbered(&text, &numbers(&text)) {
+                    self.note_renumbering(&numbers(&text));
+                    // The flag may span two arguments. Its value alone changes, and keeps its quotes.
+                    let start = text
+                        .find("arch=")
+                        .filter(|_| text.contains("code="))
+                        .unwrap_or_else(|| {
+                            text.find("sm_")
+                                .into_iter()
+                                .chain(text.find("compute_"))
+                                .min()
+                                .unwrap_or(0)
+                        });
+                    self.alter(site, Span::new(span.start + start, span.end), Some(&new[start..]));
+                } else if self.names_retired(&text) {
+                    retired.push(Retired { site, span, instead: self.living_codes(&text), text });
+                }
             }
         }
         for call in self.facts.compile_calls() {
@@ -60,7 +75,7 @@ impl Reviver<'_, '_> {
     }
 
     fn names_retired(&self, flag: &str) -> bool {
-        numbers(flag).into_iter().any(|number| self.is_gone(number))
+        numbers(flag).into_iter().any(|it| self.is_gone(it) && self.new_number(it).is_none())
     }
 
     /// Flags for the machine code that a flag made from a retired source for a living GPU.

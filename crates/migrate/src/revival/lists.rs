@@ -33,6 +33,7 @@ impl<'p> Reviver<'_, 'p> {
                     self.revival.gained.extend(Self::spellings(self.oldest()));
                     living.push(respelled(word, self.oldest(), is_call(step)));
                 }
+                self.note_renumbering(&Self::named(word));
                 let gone = Self::named(word).into_iter().filter(|&number| self.is_gone(number));
                 self.revival.lost.extend(gone.flat_map(Self::spellings).collect_vec());
                 let instead = living.join(";");
@@ -74,7 +75,9 @@ impl<'p> Reviver<'_, 'p> {
     fn loses_last_ptx(&self, step: &Step, words: &[(Span, String)], lists: &[&Step]) -> bool {
         let keeps_ptx = |(_, word): &(Span, String)| {
             let gpus = gpus::select(word).unwrap_or_default();
-            gpus.iter().any(|gpu| gpu.is_ptx && !self.is_gone(gpu.number))
+            gpus.iter().any(|gpu| {
+                gpu.is_ptx && (!self.is_gone(gpu.number) || self.new_number(gpu.number).is_some())
+            })
         };
         let others = lists.iter().filter(|other| self.facts.logic.overlap(other.when, step.when));
         words.iter().any(|(_, word)| word.ends_with("+PTX") && self.living(word).is_some())
@@ -83,7 +86,7 @@ impl<'p> Reviver<'_, 'p> {
 
     /// The architectures that a word such as `35`, `sm_35`, `3.5+PTX` or `Kepler` stands for.
     fn named(word: &str) -> Vec<u32> {
-        let number = regex!(r"^(?:sm_|compute_)?(\d+)\.?(\d)(?:\(.*\)|\+PTX)?$");
+        let number = regex!(r"^(?:sm_|compute_)?(\d+)\.?(\d)[af]?(?:\(.*\)|\+PTX)?$");
         match number.captures(word) {
             Some(found) => format!("{}{}", &found[1], &found[2]).parse().into_iter().collect(),
             None if word == "Auto" => Vec::new(),
@@ -96,6 +99,9 @@ impl<'p> Reviver<'_, 'p> {
     /// What is left of a word that names something retired.
     fn living(&self, word: &str) -> Option<Vec<String>> {
         Self::named(word).into_iter().find(|&number| self.is_gone(number))?;
+        if let Some(new) = self.renumbered(word, &Self::named(word)) {
+            return Some(vec![new]);
+        }
         let gpus = gpus::select(word).unwrap_or_default();
         let living =
             gpus.iter().filter(|gpu| !gpu.is_ptx && !self.is_gone(gpu.number)).map(|gpu| {

@@ -4,6 +4,7 @@
 //! hold the migration to the same build as ever.
 
 mod flags;
+mod headers;
 mod lists;
 mod removed;
 
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use cumigrate_lint::Finding;
 use cumigrate_model::{Place, Project, Site, Step, Tree};
+use cumigrate_rules::gpus;
 use cumigrate_rules::toolkits::{self, Release};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
@@ -59,6 +61,7 @@ pub(crate) fn revive(
     reviver.architecture_lists();
     reviver.removed_flags();
     reviver.removed_libraries();
+    reviver.header_libraries(tree);
     reviver.finish()
 }
 
@@ -102,6 +105,36 @@ impl<'p> Reviver<'_, 'p> {
         toolkits::architectures().get(&number).is_some_and(|it| it.is_gone_in(self.revival.toolkit))
     }
 
+    /// The number that the toolkit has for the same GPU, if it has retired this one.
+    fn new_number(&self, number: u32) -> Option<u32> {
+        toolkits::architectures().get(&number)?.renamed.filter(|_| self.is_gone(number))
+    }
+
+    /// A flag or a word with the new numbers, if each retired architecture in it has one.
+    fn renumbered(&self, text: &str, numbers: &[u32]) -> Option<String> {
+        let gone = numbers.iter().filter(|&&number| self.is_gone(number)).collect_vec();
+        let start = (!gone.is_empty()).then(|| text.to_owned())?;
+        gone.into_iter().try_fold(start, |text, &old| {
+            let new = self.new_number(old)?;
+            let text = text.replace(&old.to_string(), &new.to_string());
+            Some(text.replace(&gpus::dotted(old), &gpus::dotted(new)))
+        })
+    }
+
+    /// Lists the change of each retired number to its new one, with and without a letter behind it.
+    fn note_renumbering(&mut self, numbers: &[u32]) {
+        let lettered = |number| {
+            let names = Self::spellings(number).into_iter().cartesian_product(["", "a", "f"]);
+            names.map(|(name, letter)| name + letter)
+        };
+        for &old in numbers {
+            if let Some(new) = self.new_number(old) {
+                self.revival.lost.extend(lettered(old));
+                self.revival.gained.extend(lettered(new));
+            }
+        }
+    }
+
     /// The toolkit's oldest architecture, whose PTX runs on every GPU that it supports.
     fn oldest(&self) -> u32 {
         toolkits::architectures().keys().copied().find(|&it| !self.is_gone(it)).unwrap_or_default()
@@ -121,8 +154,7 @@ impl<'p> Reviver<'_, 'p> {
         let message = format!("`{}` {outcome}: CUDA {} lacks it", old.trim(), self.revival.toolkit);
         let place = Place { file: site.file, span };
         self.revival.notes.push(Finding::new("intended-difference", project, place, message));
-        let declarations = project.visits(site).filter(|step| step.has("CACHE"));
-        self.revival.cache_entries.extend(declarations.filter_map(|step| step.word(0)));
+        self.note_cache_entries(site);
         match instead {
             Some(text) => {
                 let text = format!("{text}{}", self.open_quote(site, span));
@@ -130,6 +162,11 @@ impl<'p> Reviver<'_, 'p> {
             }
             None => self.dropped.push((site, span)),
         }
+    }
+
+    fn note_cache_entries(&mut self, site: Site) {
+        let declarations = self.facts.project.visits(site).filter(|step| step.has("CACHE"));
+        self.revival.cache_entries.extend(declarations.filter_map(|step| step.word(0)));
     }
 
     /// A span over two arguments may hold one of their quotes, and not its partner.

@@ -1,0 +1,64 @@
+//! `discarded-architectures`: a list that `find_package(Torch)` replaces.
+
+use cumigrate_model::{Destination, Step, is_true};
+use cumigrate_rules::conventions::CONVENTIONS;
+use itertools::Itertools;
+
+use super::Choice;
+use crate::build::ARCHITECTURES;
+use crate::conditions::coincide;
+use crate::context::Context;
+use crate::{Finding, language, outside};
+
+const TORCHS: &str = "TORCH_CUDA_ARCH_LIST";
+
+pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
+    let packages = outside::unseen_packages(context);
+    let finds = packages.filter(|(_, name)| CONVENTIONS.pytorch.is_match(name)).collect_vec();
+    let is_torch7 = || {
+        let mut files = context.project.files().iter();
+        files.any(|file| CONVENTIONS.lua_torch.is_match(&String::from_utf8_lossy(&file.bytes)))
+    };
+    let environment = format!("ENV{{{TORCHS}}}");
+    let tells_torch = [TORCHS, &environment].iter().any(|name| !context.writes(name).is_empty());
+    if finds.is_empty() || tells_torch || is_torch7() {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for choice in choices.iter().filter(|choice| choice.is_inherited(context)) {
+        let mut before = finds.iter().filter(|(find, _)| comes_before(context, find, choice));
+        // Only the first find sets CUDA up.
+        let Some((find, package)) = before.next() else { continue };
+        let writers = choice.writers(context);
+        let writes = context.writes(ARCHITECTURES).iter();
+        let writes = writes.filter(|(step, _)| writers.iter().any(|it| it.id == step.id));
+        // The package sets a normal variable, which also hides a later cache entry.
+        let (lost, kept): (Vec<_>, Vec<_>) = writes.partition(|(step, write)| {
+            step.id < find.id || write.destination == Destination::CacheDefault
+        });
+        let lost = lost.into_iter().filter(|(step, write)| {
+            kept.is_empty()
+                && write.value.text().is_none_or(|text| is_true(&text))
+                && coincide(context.logic, step.when, find.when)
+        });
+        findings.extend(lost.take(1).map(|(step, write)| {
+            let message = format!("find_package({package}) discards these architectures");
+            context
+                .finding("discarded-architectures", context.name_of(step, write), message)
+                .because(format!("it sets the variable to OFF, and makes flags from {TORCHS} or the GPUs that it detects"))
+                .with_help(format!("set {TORCHS} above the find, with versions such as \"8.0;9.0+PTX\""))
+        }));
+    }
+    findings
+}
+
+/// Whether a target is made with the variables that a find has set.
+fn comes_before(context: &Context, find: &Step, choice: &Choice) -> bool {
+    let (project, made) = (context.project, choice.definition);
+    let is_in_scope = language::inner_scope(context, find)
+        .is_none_or(|scope| project.ancestry(made).any(|outer| outer.id == scope.id));
+    find.id < made.id
+        && project.is_within(made.directory, find.directory)
+        && is_in_scope
+        && coincide(context.logic, find.when, choice.when)
+}

@@ -1,0 +1,53 @@
+//! `unused-language`: the language is enabled, and has nothing to compile.
+
+use cumigrate_model::{Cause, Step, Target};
+
+use crate::context::Context;
+use crate::{Finding, outside};
+
+pub(super) fn check(context: &Context) -> Option<Finding> {
+    let project = context.project;
+    let &(enabling, _) = context.enablings.iter().find(|(step, _)| !context.is_uncalled(step))?;
+    let mut sources = context.targets.all().flat_map(|target| &target.sources);
+    let mut unseen = project.unseen.iter().filter(|unseen| unseen.cause.hides_commands());
+    let mut compiler_uses = context.uses("CMAKE_CUDA_COMPILER");
+    if context.uses_findcuda
+        || !context.targets.all().any(Target::is_built)
+        || sources.any(|source| source.item.value.outline().ends_with(['?', '>']))
+        || project.steps().iter().any(|step| may_need_it(context, step))
+        || compiler_uses.any(|(step, _)| !context.is_test(step))
+        || unseen.any(|it| it.cause != Cause::Command || fetches(project.name(&project[it.step])))
+        || outside::may_set_up_cuda(context)
+        || context.files().iter().any(|path| path.extension().is_some_and(|end| end == "cu"))
+    {
+        return None;
+    }
+    let place = match enabling.items.iter().rfind(|item| item.is("CUDA")) {
+        Some(item) => context.argument(enabling.site, item.argument),
+        None => project.place(enabling.site),
+    };
+    let finding = context
+        .finding(
+            "unused-language",
+            place,
+            "the CUDA language is enabled, but no target has a CUDA source",
+        )
+        .because("so whoever builds the project needs a working nvcc for nothing")
+        .with_help("find_package(CUDAToolkit) alone gives the headers and libraries");
+    Some(finding)
+}
+
+fn fetches(command: &str) -> bool {
+    command.starts_with("fetchcontent_") || command.starts_with("cpm")
+}
+
+/// Whether a command names a CUDA file, compiles or links with the language, or probes it.
+fn may_need_it(context: &Context, step: &Step) -> bool {
+    let command = context.project.name(step);
+    let names_language = step.has("CUDA")
+        && (command.starts_with("set_")
+            || command.starts_with("check_") && command != "check_language");
+    names_language
+        || step.has("CUDA_RESOLVE_DEVICE_SYMBOLS")
+        || step.new_items().any(|item| item.value.outline().ends_with(".cu"))
+}
