@@ -28,6 +28,7 @@ pub struct Modern {
     pub prefixing_commands: Vec<String>,
     pub one_architecture: Vec<String>,
     pub as_without_findcuda: BTreeMap<String, bool>,
+    pub near_misses: BTreeMap<String, String>,
     pub since: Since,
 }
 

@@ -214,3 +214,24 @@ fn reference() -> String {
 fn the_reference_is_up_to_date() {
     assert_doc_is_current("docs/rules.md", &reference());
 }
+
+#[test]
+fn a_revival_for_cuda_13_keeps_the_renamed_gpu_and_meets_the_needs_of_thrust() {
+    let sandbox = Sandbox::from_fixture(
+        "cmake_minimum_required(VERSION 3.18)\nproject(solver CXX)\nfind_package(CUDA REQUIRED)\n\
+         set(CUDA_NVCC_FLAGS -std=c++14 -gencode arch=compute_101,code=sm_101)\n\
+         foreach(sm 70 87 101)\n  \
+           list(APPEND CUDA_NVCC_FLAGS -gencode=arch=compute_${sm},code=compute_${sm})\n\
+         endforeach()\n\
+         cuda_add_library(solver solver.cu api.cpp)\n\
+         -- solver.cu --\n#include <thrust/sort.h>\n\
+         -- api.cpp --\n#include <thrust/version.h>\n",
+    );
+    let run = sandbox.run(&["--fix", "--unsafe-fixes", "--verify=none", LINT[1]]);
+    run.exits(0).says("`101` becomes `110`").says("`-std=c++14` becomes `-std=c++17`");
+    let script = sandbox.read("CMakeLists.txt");
+    for (text, is_there) in [("101", false), ("110", true), ("14", false), ("include/cccl", true)] {
+        assert_eq!(script.contains(text), is_there, "{text}:\n{script}");
+    }
+    sandbox.run(&LINT).exits(0);
+}

@@ -175,6 +175,18 @@ fn scripts_in_installed_folders(context: &Context) -> impl Iterator<Item = PathB
     files.filter(|path| path.extension().is_some_and(|end| end == "cmake")).cloned()
 }
 
+/// The templates among which a condition chooses. The walk opens none of them.
+fn chosen_templates(context: &Context) -> Vec<PathBuf> {
+    let project = context.project;
+    let steps = project.steps_named(&["configure_file", "configure_package_config_file"]);
+    let paths = steps.filter_map(|step| {
+        let input = step.items.first().filter(|input| input.text().is_none())?;
+        let texts = input.value.texts(step.when, context.logic)?.into_iter();
+        Some(texts.map(|(_, text)| normalize(&project[step.directory].source.join(text))))
+    });
+    paths.flatten().collect()
+}
+
 fn path_of(context: &Context, step: &Step, item: &Item) -> Option<PathBuf> {
     Some(normalize(&context.project[step.directory].source.join(item.text()?)))
 }
@@ -197,7 +209,8 @@ fn may_find_toolkit(context: &Context) -> bool {
                     .any(|word| word == "CUDAToolkit")
             })
     };
-    let scripts = installed_scripts(context).map(|(_, _, path)| path);
+    let scripts =
+        installed_scripts(context).map(|(_, _, path)| path).chain(chosen_templates(context));
     let mut installed = scripts.chain(scripts_in_installed_folders(context));
     project.steps_named(&["install"]).any(|step| step.has("EXPORT_PACKAGE_DEPENDENCIES"))
         || templates.any(|file| finds_toolkit(&file.bytes))

@@ -40,13 +40,11 @@ fn is_fixed(context: &Context, choice: &Choice) -> bool {
     if choice.value.is_empty() || choice.value.symbols().next().is_some() {
         return false;
     }
-    words::of_list(&choice.value, choice.when, context.logic).iter().all(|word| {
-        let known = toolkits::architecture(word.architecture());
-        // Code for `90a` needs just that GPU.
-        is_true(&word.text)
-            && !word.architecture().ends_with('a')
-            && !known.is_some_and(|it| it.is_gone_in(RECENT))
-    })
+    let list = words::of_list(&choice.value, choice.when, context.logic);
+    let is_old = |name| toolkits::architecture(name).is_some_and(|it| it.is_gone_in(RECENT));
+    // Code for `90a` needs just that GPU.
+    list.iter().all(|word| is_true(&word.text) && !is_old(word.architecture()))
+        && !list.iter().all(|word| word.architecture().ends_with('a'))
 }
 
 /// The command that drops the builder's list, unless the project has looked at that list first.
@@ -62,7 +60,8 @@ fn place(context: &Context, choice: &Choice) -> Option<Place> {
                 let read = step.reads.iter().find(|read| *read.name == *ARCHITECTURES)?;
                 read.writers.iter().next().map(|&writer| &context.project[writer])
             };
-            let step = std::iter::successors(choice.writers(context).first().copied(), built_on).last()?;
+            let step =
+                std::iter::successors(choice.writers(context).first().copied(), built_on).last()?;
             let write = step.writes.iter().find(|write| *write.name == *ARCHITECTURES)?;
             (step, context.name_of(step, write))
         }

@@ -48,12 +48,15 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     });
     let choices: Vec<_> = choices.collect();
     let sure = if targets.is_empty() { &[][..] } else { &choices };
+    let discarded = torch::check(context, &choices);
+    // A list that nothing is compiled for overrides nothing.
+    let forced = if discarded.is_empty() { forced::check(context, &choices) } else { Vec::new() };
     [
         spelling::check(context, &choices),
         missing::check(context, sure),
-        forced::check(context, &choices),
+        forced,
         native::check(context, &choices),
-        torch::check(context, &choices),
+        discarded,
     ]
     .concat()
 }

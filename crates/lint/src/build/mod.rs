@@ -76,6 +76,22 @@ pub(crate) fn cuda_sources<'p>(
     sources.filter(|&(_, when)| when != Condition::NEVER).collect()
 }
 
+/// Like [`cuda_sources`], for those that the libraries which a target links hand to it.
+pub(crate) fn provided_cuda_sources<'p>(
+    context: &Context<'p>,
+    target: &Target<'p>,
+) -> Vec<(Entry<'p>, Condition)> {
+    let is_provided = |source: &&Entry| matches!(source.scope, Some("PUBLIC" | "INTERFACE"));
+    let provides = |owner: &Target| owner.sources.iter().any(|source| is_provided(&source));
+    let owners = (context.targets.any_linked(target, "hands on sources", provides))
+        .then(|| linked(context, target, |_, link| link.applies_to_consumers()));
+    let sources = owners.into_iter().flatten().skip(1).flat_map(|(owner, when)| {
+        let sources = owner.sources.iter().filter(is_provided);
+        sources.map(move |&source| (source, context.logic.and(when, is_cuda(context, &source))))
+    });
+    sources.filter(|&(_, when)| when != Condition::NEVER).collect()
+}
+
 fn is_cuda(context: &Context, source: &Entry) -> Condition {
     let logic = context.logic;
     let path = source.item.value.outline();

@@ -7,7 +7,7 @@ use regex::regex;
 
 use super::Headers;
 use crate::build::{self, CudaTarget, Route, Setting, Word, words};
-use crate::context::{contains, is_untouched};
+use crate::context::{Context, contains, is_untouched};
 use crate::removed::LegacyFlags;
 use crate::{Finding, Fix, fix};
 
@@ -15,6 +15,13 @@ use crate::{Finding, Fix, fix};
 fn too_old(text: &str) -> Option<&str> {
     let level = regex!(r"(?:^|\+\+|_std_)(\w\w)$").captures(text)?.get(1)?.as_str();
     toolkits::cccl().older_dialects.iter().any(|old| old == level).then_some(level)
+}
+
+fn may_enable_cxx(context: &Context) -> bool {
+    context.project.steps_named(&["project", "enable_language"]).any(|step| {
+        // A project that names no language gets C and C++.
+        !step.has("CUDA") || step.has("CXX") || step.items[1..].iter().any(|it| it.text().is_none())
+    })
 }
 
 impl<'p> Headers<'_, 'p> {
@@ -63,8 +70,9 @@ impl<'p> Headers<'_, 'p> {
                 return (words, language == "CXX");
             }
         }
-        // Under the old policy, CMake's own flag for the default dialect follows.
-        let flags_count = context.policies.is_new("CMP0128", (3, 22), of.definition);
+        // Under the old policy, CMake's own flag for the default dialect of C++ follows.
+        let flags_count =
+            context.policies.is_new("CMP0128", (3, 22), of.definition) || !may_enable_cxx(context);
         (if flags_count { self.last_standards(flags) } else { Vec::new() }, true)
     }
 

@@ -7,9 +7,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Headers;
-use crate::conditions::spelled_out;
+use crate::conditions::{self, spelled_out};
 use crate::directories::Inherited;
 use crate::{Finding, Fix, build, fix};
+
+/// Through how many commands a path is followed back.
+const PATH_STEPS: usize = 3;
 
 /// Whether a path is the folder to which the toolkit has moved the libraries.
 pub(super) fn is_toolkits_own(path: &str) -> bool {
@@ -72,13 +75,15 @@ impl<'p> Headers<'_, 'p> {
         let sources = Some(self.host_sources(target)).filter(|sources| !sources.is_empty())?;
         let folders = self.folders_of(target, folders);
         let text = |entry: &Entry| spelled_out(&entry.item.value.with_defaults(logic));
-        let plain =
-            folders.iter().find(|it| is_findcudas(it) || cccl.plain_folder.is_match(&text(it)));
+        let options = build::compile_options::of_target(context, target, made);
+        let flagged =
+            options.iter().map(|(option, _)| option).filter(|it| text(it).starts_with("-I"));
+        let plain = folders.iter().chain(flagged).find(|it| self.is_plain(it));
         // FindCUDA's commands add the folder by themselves.
         if plain.is_none() && made.role().is_none() {
             return None;
         }
-        let options = build::compile_options::of_target(context, target, made);
+
         let flags = project.variable("CMAKE_CXX_FLAGS", project[made.directory].end, made.when);
         let links = build::usage_links(context, target);
         let others = folders.iter().chain(options.iter().map(|(option, _)| option)).chain(&links);
@@ -101,6 +106,45 @@ impl<'p> Headers<'_, 'p> {
             .with_help("link a CUDA:: target, or use CUDAToolkit_INCLUDE_DIRS")
             .with_fix(fix);
         self.unless_guarded(finding, when, !self.links_stranger(target))
+    }
+
+    /// Whether a path is the toolkit's include folder, as the project spells, computes or finds it.
+    fn is_plain(&self, folder: &Entry) -> bool {
+        let (context, cccl) = (self.context, toolkits::cccl());
+        let value = &folder.item.value;
+        let text = spelled_out(&value.with_defaults(context.logic));
+        let mut makers =
+            value.symbols().filter_map(conditions::name).flat_map(|it| context.writes(it));
+        is_findcudas(folder)
+            || cccl.plain_folder.is_match(&text)
+            || makers.any(|(step, _)| match context.project.name(step) {
+                "find_path" => {
+                    step.has("cuda.h")
+                        || step.has("cuda_runtime.h")
+                        || step.has("cuda_runtime_api.h")
+                }
+                _ => {
+                    text.trim_end_matches('/').ends_with("/include")
+                        && self.starts_from_nvcc(step, PATH_STEPS)
+                }
+            })
+    }
+
+    /// Whether a command takes a part of nvcc's path, or of what was made from that.
+    fn starts_from_nvcc(&self, step: &Step, depth: usize) -> bool {
+        let project = self.context.project;
+        let names = [
+            "CMAKE_CUDA_COMPILER",
+            "CUDAToolkit_NVCC_EXECUTABLE",
+            "CUDAToolkit_BIN_DIR",
+            "CUDAToolkit_LIBRARY_DIR",
+        ];
+        matches!(project.name(step), "get_filename_component" | "cmake_path" | "set")
+            && step.reads.iter().any(|read| {
+                let mut writers = read.writers.iter().map(|&writer| &project[writer]);
+                names.contains(&&*read.name)
+                    || depth > 0 && writers.any(|it| self.starts_from_nvcc(it, depth - 1))
+            })
     }
 
     /// Adds the new folder behind the old. With an older toolkit it is not there, and does no harm.

@@ -18,7 +18,9 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
     }
     let skipped = context.targets.all().filter(|it| is_ordinary(context, it)).flat_map(|target| {
         let made = logic.any(target.definitions.iter().map(|step| step.when));
-        let sources = build::cuda_sources(context, target).into_iter();
+        let sources = build::cuda_sources(context, target)
+            .into_iter()
+            .chain(build::provided_cuda_sources(context, target));
         let sources = sources.map(move |(source, when)| (target, source, logic.and(made, when)));
         sources.filter(|&(_, _, when)| {
             logic.reachable(when) != Condition::NEVER && !logic.overlap(when, enabled)

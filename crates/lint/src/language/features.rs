@@ -12,9 +12,9 @@ use crate::{Finding, Fix, fix, minimum, outside};
 /// From this CMake on, a feature of a language that is enabled nowhere is ignored.
 const IGNORED_SINCE: cumigrate_model::Version = (3, 22);
 
-pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
+pub(super) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget]) -> Vec<Finding> {
     let logic = context.logic;
-    let has_feature = |target: &Target| target.features.iter().any(is_cudas);
+    let has_feature = |target: &Target<'p>| !cuda_features(context, target).is_empty();
     let coverage = Coverage::of(context);
     let mut findings = Vec::new();
     // A target with CUDA sources is another rule's.
@@ -34,15 +34,13 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
         let owners = build::linked(context, target, |_, link| link.applies_to_consumers());
         for (owner, reached) in owners {
             let is_own = owner.is(target);
-            let features = owner.features.iter().filter(|feature| {
-                is_cudas(feature)
-                    && if is_own {
-                        feature.applies_to_owner()
-                    } else {
-                        feature.applies_to_consumers()
-                    }
+            let mut features = cuda_features(context, owner);
+            features.retain(if is_own {
+                Entry::applies_to_owner
+            } else {
+                Entry::applies_to_consumers
             });
-            for feature in features {
+            for feature in &features {
                 let asked = logic.and(feature.step.when, feature.item.when);
                 let when = logic.and(logic.and(made.when, reached), asked);
                 let is_guarded = asks_about(logic, asked, |name| {
@@ -64,8 +62,15 @@ pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     findings
 }
 
-fn is_cudas(feature: &Entry) -> bool {
-    feature.item.text().is_some_and(|text| text.starts_with("cuda_std_"))
+fn cuda_features<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
+    let properties = [("COMPILE_FEATURES", "PRIVATE"), ("INTERFACE_COMPILE_FEATURES", "INTERFACE")];
+    let set = properties.into_iter().flat_map(|(name, scope)| {
+        context.target_property(target, name).into_iter().flat_map(move |it| {
+            it.values.iter().map(move |item| Entry { step: it.step, item, scope: Some(scope) })
+        })
+    });
+    let features = target.features.iter().copied().chain(set);
+    features.filter(|it| it.item.text().is_some_and(|text| text.starts_with("cuda_std_"))).collect()
 }
 
 fn finding(context: &Context, made: &Step, feature: &Entry, when: Condition) -> Option<Finding> {
@@ -74,6 +79,7 @@ fn finding(context: &Context, made: &Step, feature: &Entry, when: Condition) -> 
     let message =
         format!("{} gets {text}, but CUDA is not enabled in its directory", build::name(made));
     let is_removable = !feature.applies_to_consumers()
+        && context.project.name(feature.step) == "target_compile_features"
         && context.bytes(place) == text.as_bytes()
         && context.project.visits(feature.step.site).count() == 1;
     let removal = fix::remove_words(context.project, place).filter(|_| is_removable);

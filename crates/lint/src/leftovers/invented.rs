@@ -56,7 +56,9 @@ fn never_set(context: &Context, step: &Step, read: &Read) -> Option<Finding> {
     let ending = ending(name)?;
     let output = original(ending).and_then(|name| inventory::outputs().get(name));
     let target = library(ending).map(|library| format!("CUDA::{library}"));
-    let modern = target.clone().or(output.map(|output| output.modern.clone()))?;
+    let meant = MODERN.near_misses.get(name).map(String::as_str);
+    let modern =
+        target.clone().or(output.map(|it| it.modern.clone())).or(meant.map(str::to_owned))?;
     let is_result = ending == "FOUND" || ending.starts_with("VERSION");
     // The project asks whether its builder has set it, or gives it to a search as a hint.
     let mut tests = context.reads(name).iter().filter(|(step, _)| context.is_test(step));
@@ -73,7 +75,8 @@ fn never_set(context: &Context, step: &Step, read: &Read) -> Option<Finding> {
     let has_toolkit = context.toolkit_finds().any(|find| find.id < step.id);
     let only = output.and_then(|it| it.libraries.as_deref()).filter(|it| it.len() == 1);
     let target = target.or(only.map(|only| format!("CUDA::{}", only[0])));
-    let edit = match (target, output.and_then(|it| it.variable.as_deref()), read.spelled) {
+    let edit = match (target, meant.or(output.and_then(|it| it.variable.as_deref())), read.spelled)
+    {
         (Some(target), ..) if project.name(step).ends_with("link_libraries") => {
             Some(fix::replace(project, read.place, target))
         }
@@ -94,13 +97,18 @@ fn never_set(context: &Context, step: &Step, read: &Read) -> Option<Finding> {
 
 fn never_read(context: &Context, step: &Step, write: &Write) -> Option<Finding> {
     let name = &*write.name;
-    let original = original(ending(name)?)?;
-    let modern = inputs::modern_input(original)?;
+    let original = original(ending(name)?);
+    let meant =
+        MODERN.near_misses.get(name).map(String::as_str).filter(|it| !it.starts_with(TOOLKIT));
+    let modern = meant.or_else(|| inputs::modern_input(original?))?;
     if write.value.is_empty() || context.uses(name).next().is_some() || is_anothers(context, name) {
         return None;
     }
     let message = format!("`{name}` has no effect: CMake has no such variable");
     let finding = context.finding("invented-name", context.name_of(step, write), message);
-    let fix = inputs::modernised(context, step, write, original);
+    let renamed = meant.filter(|_| write.spelled.is_some()).map(|meant| {
+        Fix::changing([fix::replace(context.project, context.name_of(step, write), meant)])
+    });
+    let fix = renamed.or_else(|| inputs::modernised(context, step, write, original?));
     Some(finding.with_help(format!("use {modern}")).with_fix(fix))
 }
