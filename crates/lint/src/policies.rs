@@ -49,9 +49,12 @@ impl<'p> Policies<'p> {
         if step.policies >= since && logic.implies(step.when, raised) {
             return Behaviour::New;
         }
-        let leaves_unset = |one: &&Step| match one.has("VERSION") {
-            true => policy_version(one).is_some_and(|version| version < since),
-            false => one.items.iter().all(|item| item.text().is_some()),
+        let leaves_unset = |one: &&Step| {
+            if one.has("VERSION") {
+                policy_version(one).is_some_and(|version| version < since)
+            } else {
+                one.items.iter().all(|item| item.text().is_some())
+            }
         };
         let default = project.value_at(&format!("CMAKE_POLICY_DEFAULT_{policy}"), step);
         let is_unset = step.policies < since

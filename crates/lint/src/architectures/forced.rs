@@ -50,21 +50,18 @@ fn is_fixed(context: &Context, choice: &Choice) -> bool {
 /// The command that drops the builder's list, unless the project has looked at that list first.
 fn place(context: &Context, choice: &Choice) -> Option<Place> {
     let properties = context.target_property(choice.target, PROPERTY);
-    let (step, place) = match properties.first() {
-        Some(property) => {
-            (property.step, context.argument(property.step.site, property.name.argument))
-        }
-        None => {
-            // What is appended to the list takes nothing away.
-            let built_on = |step: &&Step| {
-                let read = step.reads.iter().find(|read| *read.name == *ARCHITECTURES)?;
-                read.writers.iter().next().map(|&writer| &context.project[writer])
-            };
-            let step =
-                std::iter::successors(choice.writers(context).first().copied(), built_on).last()?;
-            let write = step.writes.iter().find(|write| *write.name == *ARCHITECTURES)?;
-            (step, context.name_of(step, write))
-        }
+    let (step, place) = if let Some(property) = properties.first() {
+        (property.step, context.argument(property.step.site, property.name.argument))
+    } else {
+        // What is appended to the list takes nothing away.
+        let built_on = |step: &&Step| {
+            let read = step.reads.iter().find(|read| *read.name == *ARCHITECTURES)?;
+            read.writers.iter().next().map(|&writer| &context.project[writer])
+        };
+        let step =
+            std::iter::successors(choice.writers(context).first().copied(), built_on).last()?;
+        let write = step.writes.iter().find(|write| *write.name == *ARCHITECTURES)?;
+        (step, context.name_of(step, write))
     };
     let mut earlier = context.uses(ARCHITECTURES).take_while(|(user, _)| user.id < step.id);
     let sees_builders = earlier.any(|(_, read)| read.value.symbols().next().is_some());

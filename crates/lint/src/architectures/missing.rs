@@ -12,8 +12,9 @@ use crate::{Finding, outside};
 pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut has_noted_policy = false;
+    let firsts: Vec<_> = build::first_enablings(context).map(|(step, _)| step).collect();
     for choice in choices {
-        let Some(cause) = cause(context, choice) else { continue };
+        let Some(cause) = cause(context, choice, &firsts) else { continue };
         let name = build::name(choice.definition);
         let place = context.project.place(choice.definition.site);
         match policy(context, choice.definition) {
@@ -57,7 +58,7 @@ fn policy(context: &Context, step: &Step) -> Behaviour {
 }
 
 /// Why the target has none unless its builder passes some.
-fn cause(context: &Context, choice: &Choice) -> Option<&'static str> {
+fn cause(context: &Context, choice: &Choice, first_enablings: &[&Step]) -> Option<&'static str> {
     let (project, definition) = (context.project, choice.definition);
     let mut contents = choice.value.pieces.iter().map(|piece| &piece.content);
     if !contents.all(|it| it.symbol().is_some_and(|symbol| is_outside(symbol, ARCHITECTURES)))
@@ -77,8 +78,8 @@ fn cause(context: &Context, choice: &Choice) -> Option<&'static str> {
     if !context.writes(ENVIRONMENT).is_empty() {
         return None;
     }
-    let firsts = build::first_enablings(context).filter(|(step, _)| step.id < definition.id);
-    let policies: Vec<_> = firsts.map(|(step, _)| policy(context, step)).collect();
+    let firsts = first_enablings.iter().filter(|step| step.id < definition.id);
+    let policies: Vec<_> = firsts.map(|step| policy(context, step)).collect();
     if policies.is_empty() {
         return Some("it is made before the language is enabled, which is what brings the default");
     }

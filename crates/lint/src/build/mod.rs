@@ -5,7 +5,7 @@ pub(crate) mod compile_options;
 pub(crate) mod expressions;
 pub(crate) mod words;
 
-use cumigrate_model::{Condition, Entry, Meaning, Step, Target, Value, is_true};
+use cumigrate_model::{Condition, Entry, Item, Meaning, Step, Target, Value, is_true};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -92,11 +92,13 @@ pub(crate) fn provided_cuda_sources<'p>(
     sources.filter(|&(_, when)| when != Condition::NEVER).collect()
 }
 
+pub(crate) fn is_cu_file(item: &Item) -> bool {
+    item.value.outline().rsplit_once('.').is_some_and(|(_, end)| end == "cu")
+}
+
 fn is_cuda(context: &Context, source: &Entry) -> Condition {
     let logic = context.logic;
-    let path = source.item.value.outline();
-    let mut is_cuda =
-        Condition::constant(path.rsplit_once('.').is_some_and(|(_, end)| end == "cu"));
+    let mut is_cuda = Condition::constant(is_cu_file(source.item));
     for property in context.source_property(source.item, "LANGUAGE") {
         let compiles = Condition::constant(property.values.iter().any(|value| value.is("CUDA")));
         is_cuda = logic.choose(property.step.when, compiles, is_cuda);

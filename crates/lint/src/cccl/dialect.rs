@@ -35,23 +35,27 @@ impl<'p> Headers<'_, 'p> {
         for of in targets {
             let (chosen, is_hosts) = self.of_language(of);
             let is_sure = !is_hosts || !self.links_stranger(of.target);
-            findings.extend(self.report(chosen, &build::cuda_sources(context, of.target), is_sure));
+            findings.extend(self.report(
+                &chosen,
+                &build::cuda_sources(context, of.target),
+                is_sure,
+            ));
         }
         for target in context.targets.all().filter(|target| target.is_built()) {
             let chosen = target.definitions.iter().flat_map(|made| self.of_host(target, made));
             let chosen = chosen.filter(|word| too_old(&word.text).is_some()).collect_vec();
             if !chosen.is_empty() {
                 findings.extend(self.report(
-                    chosen,
+                    &chosen,
                     &self.host_sources(target),
                     !self.links_stranger(target),
                 ));
             }
         }
         for call in LegacyFlags::calls(context) {
-            let sources = entries(call, 0).filter(|it| it.item.value.outline().ends_with(".cu"));
+            let sources = entries(call, 0).filter(|it| build::is_cu_file(it.item));
             let sources = sources.map(|source| (source, source.item.when)).collect_vec();
-            findings.extend(self.report(self.of_findcuda(call), &sources, true));
+            findings.extend(self.report(&self.of_findcuda(call), &sources, true));
         }
         findings
     }
@@ -147,7 +151,7 @@ impl<'p> Headers<'_, 'p> {
 
     fn report(
         &self,
-        chosen: Vec<Word>,
+        chosen: &[Word],
         sources: &[(Entry, Condition)],
         is_sure: bool,
     ) -> Vec<Finding> {
@@ -156,11 +160,16 @@ impl<'p> Headers<'_, 'p> {
             let level = too_old(&word.text)?;
             let (user, when) = self.user(sources, word.when)?;
             let raised = format!("{}{needed}", word.text.strip_suffix(level)?);
-            let edit = word.spelling(context).map(|it| fix::replace(context.project, it, raised));
+            // In `-std=c++${level}`, the number stands where the variable is set.
+            let spelled = word.spelling(context).map(|place| (place, raised));
+            let spelled = spelled.or_else(|| Some((word.find(context, level)?, needed.clone())));
+            let place =
+                spelled.as_ref().map(|&(place, _)| place).or_else(|| word.place(context))?;
+            let edit = spelled.map(|(place, text)| fix::replace(context.project, place, text));
             let message =
                 format!("{user}, which needs C++{needed} in CUDA {}, not C++{level}", self.toolkit);
             let finding = context
-                .finding("dialect-too-old", word.place(context)?, message)
+                .finding("dialect-too-old", place, message)
                 .with_help(format!("raise the dialect to {needed}"))
                 .with_fix(edit.map(|edit| Fix::changing([edit])));
             self.unless_guarded(finding, when, is_sure)

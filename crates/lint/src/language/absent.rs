@@ -101,7 +101,7 @@ fn may_compile_otherwise(context: &Context) -> bool {
 fn included_files(context: &Context, skipped: &[(&Target, Entry, Condition)]) -> FxHashSet<String> {
     let targets = skipped.iter().map(|&(target, ..)| target).unique_by(|it| it.definitions[0].id);
     let sources = targets.flat_map(|target| &target.sources).filter_map(|source| {
-        let name = source.item.text().filter(|name| !name.ends_with(".cu"))?;
+        let name = source.item.text().filter(|_| !build::is_cu_file(source.item))?;
         let path =
             cumigrate_model::normalize(&context.project[source.step.directory].source.join(name));
         context.tree.kind(&path).and_then(|_| context.tree.read(&path).ok())

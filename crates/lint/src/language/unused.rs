@@ -3,7 +3,7 @@
 use cumigrate_model::{Cause, Step, Target};
 
 use crate::context::Context;
-use crate::{Finding, outside};
+use crate::{Finding, build, outside};
 
 pub(super) fn check(context: &Context) -> Option<Finding> {
     let project = context.project;
@@ -49,5 +49,5 @@ fn may_need_it(context: &Context, step: &Step) -> bool {
             || command.starts_with("check_") && command != "check_language");
     names_language
         || step.has("CUDA_RESOLVE_DEVICE_SYMBOLS")
-        || step.new_items().any(|item| item.value.outline().ends_with(".cu"))
+        || step.new_items().any(build::is_cu_file)
 }

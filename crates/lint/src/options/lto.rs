@@ -1,7 +1,9 @@
 //! `host-lto`: the host compiler's link-time optimisation on what nvcc generates.
 
+use cumigrate_model::Target;
 use cumigrate_rules::Severity;
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::host;
 use crate::build::{self, CudaTarget, Route, Setting, expressions};
@@ -9,15 +11,16 @@ use crate::conditions::{coincide, texts};
 use crate::context::Context;
 use crate::{Finding, Fix, fix};
 
-pub(super) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
+pub(super) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget<'_, 'p>]) -> Vec<Finding> {
     let optimised = targets.iter().filter_map(|of| Some((of, switch(context, of)?))).collect_vec();
+    let made: FxHashSet<_> = optimised.iter().map(|(of, _)| of.target.definitions[0].id).collect();
     let findings = optimised.iter().filter_map(|&(of, setting)| {
-        let linked = context.targets.link_closure(of.target);
-        let together = optimised.iter().map(|(other, _)| other.target).filter(|other| {
-            let is_merged = context.is_static(other) || other.definitions[0].has("OBJECT");
-            other.is(of.target) || is_merged && linked.iter().any(|it| it.is(other))
+        let is_merged =
+            |other: &Target| context.is_static(other) || other.definitions[0].has("OBJECT");
+        let together = context.targets.link_closure(of.target).into_iter().filter(|other| {
+            let is_optimised = other.definitions.first().is_some_and(|it| made.contains(&it.id));
+            other.is(of.target) || is_optimised && is_merged(other)
         });
-        let together = together.unique_by(|target| target.definitions[0].id);
         let sources = together.flat_map(|target| build::cuda_sources(context, target));
         let mut sources =
             sources.filter(|&(_, when)| coincide(context.logic, when, setting.when()));

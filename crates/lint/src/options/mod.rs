@@ -11,7 +11,7 @@ use crate::Finding;
 use crate::build::CudaTarget;
 use crate::context::Context;
 
-pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
+pub(crate) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget<'_, 'p>]) -> Vec<Finding> {
     let mut findings = list::check(context, targets);
     findings.extend(standard::check(context, targets));
     findings.extend(architectures::beside_cmakes(context, targets));

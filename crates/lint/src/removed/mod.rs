@@ -143,9 +143,10 @@ impl Removals<'_, '_> {
                 new_name(word.architecture()).map(|it| word.text.replace(word.architecture(), &it));
             let repeats = list.iter().filter(|other| Some(&other.text) == new.as_ref());
             let repeats = self.context.logic.any(repeats.map(|other| other.when));
-            Some(match self.context.logic.implies(word.when, repeats) {
-                true => finding,
-                false => self.renamed(finding, word.architecture(), word.spelling(self.context)),
+            Some(if self.context.logic.implies(word.when, repeats) {
+                finding
+            } else {
+                self.renamed(finding, word.architecture(), word.spelling(self.context))
             })
         });
         let newer = list.iter().filter_map(|word| {
