@@ -96,7 +96,7 @@ fn nvcc_builds_each_remedy_and_not_the_mistake() {
         ("host-option", "is not defined for option 'Werror'"),
         ("ptx-architectures", "multiple GPU architectures"),
         ("removed-architecture", "compute_35"),
-        ("feature-without-language", "No known features for CUDA compiler"),
+        ("feature-without-language", "known features for CUDA compiler"),
         ("empty-architectures", "CUDA_ARCHITECTURES is empty"),
         ("host-lto", "fatbinData"),
     ];

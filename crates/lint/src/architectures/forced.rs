@@ -15,7 +15,8 @@ use crate::context::Context;
 const RECENT: Release = Release(12, 0);
 
 pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
-    if !context.reads(ENVIRONMENT).is_empty() {
+    // FindCUDA's targets have architectures of their own, which the list does not show.
+    if context.uses_findcuda || !context.reads(ENVIRONMENT).is_empty() {
         return Vec::new();
     }
     let holds_one = |choice: &&Choice| {
