@@ -14,6 +14,11 @@ pub struct Modern {
     pub standards: Vec<String>,
     pub host_option: Pattern,
     pub independent_package: Pattern,
+    pub enabling_package: Pattern,
+    pub leaves_language_off: Pattern,
+    pub may_set_up_cuda: Pattern,
+    pub real_variable: Pattern,
+    pub cxx_source: Pattern,
     pub build_script: Pattern,
     pub ci_entry: Pattern,
     pub cmake_module: Pattern,
@@ -23,6 +28,7 @@ pub struct Modern {
     pub prefixing_commands: Vec<String>,
     pub one_architecture: Vec<String>,
     pub as_without_findcuda: BTreeMap<String, bool>,
+    pub near_misses: BTreeMap<String, String>,
     pub since: Since,
 }
 

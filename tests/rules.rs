@@ -20,6 +20,11 @@ fn project(example: &str, opening: &str) -> Sandbox {
     Sandbox::from_fixture(&format!("{start}{opening}{example}"))
 }
 
+/// No architecture is too new for the latest release.
+fn lint(rule: &Rule) -> [&'static str; 2] {
+    if rule.name == "architecture-too-new" { [LINT[0], "--cuda-version=12.4"] } else { LINT }
+}
+
 fn reports(run: &Run, rule: &Rule) -> bool {
     run.all().contains(&format!(": {}: ", rule.name))
 }
@@ -48,7 +53,7 @@ fn before(rule: &Rule) -> Run {
     }
     let is_migrations =
         ["cannot-migrate", "intended-difference", "unproven"].contains(&rule.name.as_str());
-    sandbox.run(&[&LINT[..], if is_migrations { &["--diff"] } else { &[] }].concat())
+    sandbox.run(&[&lint(rule)[..], if is_migrations { &["--diff"] } else { &[] }].concat())
 }
 
 #[test]
@@ -56,7 +61,7 @@ fn each_rule_reports_its_example_and_not_its_remedy() {
     for rule in rules().iter().filter(|rule| cfg!(unix) || rule.name != "unreadable-file") {
         let run = before(rule);
         assert!(reports(&run, rule), "{}:\n{}", rule.name, run.all());
-        let run = project(&rule.after, "").run(&LINT);
+        let run = project(&rule.after, "").run(&lint(rule));
         assert!(!reports(&run, rule), "{}:\n{}", rule.name, run.all());
         if rule.group != Group::General {
             assert_eq!(run.exits(0).stdout(), "", "{}", rule.name);
@@ -91,12 +96,19 @@ fn nvcc_builds_each_remedy_and_not_the_mistake() {
         ("host-option", "is not defined for option 'Werror'"),
         ("ptx-architectures", "multiple GPU architectures"),
         ("removed-architecture", "compute_35"),
+        ("feature-without-language", "known features for CUDA compiler"),
+        ("empty-architectures", "CUDA_ARCHITECTURES is empty"),
+        ("host-lto", "fatbinData"),
     ];
     let build = |example| {
         let sandbox = project(example, "");
         for kernel in ["solver.cu", "rays.cu", "gpu/kernels.cu"] {
-            sandbox
-                .write(kernel, "__global__ void kernel() {}\nvoid run() { kernel<<<1, 1>>>(); }\n");
+            let code = "static __global__ void kernel() {}\nvoid run() { kernel<<<1, 1>>>(); }\n";
+            // These two may share a library.
+            sandbox.write(
+                kernel,
+                code.replace("run", if kernel == "rays.cu" { "trace" } else { "run" }),
+            );
         }
         sandbox.write("api.cpp", "");
         sandbox.write("main.cpp", "void run();\nint main() { run(); }\n");
@@ -148,8 +160,8 @@ const GROUPS: [(Group, &str, &str); 5] = [
         Group::Toolkit,
         "Toolkit releases",
         "These give errors for what the release in `--cuda-version` lacks. Without that option they\n\
-         give notes for what any release has removed, and no fixes. Code that a test of the\n\
-         toolkit's version keeps from that release is no finding.",
+         give no fixes, and only the `removed-` rules run, with notes for what any release has removed.\n\
+         Code that a test of the toolkit's version keeps from that release is no finding.",
     ),
     (Group::General, "Input and runs", "These are about the files and the run, not about CUDA."),
 ];
@@ -201,4 +213,25 @@ fn reference() -> String {
 #[test]
 fn the_reference_is_up_to_date() {
     assert_doc_is_current("docs/rules.md", &reference());
+}
+
+#[test]
+fn a_revival_for_cuda_13_keeps_the_renamed_gpu_and_meets_the_needs_of_thrust() {
+    let sandbox = Sandbox::from_fixture(
+        "cmake_minimum_required(VERSION 3.18)\nproject(solver CXX)\nfind_package(CUDA REQUIRED)\n\
+         set(CUDA_NVCC_FLAGS -std=c++14 -gencode arch=compute_101,code=sm_101)\n\
+         foreach(sm 70 87 101)\n  \
+           list(APPEND CUDA_NVCC_FLAGS -gencode=arch=compute_${sm},code=compute_${sm})\n\
+         endforeach()\n\
+         cuda_add_library(solver solver.cu api.cpp)\n\
+         -- solver.cu --\n#include <thrust/sort.h>\n\
+         -- api.cpp --\n#include <thrust/version.h>\n",
+    );
+    let run = sandbox.run(&["--fix", "--unsafe-fixes", "--verify=none", LINT[1]]);
+    run.exits(0).says("`101` becomes `110`").says("`-std=c++14` becomes `-std=c++17`");
+    let script = sandbox.read("CMakeLists.txt");
+    for (text, is_there) in [("101", false), ("110", true), ("14", false), ("include/cccl", true)] {
+        assert_eq!(script.contains(text), is_there, "{text}:\n{script}");
+    }
+    sandbox.run(&LINT).exits(0);
 }

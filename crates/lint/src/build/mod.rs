@@ -5,7 +5,7 @@ pub(crate) mod compile_options;
 pub(crate) mod expressions;
 pub(crate) mod words;
 
-use cumigrate_model::{Condition, Entry, Meaning, Step, Target, Value, is_true};
+use cumigrate_model::{Condition, Entry, Item, Meaning, Step, Target, Value, is_true};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -44,9 +44,7 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
     let mut found = Vec::new();
     let built = context.targets.all().filter(|target| target.is_built());
     for target in built.sorted_by_key(|target| target.definitions[0].id) {
-        let sources = target.sources.iter().filter(|source| source.applies_to_owner());
-        let sources = sources.map(|&source| (source, is_cuda(context, &source)));
-        let sources = sources.filter(|&(_, when)| when != Condition::NEVER).collect_vec();
+        let sources = cuda_sources(context, target);
         let compiles = logic.any(sources.iter().map(|&(_, when)| when));
         for &definition in &target.definitions {
             let when = logic.and(logic.and(definition.when, enabled), compiles);
@@ -68,11 +66,39 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
     found
 }
 
+/// The sources that are meant for the language, each with the configurations in which it is.
+pub(crate) fn cuda_sources<'p>(
+    context: &Context,
+    target: &Target<'p>,
+) -> Vec<(Entry<'p>, Condition)> {
+    let sources = target.sources.iter().filter(|source| source.applies_to_owner());
+    let sources = sources.map(|&source| (source, is_cuda(context, &source)));
+    sources.filter(|&(_, when)| when != Condition::NEVER).collect()
+}
+
+/// Like [`cuda_sources`], for those that the libraries which a target links hand to it.
+pub(crate) fn provided_cuda_sources<'p>(
+    context: &Context<'p>,
+    target: &Target<'p>,
+) -> Vec<(Entry<'p>, Condition)> {
+    let is_provided = |source: &&Entry| matches!(source.scope, Some("PUBLIC" | "INTERFACE"));
+    let provides = |owner: &Target| owner.sources.iter().any(|source| is_provided(&source));
+    let owners = (context.targets.any_linked(target, "hands on sources", provides))
+        .then(|| linked(context, target, |_, link| link.applies_to_consumers()));
+    let sources = owners.into_iter().flatten().skip(1).flat_map(|(owner, when)| {
+        let sources = owner.sources.iter().filter(is_provided);
+        sources.map(move |&source| (source, context.logic.and(when, is_cuda(context, &source))))
+    });
+    sources.filter(|&(_, when)| when != Condition::NEVER).collect()
+}
+
+pub(crate) fn is_cu_file(item: &Item) -> bool {
+    item.value.outline().rsplit_once('.').is_some_and(|(_, end)| end == "cu")
+}
+
 fn is_cuda(context: &Context, source: &Entry) -> Condition {
     let logic = context.logic;
-    let path = source.item.value.outline();
-    let mut is_cuda =
-        Condition::constant(path.rsplit_once('.').is_some_and(|(_, end)| end == "cu"));
+    let mut is_cuda = Condition::constant(is_cu_file(source.item));
     for property in context.source_property(source.item, "LANGUAGE") {
         let compiles = Condition::constant(property.values.iter().any(|value| value.is("CUDA")));
         is_cuda = logic.choose(property.step.when, compiles, is_cuda);
@@ -98,7 +124,19 @@ pub(crate) fn possible_targets<'p>(
     possible.filter(|&(_, when)| when != Condition::NEVER).collect()
 }
 
-fn enabled(context: &Context) -> Condition {
+/// The commands that enable the language where no earlier one has.
+pub(crate) fn first_enablings<'p>(
+    context: &Context<'p>,
+) -> impl Iterator<Item = (&'p Step, Condition)> {
+    let mut enabled = Condition::NEVER;
+    context.enablings.iter().copied().filter(move |&(_, when)| {
+        let is_first = !context.logic.overlap(enabled, when);
+        enabled = context.logic.or(enabled, when);
+        is_first
+    })
+}
+
+pub(crate) fn enabled(context: &Context) -> Condition {
     context.logic.any(context.enablings.iter().map(|&(_, when)| when))
 }
 
@@ -172,4 +210,25 @@ pub(crate) fn linked<'c, 'p>(
 /// Whether a link of `owner` ends up on the link line of those that link `owner`.
 pub(crate) fn is_handed_on(context: &Context, owner: &Target, link: &Entry) -> bool {
     link.applies_to_consumers() || context.is_static(owner)
+}
+
+/// A target's own entries of one kind, and those that it gets from what it links.
+fn with_provided<'p>(
+    context: &Context<'p>,
+    target: &Target<'p>,
+    of: for<'t> fn(&'t Target<'p>) -> &'t Vec<Entry<'p>>,
+) -> Vec<Entry<'p>> {
+    let provided = context.targets.providers(target).into_iter().flat_map(of);
+    let own = of(target).iter().filter(|entry| entry.applies_to_owner());
+    own.chain(provided.filter(|entry| entry.applies_to_consumers())).copied().collect()
+}
+
+/// The compile features that may reach a target.
+pub(crate) fn features<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
+    with_provided(context, target, |owner| &owner.features)
+}
+
+/// The links whose usage requirements may reach a target.
+pub(crate) fn usage_links<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
+    with_provided(context, target, |owner| &owner.links)
 }
