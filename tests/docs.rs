@@ -12,7 +12,10 @@ use crate::support::{Run, Sandbox, checkout_file, files_below};
 /// The lines of a page's code blocks in one language.
 fn code<'t>(page: &'t str, language: &str) -> Vec<&'t str> {
     let blocks = page.split("```").skip(1).step_by(2);
-    blocks.filter_map(|block| block.strip_prefix(language)).flat_map(|it| it.lines().skip(1)).collect()
+    blocks
+        .filter_map(|block| block.strip_prefix(language))
+        .flat_map(|it| it.lines().skip(1))
+        .collect()
 }
 
 fn page(name: &str) -> String {
@@ -65,7 +68,8 @@ fn nvcc_builds_what_the_guide_leads_to() {
 fn the_program_takes_each_command() {
     let docs = files_below(&checkout_file("docs")).into_iter();
     let pages = docs.filter(|(path, _)| path.extension() == Some("md".as_ref()));
-    let pages = pages.map(|(_, bytes)| String::from_utf8(bytes).unwrap()).chain([page("README.md")]);
+    let pages =
+        pages.map(|(_, bytes)| String::from_utf8(bytes).unwrap()).chain([page("README.md")]);
     let (sandbox, mut count) = (example_project(), 0);
     for page in pages {
         for line in code(&page, "sh").into_iter().filter(|line| line.starts_with("cumigrate")) {

@@ -140,8 +140,10 @@ fn comparison(project: &Analysis, comparison: &cumigrate_migrate::Comparison) ->
             .to_owned()
     } else {
         let doubts = list(comparison.doubts.iter().map(|it| note(project, it)));
+        let is_accepted = |it: &Finding| it.message.ends_with("which is accepted");
+        let further = if comparison.doubts.iter().any(is_accepted) { " unaccepted" } else { "" };
         format!(
-            "**unknown**: the scripts show no difference that refuses it, and leave this to a real build.\n\n{doubts}"
+            "**unknown**: the scripts show no{further} difference, and leave this to a real build.\n\n{doubts}"
         )
     };
     format!("### Comparison of the scripts\n\n{answer}")
