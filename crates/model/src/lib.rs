@@ -6,6 +6,7 @@
 mod configurations;
 mod deprecated;
 mod legacy;
+mod letter_case;
 mod observed;
 mod opened;
 mod places;
@@ -56,5 +57,10 @@ pub fn mentions_cuda(text: &[u8]) -> bool {
 
 /// Resolves `.` and `..` as CMake does, without looking at the disk.
 pub fn normalize(path: &Path) -> PathBuf {
-    path_clean::clean(path)
+    let clean = path_clean::clean(path);
+    // Cleaning leaves the slashes of a network share, which CMake spells `//server/share`.
+    match clean.to_str() {
+        Some(text) if cfg!(windows) && text.starts_with('/') => text.replace('/', "\\").into(),
+        _ => clean,
+    }
 }

@@ -12,9 +12,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::memo::Memo;
+pub use crate::paths::LISTS_FILE;
+use crate::paths::canonical;
 use crate::tracked;
 
-pub const LISTS_FILE: &str = "CMakeLists.txt";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
 pub const CMAKES_FOLDER: &str = "CMakeFiles";
 
@@ -144,7 +145,8 @@ pub fn behind_links(file: &Path) -> Option<PathBuf> {
     static HAS_LINK: LazyLock<Memo<bool>> = LazyLock::new(Memo::default);
     let mut above = file.ancestors().skip(1);
     let has_link = file.is_symlink() || above.any(|it| HAS_LINK.get(it, || it.is_symlink()));
-    dunce::canonicalize(has_link.then_some(file)?).ok()
+    // Windows also knows a file by a short name, and in any letter case.
+    canonical((has_link || cfg!(windows)).then_some(file)?).ok().filter(|real| real != file)
 }
 
 pub fn is_script(path: &Path) -> bool {

@@ -157,7 +157,8 @@ impl Walker<'_> {
     }
 
     pub(super) fn absolute(&self, path: &str) -> PathBuf {
-        crate::normalize(&self.project[self.at.directory].source.join(path))
+        let path = crate::normalize(&self.project[self.at.directory].source.join(path));
+        self.letter_case.as_listed(path)
     }
 
     pub(super) fn add_subdirectory(&mut self, step: StepId) {
@@ -191,12 +192,12 @@ impl Walker<'_> {
     pub(super) fn find_module(&self, name: &str) -> Option<PathBuf> {
         let folders = self.module_folders().into_iter();
         let mut paths = folders.map(|it| crate::normalize(&it.join(format!("{name}.cmake"))));
-        paths.find(|path| self.is_file(path))
+        paths.find(|path| self.is_file(path)).map(|path| self.letter_case.as_listed(path))
     }
 
     /// The file that `include` runs for a name.
     pub(super) fn find_script(&self, name: &str) -> Option<PathBuf> {
-        let module = Path::new(name).is_relative().then(|| self.find_module(name));
+        let module = (!Path::new(name).has_root()).then(|| self.find_module(name));
         module.flatten().or_else(|| Some(self.absolute(name)).filter(|path| self.is_file(path)))
     }
 
@@ -232,7 +233,7 @@ impl Walker<'_> {
     fn include_unseen(&mut self, step: StepId, name: &str, when: Condition) {
         let package = name.strip_prefix("Find");
         self.find_unseen(step, package.unwrap_or(name));
-        let cause = if Path::new(name).is_absolute() || name.contains('.') {
+        let cause = if Path::new(name).has_root() || name.contains('.') {
             Cause::Absent(self.absolute(name))
         } else if package.is_some() || MODERN.cmake_module.is_match(name) {
             return;

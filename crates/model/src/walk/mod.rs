@@ -30,13 +30,14 @@ mod unseen;
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::{Script, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::letter_case::LetterCase;
 use crate::opened::{Depth, Opened};
 use crate::places::{DirectoryId, FileId, Site, StepId};
 use crate::project::Project;
@@ -95,6 +96,7 @@ struct Walker<'w> {
     file_ids: FxHashMap<OsString, FileId>,
     /// Whether each path that was asked about is a file.
     file_tests: RefCell<FxHashMap<OsString, bool>>,
+    letter_case: LetterCase<'w>,
     definitions: FxHashMap<String, Vec<calls::Definition>>,
     /// Functions to try at the end of the directory, since nothing calls them.
     uncalled: Vec<calls::Definition>,
@@ -116,7 +118,7 @@ struct Walker<'w> {
 }
 
 impl<'w> Walker<'w> {
-    fn new(tree: &'w dyn Tree, opened: &'w Opened) -> Self {
+    fn new(tree: &'w dyn Tree, entry: &Path, opened: &'w Opened) -> Self {
         let mut project = Project::default();
         let at = Context {
             file: FileId(0),
@@ -139,6 +141,7 @@ impl<'w> Walker<'w> {
             taken: Cell::new(0),
             file_ids: FxHashMap::default(),
             file_tests: RefCell::default(),
+            letter_case: LetterCase::around(tree, entry),
             definitions: FxHashMap::default(),
             uncalled: Vec::new(),
             postponed: Vec::new(),

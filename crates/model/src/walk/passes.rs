@@ -73,7 +73,7 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> 
             surroundings,
             depth_of_walk: depth,
             follows_every_loop,
-            ..Walker::new(tree, &opened)
+            ..Walker::new(tree, entry, &opened)
         };
         walker.project.variables.keeps_all = surroundings.is_some() && depth == Depth::Whole;
         walker.take_from_surroundings(None);

@@ -38,7 +38,7 @@ impl Walker<'_> {
             ("RELATIVE_PATH", [_, target, base, path]) => {
                 self.compute(step, target, &[&base.value, &path.value], |texts| {
                     let relative = Path::new(&texts[1]).strip_prefix(&texts[0]).ok()?;
-                    Some(relative.to_string_lossy().into_owned())
+                    Some(cmake_path(relative))
                 });
             }
             (
@@ -134,7 +134,9 @@ impl Walker<'_> {
                     .collect();
                 continue;
             }
-            let glob = GlobBuilder::new(&part.to_string_lossy()).build();
+            let glob = GlobBuilder::new(&part.to_string_lossy())
+                .case_insensitive(self.letter_case.is_ignored)
+                .build();
             let Ok(matcher) = glob.map(|glob| glob.compile_matcher()) else {
                 return Vec::new();
             };

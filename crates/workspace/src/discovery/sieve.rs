@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clues::{Clues, Name, Patterns};
 use crate::disk;
+use crate::paths::as_cmake_names_it;
 
 pub struct Script {
     pub path: PathBuf,
@@ -185,6 +186,7 @@ fn look_at(
     patterns: &Patterns,
     buffer: &mut Vec<u8>,
 ) -> Option<Script> {
+    let path = as_cmake_names_it(path);
     let opaque = || Clues { is_opaque: true, ..Clues::default() };
     let clues = if kind.is_symlink() && path.is_dir() {
         opaque()

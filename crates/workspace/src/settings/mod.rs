@@ -6,7 +6,7 @@ mod selection;
 mod shard;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -55,7 +55,8 @@ pub struct ProjectOptions {
 
 impl Settings {
     pub fn new(request: Request) -> Result<Self> {
-        let working_folder = dunce::canonicalize(".").context("cannot read the current folder")?;
+        let working_folder =
+            paths::canonical(Path::new(".")).context("cannot read the current folder")?;
         let root = request.root.as_deref().map(project_folder).transpose()?;
         let (mut paths, missing_paths): (Vec<_>, _) =
             request.paths.iter().map(|path| resolve(path)).partition_result();
@@ -72,11 +73,13 @@ impl Settings {
             .iter()
             .filter(|path| path.is_dir())
             .for_each(|folder| drop(configs.of_folder(folder)));
+        // A shell on Windows completes a path with backslashes, which a pattern takes for escapes.
+        let excluded = request.exclude.iter().map(|it| it.replace(MAIN_SEPARATOR, "/"));
         Ok(Self {
             mode: request.mode,
             configs,
             excluded: Patterns::default()
-                .with(&working_folder, &request.exclude)
+                .with(&working_folder, &excluded.collect_vec())
                 .context("bad --exclude")?,
             named: Named::new(&paths),
             foreign: ForeignFolders::default(),

@@ -7,7 +7,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use cumigrate_migrate::FileChange;
@@ -15,7 +15,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::busy;
 use super::lock::Lock;
+use crate::paths::canonical;
 
 const FORMAT_VERSION: u32 = 1;
 const COMMIT: &[u8] = b"commit\n";
@@ -70,7 +72,7 @@ impl Entry {
     }
 
     fn put(&self, version: &Version) -> Result<()> {
-        fs::rename(&version.staged, &self.path)
+        busy::replace(&self.path, &version.staged)
             .with_context(|| format!("cannot replace {}", self.path.display()))
     }
 }
@@ -80,7 +82,9 @@ impl<'lock> Journal<'lock> {
     pub fn begin(lock: &'lock Lock, changes: &[&FileChange]) -> Result<Self> {
         let listed = |change: &&FileChange| {
             let path = change.path.strip_prefix(&lock.folder).unwrap_or(&change.path);
+            // A write that began on Windows may be settled from WSL.
             let path = path.as_os_str().to_owned().into_string();
+            let path = path.map(|text| text.replace(MAIN_SEPARATOR, "/"));
             Listed {
                 path: path.map_or_else(Spelling::Native, Spelling::Text),
                 before: digest(&change.before),
@@ -121,7 +125,7 @@ impl<'lock> Journal<'lock> {
                 Spelling::Native(path) => lock.folder.join(path),
             };
             // A link may have come since the file was read, and anyone can commit a journal.
-            let real = path.ancestors().find_map(|step| dunce::canonicalize(step).ok());
+            let real = path.ancestors().find_map(|step| canonical(step).ok());
             ensure!(
                 real.is_some_and(|real| real.starts_with(&lock.folder))
                     && path.iter().all(|part| part != ".."),
@@ -195,7 +199,7 @@ impl<'lock> Journal<'lock> {
         self.lock.truncate(self.header_length)?;
         for version in self.entries.iter().flat_map(|entry| [&entry.before, &entry.after]) {
             if version.staged.exists() {
-                fs::remove_file(&version.staged).with_context(|| cannot_write(&version.staged))?;
+                busy::remove(&version.staged).with_context(|| cannot_write(&version.staged))?;
             }
         }
         Ok(self.lock.truncate(0)?)

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use same_file::Handle;
 
+use super::busy::patiently;
+
 const NAME: &str = ".cumigrate-journal";
 
 /// The system lifts the lock when its holder dies. The file goes as soon as it is empty and free.
@@ -84,5 +86,6 @@ fn open(folder: &Path, create: bool) -> io::Result<File> {
     if fs::symlink_metadata(&path).is_ok_and(|metadata| !metadata.is_file()) {
         return Err(io::Error::other("it is no regular file; remove it"));
     }
-    File::options().read(true).write(true).create(create).truncate(false).open(path)
+    // On Windows, a removed file may keep its name until each run that waited for it lets go.
+    patiently(|| File::options().read(true).write(true).create(create).truncate(false).open(&path))
 }

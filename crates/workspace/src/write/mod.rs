@@ -1,5 +1,6 @@
 //! Writes a set of files, all of them or none, whatever happens meanwhile.
 
+mod busy;
 mod journal;
 mod lock;
 #[cfg(test)]

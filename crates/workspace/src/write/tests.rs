@@ -1,5 +1,6 @@
 //! Stops a write at each step, as a kill would.
 
+use std::io;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
@@ -15,7 +16,7 @@ struct TwoFiles {
 impl TwoFiles {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let top = dunce::canonicalize(folder.path()).unwrap();
+        let top = crate::paths::canonical(folder.path()).unwrap();
         let changes = ["first", "second"].map(|name| {
             fs::write(top.join(name), "old").unwrap();
             FileChange { path: top.join(name), before: b"old".to_vec(), after: b"new".to_vec() }
@@ -108,4 +109,33 @@ fn a_journal_cannot_name_a_file_outside() {
     fs::write(Lock::path(&inner), journal).unwrap();
     assert!(format!("{:#}", recover(&inner, |_| {}).unwrap_err()).contains("leads out of"));
     assert_eq!(files.contents(), ["planted", "old", "", "old"]);
+}
+
+#[test]
+fn a_read_only_file_is_replaced_and_stays_read_only() {
+    let files = TwoFiles::new();
+    let second = files.top.join("second");
+    let mut permissions = fs::metadata(&second).unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(&second, permissions).unwrap();
+    Writer::new(|_| {}).all_or_none(&files.top, &files.changes.each_ref(), &[]).unwrap();
+    assert_eq!(files.contents(), ["new", "new"]);
+    assert!(fs::metadata(&second).unwrap().permissions().readonly());
+}
+
+#[test]
+fn a_busy_file_is_tried_again_but_not_for_ever() {
+    use io::ErrorKind::{NotFound, PermissionDenied};
+    for (kind, failures, expected) in [
+        (PermissionDenied, 2, (true, 3)),
+        (PermissionDenied, 9, (false, 4)),
+        (NotFound, 2, (false, 1)),
+    ] {
+        let mut attempts = 0;
+        let result = busy::retry(3, || {
+            attempts += 1;
+            if attempts > failures { Ok(()) } else { Err(kind.into()) }
+        });
+        assert_eq!((result.is_ok(), attempts), expected);
+    }
 }
