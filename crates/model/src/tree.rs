@@ -27,6 +27,11 @@ pub trait Tree: Sync {
     }
 }
 
+/// A path as CMake spells it on every system.
+pub(crate) fn cmake_path(path: &Path) -> String {
+    path.to_string_lossy().replace('\\', "/")
+}
+
 /// A tree held in memory.
 #[derive(Debug, Default)]
 pub struct MemoryTree(pub BTreeMap<PathBuf, Vec<u8>>);

@@ -10,6 +10,7 @@ use super::evaluate::Evaluator;
 use super::settings::Settings;
 use super::{Assignment, ProjectVersion};
 use crate::trace::{Meaning, Step};
+use crate::tree::cmake_path;
 use crate::values::condition::Condition;
 use crate::values::value::{Content, Symbol, is_true};
 
@@ -157,8 +158,7 @@ fn other_scripts(version: &ProjectVersion, step: &Step) -> Vec<(String, String)>
     let folder = &project[if is_bare { step.directory } else { project.top() }].source;
     let files = version.tree.files_below(folder).into_iter().filter(|file| is_script(file));
     let files = files.filter(|file| !is_bare || file.ancestors().nth(2) == Some(folder));
-    let values =
-        files.filter_map(|file| Some(pattern.captures(&file.to_string_lossy())?[1].to_owned()));
+    let values = files.filter_map(|file| Some(pattern.captures(&cmake_path(&file))?[1].to_owned()));
     let values = values.filter(|value| Some(value) != default.as_ref()).unique().take(MOST_SCRIPTS);
     values.map(|value| (name.to_string(), value)).collect()
 }

@@ -6,10 +6,9 @@
 use std::path::{Path, PathBuf};
 
 use super::Walker;
-use super::paths::cmake_path;
 use crate::observed::Observed;
 use crate::places::StepId;
-use crate::tree::EntryKind;
+use crate::tree::{EntryKind, cmake_path};
 use crate::values::condition::Condition;
 use crate::values::value::{Form, fits};
 

@@ -7,10 +7,9 @@ use cumigrate_rules::modern::MODERN;
 use cumigrate_syntax::{Script, parse};
 
 use super::Walker;
-use super::paths::cmake_path;
 use crate::places::{DirectoryId, FileId, StepId};
 use crate::trace::{Destination, Directory, FileKind, SourceFile};
-use crate::tree::EntryKind;
+use crate::tree::{EntryKind, cmake_path};
 use crate::unseen::Cause;
 use crate::values::condition::Condition;
 use crate::values::value::Item;

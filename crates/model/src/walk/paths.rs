@@ -7,7 +7,7 @@ use globset::GlobBuilder;
 use super::Walker;
 use crate::places::StepId;
 use crate::trace::Destination;
-use crate::tree::EntryKind;
+use crate::tree::{EntryKind, cmake_path};
 use crate::values::condition::Condition;
 use crate::values::value::{Item, Value};
 
@@ -181,9 +181,4 @@ impl Walker<'_> {
             Some(part.to_owned())
         });
     }
-}
-
-/// A path as CMake spells it on every system.
-pub(super) fn cmake_path(path: &Path) -> String {
-    path.to_string_lossy().replace('\\', "/")
 }
