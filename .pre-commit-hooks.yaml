@@ -1,3 +1,4 @@
+# scripts/release copies these into the repository that pins a wheel. From here they are compiled.
 # Built through pip, which honours Cargo.lock; pre-commit's `rust` language does not.
 # Serial, since cumigrate is parallel itself and batches would load the same project again.
 - id: cumigrate

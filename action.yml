@@ -21,10 +21,17 @@ inputs:
 runs:
   using: composite
   steps:
+    - id: release
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" download'
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
     - id: sources
+      if: steps.release.outputs.found != 'true'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action" key'
-    - uses: actions/cache@v4
+    - if: steps.release.outputs.found != 'true'
+      uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/cumigrate
         key: cumigrate-${{ runner.os }}-${{ runner.arch }}-${{ steps.sources.outputs.key }}

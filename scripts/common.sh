@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Sourced by the scripts that install tools below ${XDG_CACHE_HOME:-~/.cache}/cumigrate.
+# What the scripts share. They install their tools below ${XDG_CACHE_HOME:-~/.cache}/cumigrate.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/cumigrate
 cuda_version=13.2
@@ -11,6 +11,22 @@ fail() {
 
 has() {
     command -v "$1" >/dev/null 2>&1
+}
+
+# version_of CHECKOUT
+version_of() {
+    tr -d '\r' <"$1/Cargo.toml" | sed -n '/^\[workspace\.package\]/,/^$/s/^version = "\(.*\)"$/\1/p'
+}
+
+# sources_key CHECKOUT: names a build by its files, since a runner's copy of an action has no history.
+sources_key() (
+    cd "$1" || exit
+    find Cargo.toml Cargo.lock crates rules -type f | LC_ALL=C sort | tr '\n' '\0' |
+        xargs -0 git hash-object --no-filters -- | git hash-object --stdin
+)
+
+sha256() {
+    if has sha256sum; then sha256sum "$@"; else shasum -a 256 "$@"; fi
 }
 
 # provide NAME FUNCTION [ARGUMENT...]: unless the cache has NAME, lets the function make a folder

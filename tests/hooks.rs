@@ -1,5 +1,9 @@
 //! The hooks of `.pre-commit-hooks.yaml`, run by the real pre-commit.
 
+#[cfg(unix)]
+mod release;
+
+use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -7,12 +11,16 @@ use std::process::Command;
 use crate::support::{FIX, LEGACY, Run, Sandbox, checkout_file};
 
 fn pre_commit(sandbox: &Sandbox, arguments: &[&str]) -> Run {
+    pre_commit_with(sandbox, arguments, &[])
+}
+
+fn pre_commit_with(sandbox: &Sandbox, arguments: &[&str], variables: &[(&str, &OsStr)]) -> Run {
     sandbox.git(".", &["add", "--all"]);
     let home = tempfile::tempdir().unwrap();
     let mut command = Command::new("pre-commit");
     command.args(arguments).current_dir(sandbox.path(".")).env("PRE_COMMIT_HOME", home.path());
     // What is tested is that the hook installs, not how fast it then is.
-    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
+    command.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").envs(variables.iter().copied());
     command.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16");
     command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("hook"));
     Run(command.output().expect("the tests need pre-commit; scripts/test installs it"))

@@ -1,4 +1,5 @@
-# A tag such as v0.1.0 publishes to GitHub, PyPI and crates.io. A run by hand only builds.
+# A tag such as v0.1.0 publishes to GitHub, PyPI, crates.io and the repository of hooks.
+# A run by hand only builds.
 name: Release
 
 on:
@@ -21,10 +22,7 @@ jobs:
         if: github.ref_type == 'tag'
         run: test "v$(cargo pkgid --package cumigrate | sed 's/.*[#@]//')" = "$GITHUB_REF_NAME"
       - run: scripts/check-installs
-      - uses: PyO3/maturin-action@v1
-        with:
-          command: sdist
-          args: --out dist/python
+      - run: scripts/release sources
       - uses: actions/upload-artifact@v4
         with:
           name: sources
@@ -48,23 +46,14 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - uses: PyO3/maturin-action@v1
-        with:
-          target: ${{ matrix.target }}
-          # On Linux this builds against glibc 2.17, which old clusters have.
-          manylinux: "2014"
-          args: --release --out wheels
-      - name: Migrate a project with the wheel, and pack its program
+      - run: scripts/release "$TARGET"
         env:
           TARGET: ${{ matrix.target }}
+      - name: Migrate a project with the wheel
         run: |
-          python -m pip install --no-index wheels/*.whl
+          python -m pip install --no-index dist/python/*.whl
           cumigrate --fix --verify=none corpus/saxpy
           cumigrate corpus/saxpy
-          program=$(command -v cumigrate)
-          if [ "$RUNNER_OS" = Windows ]; then program=${program%.exe}.exe; fi
-          scripts/archive "$program" "$TARGET" dist/archives
-          cp -R wheels dist/python
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
@@ -87,10 +76,9 @@ jobs:
       - name: Publish the archives
         env:
           GH_TOKEN: ${{ github.token }}
-        working-directory: dist/archives
         run: |
-          sha256sum -- *.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- *
+          scripts/release checksums
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- dist/archives/*
       - uses: pypa/gh-action-pypi-publish@release/v1
         with:
           packages-dir: dist/python
@@ -99,3 +87,18 @@ jobs:
       - run: cargo publish --workspace --locked
         env:
           CARGO_REGISTRY_TOKEN: ${{ steps.crates.outputs.token }}
+
+  # Last, since the hooks pin a wheel that has to be on PyPI.
+  hooks:
+    needs: publish
+    runs-on: ubuntu-24.04
+    environment: release
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/checkout@v5
+        with:
+          repository: ${{ github.repository }}-pre-commit
+          ssh-key: ${{ secrets.HOOKS_DEPLOY_KEY }}
+          path: dist/hooks
+      - run: scripts/release hooks
+      - run: git -C dist/hooks push --atomic origin HEAD "$GITHUB_REF_NAME"

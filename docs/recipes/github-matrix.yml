@@ -8,7 +8,9 @@ permissions:
   contents: read
 
 env:
-  CUMIGRATE: git+https://github.com/OWNER/cumigrate@REVISION
+  # Every runner must have the same version. For one that is not released, which is then compiled,
+  # write git+https://github.com/OWNER/cumigrate@REVISION.
+  CUMIGRATE: cumigrate==0.1.0
 
 jobs:
   shard:
