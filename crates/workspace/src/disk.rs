@@ -12,10 +12,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::memo::Memo;
+pub use crate::paths::LISTS_FILE;
+use crate::paths::canonical;
 use crate::tracked;
 use crate::unsaved::Unsaved;
 
-pub const LISTS_FILE: &str = "CMakeLists.txt";
 pub const CACHE_FILE: &str = "CMakeCache.txt";
 pub const CMAKES_FOLDER: &str = "CMakeFiles";
 
@@ -165,7 +166,8 @@ pub fn is_checkout(folder: &Path) -> bool {
 pub fn behind_links(file: &Path) -> Option<PathBuf> {
     let mut above = file.ancestors().skip(1);
     let has_link = file.is_symlink() || above.any(|it| HAS_LINK.get(it, || it.is_symlink()));
-    dunce::canonicalize(has_link.then_some(file)?).ok()
+    // Windows also knows a file by a short name, and in any letter case.
+    canonical((has_link || cfg!(windows)).then_some(file)?).ok().filter(|real| real != file)
 }
 
 pub fn is_script(path: &Path) -> bool {
