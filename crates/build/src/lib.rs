@@ -147,7 +147,7 @@ pub fn compare(
     open_points.extend(compare::rounds::carried_over(&new));
     let place =
         |step: &Step| (relocation.real(&old[step.site.file].path), old[step.site].span.range());
-    let top = format!("`{}/", old[old.top()].source.display());
+    let top = format!("`{}/", old[old.top()].source.display()).replace('\\', "/");
     let observed = |found: Vec<Found>| {
         let each = found.into_iter().map(|it| Observation {
             what: it.what.replace(&top, "`"),

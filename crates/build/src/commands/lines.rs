@@ -274,7 +274,7 @@ impl Settings {
 const HOST: &str = "host";
 
 fn tidy(path: &str) -> String {
-    if path.starts_with('/') {
+    if std::path::Path::new(path).has_root() {
         cumigrate_model::normalize(path.as_ref()).to_string_lossy().replace('\\', "/")
     } else {
         path.to_owned()

@@ -333,7 +333,7 @@ impl<'p> State<'p> {
         } else {
             path.to_owned()
         };
-        if path.contains("$<") || !path.starts_with('/') {
+        if path.contains("$<") || !std::path::Path::new(&path).has_root() {
             return path;
         }
         cumigrate_model::normalize(path.as_ref()).to_string_lossy().replace('\\', "/")

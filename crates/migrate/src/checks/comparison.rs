@@ -57,7 +57,9 @@ impl Sources for Facts<'_> {
     fn share_a_header(&self, folder: &Path, other: Rival) -> bool {
         let below = self.code.files().iter().filter_map(|file| file.strip_prefix(folder).ok());
         let mut headers = below.filter(|name| !is_text(name));
-        let is_named = |names: &str, name: &Path| pattern(names).is_match(&name.to_string_lossy());
+        let is_named = |names: &str, name: &Path| {
+            pattern(names).is_match(&name.to_string_lossy().replace('\\', "/"))
+        };
         headers.any(|name| match other {
             Rival::Folder(other) => self.code.tree().kind(&other.join(name)).is_some(),
             Rival::Toolkit => is_named(&CONVENTIONS.toolkit_header, name),

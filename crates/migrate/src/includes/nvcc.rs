@@ -129,7 +129,7 @@ fn remove_calls<'p>(facts: &Facts<'p>, plan: &mut Plan<'p>) -> Planned<Vec<Folde
 
 /// nvcc ran in a folder of the build tree, where a relative path found nothing.
 fn is_relative(folder: &Value) -> bool {
-    folder.text().is_some_and(|path| Path::new(&path).is_relative() && !path.starts_with('$'))
+    folder.text().is_some_and(|path| !Path::new(&path).has_root() && !path.starts_with('$'))
 }
 
 fn collect_in_variable(facts: &Facts, calls: &[Folders], plan: &mut Plan) -> Planned {

@@ -46,7 +46,7 @@ impl Format {
 
 /// Prints a whole run on stdout. The formats for people have printed their findings on the way.
 pub fn print(run: &RunRecord, format: Format) -> Result<()> {
-    let working_folder = dunce::canonicalize(".")?;
+    let working_folder = cumigrate_workspace::paths::canonical(".".as_ref())?;
     let checkouts = || Checkouts::of(run, &working_folder);
     Stream::Out.print(|out| match format {
         Format::Full | Format::Concise => Ok(()),
