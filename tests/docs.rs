@@ -56,6 +56,7 @@ fn the_readme_shows_a_real_diff() {
 #[test]
 fn nvcc_builds_what_the_guide_leads_to() {
     let (sandbox, guide) = (example_project(), page("docs/guide.md"));
+    sandbox.write("cumigrate.toml", "[verify]\nmost-configurations = 1\n");
     for line in code(&guide, "sh") {
         let status = line.split_once("# exits with ").map_or(0, |it| it.1.parse().unwrap());
         shell(&sandbox, line, &env::var("PATH").unwrap()).exits(status);

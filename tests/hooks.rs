@@ -50,6 +50,7 @@ fn add_project(sandbox: &Sandbox, name: &str, folders: usize) {
 }
 
 #[test]
+#[ignore = "compiles the program once more; scripts/check-installs runs it"]
 fn try_repo_installs_and_runs_both() {
     let sandbox = Sandbox::checkout(&[]);
     add_project(&sandbox, "app", 2);

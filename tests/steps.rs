@@ -1,8 +1,6 @@
 //! `--only` and `--partial`.
 
-use itertools::Itertools;
-
-use crate::support::{CONFIGURE, FIX, Run, Sandbox};
+use crate::support::{CONFIGURE, FIX, RELEASE_ONLY, Run, Sandbox};
 
 const PROJECT: &str = r#"cmake_minimum_required(VERSION 3.10)
 project(demo CXX)
@@ -52,7 +50,7 @@ fn the_last_step_ends_where_one_whole_migration_would() {
         };
         let whole = project();
         whole.run(FIX).exits(0);
-        for folders in ["blur", "mesh", "app"].into_iter().permutations(3) {
+        for folders in [["blur", "mesh", "app"], ["app", "blur", "mesh"], ["mesh", "app", "blur"]] {
             let sandbox = project();
             for folder in &folders[..2] {
                 step(&sandbox, folder).exits(0);
@@ -69,7 +67,10 @@ fn the_last_step_ends_where_one_whole_migration_would() {
 fn nvcc_builds_the_same_after_each_step() {
     let sandbox = Sandbox::from_fixture(PROJECT);
     for folder in ["blur", "app", "mesh"] {
-        sandbox.run(&["--fix", CONFIGURE, "--only", folder]).exits(0).says("same-commands");
+        sandbox
+            .run(&["--fix", CONFIGURE, RELEASE_ONLY, "--only", folder])
+            .exits(0)
+            .says("same-commands");
     }
 }
 

@@ -20,6 +20,8 @@ cuda_add_executable(demo demo.cu)
 
 pub const CONCISE: &str = "--format=concise";
 pub const CONFIGURE: &str = "--verify=configure";
+/// For a test that has no use for the other configurations, which take seconds.
+pub const RELEASE_ONLY: &str = "--most-configurations=1";
 pub const FIX: &[&str] = &["--fix", "--verify=none"];
 
 /// A sample of a format that a release has written or read. Samples are never changed.

@@ -1,6 +1,6 @@
 //! Differences that `cumigrate.toml` accepts.
 
-use crate::support::{CONFIGURE, Sandbox};
+use crate::support::{CONFIGURE, RELEASE_ONLY, Sandbox};
 
 /// The migration cannot know that a program of the project's own looks for the old command.
 const PROJECT: &str = r#"cmake_minimum_required(VERSION 3.18)
@@ -17,7 +17,7 @@ int main() {}
 #[test]
 fn an_accepted_difference_is_listed_with_its_reason() {
     let sandbox = Sandbox::from_fixture(PROJECT);
-    let report = sandbox.look(&["--fix", CONFIGURE, "--format=json"]).exits(3).json();
+    let report = sandbox.look(&["--fix", CONFIGURE, RELEASE_ONLY, "--format=json"]).exits(3).json();
     let differences = report["projects"][0]["verification"]["differences"].as_array().unwrap();
     let accept = |target: &str| {
         let entries = differences.iter().map(|it| {
@@ -27,9 +27,9 @@ fn an_accepted_difference_is_listed_with_its_reason() {
         sandbox.write("cumigrate.toml", entries.collect::<Vec<_>>().concat());
     };
     accept("other");
-    sandbox.look(&["--fix", CONFIGURE]).exits(3).says("[[verify.accept]]");
+    sandbox.look(&["--fix", CONFIGURE, RELEASE_ONLY]).exits(3).says("[[verify.accept]]");
     accept("app");
-    let run = sandbox.run(&["--fix", CONFIGURE]);
+    let run = sandbox.run(&["--fix", CONFIGURE, RELEASE_ONLY]);
     run.exits(0).says("same-commands");
     assert!(run.stdout().contains("Only printed"), "{}", run.all());
 }

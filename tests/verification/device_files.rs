@@ -1,6 +1,6 @@
 //! Cubin and fatbin files for a CMake before 3.27.
 
-use crate::support::Sandbox;
+use crate::support::{RELEASE_ONLY, Sandbox};
 
 #[test]
 fn a_custom_command_makes_the_same_files() {
@@ -17,6 +17,9 @@ add_custom_target(kernels ALL DEPENDS ${cubins})
 __global__ void blur(float *x) { x[OFFSET] /= TILE; }
 "#,
     );
-    sandbox.run(&["--fix", "--cmake-minimum=3.18"]).exits(0).says("verdict: identical");
+    sandbox
+        .run(&["--fix", RELEASE_ONLY, "--cmake-minimum=3.18"])
+        .exits(0)
+        .says("verdict: identical");
     assert!(sandbox.read("CMakeLists.txt").starts_with("cmake_minimum_required(VERSION 3.18)"));
 }

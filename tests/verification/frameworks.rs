@@ -2,14 +2,14 @@
 
 use std::env;
 
-use crate::support::{Sandbox, checkout_file, files_below};
+use crate::support::{RELEASE_ONLY, Sandbox, checkout_file, files_below};
 
 fn migrate(name: &str, setting: &str) -> String {
     let sandbox = Sandbox::checkout(&[]);
     for (path, bytes) in files_below(&checkout_file("tests/frameworks").join(name)) {
         sandbox.write(path, bytes);
     }
-    sandbox.run(&["--fix", setting]).exits(0).says("verdict: identical");
+    sandbox.run(&["--fix", RELEASE_ONLY, setting]).exits(0).says("verdict: identical");
     sandbox.run(&[]).exits(0);
     sandbox.read("CMakeLists.txt")
 }

@@ -1,6 +1,6 @@
 //! What a trace of the old project settles.
 
-use crate::support::{CONFIGURE, Sandbox};
+use crate::support::{CONFIGURE, RELEASE_ONLY, Sandbox};
 
 const OPENING: &str = "\
 cmake_minimum_required(VERSION 3.18)
@@ -17,7 +17,7 @@ fn a_computed_include_and_a_computed_command_are_followed() {
          cmake_language(CALL cuda_add_${{kind}} solver solver.cu)\n"
     ));
     sandbox.look(&["--diff"]).exits(1).says("computed-path");
-    let run = sandbox.run(&["--fix", CONFIGURE]);
+    let run = sandbox.run(&["--fix", CONFIGURE, RELEASE_ONLY]);
     run.exits(0).says("same-commands").says("Learned from a trace");
     run.says("runs `gpu/targets.cmake`").says("calls `cuda_add_LIBRARY`");
     assert!(!sandbox.read("gpu/targets.cmake").contains("cuda_add_"));
@@ -36,7 +36,7 @@ fn the_options_of_a_packages_macro_are_kept_from_nvcc() {
          cuda_add_library(mesh mesh.cu)\n-- mesh.cu --\n-- solver.cu --\n-- api.cpp --\n"
     ));
     let folder = format!("-DStrict_DIR={}", package.path("").display());
-    let run = sandbox.run(&["--fix", CONFIGURE, &folder]);
+    let run = sandbox.run(&["--fix", CONFIGURE, RELEASE_ONLY, &folder]);
     run.exits(0).says("same-commands").says("adds `-Wall -Werror`, which nvcc did not get");
 }
 
@@ -49,7 +49,7 @@ fn a_step_leaves_no_second_guard() {
          -- mesh/CMakeLists.txt --\ncuda_add_library(mesh mesh.cu)\n"
     ));
     let folder = format!("-DStrict_DIR={}", package.path("").display());
-    let fix = ["--fix", CONFIGURE, "--most-configurations=1", &folder];
+    let fix = ["--fix", CONFIGURE, RELEASE_ONLY, &folder];
     sandbox.run(&[&fix[..], &["--only", "mesh"]].concat()).exits(0);
     sandbox.run(&fix).exits(0);
     assert_eq!(sandbox.read("CMakeLists.txt").matches("The package's compile options").count(), 1);

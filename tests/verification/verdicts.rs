@@ -79,6 +79,7 @@ fn a_difference_names_its_targets_sources_and_line_once() {
     assert_eq!(
         *find("nvcc option"),
         json!({
+            "name": "lost nvcc option --use_fast_math",
             "aspect": "nvcc option",
             "level": "configure",
             "before": "--use_fast_math",
