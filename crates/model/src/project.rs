@@ -16,7 +16,7 @@ use crate::trace::{Directory, FileKind, Meaning, Recipe, SourceFile, Step, Subpr
 use crate::tree::Tree;
 use crate::unseen::Unseen;
 use crate::values::condition::{Atom, Condition, Logic};
-use crate::values::value::{Content, Symbol, Value, is_true};
+use crate::values::value::{Content, Piece, Symbol, Value, is_true};
 use crate::variables::{Binding, Moment, Variables};
 
 #[derive(Default)]
@@ -152,7 +152,14 @@ impl Project {
     pub fn truth(&self, value: &Value, context: Condition) -> Condition {
         let logic = &self.logic;
         let Some(forms) = value.forms(context, logic) else {
-            return logic.any(value.pieces.iter().map(|piece| piece.when));
+            let counts = |piece: &Piece| match &piece.content {
+                Content::Boundary => Condition::NEVER,
+                Content::Symbol(symbol) if matches!(**symbol, Symbol::Outside(_)) => {
+                    logic.atom(Atom::IsTrue(vec![piece.content.clone()]))
+                }
+                _ => Condition::ALWAYS,
+            };
+            return logic.any(value.pieces.iter().map(|it| logic.and(it.when, counts(it))));
         };
         logic.any(forms.into_iter().map(|form| {
             let symbol = form.contents.iter().exactly_one().ok().and_then(Content::symbol);

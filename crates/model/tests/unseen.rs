@@ -79,6 +79,11 @@ fn tests_of_one_value_against_different_texts_exclude_each_other() {
 }
 
 #[test]
+fn a_comparison_reads_a_variable_that_is_named_like_a_constant() {
+    assert_eq!(messages("set(n 3)\nif(n STREQUAL 3)\nmessage(three)\nendif()"), ["three"]);
+}
+
+#[test]
 fn each_script_that_a_setting_can_choose_runs_under_its_value() {
     let files = "-- in/a.cmake --\nmessage(a)\n-- in/b.cmake --\nmessage(b cuda)\n\
                  -- in/a/CMakeLists.txt --\nmessage(a)\n-- in/b/CMakeLists.txt --\nmessage(b)\n";

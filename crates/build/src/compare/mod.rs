@@ -111,7 +111,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
         }
         comparison.relevant = space.unless(relevant, space.any(new.stops.iter().map(|it| it.when)));
         comparison.commands();
-        comparison.effects();
+        if !space.is_cut_short() {
+            comparison.effects();
+        }
         comparison
     }
 
@@ -126,6 +128,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
     ) {
         let space = self.space;
         let when = space.and(when, self.possible);
+        if when == Condition::NEVER || space.is_cut_short() {
+            return;
+        }
         self.leave_open(&what(if space.overlap(when, sure) { "would" } else { "may" }), when);
         let when = space.unless(space.and(when, self.relevant), self.unclear);
         let sure = space.and(when, sure);
@@ -161,7 +166,7 @@ impl<'a, 'p> Comparison<'a, 'p> {
             space.any(build.commands.get(subject).into_iter().flatten().map(|it| it.when))
         };
         let mut unpaired = Vec::new();
-        for (subject, commands) in &old.commands {
+        for (subject, commands) in old.commands.iter().take_while(|_| !space.is_cut_short()) {
             let others = new.commands.get(subject).map_or(&[][..], Vec::as_slice);
             for command in commands {
                 self.pair(subject, command, others);
@@ -171,6 +176,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
                     Some(command.value.step),
                 ));
             }
+        }
+        if space.is_cut_short() {
+            return;
         }
         let gained = new
             .commands
@@ -216,6 +224,9 @@ impl<'a, 'p> Comparison<'a, 'p> {
             for it in mismatches.all.iter().filter(|it| is_beyond_judging(it)) {
                 let what = format!("{} may {}", describe(subject), it.describe());
                 self.leave_open(&space.spell(&what), space.and(it.when, both));
+            }
+            if space.is_cut_short() {
+                return;
             }
             let judged = mismatches.all.iter().filter(|it| space.overlap(it.when, both));
             let judged: Vec<_> = judged

@@ -80,7 +80,6 @@ pub struct Space {
     pub is_on_new_side: Cell<bool>,
     settings: Cell<usize>,
     settings_limit: usize,
-    effort_limit: Cell<usize>,
     is_cut_short: Cell<bool>,
     /// Answers questions beforehand, which leaves fewer configurations.
     pub assume: Box<Assumption>,
@@ -101,8 +100,10 @@ impl Space {
     pub fn for_steps(steps: usize) -> Self {
         let (questions, unknowns, derived, left_over, is_on_new_side, is_cut_short) =
             Default::default();
+        let logic = Logic::exact();
+        logic.allow_effort(EFFORT_LIMIT);
         Self {
-            logic: Logic::exact(),
+            logic,
             questions,
             unknowns,
             derived,
@@ -110,7 +111,6 @@ impl Space {
             is_on_new_side,
             settings: Cell::new(0),
             settings_limit: SETTINGS_LIMIT.0 + SETTINGS_LIMIT.1 * steps,
-            effort_limit: Cell::new(EFFORT_LIMIT),
             is_cut_short,
             assume: Box::new(|_| None),
         }
@@ -212,11 +212,15 @@ impl Space {
     /// The text with each unknown value by its name.
     pub fn spell(&self, text: &str) -> String {
         let unknowns = self.unknowns.borrow();
-        let name = |it: char| {
-            let index = u32::from(it).checked_sub(FIRST_UNKNOWN)?;
-            Some(unknowns.get_index(index as usize)?.1.clone())
-        };
-        text.chars().map(|it| name(it).unwrap_or_else(|| it.to_string())).collect()
+        let mut spelled = String::with_capacity(text.len());
+        for character in text.chars() {
+            let index = u32::from(character).checked_sub(FIRST_UNKNOWN);
+            match index.and_then(|index| unknowns.get_index(index as usize)) {
+                Some((_, name)) => spelled.push_str(name),
+                None => spelled.push(character),
+            }
+        }
+        spelled
     }
 
     pub fn is_true(&self, text: &str) -> Condition {
@@ -299,7 +303,7 @@ impl Space {
     pub fn next_stage(&self) -> Option<()> {
         (!self.is_cut_short()).then(|| {
             self.settings.set(0);
-            self.effort_limit.set(self.logic.effort() + EFFORT_LIMIT);
+            self.logic.allow_effort(EFFORT_LIMIT);
         })
     }
 
@@ -308,6 +312,5 @@ impl Space {
         self.is_cut_short.get()
             || self.settings.get() > self.settings_limit
             || self.logic.is_exhausted()
-            || self.logic.effort() > self.effort_limit.get()
     }
 }

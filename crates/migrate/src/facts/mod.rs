@@ -61,6 +61,8 @@ pub(crate) struct Facts<'p> {
     pub policies: PolicyAnswers,
     /// Whether every target can link the runtime as a `CUDA::` target.
     pub all_name_runtime: OnceCell<bool>,
+    /// Whether any command has a `-std` among its arguments.
+    pub names_a_dialect: OnceCell<bool>,
     /// The project as the model of the build sees it.
     pub original: OnceCell<cumigrate_build::Original>,
     vendored_headers: OnceCell<Option<(cumigrate_model::StepId, String)>>,
@@ -127,6 +129,7 @@ impl<'p> Facts<'p> {
                 answers: vec![OnceCell::new(); policies().len()],
             },
             all_name_runtime: OnceCell::new(),
+            names_a_dialect: OnceCell::new(),
             original: OnceCell::new(),
             vendored_headers: OnceCell::new(),
             writes: FxHashMap::default(),

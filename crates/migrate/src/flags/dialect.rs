@@ -121,8 +121,10 @@ fn of_host_flags(facts: &Facts, call: &Call) -> Choice {
 
 /// Whether any script spells out a dialect.
 fn names_one(facts: &Facts) -> bool {
-    let mut items = facts.project.steps().iter().flat_map(|step| &step.items);
-    items.any(|item| item.value.outline().contains("-std="))
+    *facts.names_a_dialect.get_or_init(|| {
+        let mut items = facts.project.steps().iter().flat_map(Step::new_items);
+        items.any(|item| item.value.outline().contains("-std="))
+    })
 }
 
 /// Whether unknown flags may hold a `-std`: those of the builder, a package or a program do, and

@@ -107,6 +107,7 @@ struct Diagram {
     equalities: FxHashMap<Subject, Vec<(String, Condition)>>,
     reasons: FxHashMap<usize, Reason>,
     effort: usize,
+    effort_limit: usize,
     weight_limit: u32,
 }
 
@@ -127,6 +128,7 @@ impl Default for Logic {
             equalities: FxHashMap::default(),
             reasons: FxHashMap::default(),
             effort: 0,
+            effort_limit: usize::MAX,
             weight_limit: WEIGHT_LIMIT,
         }))
     }
@@ -267,6 +269,14 @@ impl Logic {
         self.0.borrow().atoms[number].clone()
     }
 
+    /// Allows that much more [effort](Self::effort). Past it, even an operation that has begun ends
+    /// at once, and the logic [is exhausted](Self::is_exhausted).
+    #[doc(hidden)]
+    pub fn allow_effort(&self, more: usize) {
+        let diagram = &mut *self.0.borrow_mut();
+        diagram.effort_limit = diagram.effort.saturating_add(more);
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.0.borrow().is_exhausted()
     }
@@ -279,7 +289,7 @@ impl Logic {
 
 impl Diagram {
     fn is_exhausted(&self) -> bool {
-        self.nodes.len() > NODE_LIMIT
+        self.nodes.len() > NODE_LIMIT || self.effort > self.effort_limit
     }
 
     fn question(&mut self, atom: &Atom) -> Condition {
@@ -329,6 +339,9 @@ impl Diagram {
         }
         if left == right {
             return truth;
+        }
+        if self.effort > self.effort_limit {
+            return true;
         }
         let key = ([left, right], truth);
         let is_worth_keeping = key.0.iter().any(|it| self.weights[it.0 as usize] > LIGHT);

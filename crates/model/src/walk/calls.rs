@@ -6,8 +6,8 @@ use cumigrate_rules::inventory;
 use cumigrate_syntax::Statement;
 use itertools::Itertools;
 
+use super::Walker;
 use super::arguments::{argument_count, bind};
-use super::{Depth, Walker};
 use crate::places::{Site, StepId};
 use crate::trace::{FileKind, Meaning};
 use crate::values::condition::{Condition, Reason};
@@ -159,7 +159,7 @@ impl Walker<'_> {
         let (project, call) = (&self.project, &self.project[call]);
         let depth =
             project.ancestry(call).filter(|it| project.name(it) == project.name(call)).count();
-        depth > if self.depth_of_walk < Depth::Whole { 1 } else { RECURSION_LIMIT }
+        depth > 1 && self.skims() || depth > RECURSION_LIMIT
     }
 
     pub(super) fn cmake_language(&mut self, step: StepId) {

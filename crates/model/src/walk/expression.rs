@@ -178,11 +178,13 @@ impl Walker<'_> {
 
     /// A word that names no variable of the project's is text, unless a name is `expected` there.
     fn operand(&mut self, step: StepId, token: &Token, expected: bool) -> Value {
-        let Some(name) = token.value.text().filter(|text| !is_constant(text)) else {
-            return token.value.clone();
-        };
-        let written = !token.quoted && self.spelling(step, token.argument, &name).is_some();
+        let Some(name) = token.value.text() else { return token.value.clone() };
         let is_variable = self.binding(&name).defined != Condition::NEVER;
+        // In a comparison, `n` and `y` are variables like any other.
+        if is_constant(&name) && !is_variable {
+            return token.value.clone();
+        }
+        let written = !token.quoted && self.spelling(step, token.argument, &name).is_some();
         let looks_like_one =
             expected && !name.starts_with(|c: char| c.is_ascii_digit()) || name.contains('_');
         let dereferences = !token.quoted || self.at.policies < (3, 1);

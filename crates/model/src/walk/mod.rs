@@ -35,6 +35,7 @@ use std::sync::Arc;
 
 use cumigrate_rules::toolkits::Release;
 use cumigrate_syntax::{Script, Statement};
+use globset::GlobMatcher;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::letter_case::LetterCase;
@@ -56,6 +57,9 @@ const DEPTH_LIMIT: usize = 120;
 /// In pieces, of 64 bytes each.
 const SIZE_LIMIT: usize = 5_000_000;
 const EFFORT_LIMIT: usize = 10_000_000;
+/// For a walk that keeps every value: at the start, and for each step. Where one list grows
+/// entangled, a walk that lets go of it takes a fraction of the time.
+const EXACT_EFFORT_LIMIT: (usize, usize) = (500_000, 60);
 /// A few references can multiply a value, so one command has a limit too.
 const COMMAND_SIZE_LIMIT: usize = 200_000;
 
@@ -96,6 +100,8 @@ struct Walker<'w> {
     file_ids: FxHashMap<OsString, FileId>,
     /// Whether each path that was asked about is a file.
     file_tests: RefCell<FxHashMap<OsString, bool>>,
+    /// The patterns of `file(GLOB)` so far, which are slow to compile.
+    matchers: RefCell<FxHashMap<OsString, Option<GlobMatcher>>>,
     letter_case: LetterCase<'w>,
     definitions: FxHashMap<String, Vec<calls::Definition>>,
     /// Functions to try at the end of the directory, since nothing calls them.
@@ -111,6 +117,8 @@ struct Walker<'w> {
     toolkit: Option<Release>,
     surroundings: Option<&'w dyn Surroundings>,
     depth_of_walk: Depth,
+    /// Whether it has followed something that a skimming walk would pass over.
+    could_have_skimmed: Cell<bool>,
     summaries: FxHashMap<Site, sparse::Summary>,
     follows_every_loop: bool,
     /// The loops that were too costly to follow.
@@ -141,6 +149,7 @@ impl<'w> Walker<'w> {
             taken: Cell::new(0),
             file_ids: FxHashMap::default(),
             file_tests: RefCell::default(),
+            matchers: RefCell::default(),
             letter_case: LetterCase::around(tree, entry),
             definitions: FxHashMap::default(),
             uncalled: Vec::new(),
@@ -151,10 +160,17 @@ impl<'w> Walker<'w> {
             toolkit: None,
             surroundings: None,
             depth_of_walk: Depth::Whole,
+            could_have_skimmed: Cell::new(false),
             summaries: FxHashMap::default(),
             follows_every_loop: false,
             given_up: Vec::new(),
         }
+    }
+
+    /// Asked at something that only a whole walk follows.
+    fn skims(&self) -> bool {
+        self.could_have_skimmed.set(true);
+        self.depth_of_walk < Depth::Whole
     }
 
     fn logic(&self) -> &Logic {
@@ -204,6 +220,11 @@ impl<'w> Walker<'w> {
 
     fn has_passed_a_limit(&mut self) -> bool {
         let project = &mut self.project;
+        if project.variables.keeps_all && !project.logic.is_exhausted() {
+            let (start, for_each_step) = EXACT_EFFORT_LIMIT;
+            let limit = start + for_each_step * project.steps.len();
+            project.logic.allow_effort(limit.saturating_sub(project.logic.effort()));
+        }
         let limits = [
             (project.steps.len() > STEP_LIMIT, "more than 400,000 commands run"),
             (self.depth > DEPTH_LIMIT, "blocks, calls and includes nest more than 120 deep"),

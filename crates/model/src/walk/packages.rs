@@ -4,7 +4,7 @@ use std::path::Path;
 
 use regex::bytes::regex;
 
-use super::{Depth, Walker};
+use super::Walker;
 use crate::places::StepId;
 use crate::trace::FileKind;
 use crate::unseen::Cause;
@@ -30,10 +30,8 @@ impl Walker<'_> {
     fn is_skimmed(&mut self, module: &Path) -> bool {
         let concerns_nvcc =
             regex!(r"(?im-u)^[^#\n]*(cuda|nvcc|add_definitions|compile_options|CMAKE_CXX_FLAGS)");
-        self.depth_of_walk < Depth::Whole && {
-            let file = self.open(module, FileKind::Script);
-            !concerns_nvcc.is_match(&self.project[file].bytes)
-        }
+        let file = self.open(module, FileKind::Script);
+        !concerns_nvcc.is_match(&self.project[file].bytes) && self.skims()
     }
 
     pub(super) fn find_unseen(&mut self, step: StepId, package: &str) {

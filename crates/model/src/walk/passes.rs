@@ -56,17 +56,25 @@ struct Given<'w> {
 fn walk(tree: &dyn Tree, entry: &Path, given: Given) -> Project {
     let deepest = if given.toolkit.is_some() { Depth::Skimming } else { Depth::Whole };
     let deepest = given.like.map_or(deepest, |like| like.opened.depth);
-    let tried = [Depth::Whole, Depth::Skimming].into_iter().filter(|&depth| depth <= deepest);
-    let mut walks = tried.map(|depth| walk_in_passes(tree, entry, given, depth));
-    let complete = walks.find(|project| project.limit_passed.is_none());
-    complete.unwrap_or_else(|| walk_in_passes(tree, entry, given, Depth::Sparse))
+    let mut depth = deepest;
+    loop {
+        let (project, could_have_skimmed) = walk_in_passes(tree, entry, given, depth);
+        depth = match depth {
+            _ if project.limit_passed.is_none() => return project,
+            Depth::Whole if could_have_skimmed => Depth::Skimming,
+            Depth::Whole | Depth::Skimming => Depth::Sparse,
+            Depth::Sparse => return project,
+        };
+    }
 }
 
-fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> Project {
+/// Also says whether a skimming walk would have gone otherwise.
+fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> (Project, bool) {
     let Given { toolkit, surroundings, like } = given;
     let mut opened =
         like.map(|like| like.opened.carried_over(&like.files, tree)).unwrap_or_default();
     let (mut pass, mut follows_every_loop) = (1, opened.follows_every_loop);
+    let mut could_have_skimmed = false;
     loop {
         let mut walker = Walker {
             toolkit,
@@ -75,9 +83,14 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> 
             follows_every_loop,
             ..Walker::new(tree, entry, &opened)
         };
-        walker.project.variables.keeps_all = surroundings.is_some() && depth == Depth::Whole;
+        let keeps_all = surroundings.is_some() && depth == Depth::Whole;
+        walker.project.variables.keeps_all = keeps_all;
         walker.take_from_surroundings(None);
         walker.enter(entry);
+        if keeps_all && !walker.has_passed_a_limit() {
+            walker.project.logic.allow_effort(usize::MAX);
+        }
+        could_have_skimmed |= keeps_all || walker.could_have_skimmed.get();
         if costly::reaches_cuda(&walker.project, &walker.given_up) {
             follows_every_loop = true;
             continue;
@@ -91,7 +104,8 @@ fn walk_in_passes(tree: &dyn Tree, entry: &Path, given: Given, depth: Depth) -> 
             opened.blocks.extend(dead_code::blocks_to_open(&project));
         }
         if opened.len() == known || pass == PASS_LIMIT || project.limit_passed.is_some() {
-            return Project { opened: Opened { depth, follows_every_loop, ..opened }, ..project };
+            let opened = Opened { depth, follows_every_loop, ..opened };
+            return (Project { opened, ..project }, could_have_skimmed);
         }
         pass += 1;
     }

@@ -1,8 +1,9 @@
 //! Commands that list files and take paths apart.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 
 use super::Walker;
 use crate::places::StepId;
@@ -134,12 +135,7 @@ impl Walker<'_> {
                     .collect();
                 continue;
             }
-            let glob = GlobBuilder::new(&part.to_string_lossy())
-                .case_insensitive(self.letter_case.is_ignored)
-                .build();
-            let Ok(matcher) = glob.map(|glob| glob.compile_matcher()) else {
-                return Vec::new();
-            };
+            let Some(matcher) = self.matcher(part) else { return Vec::new() };
             let folders =
                 paths.into_iter().filter(|path| self.tree.kind(path) == Some(EntryKind::Directory));
             let below = folders.flat_map(|folder| {
@@ -155,6 +151,16 @@ impl Walker<'_> {
                 .collect();
         }
         paths
+    }
+
+    fn matcher(&self, pattern: &OsStr) -> Option<GlobMatcher> {
+        let compile = || {
+            let glob = GlobBuilder::new(&pattern.to_string_lossy())
+                .case_insensitive(self.letter_case.is_ignored)
+                .build();
+            Some(glob.ok()?.compile_matcher())
+        };
+        self.matchers.borrow_mut().entry(pattern.to_owned()).or_insert_with(compile).clone()
     }
 
     pub(super) fn filename_component(&mut self, step: StepId) {
