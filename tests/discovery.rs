@@ -1,5 +1,7 @@
 //! Which project a path points to, and which files are reported.
 
+use std::path::Path;
+
 use crate::support::{CONCISE, FIX, LEGACY, Sandbox};
 
 const NESTED: &[(&str, &str)] = &[
@@ -144,6 +146,12 @@ fn excluded_paths_are_neither_reported_nor_edited() {
     let run = sandbox.run(&[CONCISE, "--exclude=./vendor/", "--exclude=g*"]);
     assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
     sandbox.run(&["--exclude=vendor", "vendor/x/CMakeLists.txt"]).exits(0);
+    let vendor = sandbox.path("vendor");
+    let beside = vendor.strip_prefix(vendor.ancestors().nth(2).unwrap()).unwrap();
+    for path in [vendor.clone(), Path::new("..").join(beside)] {
+        let option = format!("--exclude={}", path.display());
+        sandbox.run(&[&option, "vendor/x/CMakeLists.txt"]).exits(0);
+    }
 
     let fix = sandbox.look(&["--fix", "--verify=none", "--exclude=vendor", "--exclude=gpu"]);
     fix.exits(1).says("cannot edit gpu/CMakeLists.txt: --exclude matches it");

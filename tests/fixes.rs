@@ -96,6 +96,17 @@ fn a_migration_can_be_left_out() {
 }
 
 #[test]
+fn a_byte_order_mark_changes_nothing_about_lines_that_go_above_the_first() {
+    let [plain, marked] = ["", "\u{feff}"].map(|mark| {
+        let text = format!("{mark}cuda_add_library(kernels STATIC a.cu)\n");
+        let sandbox = Sandbox::checkout(&[("CMakeLists.txt", &text)]);
+        sandbox.run(FIX).exits(0);
+        sandbox.read("CMakeLists.txt")
+    });
+    assert_eq!(marked, format!("\u{feff}{plain}"));
+}
+
+#[test]
 fn a_fix_keeps_the_file_as_it_was_saved() {
     let saved = |text: String| {
         [b"\xEF\xBB\xBF# caf\xE9\r\n", text.replace('\n', "\r\n").trim_end().as_bytes()].concat()

@@ -68,8 +68,9 @@ impl<'p> Layout<'p> {
     pub fn above(&self, mut code: Lines) -> Splice {
         let (bytes, newline) = (&self.file.bytes, self.style.newline);
         let at = start_with_comments(bytes, &self.file.script, self.command.span.start);
-        let starts_paragraph = at > 0 && is_blank(&bytes[line_start(bytes, at - 1)..at]);
-        let (lead, gap) = set_off(&mut code, starts_paragraph || at == 0);
+        let is_first = at == line_start(bytes, 0);
+        let starts_paragraph = !is_first && is_blank(&bytes[line_start(bytes, at - 1)..at]);
+        let (lead, gap) = set_off(&mut code, starts_paragraph || is_first);
         let is_remark = code.last().is_some_and(|line| line.starts_with('#'));
         let gap = gap || starts_paragraph && !is_remark;
         let [lead, gap] = [lead, gap].map(|it| if it { newline } else { "" });

@@ -1,6 +1,6 @@
 //! Patterns in `.gitignore` syntax.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -23,6 +23,21 @@ impl Patterns {
         }
         self.0.extend(Some(builder.build()?).filter(|group| !group.is_empty()));
         Ok(self)
+    }
+
+    /// Adds one from a command line, where it may also be a whole path or begin with `..`.
+    pub fn with_typed(self, mut folder: &Path, typed: &str) -> Result<Self, ignore::Error> {
+        // A shell on Windows completes a path with backslashes, which a pattern takes for escapes.
+        let slashed = |text: &str| text.replace(MAIN_SEPARATOR, "/");
+        let (mut pattern, here) = (slashed(typed), slashed(&folder.to_string_lossy()));
+        if let Some(below) = pattern.strip_prefix(&format!("{here}/")) {
+            pattern = format!("/{below}");
+        }
+        while let Some((rest, above)) = pattern.strip_prefix("../").zip(folder.parent()) {
+            let anchor = if rest.starts_with("../") { "" } else { "/" };
+            (pattern, folder) = (format!("{anchor}{rest}"), above);
+        }
+        self.with(folder, [&pattern])
     }
 
     /// Whether one matches the file or a folder that leads to it.

@@ -6,7 +6,7 @@ mod selection;
 mod shard;
 
 use std::collections::BTreeSet;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -77,14 +77,14 @@ impl Settings {
             .iter()
             .filter(|path| path.is_dir())
             .for_each(|folder| drop(configs.of_folder(folder)));
-        // A shell on Windows completes a path with backslashes, which a pattern takes for escapes.
-        let excluded = request.exclude.iter().map(|it| it.replace(MAIN_SEPARATOR, "/"));
+        let mut excludes = request.exclude.iter();
+        let excluded = excludes
+            .try_fold(Patterns::default(), |all, typed| all.with_typed(&working_folder, typed))
+            .context("bad --exclude")?;
         Ok(Self {
             mode: request.mode,
             configs,
-            excluded: Patterns::default()
-                .with(&working_folder, &excluded.collect_vec())
-                .context("bad --exclude")?,
+            excluded,
             named: Named::new(&paths),
             foreign: ForeignFolders::default(),
             baselines: Memo::default(),
