@@ -136,7 +136,9 @@ fn flag_effect(flag: &str) -> Effect {
     }
     let positive = positive_form(flag);
     let (key, value) = match flag {
-        _ if listed(&COMMANDS.host.plumbing, flag) => return Effect::None,
+        _ if listed(&COMMANDS.host.plumbing, flag) || flag.starts_with("-Wl,") => {
+            return Effect::None;
+        }
         "-pie" | "-no-pie" => ("-pie", Some(flag)),
         "-O0" => (OPTIMIZATION, None),
         "-O" => (OPTIMIZATION, Some("-O1")),

@@ -223,6 +223,14 @@ impl Settings {
                 NvccOptions { options }.architectures(expand)
             }
         };
+        // A number that is empty or false would make nvcc fail, so nothing is lost by leaving it out.
+        let options = options.iter().map(|it| {
+            let numbers = it.value.1.split(['_', ',', '"', ']']).filter(|it| is_lone_unknown(it));
+            let numbers = numbers.filter(|_| !is_lone_unknown(&it.value.1));
+            let when = numbers.fold(it.when, |when, it| space.and(when, space.is_true(it)));
+            When::new(when, it.value.clone())
+        });
+        let options: Vec<_> = options.collect();
         let (added, single): (Vec<_>, Vec<_>) =
             options.iter().cloned().partition(|it| it.value.0 == "--generate-code");
         let mut all: Vec<_> =

@@ -11,6 +11,7 @@ use crate::edit::{Lines, Rank, guarded};
 use crate::facts::Facts;
 use crate::given::gpus::may_detect_gpus;
 use crate::given::settings::HOST_COMPILER;
+use crate::plan::candidates::Candidate;
 use crate::plan::{CheckEach, Plan, Planned, Stops};
 
 const COMPILER: &str = "CMAKE_CUDA_COMPILER";
@@ -389,14 +390,30 @@ pub(crate) fn unless_chosen(list: &str, may_be_empty: bool, policies: Version) -
     let environment = if policies < (3, 21) { "" } else { " AND NOT DEFINED ENV{CUDAARCHS}" };
     let test = format!("NOT DEFINED {ARCHITECTURES}{environment}");
     let mut lines = vec![format!("set({ARCHITECTURES} {list})")];
-    if may_be_empty && list.split(' ').all(|entry| entry.starts_with("${") && entry.ends_with('}'))
-    {
-        let off = format!(
-            "set({ARCHITECTURES} OFF) # Left empty, it would get a default that stays in the cache."
-        );
-        lines.extend(guarded(Some(&format!("NOT {ARCHITECTURES}")), vec![off]));
+    if may_be_empty && is_computed(list) {
+        lines.extend(off_if_empty("Left empty, it would get a default that stays in the cache."));
     }
     guarded(Some(&test), lines)
+}
+
+fn is_computed(list: &str) -> bool {
+    list.split(' ').all(|entry| entry.starts_with("${") && entry.ends_with('}'))
+}
+
+fn off_if_empty(reason: &str) -> Lines {
+    let off = format!("set({ARCHITECTURES} OFF) # {reason}");
+    guarded(Some(&format!("NOT {ARCHITECTURES}")), vec![off])
+}
+
+/// Sets the project's architectures once the language has put its default in the cache.
+fn regardless_of_choice(list: &str, may_be_empty: bool, plan: &Plan) -> Lines {
+    let is_one_variable = is_computed(list) && !list.contains(' ');
+    if may_be_empty && is_one_variable && !plan.offer(Candidate::WithoutEmptyListGuard) {
+        let set = format!("set({ARCHITECTURES} \"{list}\")");
+        [vec![set], off_if_empty("CMake rejects an empty list.")].concat()
+    } else {
+        vec![format!("set({ARCHITECTURES} {list})")]
+    }
 }
 
 /// The lines for the project's list that go before the language is enabled, and those after.
@@ -404,7 +421,7 @@ fn architectures(facts: &Facts, plan: &Plan, point: &Step, policies: Version) ->
     let Some(default) = &plan.default_architectures else { return Default::default() };
     match default.lists.get(&facts.home(point)) {
         Some(list) if default.are_fixed => {
-            [Lines::new(), vec![format!("set({ARCHITECTURES} {list})")]]
+            [Lines::new(), regardless_of_choice(list, default.may_be_empty, plan)]
         }
         Some(list) => [unless_chosen(list, default.may_be_empty, policies), Lines::new()],
         None => Default::default(),

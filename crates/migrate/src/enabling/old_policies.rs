@@ -28,6 +28,11 @@ pub(super) struct Kept {
     pub lines: Lines,
 }
 
+/// Whether some policies can stay old while all others are new.
+pub(crate) fn can_stay_singly(ids: &[u32]) -> bool {
+    ids.len() <= MOST_SINGLES && ids.iter().all(|id| *id > LAST_DROPPED && !FOR_CUDA.contains(id))
+}
+
 /// Keeps the policies that touch a project, which has those of `old` and could have those of `wanted`.
 pub(super) fn keep(
     facts: &Facts,
@@ -47,12 +52,8 @@ pub(super) fn keep(
     let Some(first) = touching.first() else {
         return Kept { policies: wanted, lines: Lines::new() };
     };
-    let can_be_single =
-        |policy: &&&Policy| policy.id > LAST_DROPPED && !FOR_CUDA.contains(&policy.id);
-    if touching.len() <= MOST_SINGLES
-        && touching.iter().all(can_be_single)
-        && plan.offer(Candidate::SinglePolicies)
-    {
+    let ids = touching.iter().map(|policy| policy.id).collect_vec();
+    if can_stay_singly(&ids) && plan.offer(Candidate::SinglePolicies) {
         let single = |it: &&&Policy| {
             format!("cmake_policy(SET CMP{:04} OLD) # NEW would {}.", it.id, it.effect)
         };

@@ -75,8 +75,8 @@ fn is_beyond_the_model(facts: &Facts, call: &Call) -> bool {
     let flags = flags_of(facts, call, None);
     let any = when_named(facts, &flags);
     // Unknown flags may hold an `-arch` that overrides a written one, or the only architectures.
-    let may_be_overridden = flags.iter().any(|flag| flag.is("--gpu-architecture"))
-        || !facts.logic.implies(call.step.when, any);
+    let may_be_overridden =
+        flags.iter().any(|flag| flag.is("--gpu-architecture")) || any == Condition::NEVER;
     let is_opaque_by_config = any == Condition::NEVER
         && facts.configs.iter().any(|it| flags_of(facts, call, Some(it)).iter().any(is_opaque));
     let in_module = || {
@@ -99,7 +99,8 @@ fn has_equivalent(facts: &Facts, call: &Call) -> bool {
         .any(|(a, b)| facts.logic.overlap(a.words[0].when, b.words[0].when));
     let by_config =
         facts.configs.iter().any(|it| flags_of(facts, call, Some(it)).iter().any(is_architecture));
-    !may_override && !by_config
+    let may_have_only_unknown = !has_architectures(facts, call) && flags.iter().any(is_opaque);
+    !may_override && !by_config && !may_have_only_unknown
 }
 
 /// How far an extraction goes.

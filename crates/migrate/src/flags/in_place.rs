@@ -1,18 +1,20 @@
 //! Each write of nvcc's flags gives them to nvcc itself, so that no variable has to carry them.
 
+use cumigrate_model::{Step, Value};
 use cumigrate_options::Flag;
 use cumigrate_rules::inventory::Role;
 use itertools::Itertools;
 use regex::regex;
 
 use super::forms::{Form, is_level, is_pasteable};
-use super::layout::lay_out;
+use super::layout::{as_command_line, lay_out};
 use super::taken::Taken;
 use super::variables::Variable;
 use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
 use crate::edit::Lines;
 use crate::facts::{CallSite, Facts};
+use crate::given::flags::{evaluated, is_opaque};
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, for_nvcc};
 
@@ -68,6 +70,14 @@ impl<'p> Variable<'p> {
         let (facts, writes) = (placer.facts, self.writes.as_ref()?);
         let new = self.new_name(facts, Form::Global);
         self.rename(facts, &new, plan).ok()?;
+        let cut = writes.iter().flat_map(|write| {
+            let flags = taken.remaining(write.site, &write.flags).into_iter();
+            flags.filter(|flag| needs_cutting(facts, write, flag)).map(|_| write.site.file)
+        });
+        // For several, it is shorter to keep one variable and cut that up.
+        cut.collect_vec().iter().all_unique().then_some(())?;
+        // CMake's variable comes before all options, so unknown ones could override its flags.
+        let mut follows_unknown = false;
         for write in writes {
             let flags = taken.remaining(write.site, &write.flags);
             let has_rival = self.config.is_none() && self.has_rival_level;
@@ -76,7 +86,11 @@ impl<'p> Variable<'p> {
                     && !(has_rival && (is_level(flag) || host_level(flag).is_some()))
             };
             let only_user = only_user(facts, write, writes).filter(|_| !flags.is_empty());
-            let is_global = !is_replaced && flags.iter().all(fits) && can_be_global(placer, write);
+            let is_global = !is_replaced
+                && !follows_unknown
+                && flags.iter().all(fits)
+                && can_be_global(placer, write);
+            follows_unknown |= flags.iter().any(|flag| is_unknown(facts, write, flag));
             let is_reset =
                 writes.iter().any(|later| !later.appends && later.steps[0].id > write.steps[0].id);
             let lines = if flags.is_empty() || is_global && !(is_reset && only_user.is_some()) {
@@ -101,24 +115,69 @@ impl<'p> Variable<'p> {
         flags: &[&Flag<WrittenWord>],
         only_user: Option<&CallSite>,
     ) -> Option<Lines> {
-        let parts =
-            flags.iter().map(|flag| Some((flag.words[0].start, option(facts, write, flag)?)));
-        let (parts, config) = (parts.collect::<Option<Vec<_>>>()?, self.config.as_deref());
-        let all = parts.iter().map(|(_, option)| option).join(";");
+        let (mut lines, mut parts) = (Lines::new(), Vec::new());
+        for flag in flags {
+            let option = option(facts, write, flag).or_else(|| {
+                let (preparation, option) = cut_up(facts, write, flag)?;
+                lines.extend(preparation);
+                Some(option)
+            });
+            parts.push((flag.words[0].start, option?));
+        }
+        let (all, config) = (parts.iter().map(|(_, it)| it).join(";"), self.config.as_deref());
         if let Some(site) = only_user {
             plan.add_options(Placement::Target(site.site), Lines::new(), config, &all);
-            return Some(Lines::new());
+            return Some(lines);
         }
         if may_meet_old_cmake(facts, write) {
             return None;
         }
-        if all.len() <= LONGEST_ROW && plan.editor.comments_in(write.site).next().is_none() {
-            return Some(vec![format!("add_compile_options({})", for_nvcc(config, &all))]);
-        }
-        let row = |row: &[&str]| for_nvcc(config, &row.join(";"));
-        let line = lay_out(facts, &plan.editor, write, "add_compile_options(", &parts, row);
-        Some(vec![line.replacen("( ", "(", 1)])
+        let is_short = all.len() <= LONGEST_ROW;
+        lines.push(if is_short && plan.editor.comments_in(write.site).next().is_none() {
+            format!("add_compile_options({})", for_nvcc(config, &all))
+        } else {
+            let row = |row: &[&str]| for_nvcc(config, &row.join(";"));
+            let line = lay_out(facts, &plan.editor, write, "add_compile_options(", &parts, row);
+            line.replacen("( ", "(", 1)
+        });
+        Some(lines)
     }
+}
+
+/// What a flag that is one reference reads, at each visit.
+fn referred<'p>(
+    facts: &Facts<'p>,
+    write: &SimpleWrite,
+    flag: &Flag<WrittenWord>,
+) -> Vec<(&'p Step, Value)> {
+    let reference = flag.words[0].references.first().filter(|_| flag.is_reference());
+    reference.map(|&it| values(facts, write.site, it)).unwrap_or_default()
+}
+
+fn is_unknown(facts: &Facts, write: &SimpleWrite, flag: &Flag<WrittenWord>) -> bool {
+    let mut values = referred(facts, write, flag).into_iter();
+    values.any(|(step, value)| evaluated(facts, &value, step).iter().any(is_opaque))
+}
+
+fn needs_cutting<'p>(facts: &Facts<'p>, write: &SimpleWrite<'p>, flag: &Flag<WrittenWord>) -> bool {
+    !is_pasteable(facts, write, flag) && option(facts, write, flag).is_none()
+}
+
+/// For a variable that may hold a list, a command line or both: the lines that make it a command
+/// line, and the option that gives that to nvcc.
+fn cut_up(facts: &Facts, write: &SimpleWrite, flag: &Flag<WrittenWord>) -> Option<(Lines, String)> {
+    let reference = &flag.words[0].source;
+    let [name] = regex!(r"^\$(?:ENV)?\{(\w+)\}$").captures(reference)?.extract().1;
+    let values = referred(facts, write, flag);
+    let is_whole = |(step, value): &(&Step, Value)| {
+        !evaluated(facts, value, step).last().is_some_and(Flag::lacks_value)
+    };
+    // CMake drops an option that is a repeat, and here that would be all of a round's flags.
+    let is_once = write.steps.iter().all(|step| !facts.is_in_loop(step));
+    (is_once && values.iter().all(is_whole)).then_some(())?;
+    let text = facts.unused_name(&format!("{}_text", name.to_ascii_lowercase()));
+    let values = values.into_iter().map(|(_, value)| value).collect_vec();
+    Some((as_command_line(facts, &text, reference, &values), format!("SHELL:${{{text}}}")))
 }
 
 /// nvcc's own `-O` for the one behind `-Xcompiler`, which CMake's would beat.
@@ -135,10 +194,11 @@ fn option<'p>(
 ) -> Option<String> {
     // Whether CMake drops a repeat that matters from such a list is for the model to say.
     let as_list = || {
-        let reference = flag.words[0].references.first().filter(|_| flag.is_reference())?;
-        let is_known = values(facts, write.site, *reference).iter().all(|(_, value)| {
-            value.symbols().all(Facts::is_single_word) && !value.outline().contains([' ', '>', '"'])
-        });
+        let is_known = flag.is_reference()
+            && referred(facts, write, flag).iter().all(|(_, value)| {
+                value.symbols().all(Facts::is_single_word)
+                    && !value.outline().contains([' ', '>', '"'])
+            });
         let repeats = write.steps.iter().any(|step| facts.is_in_open_loop(step));
         (is_known && !repeats).then(|| flag.words[0].source.clone())
     };

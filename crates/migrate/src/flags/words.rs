@@ -57,6 +57,7 @@ pub(super) fn written_flags(
             match segment {
                 Segment::Text { bytes, .. } if bytes == b"\\;" => return None,
                 Segment::Text { span, bytes } => splitter.text(span.start, &decode(&bytes))?,
+                Segment::Reference { .. } if splitter.is_escaping => return None,
                 Segment::Reference { span, .. } => {
                     let word = splitter.word(span.start);
                     word.is_reference = word.source.is_empty() && !word.is_grouped;
@@ -65,7 +66,7 @@ pub(super) fn written_flags(
                 }
             }
         }
-        splitter.quote.is_none().then(|| splitter.end_word())?;
+        (splitter.quote.is_none() && !splitter.is_escaping).then(|| splitter.end_word())??;
     }
     // An expression that is more than a condition on one word is split once it has been evaluated.
     let is_intricate = |word: &WrittenWord| {
@@ -84,6 +85,10 @@ struct Splitter {
     current: Option<WrittenWord>,
     /// Inside quotes: whether they began the word, and so only group it.
     quote: Option<bool>,
+    /// Right behind a backslash.
+    is_escaping: bool,
+    /// Between two quotes with backslashes, which are part of the word and group nothing.
+    has_open_escape: bool,
 }
 
 impl Splitter {
@@ -95,15 +100,23 @@ impl Splitter {
         })
     }
 
-    fn end_word(&mut self) {
+    fn end_word(&mut self) -> Option<()> {
         self.words.extend(self.current.take().filter(|word| !word.source.is_empty()));
+        (!self.has_open_escape).then_some(())
     }
 
     fn text(&mut self, start: usize, text: &str) -> Option<()> {
         for (offset, character) in text.char_indices() {
             match (character, self.quote) {
+                ('"', None) if self.is_escaping => {
+                    self.is_escaping = false;
+                    self.has_open_escape ^= true;
+                    self.push(start + offset, character);
+                }
+                _ if self.is_escaping => return None,
+                ('\\', None) if self.current.is_some() => self.is_escaping = true,
                 ('\\' | '(' | ')' | '#', _) | (';', Some(_)) => return None,
-                (' ' | '\t' | '\n' | ';', None) => self.end_word(),
+                (' ' | '\t' | '\n' | ';', None) => self.end_word()?,
                 ('"', None) if self.current.is_none() => {
                     self.quote = Some(true);
                     let word = self.word(start + offset);
@@ -114,15 +127,18 @@ impl Splitter {
                     if character == '"' {
                         self.quote = self.quote.xor(Some(false));
                     }
-                    let word = self.word(start + offset);
-                    word.source += &escape(character.encode_utf8(&mut [0; 4]));
-                    word.is_reference = false;
-                    word.is_plain &=
-                        character.is_alphanumeric() || "[],=:+-_./@%<>".contains(character);
+                    self.push(start + offset, character);
                 }
             }
         }
         Some(())
+    }
+
+    fn push(&mut self, start: usize, character: char) {
+        let word = self.word(start);
+        word.source += &escape(character.encode_utf8(&mut [0; 4]));
+        word.is_reference = false;
+        word.is_plain &= character.is_alphanumeric() || "[],=:+-_./@%<>".contains(character);
     }
 }
 

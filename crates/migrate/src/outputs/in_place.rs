@@ -55,10 +55,8 @@ fn as_targets(
         let is_implied = targets.is_empty() && is_only_linked(facts, reading.read.place);
         return (is_gone || is_implied || is_linked()).then_some(targets);
     }
-    let is_logic = |word: &String| ["", "NOT", "AND", "OR", "(", ")"].contains(&word.as_str());
-    let asks_if_found = reading.is_tested(facts) && reading.neighbours(facts).iter().all(is_logic);
     // The driver's target also exists where only its stub does.
-    if !asks_if_found || name == "CUDA_CUDA_LIBRARY" {
+    if !reading.asks_if_set(facts) || name == "CUDA_CUDA_LIBRARY" {
         return None;
     }
     Some(match targets.split(';').next().unwrap_or_default() {
@@ -127,6 +125,12 @@ impl Reading<'_> {
         let command = &facts.project[self.step.site];
         let mut unquoted = command.arguments.iter().filter(|it| it.kind == ArgumentKind::Unquoted);
         command.name.ends_with("if") && unquoted.any(|it| it.content == self.read.place.span)
+    }
+
+    /// Whether an `if` tests it for truth, and compares it with nothing.
+    pub(super) fn asks_if_set(&self, facts: &Facts) -> bool {
+        let is_logic = |word: &String| ["", "NOT", "AND", "OR", "(", ")"].contains(&word.as_str());
+        self.is_tested(facts) && self.neighbours(facts).iter().all(is_logic)
     }
 
     /// The known text of the written arguments before and after it.

@@ -20,6 +20,10 @@ pub(super) fn judged(facts: &Facts, reading: &Reading) -> Option<Replacement> {
         "CUDA_VERSION" | "CUDA_VERSION_STRING" => version_test(facts, reading)
             .or_else(|| reading.is_reference().then(|| (read.place.span, VERSION.to_owned()))),
         TOOLKIT_ROOT if reading.is_reference() => below_root(facts, reading),
+        // A find that fails for the toolkit's version still sets the root.
+        TOOLKIT_ROOT if facts.project.loads().all(|load| facts.is_required(load)) => {
+            reading.asks_if_set(facts).then(|| (read.place.span, "CUDAToolkit_FOUND".to_owned()))
+        }
         _ => None,
     }
 }

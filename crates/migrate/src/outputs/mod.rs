@@ -23,7 +23,7 @@ use crate::includes::needs_exact_folder;
 use crate::linking::Runtime;
 use crate::packages::exports::can_name_toolkit_targets;
 use crate::plan::candidates::Candidate;
-use crate::plan::{CheckEach, Plan, Planned};
+use crate::plan::{CheckEach, Plan, Planned, VERSION};
 use definitions::{cached, definition};
 use in_place::in_place;
 use judged::judged;
@@ -101,9 +101,11 @@ fn rewrite_reads<'p>(
         readings.iter().map(|it| in_place(facts, runtime, output, it).filter(|_| can_change(it)));
     let mut direct = direct.collect_vec();
     let bolder = readings.iter().zip(&direct).map(|(reading, direct)| {
-        direct.clone().or_else(|| judged(facts, reading).filter(|_| can_change(reading)))
+        let is_clumsy = direct.as_ref().is_none_or(|(_, text)| text == VERSION);
+        judged(facts, reading).filter(|_| is_clumsy && can_change(reading)).or(direct.clone())
     });
-    if let Some(all) = bolder.collect::<Option<Vec<_>>>().filter(|_| direct.contains(&None))
+    let is_new = |all: &Vec<_>| !all.iter().map(Some).eq(direct.iter().map(Option::as_ref));
+    if let Some(all) = bolder.collect::<Option<Vec<_>>>().filter(is_new)
         && plan.offer(Candidate::ResultInPlace(name.to_owned()))
     {
         direct = all.into_iter().map(Some).collect();

@@ -29,6 +29,7 @@ pub(crate) enum Candidate {
     ToolkitFirstForAll,
     /// Only the policies that matter are kept old.
     SinglePolicies,
+    WithoutEmptyListGuard,
     WithoutHostLevel,
     WithoutDialect(Site),
     WithoutCxxLinker(Site),

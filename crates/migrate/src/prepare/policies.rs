@@ -3,20 +3,23 @@
 use cumigrate_model::{Step, Version, parse_version};
 use itertools::Itertools;
 
-use crate::edit::Rank;
+use crate::edit::{Rank, guarded};
 use crate::enabling::minimum::policies_named;
-use crate::enabling::old_policies::{FLOOR, LAST_DROPPED, OLDEST_SUPPORTED};
+use crate::enabling::old_policies::{FLOOR, LAST_DROPPED, OLDEST_SUPPORTED, can_stay_singly};
 use crate::enabling::policies::{targets, touching_between};
 use crate::facts::Facts;
 use crate::plan::Plan;
+use crate::style::Style;
 
 type Rewrite = fn(&Facts, &mut Plan);
 
-const REWRITES: [(u32, Rewrite); 4] = [
+const REWRITES: [(u32, Rewrite); 6] = [
     (25, match_apples_clang),
+    (42, keep_install_names),
     (46, drop_missing_dependencies),
     (65, export_symbols),
     (72, prefer_legacy_opengl),
+    (90, register_package),
 ];
 
 pub(super) fn make_harmless(facts: &Facts, plan: &mut Plan) {
@@ -38,12 +41,15 @@ pub(super) fn make_harmless(facts: &Facts, plan: &mut Plan) {
     let wanted: Version = if rises_fully { facts.base_cmake() } else { OLDEST_SUPPORTED };
     let touching = touching_between(facts, oldest, wanted);
     let rewrite_of = |id| REWRITES.iter().find(|it| it.0 == id).map(|it| it.1);
+    let ids = touching.iter().map(|policy| policy.id);
+    let staying = ids.clone().filter(|&id| rewrite_of(id).is_none()).collect_vec();
     // What lies behind a version that has to stay is not turned on.
-    let can_rise = |id| rewrite_of(id).is_some() || id > LAST_DROPPED;
-    let turned_on = touching.iter().map(|policy| policy.id).collect_vec();
-    if turned_on.iter().all(|&id| can_rise(id)) {
-        turned_on.into_iter().filter_map(rewrite_of).for_each(|rewrite| rewrite(facts, plan));
-    }
+    let first_old = match staying.first() {
+        Some(&id) if id <= LAST_DROPPED => 0,
+        Some(&id) if !can_stay_singly(&staying) => id,
+        _ => u32::MAX,
+    };
+    ids.filter(|&id| id < first_old).filter_map(rewrite_of).for_each(|it| it(facts, plan));
 }
 
 /// Apple's compiler was called `Clang`, and is now `AppleClang`.
@@ -85,17 +91,43 @@ fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
     }
 }
 
-fn export_symbols(facts: &Facts, plan: &mut Plan) {
-    // The variable would also reach a folder that has the new policy already.
-    let mut made =
-        facts.targets.all().filter(|it| facts.is_program(it)).map(|it| it.definitions[0]);
-    let are_all_old = made.all(|step| step.policies < (3, 4));
+/// Sets a variable for all targets, unless that would also reach one that has the new policy already.
+fn set_for_old_targets<'p>(
+    facts: &Facts<'p>,
+    plan: &mut Plan,
+    mut made: impl Iterator<Item = &'p Step>,
+    (since, line): (Version, &str),
+) {
+    let are_all_old = made.all(|step| step.policies < since);
     if let Some(declaration) =
         facts.first_in(facts.project.top(), "project").filter(|_| are_all_old)
     {
-        let line =
-            "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
         plan.editor.insert_after(declaration.site, Rank::Settings, vec![line.to_owned()]);
+    }
+}
+
+fn export_symbols(facts: &Facts, plan: &mut Plan) {
+    let made = facts.targets.all().filter(|it| facts.is_program(it)).map(|it| it.definitions[0]);
+    let line =
+        "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
+    set_for_old_targets(facts, plan, made, ((3, 4), line));
+}
+
+fn keep_install_names(facts: &Facts, plan: &mut Plan) {
+    let libraries = facts.targets.all().filter(|it| it.is_built() && !facts.is_program(it));
+    let line = "set(CMAKE_MACOSX_RPATH OFF) # Without this, install names on macOS would change.";
+    set_for_old_targets(facts, plan, libraries.map(|it| it.definitions[0]), ((3, 0), line));
+}
+
+/// The old policy registered a package unless it was told not to. The modern style lets that go.
+fn register_package(facts: &Facts, plan: &mut Plan) {
+    let exports = facts.project.steps_named(&["export"]);
+    let exports = exports.filter(|it| it.has("PACKAGE") && it.policies < (3, 15));
+    let exports = exports.filter(|it| !facts.is_third_party(it));
+    for export in exports.filter(|_| facts.style != Style::Modern).unique_by(|it| it.site) {
+        let line = vec!["set(CMAKE_EXPORT_PACKAGE_REGISTRY ON)".to_owned()];
+        let lines = guarded(Some("NOT CMAKE_EXPORT_NO_PACKAGE_REGISTRY"), line);
+        plan.editor.insert_before(export.site, Rank::Settings, lines);
     }
 }
 
