@@ -9,7 +9,7 @@ inputs:
     description: The folders or files to check, one on each line.
     default: .
   args:
-    description: More options, one on each line.
+    description: More options, one on each line, with `=` before a value.
     default: ""
   format:
     description: The output format. `github` annotates the changed lines.
@@ -26,15 +26,11 @@ runs:
       run: '"$GITHUB_ACTION_PATH/scripts/action" download'
       env:
         ACTION_REPOSITORY: ${{ github.action_repository }}
-    - id: sources
-      if: steps.release.outputs.found != 'true'
-      shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/action" key'
     - if: steps.release.outputs.found != 'true'
       uses: actions/cache@v4
       with:
-        path: ${{ runner.temp }}/cumigrate
-        key: cumigrate-${{ runner.os }}-${{ runner.arch }}-${{ steps.sources.outputs.key }}
+        path: ${{ runner.temp }}/cumigrate/${{ steps.release.outputs.key }}
+        key: cumigrate-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.key }}
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/scripts/action" install'
     - shell: bash

@@ -21,8 +21,10 @@ version_of() {
 # sources_key CHECKOUT: names a build by its files, since a runner's copy of an action has no history.
 sources_key() (
     cd "$1" || exit
+    if has sha256sum; then set -- sha256sum; else set -- shasum -a 256; fi
+    # On Windows, a star stands before each name.
     find Cargo.toml Cargo.lock crates rules -type f | LC_ALL=C sort | tr '\n' '\0' |
-        xargs -0 git hash-object --no-filters -- | git hash-object --stdin
+        xargs -0 "$@" | sed 's/ [ *]/ /' | "$@" | cut -c 1-32
 )
 
 sha256() {

@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
@@ -98,10 +98,17 @@ impl Runner {
         command
     }
 
+    /// In the folder that `action.yml` caches.
+    fn program(&self) -> PathBuf {
+        let output = self.0.read("output");
+        let key = output.lines().find_map(|line| line.strip_prefix("key=")).unwrap();
+        self.0.path(format!("temp/cumigrate/{key}/bin/cumigrate"))
+    }
+
     #[track_caller]
     fn compiles(&self, download: &mut Command, reason: &str) {
         run(download).exits(0).says("has to be compiled").says(reason);
-        assert_eq!(self.0.read("output"), "");
+        assert!(!self.0.read("output").contains("found="));
         run(&mut self.step("install")).exits(0);
         fs::remove_file(self.0.path("compiled")).expect("cargo ran");
     }
@@ -111,7 +118,7 @@ impl Runner {
 fn the_action_takes_the_program_of_a_release() {
     let runner = Runner::new(None);
     run(&mut runner.step("download")).exits(0);
-    assert_eq!(runner.0.read("output"), "found=true\n");
+    assert!(runner.0.read("output").ends_with("\nfound=true\n"));
     run(&mut runner.step("install")).exits(0);
     assert!(!runner.0.path("compiled").exists());
 
@@ -130,7 +137,7 @@ fn the_action_compiles_where_no_release_fits() {
     let runner = Runner::new(Some("exit 127"));
     let download = || runner.step("download");
     runner.compiles(download().env("ACTION_REPOSITORY", ""), "a local folder");
-    runner.compiles(download().env("ACTION_REPOSITORY", "fork/cumigrate"), "there is no release");
+    runner.compiles(download().env("ACTION_REPOSITORY", "fork/cumigrate"), "no release can be had");
     runner.compiles(download().env("RUNNER_ARCH", "ARM64"), "no program for Linux on ARM64");
     runner.compiles(download().env("RUNNER_ARCH", "X86"), "no program for Linux on X86");
     runner.compiles(&mut download(), "does not run here");
@@ -145,5 +152,49 @@ fn the_action_stops_at_a_damaged_download() {
         .0
         .write(format!("dist/archives/cumigrate-{VERSION}-x86_64-unknown-linux-gnu.tar.gz"), "");
     run(&mut runner.step("download")).exits(2).says("does not match its checksum");
-    assert!(!runner.0.path("temp/cumigrate/bin").exists());
+    assert!(!runner.program().exists());
+}
+
+#[test]
+fn the_action_compiles_anew_if_the_cached_program_does_not_run() {
+    let runner = Runner::new(None);
+    run(&mut runner.step("download")).exits(0);
+    fs::write(runner.program(), "#!/bin/sh\nexit 127\n").unwrap();
+    run(&mut runner.step("install")).exits(0);
+    assert!(runner.0.path("compiled").exists());
+}
+
+#[test]
+fn another_revision_in_the_same_job_does_not_get_the_releases_program() {
+    let runner = Runner::new(None);
+    run(&mut runner.step("download")).exits(0);
+    for name in ["Cargo.toml", "Cargo.lock", "scripts/action", "scripts/common.sh"] {
+        runner.0.write(format!("branch/{name}"), fs::read(checkout_file(name)).unwrap());
+    }
+    runner.0.write("branch/crates/new.rs", "");
+    runner.0.write("branch/rules/new.rs", "");
+    let step = |name| {
+        let mut command = Command::new("sh");
+        command.arg(runner.0.path("branch/scripts/action")).arg(name);
+        command.envs(runner.step(name).get_envs().filter_map(|(key, value)| Some((key, value?))));
+        run(&mut command)
+    };
+    step("download").exits(0).says("its sources are not those of");
+    step("install").exits(0);
+    assert!(runner.0.path("compiled").exists());
+}
+
+#[test]
+fn each_line_of_the_actions_inputs_is_one_argument_as_it_is_written() {
+    let sandbox = Sandbox::new(&[]);
+    write_script(&sandbox, "bin/cumigrate", r#"printf '<%s>' "$@""#);
+    let mut step = script(&sandbox, "action");
+    step.arg("run").env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
+    step.env("INPUT_ARGS", "--exclude=$(id) `id`\n\n--exit-zero\n").env("INPUT_FORMAT", "json");
+    step.env("INPUT_PATHS", "my 'app'\n*\n--fix").env("INPUT_OUTPUT_FILE", "-new folder/$HOME");
+    run(&mut step).exits(0);
+    assert_eq!(
+        sandbox.read("-new folder/$HOME"),
+        "<--format><json><--exclude=$(id) `id`><--exit-zero><--><my 'app'><*><--fix>"
+    );
 }
