@@ -42,6 +42,8 @@ jobs:
       run:
         shell: bash
     steps:
+      # The program holds texts from the sources, which would get CRLF on Windows.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
@@ -59,38 +61,67 @@ jobs:
           name: ${{ matrix.target }}
           path: dist
 
-  publish:
+  # Each place has a job of its own, so that one can be run again without the others.
+  archives:
     if: github.event_name == 'push'
     needs: [ci, sources, build]
     runs-on: ubuntu-24.04
     environment: release
     permissions:
       contents: write
-      id-token: write
     steps:
       - uses: actions/checkout@v5
       - uses: actions/download-artifact@v5
         with:
           path: dist
           merge-multiple: true
-      - name: Publish the archives
+      - run: scripts/release checksums
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- dist/archives/*
         env:
           GH_TOKEN: ${{ github.token }}
-        run: |
-          scripts/release checksums
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes -- dist/archives/*
+
+  wheels:
+    needs: archives
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          path: dist
+          merge-multiple: true
       - uses: pypa/gh-action-pypi-publish@release/v1
         with:
           packages-dir: dist/python
+          skip-existing: true
+
+  crates:
+    needs: archives
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v5
+      # The first version has to be published by hand.
+      - id: known
+        run: |
+          if cargo info --registry crates-io "cumigrate@${GITHUB_REF_NAME#v}"; then
+            echo published=true >>"$GITHUB_OUTPUT"
+          fi
       - id: crates
+        if: steps.known.outputs.published != 'true'
         uses: rust-lang/crates-io-auth-action@v1
-      - run: cargo publish --workspace --locked
+      - if: steps.known.outputs.published != 'true'
+        run: cargo publish --workspace --locked
         env:
           CARGO_REGISTRY_TOKEN: ${{ steps.crates.outputs.token }}
 
-  # Last, since the hooks pin a wheel that has to be on PyPI.
+  # The hooks pin a wheel that has to be on PyPI.
   hooks:
-    needs: publish
+    needs: wheels
     runs-on: ubuntu-24.04
     environment: release
     steps:
