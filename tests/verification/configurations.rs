@@ -114,6 +114,76 @@ fn revisions_are_compared_without_touching_the_checkout() {
     assert_eq!(std::fs::read(sandbox.path(".git/index")).unwrap(), index);
 }
 
+/// A committed project with a target that is handed a whole folder, as for tags or documentation.
+fn with_ignored_names() -> Sandbox {
+    let script = format!(
+        "{HOST_ONLY}add_custom_target(tags ctags -R ${{CMAKE_SOURCE_DIR}})\n\
+         file(GLOB parts parts/*.cpp)\nadd_library(parts ${{parts}})\n\
+         target_include_directories(parts PRIVATE first second)\n\
+         include(local.cmake OPTIONAL)\ninstall(DIRECTORY data DESTINATION share)\n\
+         add_custom_target(pack ALL sh ${{CMAKE_SOURCE_DIR}}/pack.sh ${{CMAKE_SOURCE_DIR}}/icons)\n"
+    );
+    let sandbox = Sandbox::checkout(&[
+        ("CMakeLists.txt", &script),
+        ("main.cpp", ""),
+        ("parts/part.cpp", "#include \"part.h\"\n"),
+        ("second/part.h", ""),
+        ("data/table", ""),
+        ("icons/icon", ""),
+        ("pack.sh", "# It packs the icons and the logo, to compile them.\ncat $1/* logo.o\n"),
+        ("kept.log", "old"),
+        (".gitignore", "*.o\n*.log\ncompile\n/doc/\n/first/\nlocal.*\n"),
+    ]);
+    sandbox.git(".", &["add", "--force", "."]);
+    sandbox.git(".", &["-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "-m", "A"]);
+    for name in ["parts/part.o", "doc/html/index.html", "doc/sample.cpp", "compile", "go.o"] {
+        sandbox.write(name, "");
+    }
+    sandbox
+}
+
+#[test]
+fn what_git_ignores_is_no_difference_from_a_revision() {
+    let sandbox = with_ignored_names();
+    for [before, after] in [["HEAD", "."], [".", "HEAD"]] {
+        let run = sandbox.run(&["verify", CONFIGURE, before, after]);
+        run.exits(0).says("git ignores in the work tree (compile and 4 more)");
+    }
+}
+
+#[test]
+fn what_git_ignores_is_a_difference_where_the_build_uses_it() {
+    let sandbox = with_ignored_names();
+    sandbox.write("local.cmake", "add_definitions(-DLOCAL)\n");
+    sandbox.write("parts/local.cpp", "");
+    sandbox.write("first/part.h", "int shadow;\n");
+    for name in ["data/stray.log", "icons/icon.log", "logo.o"] {
+        sandbox.write(name, "");
+    }
+    // Neither of these is merely ignored: one is new, and the revision has the other.
+    sandbox.write("untracked", "");
+    sandbox.git(".", &["rm", "--quiet", "--cached", "kept.log"]);
+    sandbox.write("kept.log", "new");
+
+    let run = sandbox.run(&["verify", CONFIGURE, "HEAD", "."]);
+    run.exits(3);
+    let all = run.all();
+    let differences = all.split("\nhelp:").next().unwrap();
+    for name in [
+        "-DLOCAL",
+        "parts/local.cpp",
+        "first/part.h",
+        "stray.log",
+        "icon.log",
+        "logo.o",
+        "untracked",
+        "kept.log",
+    ] {
+        assert!(differences.contains(name), "{name} is not in\n{all}");
+    }
+    assert!(!differences.contains("part.o"), "{all}");
+}
+
 #[test]
 fn bad_requests_are_usage_errors() {
     let pair = Pair::new(HOST_ONLY, HOST_ONLY);

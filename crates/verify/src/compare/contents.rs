@@ -12,7 +12,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use walkdir::{DirEntry, WalkDir};
 
 use super::readers::Readers;
-use super::{Changed, Context, ctest, installs, packages};
+use super::{Changed, Context, ctest, ignored, installs, packages};
 use crate::files;
 use crate::judgement::findings::Findings;
 use crate::report::{Aspect, Intended, Place, Side};
@@ -55,6 +55,7 @@ pub(super) fn compare(
         written(folders.after, changed).map(|it| folders.after.counterpart(&it, folders.before)),
     );
     let edited = changed.edited.iter().map(|file| folders.before.site.tree.join(file));
+    let edited = ignored::set_aside(edited, context.plans, readers);
 
     let mut packages = Vec::new();
     for path in edited.chain(generated.iter().cloned()).unique() {

@@ -9,6 +9,7 @@ mod custom;
 mod device_files;
 mod device_links;
 mod headers;
+mod ignored;
 mod includes;
 mod installs;
 mod links;

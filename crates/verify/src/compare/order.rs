@@ -103,7 +103,7 @@ fn makers(plan: &Plan, rule: &Rule) -> impl Iterator<Item = usize> {
     files.filter_map(|file| plan.graph.maker(file))
 }
 
-fn rules_behind(plan: &Plan, mut pending: Vec<usize>) -> HashSet<usize> {
+pub(super) fn rules_behind(plan: &Plan, mut pending: Vec<usize>) -> HashSet<usize> {
     let mut seen = HashSet::new();
     while let Some(index) = pending.pop() {
         if seen.insert(index) {
@@ -113,7 +113,7 @@ fn rules_behind(plan: &Plan, mut pending: Vec<usize>) -> HashSet<usize> {
     seen
 }
 
-fn rule_of_goal(plan: &Plan, goal: &str) -> Option<usize> {
+pub(super) fn rule_of_goal(plan: &Plan, goal: &str) -> Option<usize> {
     let target = plan.model.targets.iter().find(|target| target.name == goal);
     let for_make = target.map(|it| it.folder.join(format!("CMakeFiles/{goal}.dir/all")));
     let mut names = for_make.into_iter().chain([plan.folders.build.join(goal)]);

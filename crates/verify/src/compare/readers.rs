@@ -13,7 +13,7 @@ use crate::plan::{Line, Plan};
 use crate::report::Side;
 
 /// A larger file is data, and not searched for the names of others.
-const LARGEST_SEARCHED: u64 = 1 << 20;
+pub(super) const LARGEST_SEARCHED: u64 = 1 << 20;
 
 pub(super) struct Readers<'a> {
     context: &'a Context<'a>,

@@ -1,10 +1,12 @@
 //! Reads revisions out of a repository without touching its index or work tree.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::copy;
 use crate::error::{AtPath, Error, Result};
+use crate::files;
 use crate::process::{Runner, output_of};
 
 fn git() -> Result<PathBuf> {
@@ -48,6 +50,20 @@ pub fn export(
         }
     }
     Ok(())
+}
+
+/// The files in the `copy` of a work tree that git ignores and a revision's `export` lacks,
+/// relative to both. There are none if git cannot say.
+pub fn ignored(work_tree: &Path, copy: &Path, export: &Path, runner: &Runner) -> BTreeSet<PathBuf> {
+    let (true, Ok(git)) = (work_tree.join(".git").exists(), git()) else {
+        return BTreeSet::new();
+    };
+    let mut command = runner.command(git);
+    command.args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]);
+    let listing = output_of(command.current_dir(work_tree)).unwrap_or_default();
+    let found = listing.split_terminator('\0').flat_map(|name| files::under(&copy.join(name)));
+    let inside = found.filter_map(|file| Some(file.strip_prefix(copy).ok()?.to_owned()));
+    inside.filter(|file| export.join(file).symlink_metadata().is_err()).collect()
 }
 
 /// Lets scripts in `copy` ask git for a version.

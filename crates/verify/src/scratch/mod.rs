@@ -5,8 +5,10 @@ mod extent;
 mod git;
 mod symlinks;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use path_clean::PathClean;
 use tempfile::TempDir;
@@ -39,6 +41,8 @@ pub struct Site {
     pub project: PathBuf,
     /// Where the user has the trees.
     originals: Sides<PathBuf>,
+    /// What git ignores in a work tree that is compared with a revision, relative to the trees.
+    ignored: Arc<BTreeSet<PathBuf>>,
 }
 
 impl Scratch {
@@ -54,7 +58,7 @@ impl Scratch {
             fs::canonicalize(root).at(root)
         });
         let originals = originals.transpose()?;
-        let sites = Sides { before: "old", after: "new" }.map(|name| {
+        let mut sites = Sides { before: "old", after: "new" }.map(|name| {
             let root = path.join(name);
             // Some projects take their name from their folder.
             let copy = root.join("source").join(files::name(&originals.after));
@@ -62,6 +66,7 @@ impl Scratch {
                 project: files::absolute(&copy, &request.project),
                 tree: copy.clean(),
                 originals: originals.clone(),
+                ignored: Arc::default(),
                 root,
             }
         });
@@ -73,14 +78,43 @@ impl Scratch {
             _ => &originals.after,
         };
         caveats.extend(sites.after.fill(after, source, &path, runner)?);
-        for site in [&sites.before, &sites.after] {
+        let ignored = |root: &Path, folder: &Site, revision: &Site| {
+            git::ignored(root, &folder.tree, &revision.tree, runner)
+        };
+        let ignored = Arc::new(match (before, after) {
+            (Tree::Revision { .. }, Tree::Folder { root, .. }) => {
+                ignored(root, &sites.after, &sites.before)
+            }
+            (Tree::Folder { root, .. }, Tree::Revision { .. }) => {
+                ignored(root, &sites.before, &sites.after)
+            }
+            _ => BTreeSet::new(),
+        });
+        caveats.extend(note_on(&ignored));
+        for site in [&mut sites.before, &mut sites.after] {
+            site.ignored = ignored.clone();
             git::lend_history(&originals.after, &site.tree, runner)?;
         }
         Ok(Self { path, sites, caveats, _removed_on_drop: folder })
     }
 }
 
+fn note_on(ignored: &BTreeSet<PathBuf>) -> Option<String> {
+    let first = ignored.first()?.display();
+    let more =
+        if ignored.len() > 1 { format!(" and {} more", ignored.len() - 1) } else { String::new() };
+    Some(format!(
+        "the revision lacks the files that git ignores in the work tree ({first}{more}); they \
+         count only if the default build may read them, or a command names them"
+    ))
+}
+
 impl Site {
+    /// Whether only one side has this file, because git ignores it.
+    pub fn git_ignores(&self, file: &Path) -> bool {
+        file.strip_prefix(&self.tree).is_ok_and(|inside| self.ignored.contains(inside))
+    }
+
     /// Returns what the copy lacks.
     fn fill(
         &self,
