@@ -255,6 +255,7 @@ fn five_thousand_projects_can_be_filtered_sorted_and_opened() {
     assert_eq!(tab.click(OPENED).texts("#matches, #more"), ["500 of 5000", "Show more (400 left)"]);
     assert_eq!(tab.click("#clear").texts("#matches"), ["5000 of 5000"]);
     assert_eq!(tab.click("#more").texts(NAMES).len(), 500);
+    assert_eq!(tab.texts(":focus"), ["team1/p100"], "the keyboard goes on at the first new row");
     assert_eq!(tab.click("[data-sort=project]").texts(NAMES)[0], "team49/p4999");
     assert_eq!(tab.go(-1).texts(NAMES).len(), 500);
     assert_eq!(tab.click("#search").press("TEAM7/ refused").texts(NAMES).len(), 10);

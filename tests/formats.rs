@@ -151,6 +151,22 @@ fn code_hosts_get_the_same_from_inside_above_and_beside_a_checkout() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_script_behind_a_link_is_named_as_git_has_it() {
+    let top = "project(app CXX)\ninclude(one.cmake)\ninclude(cmake/two.cmake)\n";
+    let sandbox = Sandbox::checkout(&[
+        ("app/CMakeLists.txt", top),
+        ("shared/one.cmake", "find_package(CUDA)\n"),
+        ("shared/two.cmake", "find_package(CUDA)\n"),
+    ]);
+    for (real, link) in [("../shared/one.cmake", "app/one.cmake"), ("../shared", "app/cmake")] {
+        std::os::unix::fs::symlink(real, sandbox.path(link)).unwrap();
+    }
+    let paths = hosted(&sandbox, ".", &["app"]).into_iter().map(|it| it.0).sorted().collect_vec();
+    assert_eq!(paths, ["shared/one.cmake", "shared/two.cmake"]);
+}
+
+#[test]
 fn a_submodule_or_a_fetched_repository_is_a_part_of_the_checkout_around_it() {
     let sandbox = Sandbox::new(&[
         ("library/CMakeLists.txt", LEGACY),

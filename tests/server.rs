@@ -40,6 +40,15 @@ impl Editor {
     }
 
     fn with(sandbox: &Sandbox, capabilities: &Value) -> Self {
+        let mut editor = Self::uninitialized(sandbox);
+        let params = json!({ "rootUri": editor.uri(""), "capabilities": capabilities });
+        let started = editor.request("initialize", &params);
+        assert_eq!(started["result"]["capabilities"]["hoverProvider"], true);
+        editor.notify("initialized", &json!({}));
+        editor
+    }
+
+    fn uninitialized(sandbox: &Sandbox) -> Self {
         let mut command = sandbox.command(".", &["server"]);
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(server.stdout.take().unwrap());
@@ -55,12 +64,7 @@ impl Editor {
             }
         });
         let folder = dunce::canonicalize(sandbox.path(".")).unwrap();
-        let mut editor = Self { server, messages, unread: Vec::new(), folder, counter: 0 };
-        let params = json!({ "rootUri": editor.uri(""), "capabilities": capabilities });
-        let started = editor.request("initialize", &params);
-        assert_eq!(started["result"]["capabilities"]["hoverProvider"], true);
-        editor.notify("initialized", &json!({}));
-        editor
+        Self { server, messages, unread: Vec::new(), folder, counter: 0 }
     }
 
     /// Escapes more than the server does, as VS Code does.
@@ -72,9 +76,12 @@ impl Editor {
 
     fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = json!("2.0");
-        let text = message.to_string();
-        let input = self.server.stdin.as_mut().unwrap();
-        write!(input, "Content-Length: {}\r\n\r\n{text}", text.len()).unwrap();
+        self.send_bytes(message.to_string().as_bytes());
+    }
+
+    fn send_bytes(&mut self, body: &[u8]) {
+        let header = format!("Content-Length: {}\r\n\r\n", body.len());
+        self.server.stdin.as_mut().unwrap().write_all(&[header.as_bytes(), body].concat()).unwrap();
     }
 
     fn notify(&mut self, method: &str, params: &Value) {
@@ -122,6 +129,15 @@ impl Editor {
 
     fn tell_about(&mut self, method: &str, name: &str) {
         self.notify(method, &json!({ "textDocument": { "uri": self.uri(name) } }));
+    }
+
+    fn changed_on_disk(&mut self, name: &str) {
+        let changes = json!({ "changes": [{ "uri": self.uri(name), "type": 2 }] });
+        self.notify("workspace/didChangeWatchedFiles", &changes);
+    }
+
+    fn number_of(&self, method: &str) -> usize {
+        self.unread.iter().filter(|it| it["method"] == method).count()
     }
 
     fn at(&self, name: &str, line: u32, character: u32) -> Value {
@@ -437,6 +453,181 @@ fn bad_input_does_not_end_the_server() {
     editor.change(name, LEGACY);
     assert_eq!(editor.findings(name).len(), 2);
     editor.leave();
+}
+
+#[test]
+fn a_malformed_message_gets_an_error_and_the_next_one_an_answer() {
+    let sandbox = Sandbox::checkout(&[]);
+    let mut editor = Editor::start(&sandbox);
+    for (body, id, code) in [
+        ("{oops", json!(null), -32700),
+        ("[]", json!(null), -32600),
+        (r#"{"id": "a"}"#, json!("a"), -32600),
+        (r#"{"id": 1.5, "method": "shutdown"}"#, json!(1.5), -32600),
+    ] {
+        editor.send_bytes(body.as_bytes());
+        let answer = editor.wait_for(|it| it["error"].is_object());
+        assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)), "{body}");
+    }
+
+    // Each of these is in a buffer, as wide as the editor counts it.
+    for (letters, width) in
+        [(&br"\ud83d"[..], 1), (br"\udE00\ud83d\ude00", 3), (br"\\ud83d", 6), (b"\xFC\xE2\x82", 3)]
+    {
+        let document = json!({ "uri": editor.uri(TOP), "languageId": "cmake", "version": 1,
+            "text": "find_package(CUDA)\nset(#[[@]] CUDA_NVCC_FLAGS -G)\n" });
+        let message =
+            json!({ "method": "textDocument/didOpen", "params": { "textDocument": document } });
+        let text = message.to_string();
+        let (before, after) = text.split_once('@').unwrap();
+        editor.send_bytes(&[before.as_bytes(), letters, after.as_bytes()].concat());
+        assert_eq!(editor.findings(TOP)[1], format!("2:{}: legacy-input", 11 + width));
+    }
+    editor.leave();
+}
+
+#[test]
+fn the_server_can_be_left_at_each_stage_of_its_start() {
+    let sandbox = Sandbox::new(&[]);
+    let mut editor = Editor::uninitialized(&sandbox);
+    assert_eq!(editor.request("shutdown", &Value::Null)["error"]["code"], -32002);
+    editor.notify("exit", &Value::Null);
+    assert_eq!(editor.server.wait().unwrap().code(), Some(1));
+
+    let mut editor = Editor::uninitialized(&sandbox);
+    editor.request("initialize", &json!({}));
+    editor.leave();
+}
+
+#[test]
+fn an_address_may_have_letters_that_should_be_escaped() {
+    let sandbox = Sandbox::checkout(&[]);
+    let mut editor = Editor::start(&sandbox);
+    let uri = format!("{}v[1]^ü/{TOP}", editor.uri(""));
+    let document = json!({ "uri": uri, "languageId": "cmake", "version": 1, "text": LEGACY });
+    editor.notify("textDocument/didOpen", &json!({ "textDocument": document }));
+    let published = editor.wait_for(|it| it["params"]["diagnostics"][1].is_object());
+    let path = |uri: &str| percent_decode_str(uri).decode_utf8().unwrap().into_owned();
+    assert_eq!(path(published["params"]["uri"].as_str().unwrap()), path(&uri));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_file_that_is_open_twice_has_the_findings_of_each_buffer() {
+    let (real, linked) = ("real/CMakeLists.txt", "link/CMakeLists.txt");
+    let sandbox = Sandbox::checkout(&[(real, "")]);
+    std::os::unix::fs::symlink("real", sandbox.path("link")).unwrap();
+    let mut editor = Editor::start(&sandbox);
+    editor.open(linked, LEGACY);
+    editor.open(real, &format!("{MODERN}{UNREAD}"));
+    assert_eq!(editor.findings(real), ["3:13: unread-input"]);
+    assert_eq!(editor.findings(linked).len(), 2);
+    editor.tell_about("textDocument/didClose", real);
+    editor.change(linked, &format!("{MODERN}\n{UNREAD}"));
+    assert_eq!(editor.findings(linked), ["4:13: unread-input"]);
+}
+
+#[test]
+fn a_mistake_in_the_settings_is_shown_once() {
+    let sandbox = Sandbox::checkout(&[("b/cumigrate.toml", "ignore = 3")]);
+    let mut editor = Editor::start(&sandbox);
+    let names = ["a/CMakeLists.txt", "b/CMakeLists.txt"];
+    names.iter().for_each(|name| editor.open(name, LEGACY));
+    for name in names.repeat(3) {
+        editor.change(name, LEGACY);
+        editor.findings(name);
+    }
+    assert_eq!(editor.number_of("window/showMessage"), 1);
+}
+
+#[test]
+fn a_change_in_a_build_folder_counts_only_if_the_project_reads_the_file() {
+    let sandbox = Sandbox::checkout(&[
+        ("build/CMakeCache.txt", ""),
+        ("build/cmake_install.cmake", ""),
+        ("build/packages.cmake", "set(x 1)\n"),
+    ]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, &format!("{MODERN}include(build/packages.cmake)\n{UNREAD}"));
+    assert_eq!(editor.findings(TOP), ["4:13: unread-input"]);
+    editor.changed_on_disk("build/cmake_install.cmake");
+    editor.findings(TOP);
+    assert_eq!(editor.number_of("textDocument/publishDiagnostics"), 1);
+    sandbox.write("build/packages.cmake", "find_package(CUDA)\n");
+    editor.changed_on_disk("build/packages.cmake");
+    assert_eq!(editor.findings(TOP), ["4:13: legacy-input"]);
+}
+
+#[test]
+fn saving_and_opening_files_calls_off_no_migration_and_no_hover() {
+    let sandbox = Sandbox::checkout(&[(TOP, LEGACY)]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, LEGACY);
+    let action = editor.actions(TOP, 2, 3).remove(0);
+    let migration = editor.ask("codeAction/resolve", &action);
+    let hover = editor.ask("textDocument/hover", &editor.at(TOP, 3, 21));
+    editor.tell_about("textDocument/didSave", TOP);
+    editor.changed_on_disk(TOP);
+    editor.open("other.cmake", "");
+    assert_has(&editor.answer(migration).to_string(), &["add_executable(demo demo.cu)"]);
+    assert_has(&editor.answer(hover).to_string(), &["What nvcc gets"]);
+}
+
+#[test]
+fn a_hover_beside_the_typing_explains_the_finding_that_has_moved_there() {
+    let sandbox = Sandbox::checkout(&[]);
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, LEGACY);
+    editor.findings(TOP);
+    editor.change(TOP, &format!("# é\n{LEGACY}"));
+    assert_has(&editor.hover(TOP, 3, 3), &["**find-package-cuda**"]);
+    editor.change(TOP, &format!("{MODERN}{UNREAD}"));
+    assert_has(&editor.hover(TOP, 2, 14), &["**unread-input**"]);
+}
+
+#[test]
+fn a_file_that_is_not_utf_8_is_edited_only_once_the_editor_has_read_it_rightly() {
+    let (top, below) = (format!("{LEGACY}add_subdirectory(g)\n"), "g/CMakeLists.txt");
+    let sandbox = Sandbox::checkout(&[(TOP, &top)]);
+    sandbox.write(below, b"# gr\xFCn\ncuda_add_library(a a.cu)\n");
+    let mut editor = Editor::start(&sandbox);
+    editor.open(TOP, &top);
+    let action = editor.actions(TOP, 2, 3).remove(0);
+    let migrate = |editor: &mut Editor| editor.request("codeAction/resolve", &action).to_string();
+    assert_has(&migrate(&mut editor), &["not UTF-8: g/CMakeLists.txt"]);
+    editor.open(below, "# gr\u{FFFD}n\ncuda_add_library(a a.cu)\n");
+    assert_has(&migrate(&mut editor), &["not UTF-8: g/CMakeLists.txt"]);
+    editor.change(below, "# grün\ncuda_add_library(a a.cu)\n");
+    assert_has(&migrate(&mut editor), &["\"add_library(a a.cu)"]);
+}
+
+#[test]
+fn a_hover_past_the_limits_of_the_model_still_lists_the_commands() {
+    let options = (0..10).map(|it| format!("option(CUDA_{it} \"\" OFF)\n")).join("");
+    let all = (0..10).map(|it| format!("${{CUDA_{it}}}")).join("");
+    let top = format!(
+        "{LEGACY}{options}\
+set(CUDA_NVCC_FLAGS -overwritten)
+set(CUDA_NVCC_FLAGS -lineinfo)
+list(APPEND CUDA_NVCC_FLAGS -DX={all})
+add_definitions(-DEARLY)
+add_compile_options(-not-for-findcuda)
+add_subdirectory(gpu)
+list(APPEND CUDA_NVCC_FLAGS -too-late)
+add_definitions(-too-late)
+"
+    );
+    let gpu = "\
+add_library(base INTERFACE)
+target_compile_definitions(base INTERFACE SHARED)
+cuda_add_library(a a.cu)
+target_link_libraries(a base)
+target_compile_definitions(demo PRIVATE OTHER)
+";
+    let sandbox = Sandbox::checkout(&[(TOP, &top)]);
+    let (mut editor, name) = (Editor::start(&sandbox), "gpu/CMakeLists.txt");
+    editor.open(name, gpu);
+    insta::assert_snapshot!(editor.hover(name, 3, 22));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::addresses::uri_of;
 use crate::client::Abilities;
 use crate::findings::{Project, Report, Reported};
-use crate::snapshot::{Snapshot, workspace_edit};
+use crate::snapshot::{FileEdit, Snapshot, workspace_edit};
 
 pub const MIGRATE_COMMAND: &str = "cumigrate.migrate";
 pub const MIGRATION_TITLE: &str = "Migrate to first-class CUDA (not verified)";
@@ -68,6 +68,7 @@ pub fn offered(
 
 fn quick_fix(reported: &Reported, abilities: Abilities) -> Option<CodeAction> {
     let Reported { finding, diagnostic, edits } = reported;
+    let edits = edits.as_ref().filter(|files| files.iter().all(FileEdit::still_fits))?;
     let is_safe = finding.fix.as_ref()?.is_safe;
     let what =
         finding.help.as_ref().and_then(|help| help.lines().next()).unwrap_or(&finding.message);
@@ -76,7 +77,7 @@ fn quick_fix(reported: &Reported, abilities: Abilities) -> Option<CodeAction> {
         title: format!("{start} {}: {what}", finding.rule.name),
         kind: Some(CodeActionKind::QUICKFIX),
         diagnostics: Some(vec![diagnostic.clone()]),
-        edit: Some(workspace_edit(edits.as_ref()?, abilities.checks_versions)),
+        edit: Some(workspace_edit(edits, abilities.checks_versions)),
         // Editors apply a preferred fix without showing it.
         is_preferred: Some(is_safe),
         ..CodeAction::default()

@@ -4,10 +4,28 @@ use std::path::{Path, PathBuf};
 
 use cumigrate_workspace::paths;
 use lsp_types::Uri;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 const ESCAPED: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Some editors leave brackets and the like as they are, though no URI may have them in its path.
+pub fn escape_strays(uri: &str) -> String {
+    const STRAYS: &AsciiSet = &CONTROLS
+        .add(b' ')
+        .add(b'"')
+        .add(b'<')
+        .add(b'>')
+        .add(b'[')
+        .add(b'\\')
+        .add(b']')
+        .add(b'^')
+        .add(b'`')
+        .add(b'{')
+        .add(b'|')
+        .add(b'}');
+    percent_encode(uri.as_bytes(), STRAYS).to_string()
+}
 
 /// The file as the command line would name it, even if it was never saved. `None` for what is no file.
 pub fn path_of(uri: &Uri) -> Option<PathBuf> {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use crossbeam_channel::Sender;
-use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
+use lsp_server::{ErrorCode, Notification, Request, RequestId, Response};
 use lsp_types::{MessageType, notification, request};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::addresses::path_of;
+use crate::addresses::{escape_strays, path_of};
 
 /// Why a request has no result.
 pub struct Failure(pub ErrorCode, pub String);
@@ -19,7 +19,7 @@ impl Failure {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Abilities {
     pub checks_versions: bool,
     pub resolves_edits: bool,
@@ -27,33 +27,36 @@ pub struct Abilities {
 }
 
 pub struct Client {
-    sender: Sender<Message>,
+    sender: Sender<Value>,
     pub abilities: Abilities,
-    /// Messages name files from here.
-    pub folder: PathBuf,
     requests_sent: i32,
 }
 
 impl Client {
+    pub fn new(sender: Sender<Value>) -> Self {
+        Self { sender, abilities: Abilities::default(), requests_sent: 0 }
+    }
+
     /// `wishes` are the parameters of `initialize`. Only these few are read, so no other can be amiss.
-    pub fn new(sender: Sender<Message>, wishes: &Value) -> Self {
+    /// Gives the folder from which messages name files.
+    pub fn introduce(&mut self, wishes: &Value) -> PathBuf {
         let workspace = &wishes["capabilities"]["workspace"];
         let actions = &wishes["capabilities"]["textDocument"]["codeAction"];
         let resolved = actions["resolveSupport"]["properties"].as_array();
-        let abilities = Abilities {
+        self.abilities = Abilities {
             checks_versions: workspace["workspaceEdit"]["documentChanges"] == true,
             resolves_edits: resolved.is_some_and(|names| names.iter().any(|name| name == "edit")),
             watches_files: workspace["didChangeWatchedFiles"]["dynamicRegistration"] == true,
         };
         let roots = [&wishes["workspaceFolders"][0]["uri"], &wishes["rootUri"]];
-        let root = roots.into_iter().find_map(|uri| path_of(&uri.as_str()?.parse().ok()?));
-        let folder = root.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        Self { sender, abilities, folder, requests_sent: 0 }
+        let root =
+            roots.into_iter().find_map(|uri| path_of(&escape_strays(uri.as_str()?).parse().ok()?));
+        root.or_else(|| std::env::current_dir().ok()).unwrap_or_default()
     }
 
     /// An editor that has gone is noticed by the end of its input.
-    fn send(&self, message: impl Into<Message>) {
-        let _ = self.sender.send(message.into());
+    pub fn send(&self, message: impl Serialize) {
+        let _ = self.sender.send(json!(message));
     }
 
     pub fn notify<N: notification::Notification>(&self, params: N::Params) {

@@ -15,21 +15,30 @@ use crate::snapshot::{Document, Snapshot};
 
 pub struct Documents {
     open: BTreeMap<PathBuf, Document>,
+    /// An editor may have a file open twice, as through a link. The one that was used last stands
+    /// for the file, and the others wait here.
+    twins: Vec<(PathBuf, Document)>,
     reports: BTreeMap<PathBuf, Report>,
     /// Those whose report is missing, or is of other texts.
     stale: BTreeSet<PathBuf>,
     /// Made when it is first needed after a change.
     snapshot: Option<Arc<Snapshot>>,
     folder: PathBuf,
+    edits: usize,
 }
 
 impl Documents {
     pub fn new(folder: PathBuf) -> Self {
-        let (open, reports, stale, snapshot) = Default::default();
-        Self { open, reports, stale, snapshot, folder }
+        let (open, twins, reports, stale, snapshot, edits) = Default::default();
+        Self { open, twins, reports, stale, snapshot, folder, edits }
     }
 
-    pub fn find(&self, uri: &Uri) -> Option<PathBuf> {
+    /// The path of an open document, which from now on stands for its file.
+    pub fn turn_to(&mut self, uri: &Uri) -> Option<PathBuf> {
+        if let Some(at) = self.twins.iter().position(|it| it.1.uri == *uri) {
+            let (path, document) = self.twins.remove(at);
+            self.put(&path, document);
+        }
         let spelled_so = self.open.iter().find(|(_, it)| it.uri == *uri).map(|it| it.0.clone());
         spelled_so.or_else(|| path_of(uri).filter(|path| self.open.contains_key(path)))
     }
@@ -40,8 +49,8 @@ impl Documents {
             || disk::is_script(&path)
             || discovery::is_template(&path)
             || cumigrate_lint::may_hold_settings(&path);
-        self.open.insert(path.clone(), Document { uri, version, text: text.into(), is_checked });
-        self.touch(&path);
+        self.twins.retain(|it| it.1.uri != uri);
+        self.put(&path, Document { uri, version, text: text.into(), is_checked });
         // A project around it is likely to read it, and one lint then serves all its documents.
         let is_around = |report: &Report| {
             report.projects.iter().any(|it| path.starts_with(folder_of(&it.entry)))
@@ -50,8 +59,15 @@ impl Documents {
         self.mark_stale(around.collect());
     }
 
+    fn put(&mut self, path: &Path, document: Document) {
+        let uri = document.uri.clone();
+        let twin = self.open.insert(path.to_owned(), document).filter(|it| it.uri != uri);
+        self.twins.extend(twin.map(|it| (path.to_owned(), it)));
+        self.touch(path);
+    }
+
     pub fn change(&mut self, params: DidChangeTextDocumentParams) {
-        let Some(path) = self.find(&params.text_document.uri) else { return };
+        let Some(path) = self.turn_to(&params.text_document.uri) else { return };
         let Some(document) = self.open.get_mut(&path) else { return };
         for change in params.content_changes {
             document.text = match change.range {
@@ -64,15 +80,38 @@ impl Documents {
             };
         }
         document.version = params.text_document.version;
+        self.edits += 1;
         self.touch(&path);
     }
 
+    /// How often the user has changed a text.
+    pub fn edits(&self) -> usize {
+        self.edits
+    }
+
     pub fn close(&mut self, uri: &Uri) -> Option<Document> {
-        let path = self.find(uri)?;
+        let path = self.turn_to(uri)?;
         self.touch(&path);
         self.stale.remove(&path);
         self.reports.remove(&path);
-        self.open.remove(&path)
+        let closed = self.open.remove(&path);
+        if let Some(twin) = self.twins.iter().rfind(|it| it.0 == path).map(|it| it.1.uri.clone()) {
+            self.turn_to(&twin);
+        }
+        closed
+    }
+
+    /// A configure or a build writes hundreds of scripts, each of which would start the lint anew.
+    pub fn may_depend_on(&self, file: &Path) -> bool {
+        let mut projects = self.reports.values().flat_map(|it| &it.projects);
+        let build = file.ancestors().skip(1).find(|it| disk::is_build_folder(it));
+        build.is_none_or(|build| self.open.keys().any(|document| document.starts_with(build)))
+            || projects.any(|it| it.files.iter().any(|read| read == file))
+    }
+
+    /// Whether the findings of some document already suffer from this fault in the settings.
+    pub fn has_met(&self, fault: &str) -> bool {
+        self.reports.values().any(|it| it.bad_settings.contains(fault))
     }
 
     pub fn disk_changed(&mut self) {

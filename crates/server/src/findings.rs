@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cumigrate_lint::Finding;
 use cumigrate_rules::{Group, Severity};
@@ -27,6 +28,10 @@ pub struct Outcome {
 
 #[derive(Default)]
 pub struct Report {
+    /// The document as it was linted.
+    pub text: Arc<str>,
+    /// Those of the lint that made it.
+    pub bad_settings: BTreeSet<String>,
     pub findings: Vec<Reported>,
     /// The projects that run the document.
     pub projects: Vec<Project>,
@@ -48,17 +53,21 @@ pub struct Project {
     pub top: PathBuf,
     /// The path by which it reads the document.
     pub script: PathBuf,
+    /// All that it reads.
+    pub files: Arc<[PathBuf]>,
     pub wants_migration: bool,
 }
 
 pub fn lint(snapshot: &Snapshot, paths: Vec<PathBuf>) -> Outcome {
     let settings = snapshot.settings(Mode::Lint, paths);
     let found = discover(&settings, |_| {});
+    let empty = |path| Report { text: snapshot.documents[path].text.clone(), ..Report::default() };
     let mut reports: BTreeMap<_, _> =
-        settings.paths.iter().map(|path| (path.clone(), Report::default())).collect();
+        settings.paths.iter().map(|path| (path.clone(), empty(path))).collect();
     for project in &found.projects {
         let open = open_files(project, snapshot);
         let wants_migration = wants_migration(project, &settings);
+        let files: Arc<[PathBuf]> = project.files.as_slice().into();
         for (path, report) in &mut reports {
             // A project above a file may come to read it with the next keystroke.
             if open.contains_key(path.as_path()) || path.starts_with(project.folder()) {
@@ -68,6 +77,7 @@ pub fn lint(snapshot: &Snapshot, paths: Vec<PathBuf>) -> Outcome {
                 entry: project.entry.clone(),
                 top: project.repository.top.clone(),
                 script: script.to_owned(),
+                files: files.clone(),
                 wants_migration,
             }));
         }
@@ -85,7 +95,11 @@ pub fn lint(snapshot: &Snapshot, paths: Vec<PathBuf>) -> Outcome {
         }
     }
     let errors = found.errors.iter().map(|error| format!("{error:#}")).collect();
-    Outcome { reports, bad_settings: settings.errors(), errors }
+    let bad_settings = settings.errors();
+    for report in reports.values_mut() {
+        report.bad_settings.clone_from(&bad_settings);
+    }
+    Outcome { reports, bad_settings, errors }
 }
 
 /// The open documents that the project reads, each with the path by which it does.

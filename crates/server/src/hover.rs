@@ -11,9 +11,12 @@ use cumigrate_workspace::text::list;
 use itertools::Itertools;
 
 use crate::findings::Project;
+use crate::givers::{self, Givers};
 use crate::snapshot::Snapshot;
 
 const MOST_CAVEATS: usize = 5;
+const MOST_COMMANDS: usize = 12;
+const LONGEST_COMMAND: usize = 120;
 const PREMISE: &str = "Read from the scripts without running CMake, for GCC and a builder who passes \
     no flags. What has no line comes from CMake, FindCUDA or a line that could not be told.";
 
@@ -27,7 +30,11 @@ pub fn prose(rule: &Rule) -> String {
 
 /// The projects as they were walked for one snapshot, by entry.
 #[derive(Default)]
-pub struct Walks(BTreeMap<PathBuf, Original>);
+pub struct Walks {
+    for_build: BTreeMap<PathBuf, Original>,
+    /// Those for which the model of the build has given up, as the linter walks them.
+    plain: BTreeMap<PathBuf, cumigrate_model::Project>,
+}
 
 impl Walks {
     /// One text for each target that the argument at this byte of the project's script names.
@@ -37,17 +44,44 @@ impl Walks {
         project: &Project,
         offset: usize,
     ) -> Vec<String> {
-        let walked = self.0.entry(project.entry.clone()).or_insert_with(|| {
-            let disk = Repository { top: project.top.clone(), unsaved: snapshot.unsaved.clone() };
-            Original::walk(&Observing::new(&disk, &Observations::default()), &project.entry, &[])
-        });
-        match describe(walked, &project.script, offset) {
-            Ok(all) => all.iter().map(|it| target(it, snapshot)).collect(),
-            Err(limit) => {
-                vec![format!("The project is too intricate to tell what nvcc gets: {limit}.")]
-            }
+        let Project { entry, top, script, .. } = project;
+        let disk = Repository { top: top.clone(), unsaved: snapshot.unsaved.clone() };
+        let unobserved = Observations::default();
+        let tree = Observing::new(&disk, &unobserved);
+        let walked = self.for_build.entry(entry.clone());
+        let walked = walked.or_insert_with(|| Original::walk(&tree, entry, &[]));
+        let limit = match describe(walked, script, offset) {
+            Ok(all) => return all.iter().map(|it| target(it, snapshot)).collect(),
+            Err(limit) => limit,
+        };
+        let plain = self.plain.entry(entry.clone());
+        let plain = plain.or_insert_with(|| cumigrate_model::Project::load(&tree, entry));
+        let excuse = format!("The project is too intricate to work out what nvcc gets: {limit}.");
+        let all = givers::at(plain, script, offset);
+        if all.is_empty() && plain.limit_passed.is_some() {
+            return vec![excuse];
         }
+        all.iter().map(|it| commands(it, &excuse, snapshot)).collect()
     }
+}
+
+fn commands(Givers { target, groups }: &Givers, excuse: &str, snapshot: &Snapshot) -> String {
+    let row = |(text, line): &(String, Line)| {
+        let cut = text.char_indices().nth(LONGEST_COMMAND).map(|it| format!("{}…", &text[..it.0]));
+        format!("- {} — {}", code(cut.as_ref().unwrap_or(text)), link(line, snapshot))
+    };
+    let groups = groups.iter().map(|(heading, all)| {
+        // The last are the nearest to the target, and override the others.
+        let (earlier, last) = all.split_at(all.len().saturating_sub(MOST_COMMANDS));
+        let earlier = (!earlier.is_empty()).then(|| format!("- {} earlier", earlier.len()));
+        format!("{heading}:\n{}", earlier.into_iter().chain(last.iter().map(row)).join("\n"))
+    });
+    format!(
+        "**Where nvcc's settings for {} may come from**\n\n{excuse} These commands are shown as \
+         they are written, and some run only in certain configurations.\n\n{}",
+        code(target),
+        { groups }.join("\n\n")
+    )
 }
 
 fn target(Description { target, compiles, caveats }: &Description, snapshot: &Snapshot) -> String {

@@ -11,32 +11,25 @@ mod addresses;
 mod client;
 mod documents;
 mod findings;
+mod givers;
 mod hover;
 mod migration;
 mod positions;
 mod session;
 mod snapshot;
+mod transport;
 mod workers;
 
 use anyhow::{Context, Result};
-use lsp_server::Connection;
-use serde_json::json;
 
-use client::Client;
 use session::Session;
 
 /// Serves one editor on standard input and output, and says whether that asked it to shut down.
 /// Rayon's global pool must have the stack size for analyses.
 pub fn serve() -> Result<bool> {
-    let (Connection { sender, receiver }, threads) = Connection::stdio();
-    let connection = Connection { sender: sender.clone(), receiver: receiver.clone() };
-    let (id, wishes) = connection.initialize_start()?;
-    let client = Client::new(sender, &wishes);
-    let about = json!({ "name": "cumigrate", "version": env!("CARGO_PKG_VERSION") });
-    let result = json!({ "capabilities": session::capabilities(), "serverInfo": about });
-    connection.initialize_finish(id, result)?;
-    drop(connection);
-    let was_shut_down = Session::start(client)?.run(&receiver);
-    threads.join().context("cannot talk to the editor")?;
-    Ok(was_shut_down)
+    let (incoming, (outgoing, writer)) = (transport::start_reader(), transport::start_writer());
+    let ending = Session::start(outgoing)?.run(&incoming);
+    // Writing fails only once the editor has gone.
+    let _ = writer.join();
+    ending.context("cannot read the editor's messages")
 }

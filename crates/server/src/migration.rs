@@ -44,14 +44,17 @@ pub fn plan(snapshot: &Snapshot, entry: &Path) -> Result<Planned, String> {
         return Err(format!("The migration is refused:\n{}", reasons.join("\n")));
     }
     let batch = own.filter(|it| !it.changes().is_empty()).ok_or("There is nothing to migrate.")?;
-    let edit = |change: &FileChange| {
-        edit_of(change, snapshot).ok_or_else(|| {
-            let name = settings.show(&change.path);
-            format!("{name} is not UTF-8. Open it in the editor first, or run `cumigrate --fix`.")
-        })
-    };
+    let edit = |it: &FileChange| edit_of(it, snapshot).ok_or_else(|| settings.show(&it.path));
+    let (edits, misread): (_, Vec<_>) = batch.changes().into_iter().map(edit).partition_result();
+    if !misread.is_empty() {
+        return Err(format!(
+            "Nothing is migrated, since the editor may damage what is not UTF-8: {}. Open each \
+             such file with its own encoding first, or run `cumigrate --fix`.",
+            misread.join(", ")
+        ));
+    }
     Ok(Planned {
-        edits: batch.changes().into_iter().map(edit).try_collect()?,
+        edits,
         notes: batch.projects.iter().flat_map(|it| notes(it, &settings)).collect(),
     })
 }

@@ -77,6 +77,23 @@ impl<'text> Lines<'text> {
     }
 }
 
+/// Where a byte of a text was in an earlier version. `None` from the first edited line to the last.
+pub fn offset_before_edits(old: &str, new: &str, offset: usize) -> Option<usize> {
+    if old == new {
+        return Some(offset);
+    }
+    let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n'));
+    let length_if_alike = |(one, other): (&str, &str)| (one == other).then_some(one.len());
+    let head: usize = old_lines.clone().zip(new_lines.clone()).map_while(length_if_alike).sum();
+    let tail: usize = old_lines.rev().zip(new_lines.rev()).map_while(length_if_alike).sum();
+    let from_end = new.len().saturating_sub(offset);
+    if offset < head {
+        Some(offset)
+    } else {
+        (1..=tail.min(old.len() - head)).contains(&from_end).then(|| old.len() - from_end)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -93,6 +110,15 @@ mod tests {
         assert_eq!(lines.offset(Position::new(0, 2)), "é".len());
         assert_eq!(lines.offset(Position::new(0, 99)), text.find('\r').unwrap());
         assert_eq!(lines.offset(Position::new(99, 0)), text.len());
+    }
+
+    #[test]
+    fn a_byte_is_followed_back_unless_its_line_was_edited() {
+        let before = |new: &str, letter| offset_before_edits("a\nb\nc\n", new, new.find(letter)?);
+        assert_eq!(['a', 'b', 'c'].map(|it| before("a\né b\nc\n", it)), [Some(0), None, Some(4)]);
+        assert_eq!(['x', 'a'].map(|it| before("x\na\nb\nc\n", it)), [None, Some(0)]);
+        assert_eq!(before("c\n", 'c'), Some(4));
+        assert_eq!(offset_before_edits("a\n", "a\na\n", 2), None);
     }
 
     #[test]

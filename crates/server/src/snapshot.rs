@@ -1,6 +1,7 @@
 //! The open documents at one moment, which is all that an analysis knows of the editor.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -45,7 +46,16 @@ pub struct FileEdit {
     uri: Uri,
     /// `None` for one that is not open.
     version: Option<i32>,
+    /// One that is not open, with the bytes that the edits are for.
+    closed: Option<(PathBuf, Vec<u8>)>,
     edits: Vec<TextEdit>,
+}
+
+impl FileEdit {
+    /// Not every editor tells of changes on the disk.
+    pub fn still_fits(&self) -> bool {
+        self.closed.as_ref().is_none_or(|(path, bytes)| fs::read(path).is_ok_and(|it| it == *bytes))
+    }
 }
 
 impl Snapshot {
@@ -89,13 +99,18 @@ impl Snapshot {
         if self.document(path).is_some() { Lines::of_buffer(bytes) } else { Lines::of_file(bytes) }
     }
 
-    /// `None` if a new text is not UTF-8, which the protocol cannot carry.
+    /// `None` if the editor may not know the file's encoding. VS Code would take it for UTF-8, and
+    /// save a `\u{FFFD}` for each byte that is not.
     pub fn edit<'text>(
         &self,
         path: &Path,
         before: &[u8],
         replacements: impl Iterator<Item = (Span, &'text [u8])>,
     ) -> Option<FileEdit> {
+        let is_saved_otherwise = || fs::read(path).is_ok_and(|it| str::from_utf8(&it).is_err());
+        if str::from_utf8(before).ok()?.contains('\u{FFFD}') && is_saved_otherwise() {
+            return None;
+        }
         let lines = self.lines(path, before);
         let edit = |(span, text)| {
             Some(TextEdit::new(lines.range(span), str::from_utf8(text).ok()?.into()))
@@ -103,6 +118,7 @@ impl Snapshot {
         Some(FileEdit {
             uri: self.uri(path),
             version: self.document(path).map(|it| it.version),
+            closed: self.document(path).is_none().then(|| (path.to_owned(), before.to_owned())),
             edits: replacements.map(edit).collect::<Option<_>>()?,
         })
     }
@@ -115,7 +131,7 @@ pub fn workspace_edit(files: &[FileEdit], with_versions: bool) -> WorkspaceEdit 
             files.iter().map(|it| (it.uri.clone(), it.edits.clone())).collect(),
         );
     }
-    let versioned = files.iter().map(|FileEdit { uri, version, edits }| TextDocumentEdit {
+    let versioned = files.iter().map(|FileEdit { uri, version, edits, .. }| TextDocumentEdit {
         text_document: OptionalVersionedTextDocumentIdentifier {
             uri: uri.clone(),
             version: *version,

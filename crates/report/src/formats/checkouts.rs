@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use cumigrate_model::normalize;
-use cumigrate_workspace::disk::checkout_around;
+use cumigrate_workspace::disk::{behind_links, checkout_around};
 use cumigrate_workspace::foreign::ForeignFolders;
 use cumigrate_workspace::paths;
 
@@ -57,9 +57,12 @@ impl<'run> Checkouts<'run> {
     pub fn file(&self, path: &str) -> HostedFile {
         let file = normalize(&self.working_folder.join(path));
         let top = self.top(&file);
+        // A code host has lines only for the file that a link leads to.
+        let real =
+            behind_links(&file).filter(|real| self.top(real) == top && real.starts_with(top));
         let is_another = self.are_several && top != self.home;
         HostedFile {
-            path: paths::relative(&file, top),
+            path: paths::relative(real.as_ref().unwrap_or(&file), top),
             checkout: is_another.then(|| paths::relative(top, self.home)),
         }
     }

@@ -2,34 +2,37 @@
 
 mod requests;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
-use crossbeam_channel::{Receiver, select_biased, unbounded};
+use crossbeam_channel::{Receiver, Sender, select_biased, unbounded};
 use lsp_server::{ErrorCode, Message, Notification, RequestId};
 use lsp_types::notification::{self as note, Notification as _};
 use lsp_types::{
-    CancelParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType,
-    PublishDiagnosticsParams, Registration, RegistrationParams, request,
+    CancelParams, DidChangeWatchedFilesParams, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, MessageType, PublishDiagnosticsParams, Registration,
+    RegistrationParams, request,
 };
 use serde_json::{Value, from_value, json};
 
 use crate::actions::MIGRATE_COMMAND;
+use crate::addresses::path_of;
 use crate::client::{Client, Failure};
 use crate::documents::Documents;
 use crate::findings::{self, Outcome};
 use crate::migration::{self, Planned};
+use crate::transport::Incoming;
 use crate::workers::{Done, Worker};
-use requests::{Delivery, Place, Question, Targets};
+use requests::{Order, Place, Question, Targets};
 
 /// Scripts, templates, settings, presets and baselines.
 const WATCHED: &str = "**/{CMakeLists.txt,*.cmake,*.cmake.in,*.toml,*.json}";
 
 const WORKERS_STAY: &str = "a worker ends only with the session";
 
-pub fn capabilities() -> Value {
+fn capabilities() -> Value {
     json!({
         "positionEncoding": "utf-16",
         "textDocumentSync": { "openClose": true, "change": lsp_types::TextDocumentSyncKind::FULL, "save": true },
@@ -39,7 +42,15 @@ pub fn capabilities() -> Value {
     })
 }
 
-type Migrated = Done<(RequestId, Delivery), Result<Planned, String>>;
+type Described = Done<(RequestId, Place), Option<lsp_types::Hover>>;
+type Migrated = Done<Order, Result<Planned, String>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Uninitialized,
+    Serving,
+    ShutDown,
+}
 
 pub struct Session {
     client: Client,
@@ -47,34 +58,23 @@ pub struct Session {
     linter: Worker<(), Vec<PathBuf>>,
     linted: Receiver<Done<(), Outcome>>,
     is_linting: bool,
-    describer: Worker<RequestId, Targets>,
-    described: Receiver<Done<RequestId, Option<lsp_types::Hover>>>,
-    migrator: Worker<(RequestId, Delivery), PathBuf>,
+    describer: Worker<(RequestId, Place), Targets>,
+    described: Receiver<Described>,
+    migrator: Worker<Order, PathBuf>,
     migrated: Receiver<Migrated>,
     /// The requests that are neither answered nor cancelled, each with a token that its job can watch.
     unanswered: HashMap<RequestId, Arc<()>>,
     /// Those of them that wait for the findings.
     waiting: Vec<(RequestId, Place, Question)>,
-    /// The faults in settings that the last lint met, which the user has been shown.
-    shown: BTreeSet<String>,
-    is_shut_down: bool,
+    phase: Phase,
 }
 
 impl Session {
-    pub fn start(mut client: Client) -> Result<Self> {
-        if client.abilities.watches_files {
-            let registration = Registration {
-                id: "files".to_owned(),
-                method: note::DidChangeWatchedFiles::METHOD.to_owned(),
-                register_options: Some(json!({ "watchers": [{ "globPattern": WATCHED }] })),
-            };
-            let registrations = vec![registration];
-            client.ask::<request::RegisterCapability>(RegistrationParams { registrations });
-        }
+    pub fn start(outgoing: Sender<Value>) -> io::Result<Self> {
         let (lints, descriptions, migrations) = (unbounded(), unbounded(), unbounded());
         Ok(Self {
-            documents: Documents::new(client.folder.clone()),
-            client,
+            documents: Documents::new(PathBuf::new()),
+            client: Client::new(outgoing),
             linter: Worker::start(lints.0, |(), snapshot, paths| findings::lint(snapshot, paths))?,
             linted: lints.1,
             is_linting: false,
@@ -86,42 +86,57 @@ impl Session {
             migrated: migrations.1,
             unanswered: HashMap::new(),
             waiting: Vec::new(),
-            shown: BTreeSet::new(),
-            is_shut_down: false,
+            phase: Phase::Uninitialized,
         })
     }
 
     /// Says whether the editor asked for the end.
-    pub fn run(mut self, messages: &Receiver<Message>) -> bool {
+    pub fn run(mut self, incoming: &Receiver<Incoming>) -> io::Result<bool> {
         loop {
             // The editor comes first, as its message may outdate a result.
             select_biased! {
-                recv(messages) -> message => match message {
-                    Ok(Message::Request(request)) => self.request(request),
-                    Ok(Message::Notification(notification)) => self.notification(notification),
-                    Ok(Message::Response(response)) => self.response(response),
-                    // The input ends after `exit`, too.
-                    Err(_) => return self.is_shut_down,
+                recv(incoming) -> next => match next {
+                    Ok(Incoming::Message(message)) => match message {
+                        Message::Request(request) => self.request(request),
+                        Message::Notification(it) if it.method == note::Exit::METHOD => break,
+                        Message::Notification(notification) => self.notification(notification),
+                        Message::Response(response) => self.response(response),
+                    },
+                    Ok(Incoming::Malformed(answer)) => self.client.send(answer),
+                    Ok(Incoming::Broken(error)) => return Err(error),
+                    Err(_) => break,
                 },
                 recv(self.linted) -> done => self.take_findings(done.expect(WORKERS_STAY)),
                 recv(self.described) -> done => self.take_hover(done.expect(WORKERS_STAY)),
                 recv(self.migrated) -> done => self.take_migration(done.expect(WORKERS_STAY)),
             }
-            self.start_lint();
+            // What else has arrived would only outdate the lint.
+            if incoming.is_empty() {
+                self.start_lint();
+            }
         }
+        Ok(self.phase == Phase::ShutDown)
     }
 
     fn notification(&mut self, Notification { method, params }: Notification) {
         let taken = match method.as_str() {
+            _ if self.phase != Phase::Serving => Ok(()),
+            note::Initialized::METHOD if self.client.abilities.watches_files => {
+                self.watch_files();
+                Ok(())
+            }
             note::DidOpenTextDocument::METHOD => from_value(params)
                 .map(|it: DidOpenTextDocumentParams| self.documents.open(it.text_document)),
             note::DidChangeTextDocument::METHOD => {
                 from_value(params).map(|it| self.documents.change(it))
             }
             note::DidCloseTextDocument::METHOD => from_value(params).map(|it| self.close(&it)),
-            note::DidSaveTextDocument::METHOD | note::DidChangeWatchedFiles::METHOD => {
+            note::DidSaveTextDocument::METHOD => {
                 self.documents.disk_changed();
                 Ok(())
+            }
+            note::DidChangeWatchedFiles::METHOD => {
+                from_value(params).map(|it| self.files_changed(&it))
             }
             note::Cancel::METHOD => from_value(params).map(|it| self.cancel(it)),
             _ => Ok(()),
@@ -130,6 +145,22 @@ impl Session {
             self.client.log(MessageType::ERROR, format!("cannot read {method}: {error}"));
         }
         self.drop_outdated_questions();
+    }
+
+    fn watch_files(&mut self) {
+        let registrations = vec![Registration {
+            id: "files".to_owned(),
+            method: note::DidChangeWatchedFiles::METHOD.to_owned(),
+            register_options: Some(json!({ "watchers": [{ "globPattern": WATCHED }] })),
+        }];
+        self.client.ask::<request::RegisterCapability>(RegistrationParams { registrations });
+    }
+
+    fn files_changed(&mut self, params: &DidChangeWatchedFilesParams) {
+        let mut paths = params.changes.iter().filter_map(|it| path_of(&it.uri)).peekable();
+        if paths.peek().is_none() || paths.any(|path| self.documents.may_depend_on(&path)) {
+            self.documents.disk_changed();
+        }
     }
 
     fn response(&self, response: lsp_server::Response) {
@@ -157,7 +188,7 @@ impl Session {
 
     fn start_lint(&mut self) {
         let stale = self.documents.stale();
-        if !self.is_linting && !stale.is_empty() && !self.is_shut_down {
+        if !self.is_linting && !stale.is_empty() && self.phase == Phase::Serving {
             self.linter.give(self.documents.snapshot(), (), stale);
             self.is_linting = true;
         }
@@ -181,10 +212,9 @@ impl Session {
         for error in errors {
             self.client.log(MessageType::WARNING, error);
         }
-        for error in bad_settings.difference(&self.shown) {
+        for error in bad_settings.iter().filter(|it| !self.documents.has_met(it)) {
             self.client.show(MessageType::ERROR, format!("cumigrate: {error}"));
         }
-        self.shown = bad_settings;
         for (path, report) in &reports {
             let document = &snapshot.documents[path];
             let diagnostics = report.findings.iter().map(|it| it.diagnostic.clone()).collect();

@@ -13,22 +13,46 @@ use lsp_types::{
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Migrated, Session};
+use super::{Described, Migrated, Phase, Session, capabilities};
 use crate::actions::{self, MIGRATE_COMMAND, MIGRATION_TITLE, Ticket};
 use crate::client::Failure;
+use crate::documents::Documents;
 use crate::findings::Project;
 use crate::hover::{self, Walks};
+use crate::positions::offset_before_edits;
 use crate::snapshot::{Snapshot, workspace_edit};
 use crate::workers::Done;
 
 pub const OWN_FAULT: &str = "cumigrate itself failed on this project";
 
-/// Where a request points, in the version that it was asked about.
+/// The usual commands over which a hover need not start a walk of the project.
+const TAKE_NO_TARGET: [&str; 18] = [
+    "add_compile_definitions",
+    "add_compile_options",
+    "add_definitions",
+    "add_subdirectory",
+    "cmake_minimum_required",
+    "elseif",
+    "file",
+    "find_package",
+    "foreach",
+    "if",
+    "include",
+    "include_directories",
+    "list",
+    "message",
+    "option",
+    "project",
+    "set",
+    "string",
+];
+
+/// Where a request points, in the text that it was asked about.
 pub struct Place {
     path: PathBuf,
-    version: i32,
+    text: Arc<str>,
     span: Span,
 }
 
@@ -38,9 +62,18 @@ pub enum Question {
 }
 
 /// How a migration gets to the editor.
-pub enum Delivery {
+enum Delivery {
     InAction(Box<CodeAction>),
     ByRequest,
+}
+
+/// A migration that the user has chosen.
+pub struct Order {
+    id: RequestId,
+    entry: PathBuf,
+    delivery: Delivery,
+    /// How many edits there had been by then.
+    edits: usize,
 }
 
 /// A hover that may be over a target.
@@ -65,7 +98,8 @@ fn may_name_target(text: &str, offset: usize, has_prose: bool) -> bool {
         let at = command.arguments.iter().position(|it| it.span.range().contains(&offset));
         let is_likely =
             ["target", "_library", "_executable"].iter().any(|it| command.name.contains(it));
-        at.is_some_and(|at| !has_prose || at == 0 && is_likely)
+        let takes_none = TAKE_NO_TARGET.contains(&&*command.name);
+        at.is_some_and(|at| !takes_none && (!has_prose || at == 0 && is_likely))
     };
     // The walk of a script with errors would leave out what the user is typing.
     script.errors.is_empty() && script.commands.iter().any(names_one)
@@ -100,11 +134,21 @@ impl Session {
 
     fn begin(&mut self, id: RequestId, method: &str, params: Value) -> Result<(), Failure> {
         match method {
-            _ if self.is_shut_down => {
+            ask::Initialize::METHOD if self.phase == Phase::Uninitialized => {
+                self.documents = Documents::new(self.client.introduce(&params));
+                self.phase = Phase::Serving;
+                let about = json!({ "name": "cumigrate", "version": env!("CARGO_PKG_VERSION") });
+                self.finish(id, Ok(json!({ "capabilities": capabilities(), "serverInfo": about })));
+            }
+            _ if self.phase == Phase::Uninitialized => {
+                let why = "`initialize` must come first".to_owned();
+                return Err(Failure(ErrorCode::ServerNotInitialized, why));
+            }
+            _ if self.phase == Phase::ShutDown => {
                 return Err(Failure(ErrorCode::InvalidRequest, "the server is shut down".into()));
             }
             ask::Shutdown::METHOD => {
-                self.is_shut_down = true;
+                self.phase = Phase::ShutDown;
                 self.finish(id, Ok(()));
             }
             ask::HoverRequest::METHOD => {
@@ -150,17 +194,16 @@ impl Session {
     }
 
     fn ask_at(&mut self, id: RequestId, uri: &Uri, range: Range, question: Question) {
-        let Some(path) = self.documents.find(uri) else { return self.finish(id, Ok(())) };
+        let Some(path) = self.documents.turn_to(uri) else { return self.finish(id, Ok(())) };
         let snapshot = self.documents.snapshot();
         let document = &snapshot.documents[&path];
-        let place = Place { version: document.version, span: document.lines().span(range), path };
+        let place = Place { text: document.text.clone(), span: document.lines().span(range), path };
         self.answer_at(id, place, question);
     }
 
     pub(super) fn drop_outdated_questions(&mut self) {
         for (id, place, question) in std::mem::take(&mut self.waiting) {
-            let snapshot = self.documents.snapshot();
-            if snapshot.documents.get(&place.path).is_some_and(|it| it.version == place.version) {
+            if self.is_current(&place) {
                 self.waiting.push((id, place, question));
             } else {
                 self.fail(id, Failure::outdated());
@@ -168,12 +211,22 @@ impl Session {
         }
     }
 
+    fn is_current(&mut self, place: &Place) -> bool {
+        let snapshot = self.documents.snapshot();
+        snapshot.documents.get(&place.path).is_some_and(|it| Arc::ptr_eq(&it.text, &place.text))
+    }
+
     pub(super) fn answer_at(&mut self, id: RequestId, place: Place, question: Question) {
-        if !self.documents.is_settled() {
+        let (snapshot, offset) = (self.documents.snapshot(), place.span.start);
+        let text = &snapshot.documents[&place.path].text;
+        let report = self.documents.report(&place.path);
+        // A hover explains the findings that the editor shows, so it can do with the last lint.
+        let as_linted = report.and_then(|it| offset_before_edits(&it.text, text, offset));
+        let can_do_with_last = matches!(question, Question::Hover) && as_linted.is_some();
+        if !self.documents.is_settled() && !can_do_with_last {
             return self.waiting.push((id, place, question));
         }
-        let (snapshot, offset) = (self.documents.snapshot(), place.span.start);
-        let Some(report) = self.documents.report(&place.path) else {
+        let (Some(report), Some(as_linted)) = (report, as_linted) else {
             return self.finish(id, Ok(()));
         };
         if let Question::Actions(only) = question {
@@ -183,34 +236,50 @@ impl Session {
             return self.finish(id, Ok(offered));
         }
         let findings = report.findings.iter().map(|it| &it.finding);
-        let here =
-            findings.filter(|it| it.span.range().contains(&offset) || it.span.start == offset);
+        let here = findings
+            .filter(|it| it.span.range().contains(&as_linted) || it.span.start == as_linted);
         let prose = here.map(|finding| hover::prose(finding.rule)).collect_vec();
-        if may_name_target(&snapshot.documents[&place.path].text, offset, !prose.is_empty()) {
+        if may_name_target(text, offset, !prose.is_empty()) {
             let token = self.unanswered.get(&id).map(Arc::downgrade).unwrap_or_default();
             let job = Targets { prose, projects: report.projects.clone(), offset, token };
-            self.describer.give(snapshot, id, job);
+            self.describer.give(snapshot, (id, place), job);
         } else {
             self.finish(id, Ok(hover_of(prose.into_iter())));
         }
     }
 
-    pub(super) fn take_hover(&mut self, done: Done<RequestId, Option<Hover>>) {
-        self.finish(done.label, current(&done.snapshot, done.output));
+    pub(super) fn take_hover(&mut self, Done { snapshot, label: (id, place), output }: Described) {
+        // Something else has changed, such as a file on the disk, and the question stands.
+        if snapshot.unsaved.is_outdated()
+            && self.unanswered.contains_key(&id)
+            && self.is_current(&place)
+        {
+            return self.answer_at(id, place, Question::Hover);
+        }
+        self.finish(id, current(&snapshot, output));
     }
 
     fn migrate(&mut self, id: RequestId, ticket: Value, delivery: Delivery) -> Result<(), Failure> {
         let no_file = || Failure(ErrorCode::InvalidParams, "the entry is no file".to_owned());
         let entry = read::<Ticket>(ticket)?.entry().ok_or_else(no_file)?;
-        self.migrator.give(self.documents.snapshot(), (id, delivery), entry);
+        self.place_order(Order { id, entry, delivery, edits: self.documents.edits() });
         Ok(())
     }
 
-    pub(super) fn take_migration(&mut self, Done { snapshot, label, output }: Migrated) {
-        let (id, delivery) = label;
-        if !self.unanswered.contains_key(&id) {
+    fn place_order(&mut self, order: Order) {
+        let entry = order.entry.clone();
+        self.migrator.give(self.documents.snapshot(), order, entry);
+    }
+
+    pub(super) fn take_migration(&mut self, Done { snapshot, label: order, output }: Migrated) {
+        if !self.unanswered.contains_key(&order.id) {
             return;
         }
+        // Only typing calls a migration off. Saving, opening or closing a file does not.
+        if snapshot.unsaved.is_outdated() && order.edits == self.documents.edits() {
+            return self.place_order(order);
+        }
+        let Order { id, delivery, .. } = order;
         let planned = match current(&snapshot, output) {
             Ok(Ok(planned)) => planned,
             Ok(Err(why)) => return self.fail(id, Failure(ErrorCode::RequestFailed, why)),

@@ -263,8 +263,14 @@ search.addEventListener("input", () => {
   isTyping = true;
 });
 one("#more").addEventListener("click", () => {
+  const known = new Set(body.children);
   view.set("rows", String(rowLimit() + 4 * PAGE_SIZE));
   commit("replaceState");
+  // The button is now far below, or hidden.
+  [...body.children]
+    .find((row) => !known.has(row))
+    ?.querySelector("button")
+    ?.focus();
 });
 addEventListener("popstate", ({ state }) => {
   view = viewInAddress();
