@@ -532,7 +532,9 @@ fn a_mistake_in_the_settings_is_shown_once() {
     let sandbox = Sandbox::checkout(&[("b/cumigrate.toml", "ignore = 3")]);
     let mut editor = Editor::start(&sandbox);
     let names = ["a/CMakeLists.txt", "b/CMakeLists.txt"];
-    names.iter().for_each(|name| editor.open(name, LEGACY));
+    for name in names {
+        editor.open(name, LEGACY);
+    }
     for name in names.repeat(3) {
         editor.change(name, LEGACY);
         editor.findings(name);
@@ -595,10 +597,24 @@ fn a_file_that_is_not_utf_8_is_edited_only_once_the_editor_has_read_it_rightly()
     let action = editor.actions(TOP, 2, 3).remove(0);
     let migrate = |editor: &mut Editor| editor.request("codeAction/resolve", &action).to_string();
     assert_has(&migrate(&mut editor), &["not UTF-8: g/CMakeLists.txt"]);
+    let shown = editor.wait_for(|it| it["method"] == "window/showMessage");
+    assert_has(&shown.to_string(), &["not UTF-8: g/CMakeLists.txt"]);
     editor.open(below, "# gr\u{FFFD}n\ncuda_add_library(a a.cu)\n");
     assert_has(&migrate(&mut editor), &["not UTF-8: g/CMakeLists.txt"]);
     editor.change(below, "# grün\ncuda_add_library(a a.cu)\n");
     assert_has(&migrate(&mut editor), &["\"add_library(a a.cu)"]);
+}
+
+#[test]
+fn no_fix_is_offered_for_a_closed_file_that_has_changed_since_the_lint() {
+    let old = "cmake_minimum_required(VERSION 3.24)\nproject(demo CXX)\nadd_subdirectory(g)\n";
+    let (sandbox, below) = (Sandbox::checkout(&[(TOP, old)]), "g/CMakeLists.txt");
+    let mut editor = Editor::start(&sandbox);
+    editor.open(below, "add_library(a a.cu b.cpp)\n");
+    let [fix] = &editor.actions(below, 0, 14)[..] else { panic!() };
+    assert_eq!(fix["edit"]["documentChanges"][0]["textDocument"]["version"], Value::Null);
+    sandbox.write(TOP, format!("# A new first line\n{old}"));
+    assert_eq!(editor.actions(below, 0, 14), Vec::<Value>::new());
 }
 
 #[test]

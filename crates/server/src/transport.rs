@@ -93,7 +93,7 @@ fn parse(body: &[u8]) -> Incoming {
     }
 }
 
-/// Neovim sends the bytes of a buffer that are not UTF-8 as they are, and counts each as a letter.
+/// Each byte that is not UTF-8 counts as one letter, so that the positions behind it stay right.
 fn as_text(bytes: &[u8]) -> String {
     let parts = bytes
         .utf8_chunks()

@@ -271,6 +271,18 @@ impl Session {
         self.migrator.give(self.documents.snapshot(), order, entry);
     }
 
+    fn refuse(&mut self, id: RequestId, delivery: Delivery, reason: String) {
+        match delivery {
+            // Of an error here, VS Code would only say that the request has failed.
+            Delivery::InAction(action) => {
+                self.client.show(MessageType::WARNING, reason.clone());
+                let disabled = Some(lsp_types::CodeActionDisabled { reason });
+                self.finish(id, Ok(CodeAction { disabled, ..*action }));
+            }
+            Delivery::ByRequest => self.fail(id, Failure(ErrorCode::RequestFailed, reason)),
+        }
+    }
+
     pub(super) fn take_migration(&mut self, Done { snapshot, label: order, output }: Migrated) {
         if !self.unanswered.contains_key(&order.id) {
             return;
@@ -282,7 +294,7 @@ impl Session {
         let Order { id, delivery, .. } = order;
         let planned = match current(&snapshot, output) {
             Ok(Ok(planned)) => planned,
-            Ok(Err(why)) => return self.fail(id, Failure(ErrorCode::RequestFailed, why)),
+            Ok(Err(why)) => return self.refuse(id, delivery, why),
             Err(failure) => {
                 // Editors pass over an outdated request in silence, but the user asked for this one.
                 self.client
