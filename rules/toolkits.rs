@@ -83,6 +83,9 @@ pub struct Cccl {
     pub older_dialects: Vec<String>,
     pub dialect_waiver: String,
     pub header: Pattern,
+    pub header_for_nvcc: Pattern,
+    pub nvcc_macros: Vec<String>,
+    pub foreign_macros: Vec<String>,
     pub plain_folder: Pattern,
     pub finds_headers: Pattern,
 }

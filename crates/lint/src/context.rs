@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use cumigrate_model::{
-    Atom, Condition, Content, FileId, FileKind, Item, Logic, Meaning, Place, Project, Property,
-    Read, Site, Step, StepId, Symbol, Target, Targets, Tree, Value, Write, is_true,
+    Atom, Condition, Content, FileId, FileKind, Logic, Meaning, Place, Project, Property, Read,
+    Site, Step, StepId, Symbol, Target, Targets, Tree, Value, Write, is_true,
 };
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -119,7 +119,7 @@ impl<'p> Context<'p> {
             .collect()
     }
 
-    pub fn source_property(&self, source: &Item, name: &str) -> Vec<&Property<'p>> {
+    pub fn source_property(&self, source: &str, name: &str) -> Vec<&Property<'p>> {
         self.properties
             .of_source(source, name)
             .iter()
@@ -145,6 +145,16 @@ impl<'p> Context<'p> {
     pub fn is_static(&self, target: &Target) -> bool {
         target.definitions.iter().all(|step| self.static_libraries.contains(&step.id))
             && !target.definitions.is_empty()
+    }
+
+    /// Whether the walk has read the script or folder that a step names, which may be empty.
+    pub fn is_followed(&self, step: &Step) -> bool {
+        let project = self.project;
+        let names_file = match project.name(step) {
+            "include" => step.word(0).is_some_and(|name| !name.starts_with("Find")),
+            command => command == "add_subdirectory",
+        };
+        project.is_entered(step) || names_file && project.unseen.iter().all(|it| it.step != step.id)
     }
 
     /// Whether a step lies in a function that the walk tried although nothing calls it.

@@ -7,7 +7,6 @@ mod conditions;
 mod context;
 mod directories;
 mod fix;
-mod includes;
 mod input;
 mod language;
 mod leftovers;
@@ -143,7 +142,7 @@ fn mistakes(context: &Context, toolkit: Option<Release>) -> Vec<Finding> {
     findings.extend(headers.map(|it| if context.uses_findcuda { it.with_fix(None) } else { it }));
     if context.is_whole() {
         let modern = [
-            architectures::check(context, &targets),
+            architectures::check(context, &targets, toolkit),
             language::check(context, &targets),
             options::check(context, &targets),
             runtime::check(context, &targets),

@@ -7,9 +7,10 @@ use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
 use cumigrate_rules::toolkits;
 use itertools::Itertools;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
-use crate::build::CudaTarget;
+use crate::build::{CudaTarget, words};
 use crate::conditions::{asks_about, asks_about_cmake};
 use crate::context::Context;
 use crate::directories::Inherited;
@@ -164,7 +165,12 @@ fn of_properties<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
 fn of_words<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
     let project = context.project;
     let users = project.steps().iter().filter(|step| {
-        project.name(step).starts_with("target_") || project.name(step).ends_with("_options")
+        let name = project.name(step);
+        name.starts_with("target_")
+            || name.ends_with("_options")
+            || name.starts_with("add_custom_")
+            || name == "link_libraries"
+            || name.starts_with("set_") && !step.items.iter().take(2).any(is_toolkits_target)
     });
     // The project may make up for a target that an older CMake lacks.
     let tests = project.steps_named(&["if", "elseif"]).flat_map(|test| &test.items);
@@ -175,16 +181,38 @@ fn of_words<'p>(context: &Context<'p>) -> Vec<Need<'p>> {
         let used = MODERN.since.words.iter().filter(|(word, _)| {
             if word.starts_with('$') { text.contains(*word) } else { text == **word }
         });
-        let target = text.strip_prefix("CUDA::").and_then(toolkits::target_since);
-        let target = target.filter(|&since| since != MODERN.since.toolkit_package);
-        let used = used.map(|(word, since)| (word, since.as_str()));
-        let used = used.chain(target.map(|since| (&text, since)));
         for (word, since) in used.filter(|_| !tested.contains(&text)) {
             let what = format!("`{}`", word.trim_start_matches("$<"));
             needs.extend(Need::new(context, step, Some(item), what, since));
         }
+        if !text.contains("CUDA::") || text.contains("_EXISTS:") {
+            continue;
+        }
+        let when = context.logic.and(step.when, item.when);
+        for word in words::of_list(&item.value, when, context.logic) {
+            for found in regex!(r"\bCUDA::([\w?]+)").captures_iter(&word.text) {
+                let (target, [name]) = found.extract();
+                let is_made = context
+                    .targets
+                    .get(&target.into())
+                    .is_some_and(|it| !it.definitions.is_empty());
+                let since = toolkits::target_since(name).filter(|&since| {
+                    since != MODERN.since.toolkit_package && !tested.contains(target) && !is_made
+                });
+                let is_guarded = asks_about_cmake(context.logic, word.when);
+                let need = since.filter(|_| !is_guarded).and_then(|since| {
+                    Need::new(context, step, Some(item), format!("`{target}`"), since)
+                });
+                let is_always = word.when == Condition::ALWAYS && word.text == target;
+                needs.extend(need.map(|need| need.only_if(is_always)));
+            }
+        }
     }
     needs
+}
+
+fn is_toolkits_target(item: &Item) -> bool {
+    item.value.outline().starts_with("CUDA::")
 }
 
 /// The newest CMake that the project tests for. It has thought of all older ones.

@@ -40,7 +40,10 @@ impl<'p> Policies<'p> {
                 && logic.implies(step.when, one.when)
         };
         let in_force = &earlier[earlier.iter().rposition(resets).unwrap_or(0)..];
-        if let Some(setting) = in_force.iter().rfind(|one| one.has("SET") && one.has(policy)) {
+        if let Some(setting) = in_force
+            .iter()
+            .rfind(|one| one.has("SET") && one.has(policy) && self.lasts(one, step, in_force))
+        {
             return if setting.has("NEW") { Behaviour::New } else { Behaviour::Old };
         }
         // The step's policies may have been raised in a branch that does not lead to it.
@@ -61,6 +64,29 @@ impl<'p> Policies<'p> {
             && in_force.iter().all(leaves_unset)
             && default.only_symbol().is_some();
         if is_unset { Behaviour::Unset } else { Behaviour::Unknown }
+    }
+
+    /// Whether neither a `POP` nor the end of its script or block has undone a setting by a step.
+    fn lasts(&self, setting: &Step, step: &Step, earlier: &[&Step]) -> bool {
+        let project = self.project;
+        let later = earlier.iter().filter(|one| one.id > setting.id);
+        let mut depths = later.scan(0, |depth, one| {
+            *depth += i32::from(one.has("PUSH")) - i32::from(one.has("POP"));
+            Some(*depth)
+        });
+        let scope = project.ancestry(setting).find(|outer| match project.name(outer) {
+            "include" | "find_package" => !outer.has("NO_POLICY_SCOPE"),
+            "block" => !outer.has("SCOPE_FOR") || outer.has("POLICIES"),
+            _ => false,
+        });
+        // A function keeps the policies of the script that defines it.
+        let is_inside = |scope: &Step| {
+            project.ancestry(step).any(|outer| {
+                outer.id == scope.id
+                    || outer.site.file == setting.site.file && scope.site.file != setting.site.file
+            })
+        };
+        depths.all(|depth| depth >= 0) && scope.is_none_or(is_inside)
     }
 }
 

@@ -45,8 +45,8 @@ impl PropertyIndex {
         self.positions(owner_of(target), name)
     }
 
-    pub fn of_source(&self, source: &Item, name: &str) -> &[usize] {
-        self.positions(file_name(source).map(Owner::Source), name)
+    pub fn of_source(&self, file_name: &str, name: &str) -> &[usize] {
+        self.positions(Some(Owner::Source(file_name.to_owned())), name)
     }
 
     fn positions(&self, owner: Option<Owner>, name: &str) -> &[usize] {

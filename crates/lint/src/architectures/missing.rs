@@ -1,6 +1,7 @@
 //! `empty-architectures` and `architectures-policy`: a target that gets no architectures.
 
-use cumigrate_model::{Condition, Step};
+use cumigrate_model::{Condition, Destination, Step};
+use itertools::Itertools;
 
 use super::{Choice, ENVIRONMENT, PROPERTY};
 use crate::build::{self, ARCHITECTURES};
@@ -44,6 +45,7 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
             _ => {}
         }
     }
+    findings.extend(firsts.first().and_then(|first| empty_default(context, first)));
     if !findings.is_empty()
         && (outside::may_set_up_cuda(context)
             || outside::is_passed(context, &[ARCHITECTURES, "CUDAARCHS"]))
@@ -51,6 +53,22 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
         findings.clear();
     }
     findings
+}
+
+/// An empty cache entry keeps the language from bringing its default.
+fn empty_default(context: &Context, enabling: &Step) -> Option<Finding> {
+    let before = context.writes(ARCHITECTURES).iter().filter(|(step, _)| step.id < enabling.id);
+    let &(step, write) = before.exactly_one().ok()?;
+    let is_tested = context.uses(ARCHITECTURES).any(|(user, _)| user.id < enabling.id);
+    let is_empty = write.destination == Destination::CacheDefault
+        && step.items.get(1).is_some_and(|value| value.value.is_empty())
+        && context.logic.implies(enabling.when, step.when);
+    (is_empty && !is_tested && policy(context, enabling) == Behaviour::New).then(|| {
+        let message = format!("{ARCHITECTURES} is empty when CUDA is enabled, so CMake stops");
+        context
+            .finding("empty-architectures", context.name_of(step, write), message)
+            .with_help("give it a list, or remove the line to get nvcc's default")
+    })
 }
 
 fn policy(context: &Context, step: &Step) -> Behaviour {
@@ -76,6 +94,10 @@ fn cause(context: &Context, choice: &Choice, first_enablings: &[&Step]) -> Optio
         return setters.iter().any(is_written_out).then_some("the list is set to an empty string");
     }
     if !context.writes(ENVIRONMENT).is_empty() {
+        return None;
+    }
+    // Without the language, the sources are skipped.
+    if first_enablings.iter().all(|step| context.is_uncalled(step)) {
         return None;
     }
     let firsts = first_enablings.iter().filter(|step| step.id < definition.id);

@@ -3,10 +3,12 @@
 mod forced;
 mod missing;
 mod native;
+mod passed;
 mod spelling;
 mod torch;
 
 use cumigrate_model::{Condition, Step, Target, Value};
+use cumigrate_rules::toolkits::Release;
 
 use crate::Finding;
 use crate::build::{self, ARCHITECTURES, CudaTarget};
@@ -23,30 +25,35 @@ struct Choice<'c, 'p> {
     value: Value,
 }
 
-impl Choice<'_, '_> {
+impl<'c, 'p> Choice<'c, 'p> {
+    fn of(context: &'c Context<'p>, definition: &'p Step, when: Condition) -> Option<Self> {
+        let target = context.targets.subject_of(definition)?;
+        let value = build::property(context, target, definition, PROPERTY)?;
+        let value = value.given(when, context.logic);
+        (!context.is_uncalled(definition)).then_some(Self { target, definition, when, value })
+    }
+
     /// Whether the target keeps what the variable held when it was made.
     fn is_inherited(&self, context: &Context) -> bool {
         context.target_property(self.target, PROPERTY).is_empty()
     }
 
     /// The commands that gave the variable that value.
-    fn writers<'p>(&self, context: &Context<'p>) -> Vec<&'p Step> {
+    fn writers<'q>(&self, context: &Context<'q>) -> Vec<&'q Step> {
         let project = context.project;
         let binding = project.variable(ARCHITECTURES, self.definition.moment, self.when);
         binding.writers.iter().map(|&(step, _)| &project[step]).collect()
     }
 }
 
-pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
+pub(crate) fn check(
+    context: &Context,
+    targets: &[CudaTarget],
+    toolkit: Option<Release>,
+) -> Vec<Finding> {
     let known = targets.iter().map(|of| (of.definition, of.when));
     let made = known.chain(build::possible_targets(context, targets));
-    let choices = made.filter_map(|(definition, when)| {
-        let target = context.targets.subject_of(definition)?;
-        let value = build::property(context, target, definition, PROPERTY)?;
-        let value = value.given(when, context.logic);
-        (!context.is_uncalled(definition)).then_some(Choice { target, definition, when, value })
-    });
-    let choices: Vec<_> = choices.collect();
+    let choices: Vec<_> = made.filter_map(|(made, when)| Choice::of(context, made, when)).collect();
     let sure = if targets.is_empty() { &[][..] } else { &choices };
     let discarded = torch::check(context, &choices);
     // A list that nothing is compiled for overrides nothing.
@@ -54,6 +61,7 @@ pub(crate) fn check(context: &Context, targets: &[CudaTarget]) -> Vec<Finding> {
     [
         spelling::check(context, &choices),
         missing::check(context, sure),
+        passed::check(context, &choices, toolkit),
         forced,
         native::check(context, &choices),
         discarded,

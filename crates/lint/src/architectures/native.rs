@@ -4,10 +4,10 @@ use cumigrate_model::{Atom, Condition, Content, Project, Step, StepId, Symbol, V
 use cumigrate_rules::Severity;
 use rustc_hash::FxHashSet;
 
-use super::Choice;
+use super::{Choice, PROPERTY};
 use crate::Finding;
-use crate::build::FLAGS_VARIABLES;
-use crate::conditions::{assuming, texts};
+use crate::build::{FLAGS_VARIABLES, compile_options};
+use crate::conditions::{assuming, symbols, texts};
 use crate::context::{Context, is_outside};
 use crate::language::once_set;
 
@@ -54,17 +54,32 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
         return Vec::new();
     };
     let derived = Derived::of(project);
-    if derived.0.iter().any(|&step| looks_at_content(context, &project[step])) {
+    let checks = derived.0.iter().map(|&step| &project[step]);
+    let checks: Vec<_> = checks.filter(|step| looks_at_content(context, step)).collect();
+    let mut stops = project.steps_named(&["message"]).filter(|step| step.has("FATAL_ERROR"));
+    let is_check = |test: &Step| checks.iter().any(|check| check.id == test.id);
+    if stops.any(|stop| context.tests_above(stop).any(is_check)) {
         return Vec::new();
     }
     let severities = choices.iter().filter_map(|choice| {
         let end = project[choice.definition.directory].end;
-        let flags = project.variable(FLAGS_VARIABLES[0], end, choice.when).value;
-        let options = choice.target.options.iter().map(|option| {
-            let when = logic.and(option.step.when, option.item.when);
+        let flags = project.variable(FLAGS_VARIABLES[0], end, choice.when);
+        let mut options = compile_options::of_target(context, choice.target, choice.definition);
+        options.retain(|(option, _)| derived.is_in(&option.item.value));
+        // A check below the last of these comes too late to change anything.
+        let mut givers = choice.writers(context);
+        givers.extend(context.target_property(choice.target, PROPERTY).iter().map(|it| it.step));
+        givers.extend(options.iter().map(|(option, _)| option.step));
+        givers.extend(flags.writers.iter().map(|&(step, _)| &project[step]));
+        let last = givers.iter().map(|step| step.id).max()?;
+        if checks.iter().any(|check| check.id <= last) {
+            return None;
+        }
+        let options = options.iter().map(|(option, reaches)| {
+            let when = logic.and(*reaches, logic.and(option.step.when, option.item.when));
             logic.and(when, derived.part_of(context, &option.item.value))
         });
-        let values = [&choice.value, &flags].map(|value| derived.part_of(context, value));
+        let values = [&choice.value, &flags.value].map(|value| derived.part_of(context, value));
         severity(context, logic.any(options.chain(values)), choice.when)
     });
     let findings = severities.max().map(|severity| {
@@ -85,15 +100,22 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
 
 fn looks_at_content(context: &Context, step: &Step) -> bool {
     let compares = ["MATCHES", "STREQUAL", "EQUAL", "GREATER", "GREATER_EQUAL", "LESS"];
-    context.is_test(step) && compares.iter().any(|operator| step.has(operator))
-        || ["FILTER", "MATCH", "MATCHALL", "FIND"].iter().any(|operation| step.has(operation))
+    if !context.is_test(step) {
+        return step.has("INCLUDE") || step.has("MATCHALL") || step.has("FIND");
+    }
+    // The message that stands for no GPU is true and not empty, unlike what is computed from it.
+    let mut symbols = step.reads.iter().flat_map(|read| read.value.symbols());
+    compares.iter().any(|operator| step.has(operator)) && !step.has("")
+        || symbols.any(|symbol| matches!(symbol, Symbol::Computed { .. }))
 }
 
 /// `None` if only a builder who asks for it gets the list.
 fn severity(context: &Context, used: Condition, built: Condition) -> Option<Severity> {
     let logic = context.logic;
     let shared = logic.atoms(built);
-    let by_default = |atom: &Atom| match atom {
+    let is_native = |text: &str| text.eq_ignore_ascii_case("native");
+    let by_default = |atom: &Atom| {
+        match atom {
         _ if shared.contains(atom) => None,
         Atom::IsTrue(contents) => match contents.first().and_then(Content::symbol) {
             Some(Symbol::Cache { default, .. }) => default.text().map(|text| is_true(&text)),
@@ -101,8 +123,11 @@ fn severity(context: &Context, used: Condition, built: Condition) -> Option<Seve
             Some(Symbol::Outside(_)) => Some(false),
             _ => None,
         },
-        _ if texts(atom).any(|text| text.eq_ignore_ascii_case("native")) => Some(false),
+        _ if texts(atom).any(is_native) => Some(symbols(atom).iter().any(|symbol| {
+            matches!(symbol, Symbol::Cache { default, .. } if is_native(&default.outline()))
+        })),
         _ => once_set(atom).map(|is_set| !is_set),
+    }
     };
     let can_be = |when| assuming(logic, when, by_default) != Condition::NEVER;
     let is_sure = !can_be(logic.unless(built, used));

@@ -1,7 +1,11 @@
 //! `invalid-architecture`: an element that is not written as CMake wants it.
 
-use cumigrate_model::{Atom, Condition, Symbol, Value, is_true};
+use std::path::Path;
+
+use cumigrate_model::{Atom, Condition, Symbol, Value, is_true, parse_version};
 use cumigrate_rules::gpus;
+use cumigrate_rules::modern::MODERN;
+use cumigrate_syntax::Span;
 use itertools::Itertools;
 use regex::regex;
 
@@ -9,7 +13,7 @@ use super::{Choice, ENVIRONMENT, PROPERTY};
 use crate::build::{self, ARCHITECTURES, Word, words};
 use crate::conditions::{coincide, is_opaque, symbols};
 use crate::context::{Context, contains};
-use crate::{Finding, Fix, fix, outside};
+use crate::{Finding, Fix, fix, minimum, outside};
 
 /// Each of these must be the whole list.
 const KEYWORDS: [&str; 3] = ["all", "all-major", "native"];
@@ -27,12 +31,15 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
 fn of_list(context: &Context, value: &Value, when: Condition) -> Vec<Finding> {
     let logic = context.logic;
     let mut list = words::of_list(value, when, logic);
-    list.retain(|word| !word.text.contains(['?', '$', '>']) && is_true(&word.text));
+    // A prefix or an ending is wrong whatever number it is put to.
+    let is_told =
+        |text: &str| !text.contains('?') || regex!(r"^(sm_|compute_)|\+PTX$").is_match(text);
+    list.retain(|word| {
+        is_told(&word.text) && !word.text.contains(['$', '>']) && is_true(&word.text)
+    });
     let findings = list.iter().filter_map(|word| {
         let text = word.text.as_str();
-        if regex!(r"^\d+[af]?(-real|-virtual)?$").is_match(text)
-            || may_be_replaced(context, word, when)
-        {
+        if is_number(text) || may_be_replaced(context, word, when) {
             return None;
         }
         let finding =
@@ -50,15 +57,40 @@ fn of_list(context: &Context, value: &Value, when: Condition) -> Vec<Finding> {
         if text.chars().all(char::is_alphabetic) && outside::may_set_up_cuda(context) {
             return None;
         }
-        let finding = finding(format!("`{text}` is not how {PROPERTY} names an architecture"))?;
-        Some(match respelled(text) {
-            Some(right) => finding
-                .with_help(format!("write `{right}`"))
-                .with_fix(replaced(context, word, &right)),
-            None => finding.with_help("write numbers such as `86`, `86-real` or `86-virtual`"),
-        })
+        let right = respelled(text).filter(|right| fits(context, right, list.len()));
+        let fix = right.as_ref().and_then(|right| replaced(context, word, right));
+        Some(finding(misspelt(text))?.with_help(help(right)).with_fix(fix))
     });
     findings.collect()
+}
+
+fn is_number(text: &str) -> bool {
+    regex!(r"^\d+[af]?(-real|-virtual)?$").is_match(text)
+}
+
+fn misspelt(text: &str) -> String {
+    format!("`{}` is not how {PROPERTY} names an architecture", text.replace('?', "…"))
+}
+
+fn help(right: Option<String>) -> String {
+    let usual = || "write numbers such as `86`, `86-real` or `86-virtual`".to_owned();
+    right.map_or_else(usual, |right| format!("write `{right}`"))
+}
+
+/// A keyword must be the whole list, and the oldest CMake that the project takes must have it.
+fn fits(context: &Context, right: &str, length: usize) -> bool {
+    let since = |word| parse_version(MODERN.since.values.get(PROPERTY)?.get(word)?);
+    right
+        .split(';')
+        .filter_map(since)
+        .all(|since| length == 1 && !right.contains(';') && since <= minimum::highest(context))
+}
+
+/// For an element that a preset or a script passes.
+pub(super) fn passed(path: &Path, span: Span, text: &str) -> Option<Finding> {
+    let is_right = is_number(text) || KEYWORDS.contains(&text) || !is_true(text);
+    let finding = || Finding::in_file("invalid-architecture", path, span, misspelt(text));
+    (!is_right).then(|| finding().with_help(help(respelled(text))))
 }
 
 /// Whether a test picks this default out, as `if(GPUS STREQUAL "Auto")` does, or may do so.

@@ -4,8 +4,8 @@ use cumigrate_model::{Destination, Step, is_true};
 use cumigrate_rules::conventions::CONVENTIONS;
 use itertools::Itertools;
 
-use super::Choice;
-use crate::build::ARCHITECTURES;
+use super::{Choice, ENVIRONMENT};
+use crate::build::{ARCHITECTURES, sources};
 use crate::conditions::coincide;
 use crate::context::Context;
 use crate::{Finding, language, outside};
@@ -20,18 +20,24 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
         files.any(|file| CONVENTIONS.lua_torch.is_match(&String::from_utf8_lossy(&file.bytes)))
     };
     let environment = format!("ENV{{{TORCHS}}}");
-    let tells_torch = [TORCHS, &environment].iter().any(|name| !context.writes(name).is_empty());
-    if finds.is_empty() || tells_torch || is_torch7() {
+    let Some((last, _)) = finds.last() else { return Vec::new() };
+    let mut told = [TORCHS, &environment].into_iter().flat_map(|name| context.writes(name));
+    if told.any(|(step, _)| step.id < last.id) || is_torch7() {
         return Vec::new();
     }
+    let without_language = left_to_torch(context);
     let mut findings = Vec::new();
-    for choice in choices.iter().filter(|choice| choice.is_inherited(context)) {
+    for choice in
+        choices.iter().chain(&without_language).filter(|choice| choice.is_inherited(context))
+    {
         let mut before = finds.iter().filter(|(find, _)| comes_before(context, find, choice));
         // Only the first find sets CUDA up.
         let Some((find, package)) = before.next() else { continue };
         let writers = choice.writers(context);
         let writes = context.writes(ARCHITECTURES).iter();
         let writes = writes.filter(|(step, _)| writers.iter().any(|it| it.id == step.id));
+        let writes =
+            writes.chain(context.writes(ENVIRONMENT).iter().filter(|(it, _)| it.id < find.id));
         // The package sets a normal variable, which also hides a later cache entry.
         let (lost, kept): (Vec<_>, Vec<_>) = writes.partition(|(step, write)| {
             step.id < find.id || write.destination == Destination::CacheDefault
@@ -50,6 +56,17 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
         }));
     }
     findings
+}
+
+/// The targets with CUDA sources in a project that leaves it to the package to enable the language.
+fn left_to_torch<'c, 'p>(context: &'c Context<'p>) -> Vec<Choice<'c, 'p>> {
+    let built = context.targets.all().filter(|it| context.enablings.is_empty() && it.is_built());
+    let choices = built.filter_map(|target| {
+        let (source, made) = (sources::for_cuda(context, target).pop()?, target.definitions[0]);
+        let choice = Choice::of(context, made, context.logic.and(made.when, source.when));
+        choice.filter(|_| made.role().is_none())
+    });
+    choices.collect()
 }
 
 /// Whether a target is made with the variables that a find has set.

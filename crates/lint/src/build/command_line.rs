@@ -1,6 +1,6 @@
 //! The options that reach nvcc for one target.
 
-use cumigrate_model::{Condition, Entry, Item, Place, Property, Step, Target};
+use cumigrate_model::{Condition, Entry, Place, Property, Step, Target};
 use cumigrate_rules::nvcc::{self, Takes};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
@@ -165,7 +165,7 @@ pub(super) fn of_target<'p>(
 
 pub(super) fn of_source<'p>(
     context: &Context<'p>,
-    source: &Item,
+    source: &str,
     definition: &Step,
     when: Condition,
 ) -> Vec<Setting<'p>> {

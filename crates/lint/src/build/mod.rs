@@ -3,13 +3,17 @@
 mod command_line;
 pub(crate) mod compile_options;
 pub(crate) mod expressions;
+pub(crate) mod sources;
+mod usage;
 pub(crate) mod words;
 
-use cumigrate_model::{Condition, Entry, Item, Meaning, Step, Target, Value, is_true};
+use cumigrate_model::{Condition, Entry, Meaning, Property, Step, Target, Value, is_true};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub(crate) use command_line::{FLAGS_VARIABLES, Route, Setting, settings};
+pub(crate) use sources::Source;
+pub(crate) use usage::Usage;
 pub(crate) use words::Word;
 
 use crate::context::Context;
@@ -44,17 +48,17 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
     let mut found = Vec::new();
     let built = context.targets.all().filter(|target| target.is_built());
     for target in built.sorted_by_key(|target| target.definitions[0].id) {
-        let sources = cuda_sources(context, target);
-        let compiles = logic.any(sources.iter().map(|&(_, when)| when));
+        let sources = sources::for_cuda(context, target);
+        let compiles = logic.any(sources.iter().map(|source| source.when));
         for &definition in &target.definitions {
             let when = logic.and(logic.and(definition.when, enabled), compiles);
             if when != Condition::NEVER && definition.meaning == Meaning::Ordinary {
                 let mut settings = command_line::of_target(context, target, definition, when);
-                for &(source, compiled) in &sources {
-                    let when = logic.and(when, compiled);
+                for source in &sources {
+                    let when = logic.and(when, source.when);
                     settings.extend(command_line::of_source(
                         context,
-                        source.item,
+                        source.name(),
                         definition,
                         when,
                     ));
@@ -66,47 +70,12 @@ pub(crate) fn cuda_targets<'c, 'p>(context: &'c Context<'p>) -> Vec<CudaTarget<'
     found
 }
 
-/// The sources that are meant for the language, each with the configurations in which it is.
-pub(crate) fn cuda_sources<'p>(
-    context: &Context,
-    target: &Target<'p>,
-) -> Vec<(Entry<'p>, Condition)> {
-    let sources = target.sources.iter().filter(|source| source.applies_to_owner());
-    let sources = sources.map(|&source| (source, is_cuda(context, &source)));
-    sources.filter(|&(_, when)| when != Condition::NEVER).collect()
-}
-
-/// Like [`cuda_sources`], for those that the libraries which a target links hand to it.
-pub(crate) fn provided_cuda_sources<'p>(
-    context: &Context<'p>,
-    target: &Target<'p>,
-) -> Vec<(Entry<'p>, Condition)> {
-    let is_provided = |source: &&Entry| matches!(source.scope, Some("PUBLIC" | "INTERFACE"));
-    let provides = |owner: &Target| owner.sources.iter().any(|source| is_provided(&source));
-    let owners = (context.targets.any_linked(target, "hands on sources", provides))
-        .then(|| linked(context, target, |_, link| link.applies_to_consumers()));
-    let sources = owners.into_iter().flatten().skip(1).flat_map(|(owner, when)| {
-        let sources = owner.sources.iter().filter(is_provided);
-        sources.map(move |&source| (source, context.logic.and(when, is_cuda(context, &source))))
-    });
-    sources.filter(|&(_, when)| when != Condition::NEVER).collect()
-}
-
-pub(crate) fn is_cu_file(item: &Item) -> bool {
-    item.value.outline().rsplit_once('.').is_some_and(|(_, end)| end == "cu")
-}
-
-fn is_cuda(context: &Context, source: &Entry) -> Condition {
-    let logic = context.logic;
-    let mut is_cuda = Condition::constant(is_cu_file(source.item));
-    for property in context.source_property(source.item, "LANGUAGE") {
-        let compiles = Condition::constant(property.values.iter().any(|value| value.is("CUDA")));
-        is_cuda = logic.choose(property.step.when, compiles, is_cuda);
-    }
-    for property in context.source_property(source.item, "HEADER_FILE_ONLY") {
-        is_cuda = logic.unless(is_cuda, property.step.when);
-    }
-    logic.and(is_cuda, logic.and(source.step.when, source.item.when))
+/// The values that a command gives a property.
+pub(crate) fn property_entries<'p>(
+    property: &Property<'p>,
+) -> impl Iterator<Item = Entry<'p>> + use<'p> {
+    let step = property.step;
+    property.values.iter().map(move |item| Entry { step, item, scope: None })
 }
 
 /// If no target is known to have CUDA sources, those that may: their sources only a configure
@@ -161,7 +130,8 @@ pub(crate) fn property(
     }
     let mut value = context.project.value_at(&format!("CMAKE_{name}"), definition);
     for property in context.target_property(target, name) {
-        let new = Value::from_items(property.values, logic);
+        let kept = property.step.has("APPEND").then(|| value.items(definition.when, logic));
+        let new = Value::from_items(kept.iter().flatten().chain(property.values), logic);
         let when = logic.given(property.step.when, definition.when);
         value = Value::choose(when, &new, &value, logic);
     }

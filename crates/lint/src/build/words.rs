@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use cumigrate_model::{Atom, Condition, Item, Logic, Piece, Place, Symbol, Value, is_true};
+use cumigrate_model::{Atom, Condition, Entry, Item, Logic, Piece, Place, Symbol, Value, is_true};
 use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use super::expressions::OpenExpressions;
+use super::expressions::{Language, OpenExpressions};
 use crate::context::Context;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -130,16 +130,41 @@ pub(crate) fn of_arguments<'i>(
     logic: &Logic,
 ) -> Vec<Word> {
     let elements = of_list(&Value::from_items(items, logic), when, logic);
-    let mut open = OpenExpressions::default();
+    resolved(elements, &mut OpenExpressions::new(Language::Cuda), logic)
+}
+
+/// What is left of some commands' arguments for a language, each word with its argument.
+pub(crate) fn of_entries<'p>(
+    entries: &[Entry<'p>],
+    language: Language,
+    logic: &Logic,
+) -> Vec<(Entry<'p>, Word)> {
+    let mut words = Vec::new();
+    for of_command in entries.chunk_by(|one, next| one.step.id == next.step.id) {
+        let mut open = OpenExpressions::new(language);
+        for &entry in of_command {
+            let elements = of_list(&Value::from_items([entry.item], logic), entry.step.when, logic);
+            words.extend(resolved(elements, &mut open, logic).into_iter().map(|it| (entry, it)));
+        }
+    }
+    words
+}
+
+fn resolved(elements: Vec<Word>, open: &mut OpenExpressions, logic: &Logic) -> Vec<Word> {
     let mut words = Vec::new();
     for element in elements {
         let (mut rest, mut text, mut holds) = (element.text.as_str(), String::new(), None);
+        let word = |text, when| Word { text, when, origins: Rc::clone(&element.origins) };
         while let Some(next) = rest.chars().next() {
             if let Some(inner) = rest.strip_prefix("$<") {
-                rest = open.begin(inner, element.when, logic);
+                // A choice within a word leaves only that word's other text known.
+                let is_inside = holds.is_some() && inner.starts_with("IF:");
+                rest = open.begin(if is_inside { &inner[2..] } else { inner }, element.when, logic);
                 continue;
             }
-            if next != '>' || !open.end(element.when, logic) {
+            if next == ',' && open.turn() {
+                words.extend(holds.take().map(|when| word(std::mem::take(&mut text), when)));
+            } else if next != '>' || !open.end(element.when, logic) {
                 let when = open.passed(element.when, logic);
                 if when != Condition::NEVER {
                     text.push(next);
@@ -148,7 +173,7 @@ pub(crate) fn of_arguments<'i>(
             }
             rest = &rest[next.len_utf8()..];
         }
-        words.extend(holds.map(|when| Word { text, when, origins: element.origins }));
+        words.extend(holds.map(|when| word(text, when)));
     }
     words
 }

@@ -1,12 +1,13 @@
 //! `dialect-too-old`: a dialect below the one that the libraries insist on.
 
-use cumigrate_model::{Condition, Entry, Step, Target, entries};
+use cumigrate_model::{Condition, Step, Target, entries};
 use cumigrate_rules::toolkits;
 use itertools::Itertools;
 use regex::regex;
 
 use super::Headers;
-use crate::build::{self, CudaTarget, Route, Setting, Word, words};
+use crate::build::expressions::Language;
+use crate::build::{self, CudaTarget, Route, Setting, Source, Word, sources, words};
 use crate::context::{Context, contains, is_untouched};
 use crate::removed::LegacyFlags;
 use crate::{Finding, Fix, fix};
@@ -37,7 +38,8 @@ impl<'p> Headers<'_, 'p> {
             let is_sure = !is_hosts || !self.links_stranger(of.target);
             findings.extend(self.report(
                 &chosen,
-                &build::cuda_sources(context, of.target),
+                (Some(of.target), Language::Cuda),
+                &sources::for_cuda(context, of.target),
                 is_sure,
             ));
         }
@@ -47,15 +49,22 @@ impl<'p> Headers<'_, 'p> {
             if !chosen.is_empty() {
                 findings.extend(self.report(
                     &chosen,
-                    &self.host_sources(target),
+                    (Some(target), Language::Cxx),
+                    &sources::for_cxx(context, target),
                     !self.links_stranger(target),
                 ));
             }
         }
         for call in LegacyFlags::calls(context) {
-            let sources = entries(call, 0).filter(|it| build::is_cu_file(it.item));
-            let sources = sources.map(|source| (source, source.item.when)).collect_vec();
-            findings.extend(self.report(&self.of_findcuda(call), &sources, true));
+            let mut sources = sources::listed(context, &entries(call, 0).collect_vec());
+            sources.retain(Source::is_cu_file);
+            // FindCUDA hands nvcc only some of a target's macros.
+            findings.extend(self.report(
+                &self.of_findcuda(call),
+                (None, Language::Cuda),
+                &sources,
+                true,
+            ));
         }
         findings
     }
@@ -69,7 +78,12 @@ impl<'p> Headers<'_, 'p> {
         if !options.is_empty() {
             return (options, false);
         }
-        for language in ["CUDA", "CXX"] {
+        // nvcc's default meets such a feature, so CMake goes on to take the dialect of C++.
+        let is_met = |feature: &String| too_old(feature).is_some() || feature.ends_with("_17");
+        let own = build::property(context, of.target, of.definition, "CUDA_STANDARD");
+        let follows_cxx = own.is_some_and(|value| is_untouched(&value, "CMAKE_CUDA_STANDARD"))
+            && self.features(of.target, "CUDA").iter().all(is_met);
+        for language in ["CUDA", "CXX"].into_iter().skip(usize::from(follows_cxx)) {
             if let Some(words) = self.of_property(of.target, of.definition, of.when, language) {
                 return (words, language == "CXX");
             }
@@ -83,13 +97,14 @@ impl<'p> Headers<'_, 'p> {
     fn of_host(&self, target: &Target<'p>, made: &Step) -> Vec<Word> {
         let options = build::compile_options::of_target(self.context, target, made);
         if options.iter().any(|(option, _)| option.item.value.outline().contains("std=")) {
-            let options = options.iter().filter(|(it, _)| !it.item.value.outline().contains("$<"));
-            let words = options.flat_map(|(option, when)| {
-                let when = self.context.logic.and(*when, option.step.when);
-                words::of_arguments([option.item], when, self.context.logic)
+            let logic = self.context.logic;
+            let words = options.chunk_by(|one, next| one.1 == next.1).flat_map(|run| {
+                let options = run.iter().map(|&(option, _)| option).collect_vec();
+                let words = words::of_entries(&options, Language::Cxx, logic).into_iter();
+                words.flat_map(move |(_, word)| word.only_when(run[0].1, logic).split())
             });
-            let words = words.flat_map(|word| word.split()).collect();
-            return self.last_standards(&build::settings(self.context, words, Route::Flags));
+            let settings = build::settings(self.context, words.collect(), Route::Flags);
+            return self.last_standards(&settings);
         }
         let end = self.context.project[made.directory].end;
         self.of_property(target, made, made.when, "CXX")
@@ -124,16 +139,20 @@ impl<'p> Headers<'_, 'p> {
         language: &str,
     ) -> Option<Vec<Word>> {
         let (context, name) = (self.context, format!("{language}_STANDARD"));
-        let prefix = format!("{}_std_", language.to_ascii_lowercase());
-        let features =
-            build::features(context, target).into_iter().map(|it| it.item.value.outline());
-        let features = features.filter(|feature| feature.contains(&prefix)).collect_vec();
+        let features = self.features(target, language);
         let value = build::property(context, target, made, &name).unwrap_or_default();
         if features.iter().any(|feature| too_old(feature).is_none()) {
             return Some(Vec::new());
         }
         let is_set = !is_untouched(&value, &format!("CMAKE_{name}")) || !features.is_empty();
         is_set.then(|| words::of_list(&value, when, context.logic))
+    }
+
+    /// The compile features that ask for a dialect of a language.
+    fn features(&self, target: &Target<'p>, language: &str) -> Vec<String> {
+        let prefix = format!("{}_std_", language.to_ascii_lowercase());
+        let features = build::features(self.context, target).into_iter();
+        features.map(|it| it.item.value.outline()).filter(|it| it.contains(&prefix)).collect()
     }
 
     /// The value of each `-std`, where no later one follows.
@@ -152,13 +171,16 @@ impl<'p> Headers<'_, 'p> {
     fn report(
         &self,
         chosen: &[Word],
-        sources: &[(Entry, Condition)],
+        compile: (Option<&Target<'p>>, Language),
+        sources: &[Source],
         is_sure: bool,
     ) -> Vec<Finding> {
         let (context, needed) = (self.context, &toolkits::cccl().dialect);
         let findings = chosen.iter().filter_map(|word| {
             let level = too_old(&word.text)?;
-            let (user, when) = self.user(sources, word.when)?;
+            let user = self.user(compile, sources, word.when);
+            let (user, found) =
+                user.filter(|(_, it)| !context.logic.overlap(it.when, it.waived))?;
             let raised = format!("{}{needed}", word.text.strip_suffix(level)?);
             // In `-std=c++${level}`, the number stands where the variable is set.
             let spelled = word.spelling(context).map(|place| (place, raised));
@@ -172,7 +194,7 @@ impl<'p> Headers<'_, 'p> {
                 .finding("dialect-too-old", place, message)
                 .with_help(format!("raise the dialect to {needed}"))
                 .with_fix(edit.map(|edit| Fix::changing([edit])));
-            self.unless_guarded(finding, when, is_sure)
+            self.unless_guarded(finding, &found, is_sure)
         });
         findings.collect()
     }

@@ -1,14 +1,13 @@
 //! `moved-headers`: a C++ source that looks for the libraries in the toolkit's plain include folder.
 
-use cumigrate_model::{Condition, Entry, Place, Step, StepId, Symbol, Target, entries};
+use cumigrate_model::{Entry, Item, Place, Step, Symbol, Target};
 use cumigrate_rules::toolkits;
 use cumigrate_syntax::Span;
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::Headers;
+use crate::build::expressions::Language;
+use crate::build::{sources, words};
 use crate::conditions::{self, spelled_out};
-use crate::directories::Inherited;
 use crate::{Finding, Fix, build, fix};
 
 /// Through how many commands a path is followed back.
@@ -24,94 +23,58 @@ fn in_findcudas_terms() -> String {
     format!("${{CUDA_TOOLKIT_ROOT_DIR}}/include/{}", toolkits::cccl().folder)
 }
 
-/// The include folders that commands give to directories and targets.
-struct Folders<'p> {
-    of_directories: Inherited<'p>,
-    /// By the target's first definition.
-    of_targets: FxHashMap<StepId, Vec<Entry<'p>>>,
-}
-
 impl<'p> Headers<'_, 'p> {
     pub(super) fn lost_folders(&self) -> Vec<Finding> {
-        let (context, project) = (self.context, self.context.project);
-        let mut folders = Folders {
-            of_directories: Inherited::new(project, project.steps_named(&["include_directories"])),
-            of_targets: FxHashMap::default(),
-        };
-        for step in project.steps_named(&["target_include_directories"]) {
-            if let Some(made) =
-                context.targets.subject_of(step).and_then(|it| it.definitions.first())
-            {
-                folders.of_targets.entry(made.id).or_default().extend(entries(step, 1));
-            }
-        }
-        let built = context.targets.all().filter(|target| target.is_built());
-        built.filter_map(|target| self.lost_folder(target, &folders)).collect()
+        // The package's targets bring the folder.
+        let built = self.context.targets.all().filter(|it| it.is_built() && !self.finds_package);
+        built.filter_map(|target| self.lost_folder(target)).collect()
     }
 
-    fn folders_of(&self, target: &Target<'p>, folders: &Folders<'p>) -> Vec<Entry<'p>> {
-        let context = self.context;
-        let made = target.definitions[0];
-        // A folder also reaches the targets that its directory has made already.
-        let steps = folders.of_directories.around(made.directory);
-        let steps = steps.filter(|step| step.id < made.id || step.directory == made.directory);
-        let of = |owner: &Target, property: &str| {
-            let given = owner.definitions.first().and_then(|it| folders.of_targets.get(&it.id));
-            let set = context.target_property(owner, property).into_iter().flat_map(|it| {
-                it.values.iter().map(|item| Entry { step: it.step, item, scope: None })
-            });
-            given.into_iter().flatten().copied().chain(set).collect_vec()
-        };
-        let own = of(target, "INCLUDE_DIRECTORIES").into_iter().filter(Entry::applies_to_owner);
-        let providers = context.targets.providers(target).into_iter();
-        let provided = providers.flat_map(|it| of(it, "INTERFACE_INCLUDE_DIRECTORIES"));
-        let inherited = steps.flat_map(|step| entries(step, 0));
-        own.chain(inherited).chain(provided.filter(Entry::applies_to_consumers)).collect()
-    }
-
-    fn lost_folder(&self, target: &Target<'p>, folders: &Folders<'p>) -> Option<Finding> {
+    fn lost_folder(&self, target: &Target<'p>) -> Option<Finding> {
         let (context, cccl) = (self.context, toolkits::cccl());
         let (project, logic, made) = (context.project, context.logic, target.definitions[0]);
-        let sources = Some(self.host_sources(target)).filter(|sources| !sources.is_empty())?;
-        let folders = self.folders_of(target, folders);
-        let text = |entry: &Entry| spelled_out(&entry.item.value.with_defaults(logic));
+        let sources = Some(sources::for_cxx(context, target)).filter(|it| !it.is_empty())?;
         let options = build::compile_options::of_target(context, target, made);
-        let flagged =
-            options.iter().map(|(option, _)| option).filter(|it| text(it).starts_with("-I"));
-        let plain = folders.iter().chain(flagged).find(|it| self.is_plain(it));
-        // FindCUDA's commands add the folder by themselves.
-        if plain.is_none() && made.role().is_none() {
-            return None;
-        }
-
+        let mut given = self.folders.of(target);
+        given.extend(options.iter().map(|&(option, _)| option));
         let flags = project.variable("CMAKE_CXX_FLAGS", project[made.directory].end, made.when);
+        let flags = flags.value.words(made.when, logic);
+        let is_for_cxx = |it: &Entry| !words::of_entries(&[*it], Language::Cxx, logic).is_empty();
+        let in_flags = || {
+            let flag = flags.iter().find(|flag| self.is_plain(flag))?;
+            Some((flag.value.pieces.iter().filter_map(|it| it.origin).last()?, flag.when, None))
+        };
+        // FindCUDA's commands add the folder by themselves.
+        let by_findcuda =
+            || made.role().map(|_| (context.argument(made.site, 0), made.when, self.below(made)));
+        let plain = given.iter().find(|it| self.is_plain(it.item) && is_for_cxx(it)).map(|it| {
+            let place = context.argument(it.step.site, it.item.argument);
+            (place, logic.and(it.step.when, it.item.when), self.beside(it))
+        });
+        let (place, when, fix) = plain.or_else(in_flags).or_else(by_findcuda)?;
+
         let links = build::usage_links(context, target);
-        let others = folders.iter().chain(options.iter().map(|(option, _)| option)).chain(&links);
-        let mut others = others.map(text).chain([flags.value.outline()]);
-        if others.any(|text| cccl.finds_headers.is_match(&text)) {
+        let mut others = given.iter().chain(&links).map(|it| it.item).chain(&flags);
+        if others
+            .any(|it| cccl.finds_headers.is_match(&spelled_out(&it.value.with_defaults(logic))))
+        {
             return None;
         }
-        let given = plain.map_or(Condition::ALWAYS, |it| logic.and(it.step.when, it.item.when));
-        let (user, when) = self.user(&sources, logic.and(made.when, given))?;
-        let (place, fix) = match plain {
-            Some(plain) => {
-                (context.argument(plain.step.site, plain.item.argument), self.beside(plain))
-            }
-            None => (context.argument(made.site, 0), self.below(made)),
-        };
+        let compile = (Some(target), Language::Cxx);
+        let (user, found) = self.user(compile, &sources, logic.and(made.when, when))?;
         let message = format!("{user}, which CUDA {} has in include/{}", self.toolkit, cccl.folder);
         let finding = context
             .finding("moved-headers", place, message)
             .because("the C++ compiler gets only the toolkit's plain include folder")
             .with_help("link a CUDA:: target, or use CUDAToolkit_INCLUDE_DIRS")
             .with_fix(fix);
-        self.unless_guarded(finding, when, !self.links_stranger(target))
+        self.unless_guarded(finding, &found, !self.links_stranger(target))
     }
 
     /// Whether a path is the toolkit's include folder, as the project spells, computes or finds it.
-    fn is_plain(&self, folder: &Entry) -> bool {
+    fn is_plain(&self, folder: &Item) -> bool {
         let (context, cccl) = (self.context, toolkits::cccl());
-        let value = &folder.item.value;
+        let value = &folder.value;
         let text = spelled_out(&value.with_defaults(context.logic));
         let mut makers =
             value.symbols().filter_map(conditions::name).flat_map(|it| context.writes(it));
@@ -123,6 +86,13 @@ impl<'p> Headers<'_, 'p> {
                         || step.has("cuda_runtime.h")
                         || step.has("cuda_runtime_api.h")
                 }
+                "get_filename_component" | "file" if value.only_symbol().is_some() => {
+                    let mut paths = step.items.iter().map(|it| spelled_out(&it.value));
+                    ["ABSOLUTE", "REALPATH", "REAL_PATH"].iter().any(|it| step.has(it))
+                        && paths.any(|path| cccl.plain_folder.is_match(&path))
+                }
+                // The new folder is the second of the list.
+                "list" => step.has("GET") && step.has("CUDAToolkit_INCLUDE_DIRS") && step.has("0"),
                 _ => {
                     text.trim_end_matches('/').ends_with("/include")
                         && self.starts_from_nvcc(step, PATH_STEPS)
@@ -140,11 +110,12 @@ impl<'p> Headers<'_, 'p> {
             "CUDAToolkit_LIBRARY_DIR",
         ];
         matches!(project.name(step), "get_filename_component" | "cmake_path" | "set")
-            && step.reads.iter().any(|read| {
-                let mut writers = read.writers.iter().map(|&writer| &project[writer]);
-                names.contains(&&*read.name)
-                    || depth > 0 && writers.any(|it| self.starts_from_nvcc(it, depth - 1))
-            })
+            && (names.iter().any(|name| step.has(name))
+                || step.reads.iter().any(|read| {
+                    let mut writers = read.writers.iter().map(|&writer| &project[writer]);
+                    names.contains(&&*read.name)
+                        || depth > 0 && writers.any(|it| self.starts_from_nvcc(it, depth - 1))
+                }))
     }
 
     /// Adds the new folder behind the old. With an older toolkit it is not there, and does no harm.
@@ -153,12 +124,23 @@ impl<'p> Headers<'_, 'p> {
         let argument = &project[site].arguments[plain.item.argument];
         let place = |span| Place { file: site.file, span };
         let written = str::from_utf8(self.context.bytes(place(argument.content))).ok()?;
-        let folder = if is_findcudas(plain) {
+        let folder = if !project.name(plain.step).ends_with("include_directories")
+            && (plain.step.has("PROPERTIES") || !written.starts_with("-I"))
+        {
+            // It is one of a pair, with a property's name or with `-isystem`.
+            return None;
+        } else if is_findcudas(plain.item) {
             in_findcudas_terms()
         } else {
             let mut items = plain.step.items.iter().filter(|it| it.argument == plain.item.argument);
-            let is_one_path =
-                items.nth(1).is_none() && !plain.item.value.outline().contains(['<', ';']);
+            let is_one_path = items.nth(1).is_none()
+                && !plain
+                    .item
+                    .value
+                    .with_defaults(&project.logic)
+                    .outline()
+                    .contains(['<', '>', ';'])
+                && !written.contains(" -");
             is_one_path
                 .then(|| format!("{}/{}", written.trim_end_matches('/'), toolkits::cccl().folder))?
         };
@@ -176,7 +158,7 @@ impl<'p> Headers<'_, 'p> {
     }
 }
 
-fn is_findcudas(folder: &Entry) -> bool {
-    let name = folder.item.value.only_symbol().and_then(Symbol::toolkit_name);
+fn is_findcudas(folder: &Item) -> bool {
+    let name = folder.value.only_symbol().and_then(Symbol::toolkit_name);
     matches!(name, Some("CUDA_INCLUDE_DIRS" | "CUDA_TOOLKIT_INCLUDE"))
 }

@@ -1,29 +1,33 @@
 //! `language-not-enabled`: CUDA sources that no language compiles.
 
-use cumigrate_model::{Condition, Entry, Item, Meaning, Place, Step, Target};
+use cumigrate_model::{Condition, Item, Meaning, Place, Step, Target};
 use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use crate::build;
+use super::waits_for_language;
+use crate::build::{self, Source, sources};
+use crate::conditions::spelled_out;
 use crate::context::Context;
 use crate::{Finding, Fix, fix, outside};
 
 pub(super) fn check(context: &Context) -> Vec<Finding> {
     let logic = context.logic;
-    let enabled = build::enabled(context);
+    let called = context.enablings.iter().filter(|(step, _)| !context.is_uncalled(step));
+    let enabled = logic.reachable(logic.any(called.map(|&(_, when)| when)));
     if enabled == Condition::ALWAYS || context.uses_findcuda {
         return Vec::new();
     }
     let skipped = context.targets.all().filter(|it| is_ordinary(context, it)).flat_map(|target| {
         let made = logic.any(target.definitions.iter().map(|step| step.when));
-        let sources = build::cuda_sources(context, target)
-            .into_iter()
-            .chain(build::provided_cuda_sources(context, target));
-        let sources = sources.map(move |(source, when)| (target, source, logic.and(made, when)));
-        sources.filter(|&(_, _, when)| {
-            logic.reachable(when) != Condition::NEVER && !logic.overlap(when, enabled)
+        let sources = sources::for_cuda(context, target).into_iter();
+        let sources =
+            sources.map(move |it| (target, Source { when: logic.and(made, it.when), ..it }));
+        sources.filter(|(_, source)| {
+            logic.reachable(source.when) != Condition::NEVER
+                && !logic.overlap(source.when, enabled)
+                && !waits_for_language(context, source.entry.step, source.when)
         })
     });
     let mut skipped = skipped.collect_vec();
@@ -31,25 +35,26 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         return Vec::new();
     }
     let commands = context.project.steps_named(&["add_custom_command", "add_custom_target"]);
+    let commands = commands.filter(|step| may_compile(context, step));
     let by_hand: FxHashSet<_> = commands.flat_map(|step| &step.items).map(file_name).collect();
-    skipped.retain(|(_, source, _)| {
-        !by_hand.contains(&file_name(source.item)) && !by_hand.contains("?.cu")
-    });
+    skipped.retain(|(_, source)| !by_hand.contains(source.name()) && !by_hand.contains("?.cu"));
     let included = included_files(context, &skipped);
-    skipped.retain(|(_, source, _)| !included.contains(&file_name(source.item)));
+    skipped.retain(|(_, source)| !included.contains(source.name()));
     let mut packages = outside::unseen_packages(context);
     let stranger = packages.find(|(_, name)| {
         !MODERN.independent_package.is_match(name) && !MODERN.leaves_language_off.is_match(name)
     });
     let firsts = skipped.iter().unique_by(|(target, ..)| target.definitions[0].id);
-    let findings = firsts.map(|&(target, source, when)| {
-        let (file, name) =
-            (file_name(source.item).replace('?', "…"), build::name(target.definitions[0]));
+    let findings = firsts.map(|(target, source)| {
+        let (file, name) = (source.name().replace('?', "…"), build::name(target.definitions[0]));
         let message = format!("{name} lists {file}, but the CUDA language is not enabled");
         let finding = context
-            .finding("language-not-enabled", place(context, &source), message)
+            .finding("language-not-enabled", place(context, source), message)
             .with_help("add CUDA to project(), or call enable_language(CUDA) above the target")
-            .with_fix(enabling(context).filter(|_| when == Condition::ALWAYS));
+            .with_fix(
+                enabling(context)
+                    .filter(|_| source.when == Condition::ALWAYS && context.enablings.is_empty()),
+            );
         match &stranger {
             Some((_, package)) => finding
                 .because(format!(
@@ -71,8 +76,15 @@ fn file_name(item: &Item) -> String {
     item.value.outline().rsplit('/').next().unwrap_or_default().to_owned()
 }
 
-fn place(context: &Context, source: &Entry) -> Place {
-    context.argument(source.step.site, source.item.argument)
+fn place(context: &Context, source: &Source) -> Place {
+    context.argument(source.entry.step.site, source.entry.item.argument)
+}
+
+/// A custom target that names sources mostly formats or documents them.
+fn may_compile(context: &Context, custom: &Step) -> bool {
+    let compiler = regex::regex!(r"(?i-u)nvcc|compiler|hip(cc|ify)|clang\+\+");
+    context.project.name(custom) == "add_custom_command"
+        || custom.items.iter().any(|item| compiler.is_match(&spelled_out(&item.value)))
 }
 
 /// Whether a language that only a configure knows is enabled, or another one is given such files.
@@ -98,10 +110,10 @@ fn may_compile_otherwise(context: &Context) -> bool {
 }
 
 /// The `.cu` files that other sources of these targets include, as if they were headers.
-fn included_files(context: &Context, skipped: &[(&Target, Entry, Condition)]) -> FxHashSet<String> {
+fn included_files(context: &Context, skipped: &[(&Target, Source)]) -> FxHashSet<String> {
     let targets = skipped.iter().map(|&(target, ..)| target).unique_by(|it| it.definitions[0].id);
     let sources = targets.flat_map(|target| &target.sources).filter_map(|source| {
-        let name = source.item.text().filter(|_| !build::is_cu_file(source.item))?;
+        let name = source.item.text().filter(|name| !name.ends_with(".cu"))?;
         let path =
             cumigrate_model::normalize(&context.project[source.step.directory].source.join(name));
         context.tree.kind(&path).and_then(|_| context.tree.read(&path).ok())

@@ -4,7 +4,9 @@ use cumigrate_model::{Condition, Entry, Step, Target};
 use cumigrate_rules::Severity;
 
 use super::scope::Coverage;
-use crate::build::{self, CudaTarget};
+use super::waits_for_language;
+use crate::build::expressions::Language;
+use crate::build::{self, CudaTarget, Word, words};
 use crate::conditions::{asks_about, asks_about_cmake, coincide};
 use crate::context::Context;
 use crate::{Finding, Fix, fix, minimum, outside};
@@ -14,7 +16,8 @@ const IGNORED_SINCE: cumigrate_model::Version = (3, 22);
 
 pub(super) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget]) -> Vec<Finding> {
     let logic = context.logic;
-    let has_feature = |target: &Target<'p>| !cuda_features(context, target).is_empty();
+    let has_feature =
+        |target: &Target<'p>| !dialects(context, &features(context, target)).is_empty();
     let coverage = Coverage::of(context);
     let mut findings = Vec::new();
     // A target with CUDA sources is another rule's.
@@ -34,24 +37,21 @@ pub(super) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget]) -> Vec<Fi
         let owners = build::linked(context, target, |_, link| link.applies_to_consumers());
         for (owner, reached) in owners {
             let is_own = owner.is(target);
-            let mut features = cuda_features(context, owner);
+            let mut features = features(context, owner);
             features.retain(if is_own {
                 Entry::applies_to_owner
             } else {
                 Entry::applies_to_consumers
             });
-            for feature in &features {
-                let asked = logic.and(feature.step.when, feature.item.when);
-                let when = logic.and(logic.and(made.when, reached), asked);
-                let is_guarded = asks_about(logic, asked, |name| {
-                    name.starts_with("CMAKE_CUDA_")
-                        || name.to_ascii_uppercase().contains("LANGUAGES")
-                });
+            for (feature, word) in dialects(context, &features) {
+                let when = logic.and(logic.and(made.when, reached), word.when);
+                let is_guarded = waits_for_language(context, feature.step, word.when)
+                    || asks_about(logic, word.when, |name| name.starts_with("CMAKE_CUDA_"));
                 if when != Condition::NEVER
                     && !is_guarded
                     && !coverage.includes(context, made, when)
                 {
-                    findings.extend(finding(context, made, feature, when));
+                    findings.extend(finding(context, made, (&feature, &word.text), when));
                 }
             }
         }
@@ -62,19 +62,29 @@ pub(super) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget]) -> Vec<Fi
     findings
 }
 
-fn cuda_features<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
+fn features<'p>(context: &Context<'p>, target: &Target<'p>) -> Vec<Entry<'p>> {
     let properties = [("COMPILE_FEATURES", "PRIVATE"), ("INTERFACE_COMPILE_FEATURES", "INTERFACE")];
     let set = properties.into_iter().flat_map(|(name, scope)| {
-        context.target_property(target, name).into_iter().flat_map(move |it| {
-            it.values.iter().map(move |item| Entry { step: it.step, item, scope: Some(scope) })
-        })
+        let set = context.target_property(target, name).into_iter();
+        set.flat_map(build::property_entries).map(move |it| Entry { scope: Some(scope), ..it })
     });
-    let features = target.features.iter().copied().chain(set);
-    features.filter(|it| it.item.text().is_some_and(|text| text.starts_with("cuda_std_"))).collect()
+    target.features.iter().copied().chain(set).collect()
 }
 
-fn finding(context: &Context, made: &Step, feature: &Entry, when: Condition) -> Option<Finding> {
-    let (logic, text) = (context.logic, feature.item.text()?);
+/// Those that ask for a dialect of CUDA.
+fn dialects<'p>(context: &Context, features: &[Entry<'p>]) -> Vec<(Entry<'p>, Word)> {
+    let mut words = words::of_entries(features, Language::Cxx, context.logic);
+    words.retain(|(_, word)| word.text.starts_with("cuda_std_"));
+    words
+}
+
+fn finding(
+    context: &Context,
+    made: &Step,
+    (feature, text): (&Entry, &str),
+    when: Condition,
+) -> Option<Finding> {
+    let (logic, text) = (context.logic, text.replace('?', "…"));
     let place = context.argument(feature.step.site, feature.item.argument);
     let message =
         format!("{} gets {text}, but CUDA is not enabled in its directory", build::name(made));

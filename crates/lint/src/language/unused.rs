@@ -1,9 +1,10 @@
 //! `unused-language`: the language is enabled, and has nothing to compile.
 
-use cumigrate_model::{Cause, Step, Target};
+use cumigrate_model::{Cause, Item, Step, Target, names_cu_file};
 
 use crate::context::Context;
-use crate::{Finding, build, outside};
+use crate::leftovers::is_independent;
+use crate::{Finding, outside};
 
 pub(super) fn check(context: &Context) -> Option<Finding> {
     let project = context.project;
@@ -13,10 +14,11 @@ pub(super) fn check(context: &Context) -> Option<Finding> {
     let mut compiler_uses = context.uses("CMAKE_CUDA_COMPILER");
     if context.uses_findcuda
         || !context.targets.all().any(Target::is_built)
-        || sources.any(|source| source.item.value.outline().ends_with(['?', '>']))
+        || sources.any(|source| is_unknown(&source.item.value.outline()))
         || project.steps().iter().any(|step| may_need_it(context, step))
         || compiler_uses.any(|(step, _)| !context.is_test(step))
-        || unseen.any(|it| it.cause != Cause::Command || fetches(project.name(&project[it.step])))
+        || unseen
+            .any(|it| it.cause != Cause::Command || fetches_stranger(context, &project[it.step]))
         || outside::may_set_up_cuda(context)
         || context.files().iter().any(|path| path.extension().is_some_and(|end| end == "cu"))
     {
@@ -37,8 +39,19 @@ pub(super) fn check(context: &Context) -> Option<Finding> {
     Some(finding)
 }
 
-fn fetches(command: &str) -> bool {
-    command.starts_with("fetchcontent_") || command.starts_with("cpm")
+fn is_unknown(source: &str) -> bool {
+    source.trim_end_matches('>').ends_with('?') && !source.starts_with("$<TARGET_OBJECTS:")
+}
+
+fn fetches_stranger(context: &Context, step: &Step) -> bool {
+    let is_stranger = |name: &Item| !is_independent(&name.value.outline());
+    match context.project.name(step) {
+        "fetchcontent_makeavailable" => step.items.iter().any(is_stranger),
+        command if command.starts_with("fetchcontent_") => {
+            step.items.first().is_some_and(is_stranger)
+        }
+        command => command.starts_with("cpm"),
+    }
 }
 
 /// Whether a command names a CUDA file, compiles or links with the language, or probes it.
@@ -49,5 +62,8 @@ fn may_need_it(context: &Context, step: &Step) -> bool {
             || command.starts_with("check_") && command != "check_language");
     names_language
         || step.has("CUDA_RESOLVE_DEVICE_SYMBOLS")
-        || step.new_items().any(build::is_cu_file)
+        // What a pattern finds is among the sources.
+        || !step.has("GLOB")
+            && !step.has("GLOB_RECURSE")
+            && step.new_items().any(|item| names_cu_file(item.value.outline().as_bytes()))
 }

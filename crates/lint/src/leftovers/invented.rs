@@ -35,6 +35,10 @@ fn original(ending: &str) -> Option<&'static str> {
     let inputs = inventory::inputs().iter().map(|(name, input)| (name, input.module));
     let outputs = inventory::outputs().iter().map(|(name, output)| (name, output.module));
     let known = inputs.chain(outputs).filter(|&(_, module)| module != Module::HomeGrown);
+    let ending = match ending {
+        "LIBRARY" | "LIBS" => "LIBRARIES",
+        _ => ending,
+    };
     known.map(|(name, _)| name.as_str()).find(|name| {
         let rests = [name.strip_prefix("CUDA_"), name.strip_prefix("CUDA_TOOLKIT_")];
         rests.iter().flatten().any(|rest| rest.eq_ignore_ascii_case(ending))
@@ -77,7 +81,7 @@ fn never_set(context: &Context, step: &Step, read: &Read) -> Option<Finding> {
     let target = target.or(only.map(|only| format!("CUDA::{}", only[0])));
     let edit = match (target, meant.or(output.and_then(|it| it.variable.as_deref())), read.spelled)
     {
-        (Some(target), ..) if project.name(step).ends_with("link_libraries") => {
+        (Some(target), _, Some(_)) if project.name(step).ends_with("link_libraries") => {
             Some(fix::replace(project, read.place, target))
         }
         (_, Some(variable), Some(span)) => {
@@ -97,7 +101,8 @@ fn never_set(context: &Context, step: &Step, read: &Read) -> Option<Finding> {
 
 fn never_read(context: &Context, step: &Step, write: &Write) -> Option<Finding> {
     let name = &*write.name;
-    let original = original(ending(name)?);
+    let as_nvccs = name.strip_prefix(TOOLKIT).map(|ending| format!("NVCC_{ending}"));
+    let original = original(ending(name)?).or_else(|| original(&as_nvccs?));
     let meant =
         MODERN.near_misses.get(name).map(String::as_str).filter(|it| !it.starts_with(TOOLKIT));
     let modern = meant.or_else(|| inputs::modern_input(original?))?;

@@ -28,7 +28,7 @@ impl<'c, 'p> Loaders<'c, 'p> {
         let project = context.project;
         let mut steps = project.steps().iter().filter(|step| step.meaning == Meaning::Ordinary);
         let unseen = steps
-            .find(|step| !project.is_entered(step) && runs_unseen_code(project.name(step), step));
+            .find(|step| runs_unseen_code(project.name(step), step) && !context.is_followed(step));
         let first = project.unresolved.iter().copied().chain(unseen.map(|step| step.id)).min();
         Self { context, first, unreached: OnceCell::new() }
     }

@@ -92,7 +92,9 @@ fn from_toolkit(context: &Context, step: &Step, read: &Read, output: &Output) ->
         (Some(variable), _) => {
             fix::replace(project, Place { span: read.spelled?, ..read.place }, variable.as_str())
         }
-        (_, Some([library])) if project.name(step).ends_with("link_libraries") => {
+        (_, Some([library]))
+            if read.spelled.is_some() && project.name(step).ends_with("link_libraries") =>
+        {
             fix::replace(project, read.place, format!("CUDA::{library}"))
         }
         _ => return None,

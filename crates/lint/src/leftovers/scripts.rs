@@ -1,32 +1,19 @@
 //! `stale-setting`: FindCUDA's `-D` settings in the files that configure a project.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use cumigrate_model::EntryKind;
 use cumigrate_rules::Severity;
 use cumigrate_rules::inventory;
 use cumigrate_rules::modern::MODERN;
 use cumigrate_syntax::Span;
 use cumigrate_syntax::lines::whole_lines;
-use itertools::Itertools;
 use regex::regex;
 
 use super::Loaders;
 use super::inputs::modern_input;
 use crate::context::Context;
-use crate::passed::{ci_files, may_hold_settings, settings_in};
+use crate::passed::{ends_in_comment, scripts, settings_in};
 use crate::{Edit, Finding, Fix};
-
-fn scripts(context: &Context) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
-    // Listing a folder costs far less than starting a search that heeds what git ignores.
-    let mut entries = context.tree.list(context.top()).into_iter();
-    let may_have_any =
-        entries.any(|(path, kind)| kind == EntryKind::Directory || may_hold_settings(&path));
-    let files = may_have_any
-        .then(|| context.files().iter().cloned().chain(ci_files(context.tree, context.top())));
-    let scripts = files.into_iter().flatten().unique().filter(|path| may_hold_settings(path));
-    scripts.filter_map(|path| context.tree.read(&path).ok().map(|text| (path, text)))
-}
 
 pub(super) fn passes(context: &Context, name: &str) -> bool {
     scripts(context)
@@ -74,9 +61,7 @@ fn is_passed(path: &Path, text: &[u8], name: Span) -> bool {
     let is_key = text[name.end] == b'"';
     let is_cache_key = path.extension().is_some_and(|end| end == "json")
         && before.rfind("\"cacheVariables\"") > before.rfind("\"environment");
-    !regex!(r"(?i)^[\s\u{feff}]*(#|::|//|@?rem\s)")
-        .is_match(before.rsplit('\n').next().unwrap_or_default())
-        && (!is_key || is_cache_key)
+    !ends_in_comment(&before) && (!is_key || is_cache_key)
 }
 
 fn renamed(context: &Context, path: &Path, text: &[u8], span: Span) -> Option<Fix> {

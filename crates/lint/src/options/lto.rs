@@ -1,6 +1,6 @@
 //! `host-lto`: the host compiler's link-time optimisation on what nvcc generates.
 
-use cumigrate_model::Target;
+use cumigrate_model::{Condition, Target};
 use cumigrate_rules::Severity;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -21,9 +21,9 @@ pub(super) fn check<'p>(context: &Context<'p>, targets: &[CudaTarget<'_, 'p>]) -
             let is_optimised = other.definitions.first().is_some_and(|it| made.contains(&it.id));
             other.is(of.target) || is_optimised && is_merged(other)
         });
-        let sources = together.flat_map(|target| build::cuda_sources(context, target));
+        let sources = together.flat_map(|target| build::sources::for_cuda(context, target));
         let mut sources =
-            sources.filter(|&(_, when)| coincide(context.logic, when, setting.when()));
+            sources.filter(|source| coincide(context.logic, source.when, setting.when()));
         let is_for_one_source = matches!(setting.route, Route::Verbatim(step)
             if step.has("SOURCE") || context.project.name(step) == "set_source_files_properties");
         let has_several = sources.nth(1).is_some() && !is_for_one_source;
@@ -60,12 +60,15 @@ fn is_gccs_lto(option: &str) -> bool {
         || option.strip_prefix("-flto=").is_some_and(|it| !["thin", "full"].contains(&it))
 }
 
-/// The setting that switches it on, unless a later one may switch it off.
+/// The setting that switches it on, unless a later one switches it off.
 fn switch<'t, 'p>(context: &Context, of: &'t CudaTarget<'_, 'p>) -> Option<&'t Setting<'p>> {
-    let is_off = |setting: &&Setting| for_host(setting).contains(&"-fno-lto");
-    let mut last = of.settings.iter().rev().take_while(|setting| !is_off(setting));
-    last.find(|setting| {
+    let mut off = Condition::NEVER;
+    of.settings.iter().rev().find(|setting| {
+        if for_host(setting).contains(&"-fno-lto") {
+            off = context.logic.or(off, setting.when());
+        }
         for_host(setting).into_iter().any(is_gccs_lto)
+            && !context.logic.implies(setting.when(), off)
             && !host::may_be_for_clang(context, setting)
             && coincide(context.logic, setting.when(), of.when)
             && context.accepts(setting.when(), |atom| {

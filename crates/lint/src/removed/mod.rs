@@ -50,6 +50,13 @@ pub(crate) fn check(
     for (moment, when) in ends.chain(firsts) {
         let value = |name| project.variable(name, moment, when).value;
         findings.extend(removals.listed(&words::of_list(&value(ARCHITECTURES), when, logic)));
+        if value(ARCHITECTURES).only_symbol().is_some_and(|it| it.is_outside(ARCHITECTURES)) {
+            findings.extend(removals.listed(&words::of_list(
+                &value("ENV{CUDAARCHS}"),
+                when,
+                logic,
+            )));
+        }
         let flags = words::of_command_line(&value(FLAGS_VARIABLES[0]), when, logic);
         findings.extend(removals.flags(&build::settings(context, flags, Route::Flags)));
     }
@@ -146,7 +153,13 @@ impl Removals<'_, '_> {
             Some(if self.context.logic.implies(word.when, repeats) {
                 finding
             } else {
-                self.renamed(finding, word.architecture(), word.spelling(self.context))
+                // In `${number}-real`, the number stands where the variable is set.
+                let number = || word.find(self.context, word.architecture());
+                self.renamed(
+                    finding,
+                    word.architecture(),
+                    word.spelling(self.context).or_else(number),
+                )
             })
         });
         let newer = list.iter().filter_map(|word| {
