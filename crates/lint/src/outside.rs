@@ -14,7 +14,7 @@ pub(crate) fn may_set_up_cuda(context: &Context) -> bool {
     let project = context.project;
     let mut unseen = project.unseen.iter().map(|it| (&it.cause, project.name(&project[it.step])));
     let runs_unseen = unseen.any(|(cause, command)| match cause {
-        Cause::Command => MODERN.may_set_up_cuda.is_match(command),
+        Cause::Command => MODERN.may_set_up_cuda.is_match(command) && !is_harmless(command),
         Cause::SkippedCall => command != "find_package",
         Cause::Module | Cause::ComputedPath | Cause::Absent(_) => command == "include",
         _ => false,
@@ -22,6 +22,13 @@ pub(crate) fn may_set_up_cuda(context: &Context) -> bool {
     runs_unseen
         || unseen_packages(context).any(|(_, name)| MODERN.enabling_package.is_match(&name))
         || has_parent_with_cuda(context)
+}
+
+/// Whether a command is named for a package that leaves the language alone.
+fn is_harmless(command: &str) -> bool {
+    let package = command.split('_').next().unwrap_or_default();
+    MODERN.independent_package.is_match(package)
+        || [package, command].iter().any(|name| MODERN.leaves_language_off.is_match(name))
 }
 
 /// The finds that run no module of the project's, each with its package.

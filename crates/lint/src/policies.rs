@@ -1,7 +1,6 @@
 //! Which behaviour a policy has at a step.
 
 use cumigrate_model::{Project, Step, Version, parse_version};
-use itertools::Itertools;
 
 use crate::directories::Inherited;
 
@@ -32,18 +31,14 @@ impl<'p> Policies<'p> {
 
     pub fn behaviour(&self, policy: &str, since: Version, step: &Step) -> Behaviour {
         let (project, logic) = (self.project, &self.project.logic);
-        let earlier = self.settings.before(step).collect_vec();
-        // A version in an included script holds for that script alone.
+        let earlier = self.lasting(step);
         let resets = |one: &&Step| {
             one.has("VERSION")
                 && project[one.site.file].path.ends_with("CMakeLists.txt")
                 && logic.implies(step.when, one.when)
         };
         let in_force = &earlier[earlier.iter().rposition(resets).unwrap_or(0)..];
-        if let Some(setting) = in_force
-            .iter()
-            .rfind(|one| one.has("SET") && one.has(policy) && self.lasts(one, step, in_force))
-        {
+        if let Some(setting) = in_force.iter().rfind(|one| one.has("SET") && one.has(policy)) {
             return if setting.has("NEW") { Behaviour::New } else { Behaviour::Old };
         }
         // The step's policies may have been raised in a branch that does not lead to it.
@@ -66,14 +61,24 @@ impl<'p> Policies<'p> {
         if is_unset { Behaviour::Unset } else { Behaviour::Unknown }
     }
 
-    /// Whether neither a `POP` nor the end of its script or block has undone a setting by a step.
-    fn lasts(&self, setting: &Step, step: &Step, earlier: &[&Step]) -> bool {
+    /// The settings above a step that neither a `POP` nor the end of a scope has undone.
+    fn lasting(&self, step: &Step) -> Vec<&'p Step> {
+        let (mut settings, mut pushes) = (Vec::new(), Vec::new());
+        for setting in self.settings.before(step).filter(|it| self.is_in_scope(it, step)) {
+            if setting.has("PUSH") {
+                pushes.push(settings.len());
+            } else if !setting.has("POP") {
+                settings.push(setting);
+            } else if self.project.logic.overlap(setting.when, step.when) {
+                settings.truncate(pushes.pop().unwrap_or(usize::MAX));
+            }
+        }
+        settings
+    }
+
+    /// An included script and a `block()` have policies of their own.
+    fn is_in_scope(&self, setting: &Step, step: &Step) -> bool {
         let project = self.project;
-        let later = earlier.iter().filter(|one| one.id > setting.id);
-        let mut depths = later.scan(0, |depth, one| {
-            *depth += i32::from(one.has("PUSH")) - i32::from(one.has("POP"));
-            Some(*depth)
-        });
         let scope = project.ancestry(setting).find(|outer| match project.name(outer) {
             "include" | "find_package" => !outer.has("NO_POLICY_SCOPE"),
             "block" => !outer.has("SCOPE_FOR") || outer.has("POLICIES"),
@@ -86,7 +91,7 @@ impl<'p> Policies<'p> {
                     || outer.site.file == setting.site.file && scope.site.file != setting.site.file
             })
         };
-        depths.all(|depth| depth >= 0) && scope.is_none_or(is_inside)
+        scope.is_none_or(is_inside)
     }
 }
 

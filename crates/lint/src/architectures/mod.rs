@@ -10,9 +10,9 @@ mod torch;
 use cumigrate_model::{Condition, Step, Target, Value};
 use cumigrate_rules::toolkits::Release;
 
-use crate::Finding;
 use crate::build::{self, ARCHITECTURES, CudaTarget};
 use crate::context::Context;
+use crate::{Finding, conditions};
 
 const PROPERTY: &str = "CUDA_ARCHITECTURES";
 const ENVIRONMENT: &str = "ENV{CUDAARCHS}";
@@ -36,6 +36,11 @@ impl<'c, 'p> Choice<'c, 'p> {
     /// Whether the target keeps what the variable held when it was made.
     fn is_inherited(&self, context: &Context) -> bool {
         context.target_property(self.target, PROPERTY).is_empty()
+    }
+
+    /// Whether the list that a builder passes can reach the target.
+    fn takes_builders(&self) -> bool {
+        self.value.symbols().filter_map(conditions::name).any(|name| name == ARCHITECTURES)
     }
 
     /// The commands that gave the variable that value.

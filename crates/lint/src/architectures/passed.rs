@@ -1,7 +1,8 @@
 //! The lists that a project's presets and scripts pass to it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use cumigrate_model::is_true;
 use cumigrate_rules::Severity;
 use cumigrate_rules::modern::MODERN;
 use cumigrate_rules::toolkits::{self, Release};
@@ -18,25 +19,23 @@ pub(super) fn check(
     choices: &[Choice],
     toolkit: Option<Release>,
 ) -> Vec<Finding> {
-    let is_builders = |choice: &Choice| {
-        let mut names = choice.value.symbols().filter_map(crate::conditions::name);
-        names.any(|name| name == ARCHITECTURES)
-    };
     // A project that compares the list or computes from it may have spellings of its own.
     let is_rewritten = context.reads(ARCHITECTURES).iter().any(|(step, _)| {
         matches!(context.project.name(step), "string" | "foreach")
             || ["STREQUAL", "MATCHES", "IN_LIST", "TRANSFORM"].iter().any(|it| step.has(it))
                 && !step.has("")
     });
-    if !choices.iter().any(is_builders) || is_rewritten || outside::may_set_up_cuda(context) {
+    if !choices.iter().any(Choice::takes_builders)
+        || is_rewritten
+        || outside::may_set_up_cuda(context)
+    {
         return Vec::new();
     }
     let mut findings = Vec::new();
     for (path, text) in passed::scripts(context) {
         for (span, element) in elements(&text) {
             let finding = spelling::passed(&path, span, &element).or_else(|| {
-                let is_preset = path.extension().is_some_and(|end| end == "json");
-                not_in_release(&path, span, &element, toolkit.filter(|_| is_preset)?)
+                not_in_release(&path, span, &element, toolkit.filter(|_| is_preset(&path))?)
             });
             let before = String::from_utf8_lossy(&text[..span.start]);
             let finding = finding.filter(|_| !passed::ends_in_comment(&before));
@@ -51,6 +50,19 @@ pub(super) fn check(
         }
     }
     findings
+}
+
+fn is_preset(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "json")
+}
+
+/// Where a preset first passes a list.
+pub(super) fn by_preset(context: &Context) -> Option<(PathBuf, Span)> {
+    let mut presets = passed::scripts(context).filter(|(path, _)| is_preset(path));
+    presets.find_map(|(path, text)| {
+        let (span, _) = elements(&text).into_iter().find(|(_, element)| is_true(element))?;
+        Some((path, span))
+    })
 }
 
 /// The elements of each list that a text spells out, as `-DNAME=…` or as a key in JSON.

@@ -88,9 +88,12 @@ fn fits(context: &Context, right: &str, length: usize) -> bool {
 
 /// For an element that a preset or a script passes.
 pub(super) fn passed(path: &Path, span: Span, text: &str) -> Option<Finding> {
-    let is_right = is_number(text) || KEYWORDS.contains(&text) || !is_true(text);
-    let finding = || Finding::in_file("invalid-architecture", path, span, misspelt(text));
-    (!is_right).then(|| finding().with_help(help(respelled(text))))
+    // What is no other tool's spelling may be a placeholder in a text for people.
+    let right = respelled(text).filter(|right| right != text)?;
+    Some(
+        Finding::in_file("invalid-architecture", path, span, misspelt(text))
+            .with_help(help(Some(right))),
+    )
 }
 
 /// Whether a test picks this default out, as `if(GPUS STREQUAL "Auto")` does, or may do so.

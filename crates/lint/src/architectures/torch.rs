@@ -1,10 +1,13 @@
 //! `discarded-architectures`: a list that `find_package(Torch)` replaces.
 
+use std::path::Path;
+
 use cumigrate_model::{Destination, Step, is_true};
 use cumigrate_rules::conventions::CONVENTIONS;
+use cumigrate_syntax::Span;
 use itertools::Itertools;
 
-use super::{Choice, ENVIRONMENT};
+use super::{Choice, ENVIRONMENT, passed};
 use crate::build::{ARCHITECTURES, sources};
 use crate::conditions::coincide;
 use crate::context::Context;
@@ -26,7 +29,7 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
         return Vec::new();
     }
     let without_language = left_to_torch(context);
-    let mut findings = Vec::new();
+    let (mut findings, mut ignores_builder) = (Vec::new(), None);
     for choice in
         choices.iter().chain(&without_language).filter(|choice| choice.is_inherited(context))
     {
@@ -48,14 +51,28 @@ pub(super) fn check(context: &Context, choices: &[Choice]) -> Vec<Finding> {
                 && coincide(context.logic, step.when, find.when)
         });
         findings.extend(lost.take(1).map(|(step, write)| {
-            let message = format!("find_package({package}) discards these architectures");
-            context
-                .finding("discarded-architectures", context.name_of(step, write), message)
-                .because(format!("it sets the variable to OFF, and makes flags from {TORCHS} or the GPUs that it detects"))
-                .with_help(format!("set {TORCHS} above the find, with versions such as \"8.0;9.0+PTX\""))
+            let place = context.name_of(step, write);
+            finding(package, &context.project[place.file].path, place.span)
         }));
+        if kept.is_empty() && choice.takes_builders() {
+            ignores_builder = Some(package);
+        }
     }
+    let is_open = findings.is_empty();
+    let package = ignores_builder.filter(|_| is_open && !outside::is_passed(context, &[TORCHS]));
+    findings.extend(package.and_then(|package| {
+        passed::by_preset(context).map(|(path, span)| finding(package, &path, span))
+    }));
     findings
+}
+
+fn finding(package: &str, path: &Path, span: Span) -> Finding {
+    let message = format!("find_package({package}) discards these architectures");
+    let reason = format!(
+        "it sets the variable to OFF, and makes flags from {TORCHS} or the GPUs that it detects"
+    );
+    let help = format!("set {TORCHS} above the find, with versions such as \"8.0;9.0+PTX\"");
+    Finding::in_file("discarded-architectures", path, span, message).because(reason).with_help(help)
 }
 
 /// The targets with CUDA sources in a project that leaves it to the package to enable the language.

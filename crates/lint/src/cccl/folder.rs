@@ -38,7 +38,9 @@ impl<'p> Headers<'_, 'p> {
         let mut given = self.folders.of(target);
         given.extend(options.iter().map(|&(option, _)| option));
         let flags = project.variable("CMAKE_CXX_FLAGS", project[made.directory].end, made.when);
-        let flags = flags.value.words(made.when, logic);
+        let mut flags = flags.value.words(made.when, logic);
+        let standard = project.value_at("CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES", made);
+        flags.extend(standard.items(made.when, logic));
         let is_for_cxx = |it: &Entry| !words::of_entries(&[*it], Language::Cxx, logic).is_empty();
         let in_flags = || {
             let flag = flags.iter().find(|flag| self.is_plain(flag))?;
@@ -79,7 +81,7 @@ impl<'p> Headers<'_, 'p> {
         let mut makers =
             value.symbols().filter_map(conditions::name).flat_map(|it| context.writes(it));
         is_findcudas(folder)
-            || cccl.plain_folder.is_match(&text)
+            || text.split(';').any(|path| cccl.plain_folder.is_match(path))
             || makers.any(|(step, _)| match context.project.name(step) {
                 "find_path" => {
                     step.has("cuda.h")

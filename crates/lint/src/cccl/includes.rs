@@ -8,6 +8,7 @@ use std::rc::Rc;
 use cumigrate_model::{Condition, EntryKind, normalize};
 use cumigrate_rules::toolkits;
 use itertools::Itertools;
+use regex::{Captures, regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::preprocessor::{Directive, Macros, directives};
@@ -88,7 +89,7 @@ impl<'c, 'p> Includes<'c, 'p> {
                     let test = match test {
                         "ifdef" => format!("defined {operand}"),
                         "ifndef" => format!("!defined {operand}"),
-                        "if" => operand.clone(),
+                        "if" => with_found_headers(operand, run.compile.language),
                         _ => "1".to_owned(),
                     };
                     let is_guard = directives.get(at + 1).is_some_and(|next| {
@@ -184,4 +185,13 @@ impl<'c, 'p> Includes<'c, 'p> {
         let key = (includer.with_file_name(""), name.to_owned());
         Rc::clone(self.headers.borrow_mut().entry(key).or_insert_with(search))
     }
+}
+
+/// The test with each `__has_include` answered that asks nvcc for one of the libraries' headers.
+fn with_found_headers(test: &str, language: Language) -> String {
+    let answer = |found: &Captures| {
+        let is_there = language == Language::Cuda && toolkits::cccl().header.is_match(&found[1]);
+        if is_there { "1".to_owned() } else { found[0].to_owned() }
+    };
+    regex!(r"__has_include *\( *<([^>]+)> *\)").replace_all(test, answer).into_owned()
 }

@@ -35,7 +35,7 @@ pub(super) fn check(context: &Context) -> Vec<Finding> {
         return Vec::new();
     }
     let commands = context.project.steps_named(&["add_custom_command", "add_custom_target"]);
-    let commands = commands.filter(|step| may_compile(context, step));
+    let commands = commands.filter(|step| may_compile(step));
     let by_hand: FxHashSet<_> = commands.flat_map(|step| &step.items).map(file_name).collect();
     skipped.retain(|(_, source)| !by_hand.contains(source.name()) && !by_hand.contains("?.cu"));
     let included = included_files(context, &skipped);
@@ -80,10 +80,10 @@ fn place(context: &Context, source: &Source) -> Place {
     context.argument(source.entry.step.site, source.entry.item.argument)
 }
 
-/// A custom target that names sources mostly formats or documents them.
-fn may_compile(context: &Context, custom: &Step) -> bool {
+/// A custom step that makes no file mostly formats or copies the sources that it names.
+fn may_compile(custom: &Step) -> bool {
     let compiler = regex::regex!(r"(?i-u)nvcc|compiler|hip(cc|ify)|clang\+\+");
-    context.project.name(custom) == "add_custom_command"
+    custom.has("OUTPUT")
         || custom.items.iter().any(|item| compiler.is_match(&spelled_out(&item.value)))
 }
 
