@@ -40,11 +40,12 @@ pub(super) fn check(
             let before = String::from_utf8_lossy(&text[..span.start]);
             let finding = finding.filter(|_| !passed::ends_in_comment(&before));
             findings.extend(finding.map(|finding| {
-                match MODERN.fetches_sources.is_match(&before) {
-                    true => finding
+                if MODERN.fetches_sources.is_match(&before) {
+                    finding
                         .because("it may be meant for another project that this file builds")
-                        .at_most(Severity::Note),
-                    false => finding,
+                        .at_most(Severity::Note)
+                } else {
+                    finding
                 }
             }));
         }

@@ -22,7 +22,7 @@ impl Source<'_> {
     }
 
     pub fn is_cu_file(&self) -> bool {
-        self.path.ends_with(".cu")
+        self.path.rsplit_once('.').is_some_and(|(_, end)| end == "cu")
     }
 }
 

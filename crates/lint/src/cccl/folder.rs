@@ -44,7 +44,11 @@ impl<'p> Headers<'_, 'p> {
         let is_for_cxx = |it: &Entry| !words::of_entries(&[*it], Language::Cxx, logic).is_empty();
         let in_flags = || {
             let flag = flags.iter().find(|flag| self.is_plain(flag))?;
-            Some((flag.value.pieces.iter().filter_map(|it| it.origin).last()?, flag.when, None))
+            Some((
+                flag.value.pieces.iter().filter_map(|it| it.origin).next_back()?,
+                flag.when,
+                None,
+            ))
         };
         // FindCUDA's commands add the folder by themselves.
         let by_findcuda =

@@ -35,11 +35,14 @@ pub(super) struct Inclusion {
     pub waived: Condition,
 }
 
+type Cache<Key, Element> = RefCell<FxHashMap<Key, Rc<[Element]>>>;
+
 pub(super) struct Includes<'c, 'p> {
     context: &'c Context<'p>,
     by_name: OnceCell<FxHashMap<&'c OsStr, Vec<&'c Path>>>,
-    files: RefCell<FxHashMap<PathBuf, Rc<[Directive]>>>,
-    headers: RefCell<FxHashMap<(PathBuf, String), Rc<[PathBuf]>>>,
+    files: Cache<PathBuf, Directive>,
+    /// By the folder of the file that includes them, and their name.
+    headers: Cache<(PathBuf, String), PathBuf>,
 }
 
 /// One `#if` that has begun, or the file around them.

@@ -59,10 +59,14 @@ pub(crate) fn check<'p>(
 /// Whether the project fetches or carries the libraries, in a version of its own choice.
 fn has_own_copy(context: &Context) -> bool {
     let project = context.project;
+    // The first argument that may name one.
     let brought = |step: &Step| match project.name(step) {
         "add_subdirectory" if !context.is_followed(step) => 0,
-        "fetchcontent_declare" | "externalproject_add" | "cpmaddpackage" | "cpmfindpackage" => 0,
-        "include_directories" => 0,
+        "fetchcontent_declare"
+        | "externalproject_add"
+        | "cpmaddpackage"
+        | "cpmfindpackage"
+        | "include_directories" => 0,
         "target_include_directories" => 1,
         _ => usize::MAX,
     };

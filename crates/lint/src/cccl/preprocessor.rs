@@ -18,10 +18,12 @@ pub(super) struct Directive {
 pub(super) fn directives(text: &[u8]) -> Vec<Directive> {
     let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
     let code = bytes::regex!(r"(?s-u)//[^\n]*|/\*.*?\*/|\\\r?\n").replace_all(text, &b""[..]);
-    let lines = bytes::regex!(r"(?m-u)^[ \t]*#[ \t]*(\w+)(.*)").captures_iter(&code);
-    let directives = lines.map(|found| Directive {
-        keyword: found[1].to_str_lossy().into_owned(),
-        operand: found[2].trim_ascii().to_str_lossy().into_owned(),
+    let lines = bytes::regex!(r"(?m-u)^[ \t]*#.*").find_iter(&code);
+    let directives = lines.map(|line| {
+        let line = line.as_bytes().trim_ascii_start()[1..].trim_ascii().to_str_lossy();
+        let operand = line.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+        let keyword = line[..line.len() - operand.len()].to_owned();
+        Directive { keyword, operand: operand.trim_start().to_owned() }
     });
     directives.collect()
 }

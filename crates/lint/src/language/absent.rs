@@ -110,12 +110,15 @@ fn may_compile_otherwise(context: &Context) -> bool {
 }
 
 /// The `.cu` files that other sources of these targets include, as if they were headers.
-fn included_files(context: &Context, skipped: &[(&Target, Source)]) -> FxHashSet<String> {
+fn included_files<'p>(
+    context: &Context<'p>,
+    skipped: &[(&Target<'p>, Source)],
+) -> FxHashSet<String> {
     let targets = skipped.iter().map(|&(target, ..)| target).unique_by(|it| it.definitions[0].id);
-    let sources = targets.flat_map(|target| &target.sources).filter_map(|source| {
-        let name = source.item.text().filter(|name| !name.ends_with(".cu"))?;
-        let path =
-            cumigrate_model::normalize(&context.project[source.step.directory].source.join(name));
+    let sources = targets.flat_map(|target| sources::of_target(context, target));
+    let sources = sources.filter(|source| !source.is_cu_file()).filter_map(|source| {
+        let folder = &context.project[source.entry.step.directory].source;
+        let path = cumigrate_model::normalize(&folder.join(source.path));
         context.tree.kind(&path).and_then(|_| context.tree.read(&path).ok())
     });
     let include =
