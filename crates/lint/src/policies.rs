@@ -1,7 +1,6 @@
 //! Which behaviour a policy has at a step.
 
 use cumigrate_model::{Project, Step, Version, parse_version};
-use itertools::Itertools;
 
 use crate::directories::Inherited;
 
@@ -32,8 +31,7 @@ impl<'p> Policies<'p> {
 
     pub fn behaviour(&self, policy: &str, since: Version, step: &Step) -> Behaviour {
         let (project, logic) = (self.project, &self.project.logic);
-        let earlier = self.settings.before(step).collect_vec();
-        // A version in an included script holds for that script alone.
+        let earlier = self.lasting(step);
         let resets = |one: &&Step| {
             one.has("VERSION")
                 && project[one.site.file].path.ends_with("CMakeLists.txt")
@@ -61,6 +59,39 @@ impl<'p> Policies<'p> {
             && in_force.iter().all(leaves_unset)
             && default.only_symbol().is_some();
         if is_unset { Behaviour::Unset } else { Behaviour::Unknown }
+    }
+
+    /// The settings above a step that neither a `POP` nor the end of a scope has undone.
+    fn lasting(&self, step: &Step) -> Vec<&'p Step> {
+        let (mut settings, mut pushes) = (Vec::new(), Vec::new());
+        for setting in self.settings.before(step).filter(|it| self.is_in_scope(it, step)) {
+            if setting.has("PUSH") {
+                pushes.push(settings.len());
+            } else if !setting.has("POP") {
+                settings.push(setting);
+            } else if self.project.logic.overlap(setting.when, step.when) {
+                settings.truncate(pushes.pop().unwrap_or(usize::MAX));
+            }
+        }
+        settings
+    }
+
+    /// An included script and a `block()` have policies of their own.
+    fn is_in_scope(&self, setting: &Step, step: &Step) -> bool {
+        let project = self.project;
+        let scope = project.ancestry(setting).find(|outer| match project.name(outer) {
+            "include" | "find_package" => !outer.has("NO_POLICY_SCOPE"),
+            "block" => !outer.has("SCOPE_FOR") || outer.has("POLICIES"),
+            _ => false,
+        });
+        // A function keeps the policies of the script that defines it.
+        let is_inside = |scope: &Step| {
+            project.ancestry(step).any(|outer| {
+                outer.id == scope.id
+                    || outer.site.file == setting.site.file && scope.site.file != setting.site.file
+            })
+        };
+        scope.is_none_or(is_inside)
     }
 }
 
