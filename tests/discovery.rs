@@ -146,6 +146,8 @@ fn excluded_paths_are_neither_reported_nor_edited() {
     let run = sandbox.run(&[CONCISE, "--exclude=./vendor/", "--exclude=g*"]);
     assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
     sandbox.run(&["--exclude=vendor", "vendor/x/CMakeLists.txt"]).exits(0);
+    let run = sandbox.run(&[CONCISE, "--exclude=/*", "--exclude=!/CMakeLists.txt"]);
+    assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
     let vendor = sandbox.path("vendor");
     let beside = vendor.strip_prefix(vendor.ancestors().nth(2).unwrap()).unwrap();
     for path in [vendor.clone(), Path::new("..").join(beside)] {

@@ -30,6 +30,7 @@ fn explain_gives_one_rule_or_all() {
     let one = sandbox.run(&["explain", "legacy-target"]);
     one.exits(0).says("Before:\n    cuda_add_library(").says("After:\n    add_library(");
     assert!(!one.stdout().contains("legacy-input"));
+    sandbox.run(&["explain", "computed-command"]).exits(0).says("Before:").says("(refusal)");
 
     let all = sandbox.run(&["explain"]);
     for rule in cumigrate_rules::rules() {

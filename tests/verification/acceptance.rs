@@ -32,6 +32,11 @@ fn an_accepted_difference_is_listed_with_its_reason() {
     let run = sandbox.run(&["--fix", CONFIGURE, RELEASE_ONLY]);
     run.exits(0).says("same-commands");
     assert!(run.stdout().contains("Only printed"), "{}", run.all());
+
+    let before = Sandbox::from_fixture(PROJECT);
+    let before_path = before.path("").display().to_string();
+    let by_hand = sandbox.look(&["verify", &before_path, ".", CONFIGURE, RELEASE_ONLY]);
+    by_hand.exits(0).says("Only printed");
 }
 
 #[test]

@@ -207,6 +207,7 @@ impl<'p> Describer<'_, 'p> {
             let values = settings
                 .values
                 .iter()
+                .filter(|(key, _)| key.0 != Aspect::Precedence)
                 .flat_map(|(key, values)| values.iter().map(move |value| (key.0, value)));
             for (aspect, it) in folders.map(|it| (Aspect::IncludeFolder, it)).chain(values) {
                 let when = all.entry((aspect, &it.value)).or_insert(Condition::NEVER);

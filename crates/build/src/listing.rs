@@ -143,7 +143,9 @@ impl Listed {
         holds: &mut impl FnMut(Condition) -> Option<bool>,
     ) {
         let known = self.commands.entry(title.to_owned()).or_default();
-        for ((aspect, _), values) in &settings.values {
+        for ((aspect, _), values) in
+            settings.values.iter().filter(|it| it.0.0 != Aspect::Precedence)
+        {
             for When { when, value } in values {
                 let is_a_packages_target = *aspect == Aspect::Library && value.contains("::");
                 match holds(*when) {

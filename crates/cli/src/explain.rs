@@ -10,17 +10,22 @@ use cumigrate_rules::blockers::{Blocker, blocker};
 use cumigrate_rules::{Rule, rule, rules};
 
 pub fn run(name: Option<&str>) -> Result<u8> {
-    if let Some(blocker) = name.and_then(blocker) {
-        Stream::Out.print(|out| Ok(advise(out, blocker)?))?;
-        return Ok(exit::CLEAN);
-    }
-    let chosen = name.and_then(rule).map_or(rules(), std::slice::from_ref);
+    // One name may be both a rule's and a refusal's.
+    let refusal = name.and_then(blocker);
+    let chosen = match name {
+        Some(name) => rule(name).map(std::slice::from_ref).unwrap_or_default(),
+        None => rules(),
+    };
     Stream::Out.print(|out| {
         for (index, rule) in chosen.iter().enumerate() {
             if index > 0 {
                 writeln!(out, "\n")?;
             }
             describe(out, rule)?;
+        }
+        if let Some(refusal) = refusal {
+            write!(out, "{}", if chosen.is_empty() { "" } else { "\n\n" })?;
+            advise(out, refusal)?;
         }
         Ok(())
     })?;

@@ -15,9 +15,7 @@ use cumigrate_report::record::{ChangeRecord, ComparisonRecord, ExplanationRecord
 use cumigrate_report::terminal::{self, Stream, say};
 use cumigrate_report::{exit, review, summary, verdict};
 use cumigrate_rules::Severity;
-use cumigrate_verify::Acceptance;
 use cumigrate_workspace::analysis::Analysis;
-use cumigrate_workspace::config::Accepted;
 use cumigrate_workspace::discovery::discover_with_neighbours;
 use cumigrate_workspace::disk::Repository;
 use cumigrate_workspace::fixes::Stage;
@@ -83,10 +81,6 @@ pub fn run(args: &Args, settings: &Settings, report: Reporter) -> Result<u8> {
         say(&record.totals());
     }
     Ok(record.exit_code)
-}
-
-fn acceptance(Accepted { difference, target, reason }: Accepted) -> Acceptance {
-    Acceptance { difference, target, reason }
 }
 
 /// The folder that the diff's paths start from: the current one, unless a file lies outside it.
@@ -216,7 +210,7 @@ impl<'run> Run<'run> {
             companions,
             is_a_caller,
             level,
-            accepted: options.verify.accept.iter().cloned().map(acceptance).collect(),
+            accepted: options.verify.accept.iter().cloned().map(verification::acceptance).collect(),
             build: self.args.build.clone().over(options.verify),
         };
         Ok((!task.stages.is_empty()).then_some((project, task)))

@@ -8,6 +8,7 @@ use cumigrate_options::{
     group,
 };
 use cumigrate_rules::commands::COMMANDS;
+use cumigrate_rules::nvcc::{self, Takes};
 
 use super::settings::{Aspect, Settings};
 use crate::read::surroundings::DEFAULT;
@@ -140,6 +141,7 @@ impl Settings {
         let mut settings = Self::default();
         let (mut forwarded, mut translated, mut architectures) =
             (Words::new(), Words::new(), Vec::new());
+        let mut unknowns = Words::new();
         for When { when, value } in
             paired(words, |word| flag_of(vec![word.to_owned()]).lacks_value(), space)
         {
@@ -147,10 +149,17 @@ impl Settings {
                 // It may hold a `-std`, and the last one wins.
                 let when = settings.add_unknown(&value[0], when, space);
                 settings.set((Aspect::Dialect, ""), Some(&value[0]), when, space);
+                unknowns.push(When::new(when, value[0].clone()));
                 continue;
             }
             let mut options = NvccOptions::default();
             options.add(&flag_of(value));
+            for unknown in space.only(&unknowns, when) {
+                for option in overriding(&options) {
+                    let pair = format!("{option}` over `{}", unknown.value);
+                    settings.add(Aspect::Precedence, &pair, unknown.when, space);
+                }
+            }
             forwarded.extend(options.forwarded_words().into_iter().map(|it| When::new(when, it)));
             translated.extend(options.translated_words().into_iter().map(|it| When::new(when, it)));
             for (aspect, value) in [
@@ -276,6 +285,33 @@ impl Settings {
             self.set((Aspect::Dialect, ""), Some(&it.value), it.when, space);
         }
     }
+}
+
+/// What some options set that an earlier one may have set otherwise. The dialect has its own rule,
+/// and CMake itself adds those for relocatable and position-independent code.
+fn overriding(options: &NvccOptions) -> Vec<String> {
+    let own = options.options.iter().filter(|(name, _)| {
+        let takes = nvcc::option(name).map(|it| it.takes);
+        *name == "--gpu-architecture"
+            || takes != Some(Takes::None)
+                && options.spelled_options().keys().any(|key| key.starts_with(name))
+                && *name != "--relocatable-device-code"
+    });
+    let host = |words: Vec<String>, by: &'static str| {
+        let options = HostOption::read_all(words).into_iter();
+        options.filter_map(move |option| match option.effect() {
+            Effect::Macro(name, _) if name == "NVCC" || name.ends_with("_EXPORTS") => None,
+            Effect::Macro(name, value) => Some(value.unwrap_or(format!("-U{name}"))),
+            Effect::Sets(key, _) if [POSITION_INDEPENDENCE, DEBUG_INFO].contains(&&*key) => None,
+            Effect::Sets(key, value) => Some(format!("{by}{}", value.unwrap_or(key))),
+            Effect::Joins(_, member) => Some(format!("{by}{member}")),
+            _ => None,
+        })
+    };
+    own.map(|(name, value)| format!("{name}={value}"))
+        .chain(host(options.forwarded_words(), "-Xcompiler "))
+        .chain(host(options.translated_words(), ""))
+        .collect()
 }
 
 /// The key of the host compiler's dialect.

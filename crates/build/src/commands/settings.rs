@@ -18,6 +18,8 @@ pub enum Aspect {
     ForcedInclude,
     /// A word that only a configure knows, which may hold any option.
     UnknownOption,
+    /// An option behind such a word, which it thus overrides.
+    Precedence,
     Runtime,
     Library,
     LinkOption,
@@ -38,6 +40,7 @@ impl Aspect {
             Self::IncludeFolder => "the include folder",
             Self::ForcedInclude => "the forced include",
             Self::UnknownOption => "the options in",
+            Self::Precedence => "the precedence of",
             Self::Runtime => "the CUDA runtime",
             Self::Library => "the library",
             Self::LinkOption => "the link option",

@@ -19,8 +19,8 @@ use anyhow::{Context, Result, bail};
 use cumigrate_report::progress;
 use cumigrate_report::terminal::Stream;
 use cumigrate_report::verdict::{Leeway, Outcome, Purpose, text};
-use cumigrate_verify::{self as verify, Extras, Lines, Progress, Request, Sides, Tree};
-use cumigrate_workspace::config::Level;
+use cumigrate_verify::{self as verify, Acceptance, Extras, Lines, Progress, Request, Sides, Tree};
+use cumigrate_workspace::config::{Accepted, Configs, Level};
 use cumigrate_workspace::stored::write_json;
 use tempfile::TempDir;
 
@@ -47,14 +47,33 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
         bail!("`verify` compares nothing with --verify=none; choose configure, build or test");
     };
     let (trees, project) = trees::resolve(args)?;
+    let accepted = accepted_in(args)?;
     let subject = Subject { trees, project, leeway: Leeway::default(), doubted: Vec::new() };
-    let outcome = compare(subject, level, &args.build, &progress::Display::default())?;
+    let mut outcome = compare(subject, level, &args.build, &progress::Display::default())?;
+    outcome.report.accept(&accepted);
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
         ReportFormat::Full => text::write(out, &outcome.report, logs),
         ReportFormat::Json => write_json(out, &outcome.json()),
     })?;
     Ok(outcome.exit_code())
+}
+
+pub fn acceptance(Accepted { difference, target, reason }: Accepted) -> Acceptance {
+    Acceptance { difference, target, reason }
+}
+
+/// What the settings of the new side accept. For a revision, those of the work tree count.
+fn accepted_in(args: &VerifyArgs) -> Result<Vec<Acceptance>> {
+    let here = dunce::canonicalize(".").context("cannot find the current folder")?;
+    let after = dunce::canonicalize(&args.after).ok().filter(|it| it.is_dir());
+    let project = after.as_ref().unwrap_or(&here).join(&args.project);
+    let configs = Configs::new(&here, None);
+    let config = configs.of_folder(&cumigrate_model::normalize(&project));
+    if let Some(error) = configs.errors().pop_first() {
+        bail!(error);
+    }
+    Ok(config.verify.accept.iter().cloned().map(acceptance).collect())
 }
 
 fn compare(

@@ -77,14 +77,13 @@ fn is_beyond_the_model(facts: &Facts, call: &Call) -> bool {
     // Unknown flags may hold an `-arch` that overrides a written one, or the only architectures.
     let may_be_overridden =
         flags.iter().any(|flag| flag.is("--gpu-architecture")) || any == Condition::NEVER;
-    let is_opaque_by_config = any == Condition::NEVER
-        && facts.configs.iter().any(|it| flags_of(facts, call, Some(it)).iter().any(is_opaque));
+    let is_opaque_by_config =
+        facts.configs.iter().any(|it| flags_of(facts, call, Some(it)).iter().any(is_opaque));
     let in_module = || {
         let options = facts.value_at(home_grown::OPTIONS, call.step);
         evaluated(facts, &options, call.step).iter().any(is_architecture)
     };
-    may_be_overridden && flags.iter().any(is_opaque)
-        || is_opaque_by_config
+    may_be_overridden && (flags.iter().any(is_opaque) || is_opaque_by_config)
         || facts.module == Module::HomeGrown && in_module()
         || call.format == Some(Format::Cubin)
 }

@@ -7,7 +7,7 @@ use cumigrate_rules::nvcc::{self, Takes};
 use itertools::Itertools;
 
 use crate::facts::{Call, Facts};
-use crate::given::flags::{evaluated, flags_of, variable};
+use crate::given::flags::{evaluated, flags_of, is_opaque, variable};
 
 /// Whether a call's flags mean something else without their repeats, in some build type.
 pub(super) fn repeats_matter(facts: &Facts, call: &Call) -> bool {
@@ -41,8 +41,9 @@ fn overrides(facts: &Facts, config: &str, earlier: impl Fn(&Call) -> Value) -> b
             let values = [earlier(call), facts.value_at(&name, call.step)];
             let [earlier, later] = values.map(|value| evaluated(facts, &value, call.step));
             earlier.iter().cartesian_product(&later).any(|(a, b)| {
-                (a.long, &a.value) != (b.long, &b.value)
-                    && subjects(a).iter().any(|subject| subjects(b).contains(subject))
+                is_opaque(a) && !subjects(b).is_empty()
+                    || (a.long, &a.value) != (b.long, &b.value)
+                        && subjects(a).iter().any(|subject| subjects(b).contains(subject))
             })
         })
 }

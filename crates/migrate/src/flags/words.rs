@@ -16,6 +16,8 @@ use crate::given::flags::evaluated;
 pub(super) struct WrittenWord {
     /// How it is written inside quotes.
     pub source: String,
+    /// The same with the backslashes that a second parse takes away.
+    escaped: String,
     pub start: usize,
     /// The references in it.
     pub references: Vec<Span>,
@@ -28,6 +30,11 @@ pub(super) struct WrittenWord {
 }
 
 impl WrittenWord {
+    fn append(&mut self, text: &str) {
+        self.source += text;
+        self.escaped += text;
+    }
+
     fn has_brackets(&self) -> bool {
         self.source.contains(['<', '>'])
     }
@@ -39,7 +46,7 @@ impl WrittenWord {
 
     /// How it is written for a second parse, inside quotes.
     pub fn requoted(&self) -> String {
-        if self.is_grouped { format!("\\\"{}\\\"", self.source) } else { self.source.clone() }
+        if self.is_grouped { format!("\\\"{}\\\"", self.source) } else { self.escaped.clone() }
     }
 }
 
@@ -61,7 +68,7 @@ pub(super) fn written_flags(
                 Segment::Reference { span, .. } => {
                     let word = splitter.word(span.start);
                     word.is_reference = word.source.is_empty() && !word.is_grouped;
-                    word.source += &editor.text(site.file, span);
+                    word.append(&editor.text(site.file, span));
                     word.references.push(span);
                 }
             }
@@ -111,6 +118,7 @@ impl Splitter {
                 ('"', None) if self.is_escaping => {
                     self.is_escaping = false;
                     self.has_open_escape ^= true;
+                    self.word(start + offset).escaped += &escape("\\");
                     self.push(start + offset, character);
                 }
                 _ if self.is_escaping => return None,
@@ -136,7 +144,7 @@ impl Splitter {
 
     fn push(&mut self, start: usize, character: char) {
         let word = self.word(start);
-        word.source += &escape(character.encode_utf8(&mut [0; 4]));
+        word.append(&escape(character.encode_utf8(&mut [0; 4])));
         word.is_reference = false;
         word.is_plain &= character.is_alphanumeric() || "[],=:+-_./@%<>".contains(character);
     }

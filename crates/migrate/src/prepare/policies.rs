@@ -91,40 +91,42 @@ fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
     }
 }
 
-/// Sets a variable for all targets, unless that would also reach one that has the new policy already.
-fn set_for_old_targets<'p>(
-    facts: &Facts<'p>,
-    plan: &mut Plan,
-    mut made: impl Iterator<Item = &'p Step>,
-    (since, line): (Version, &str),
-) {
-    let are_all_old = made.all(|step| step.policies < since);
+fn export_symbols(facts: &Facts, plan: &mut Plan) {
+    // The variable would also reach a folder that has the new policy already.
+    let mut made =
+        facts.targets.all().filter(|it| facts.is_program(it)).map(|it| it.definitions[0]);
+    let are_all_old = made.all(|step| step.policies < (3, 4));
     if let Some(declaration) =
         facts.first_in(facts.project.top(), "project").filter(|_| are_all_old)
     {
+        let line =
+            "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
         plan.editor.insert_after(declaration.site, Rank::Settings, vec![line.to_owned()]);
     }
 }
 
-fn export_symbols(facts: &Facts, plan: &mut Plan) {
-    let made = facts.targets.all().filter(|it| facts.is_program(it)).map(|it| it.definitions[0]);
-    let line =
-        "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
-    set_for_old_targets(facts, plan, made, ((3, 4), line));
-}
-
 fn keep_install_names(facts: &Facts, plan: &mut Plan) {
-    let libraries = facts.targets.all().filter(|it| it.is_built() && !facts.is_program(it));
-    let line = "set(CMAKE_MACOSX_RPATH OFF) # Without this, install names on macOS would change.";
-    set_for_old_targets(facts, plan, libraries.map(|it| it.definitions[0]), ((3, 0), line));
+    let mut made = facts.targets.all().filter(|it| it.is_built()).map(|it| it.definitions[0]);
+    let are_all_old = made.all(|step| step.policies < (3, 0)) && !facts.has_unread_scripts();
+    if let Some(declaration) =
+        facts.first_in(facts.project.top(), "project").filter(|_| are_all_old)
+    {
+        let line = "set(CMAKE_MACOSX_RPATH OFF) # Without this, install names would change.";
+        let lines = guarded(Some("NOT DEFINED CMAKE_MACOSX_RPATH"), vec![line.to_owned()]);
+        plan.editor.insert_after(declaration.site, Rank::Settings, lines);
+    }
 }
 
 /// The old policy registered a package unless it was told not to. The modern style lets that go.
 fn register_package(facts: &Facts, plan: &mut Plan) {
-    let exports = facts.project.steps_named(&["export"]);
-    let exports = exports.filter(|it| it.has("PACKAGE") && it.policies < (3, 15));
-    let exports = exports.filter(|it| !facts.is_third_party(it));
-    for export in exports.filter(|_| facts.style != Style::Modern).unique_by(|it| it.site) {
+    let exports = facts.project.steps_named(&["export"]).filter(|it| it.has("PACKAGE"));
+    let exports = exports.unique_by(|it| it.site).collect_vec();
+    // The variable would also reach the packages of others.
+    let are_all_own = exports.iter().all(|it| it.policies < (3, 15) && !facts.is_third_party(it));
+    if !are_all_own || facts.has_unread_scripts() || facts.style == Style::Modern {
+        return;
+    }
+    for export in exports {
         let line = vec!["set(CMAKE_EXPORT_PACKAGE_REGISTRY ON)".to_owned()];
         let lines = guarded(Some("NOT CMAKE_EXPORT_NO_PACKAGE_REGISTRY"), line);
         plan.editor.insert_before(export.site, Rank::Settings, lines);

@@ -1,8 +1,9 @@
 //! Patterns in `.gitignore` syntax.
 
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use itertools::Itertools;
 
 /// Groups of patterns, each relative to a folder of its own.
 #[derive(Clone, Debug, Default)]
@@ -25,19 +26,11 @@ impl Patterns {
         Ok(self)
     }
 
-    /// Adds one from a command line, where it may also be a whole path or begin with `..`.
-    pub fn with_typed(self, mut folder: &Path, typed: &str) -> Result<Self, ignore::Error> {
-        // A shell on Windows completes a path with backslashes, which a pattern takes for escapes.
-        let slashed = |text: &str| text.replace(MAIN_SEPARATOR, "/");
-        let (mut pattern, here) = (slashed(typed), slashed(&folder.to_string_lossy()));
-        if let Some(below) = pattern.strip_prefix(&format!("{here}/")) {
-            pattern = format!("/{below}");
-        }
-        while let Some((rest, above)) = pattern.strip_prefix("../").zip(folder.parent()) {
-            let anchor = if rest.starts_with("../") { "" } else { "/" };
-            (pattern, folder) = (format!("{anchor}{rest}"), above);
-        }
-        self.with(folder, [&pattern])
+    /// From a command line, where one may also be a whole path or begin with `..`.
+    pub fn typed(working_folder: &Path, patterns: &[String]) -> Result<Self, ignore::Error> {
+        let anchored = patterns.iter().map(|typed| anchored(working_folder, typed));
+        let mut by_folder = anchored.into_group_map().into_iter();
+        by_folder.try_fold(Self::default(), |all, (folder, group)| all.with(&folder, &group))
     }
 
     /// Whether one matches the file or a folder that leads to it.
@@ -55,4 +48,22 @@ impl Patterns {
             steps.enumerate().any(|(up, step)| group.matched(step, is_folder || up > 0).is_ignore())
         })
     }
+}
+
+/// The folder that a typed pattern starts from, and the pattern as from there.
+fn anchored(working_folder: &Path, typed: &str) -> (PathBuf, String) {
+    // A shell on Windows completes a path with backslashes, which a pattern takes for escapes.
+    let pattern = typed.replace(MAIN_SEPARATOR, "/");
+    // In the syntax of `.gitignore`, `/a/b` starts from the working folder, and `/a` always does.
+    let is_whole = |folder: &Path| {
+        let inside = folder.strip_prefix("/").map(|it| working_folder.join(it));
+        folder.is_absolute() && !inside.is_ok_and(|it| it.exists())
+    };
+    let folders = Path::new(&pattern).ancestors().skip(1);
+    let mut folders = folders.filter(|it| it.starts_with("..") || is_whole(it));
+    let found = folders.find_map(|folder| {
+        let real = crate::paths::canonical(&working_folder.join(folder)).ok()?;
+        Some((real, pattern.strip_prefix(folder.to_str()?)?.to_owned()))
+    });
+    found.unwrap_or((working_folder.to_owned(), pattern))
 }

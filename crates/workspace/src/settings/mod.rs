@@ -77,10 +77,8 @@ impl Settings {
             .iter()
             .filter(|path| path.is_dir())
             .for_each(|folder| drop(configs.of_folder(folder)));
-        let mut excludes = request.exclude.iter();
-        let excluded = excludes
-            .try_fold(Patterns::default(), |all, typed| all.with_typed(&working_folder, typed))
-            .context("bad --exclude")?;
+        let excluded =
+            Patterns::typed(&working_folder, &request.exclude).context("bad --exclude")?;
         Ok(Self {
             mode: request.mode,
             configs,
