@@ -57,6 +57,7 @@ impl<'s> Evaluator<'s> {
         if let Some(&known) = self.outcomes.borrow().get(&condition) {
             return known;
         }
+        self.settings.effort.update(|effort| effort + 1);
         let outcomes = if let Some(answer) = self.answer(question) {
             self.outcomes(branches[usize::from(answer)])
         } else {
@@ -186,6 +187,7 @@ impl<'s> Evaluator<'s> {
         if let Some(known) = self.ways.borrow().get(&goal) {
             return known.clone();
         }
+        self.settings.effort.update(|effort| effort + 1);
         let ways = [false, true].into_iter().filter_map(|wanted| {
             let (cost, mut changes) = self.way_to(branches[usize::from(wanted)])?;
             let answer = self.answer(question);

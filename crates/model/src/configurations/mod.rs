@@ -25,6 +25,8 @@ pub use settings::{is_for_builders, on_this_platform};
 
 /// Goals past this many changes are left, so that a large project costs a bounded time.
 const MOST_PARTS: usize = 120;
+/// How many conditions each stage may evaluate, which takes some seconds. Then it leaves the rest.
+const EFFORT_LIMIT: usize = 20_000_000;
 
 /// Values for cache entries, by name.
 type Assignment = BTreeMap<String, String>;
@@ -107,6 +109,18 @@ impl Configurations {
 }
 
 impl Chooser<'_> {
+    fn begin_stage(&self) {
+        self.sides.iter().for_each(|side| side.settings.effort.set(0));
+    }
+
+    fn has_time(&self) -> bool {
+        self.sides.iter().map(|side| side.settings.effort.get()).sum::<usize>() < EFFORT_LIMIT
+    }
+
+    fn has_room(&self) -> bool {
+        self.parts.len() < MOST_PARTS && self.has_time()
+    }
+
     fn with(&self, changes: &Assignment) -> Assignment {
         self.base.clone().into_iter().chain(changes.clone()).collect()
     }
@@ -118,7 +132,8 @@ impl Chooser<'_> {
     /// Makes the cheapest way to CUDA part of every later configuration, unless none is needed.
     fn turn_cuda_on(&mut self) -> Option<Assignment> {
         let side = self.sides.first()?;
-        let ways = side.goals.cuda.iter().filter_map(|&goal| self.solve(0, goal));
+        let goals = side.goals.cuda.iter().take_while(|_| self.has_time());
+        let ways = goals.filter_map(|&goal| self.solve(0, goal));
         let way = ways.min_by_key(Assignment::len).filter(|way| !way.is_empty())?;
         self.base.extend(way.clone());
         Some(way)
@@ -144,14 +159,13 @@ impl Chooser<'_> {
 
     /// Returns how many parts there then are.
     fn meet(&mut self, pick: fn(&Goals) -> &Vec<Condition>) -> usize {
+        self.begin_stage();
         for side in 0..self.sides.len() {
             let start = self.evaluator(side, &Assignment::new());
             let open =
                 pick(&self.sides[side].goals).iter().filter(|&&it| start.holds(it) != Some(true));
             for goal in open.copied().collect_vec() {
-                if let Some(changes) =
-                    (self.parts.len() < MOST_PARTS).then(|| self.solve(side, goal)).flatten()
-                {
+                if let Some(changes) = self.has_room().then(|| self.solve(side, goal)).flatten() {
                     self.add(changes, Some((side, goal)));
                 }
             }
@@ -160,11 +174,12 @@ impl Chooser<'_> {
     }
 
     fn try_values(&mut self) {
+        self.begin_stage();
         let values =
             self.sides.iter().flat_map(|side| side.goals.values.clone()).unique().collect_vec();
         for (name, value) in values {
             let is_tried = self.parts.iter().any(|part| part.changes.get(&name) == Some(&value));
-            if !is_tried && !self.base.contains_key(&name) && self.parts.len() < MOST_PARTS {
+            if !is_tried && !self.base.contains_key(&name) && self.has_room() {
                 self.add([(name, value)].into(), None);
             }
         }
@@ -213,6 +228,7 @@ impl Chooser<'_> {
             .iter()
             .enumerate()
             .sorted_by_key(|(index, part)| (*index >= important, part.removes));
+        self.begin_stage();
         for (_, part) in order {
             match configurations.iter_mut().find(|parts| self.go_together(parts, part)) {
                 Some(parts) => parts.push(part),
@@ -230,7 +246,7 @@ impl Chooser<'_> {
                 && part.changes.get(BUILD_TYPE) == new.changes.get(BUILD_TYPE)
                 && part.changes.iter().all(|(name, value)| changes[name] == *value)
         };
-        if !all().all(agrees) || self.is_fatal(&changes) {
+        if !all().all(agrees) || !self.has_time() || self.is_fatal(&changes) {
             return false;
         }
         let evaluators =

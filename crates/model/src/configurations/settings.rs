@@ -1,5 +1,6 @@
 //! The variables that a builder can set, and the values that are worth giving them.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use cumigrate_rules::inventory;
@@ -33,6 +34,8 @@ pub struct Settings<'p> {
     /// The cache entries that the project declares.
     pub declared: BTreeMap<String, Entry>,
     pub build_types: Vec<String>,
+    /// How many conditions have been evaluated with them.
+    pub effort: Cell<usize>,
     /// Names that stay as the builder has them.
     fixed: FxHashSet<String>,
     /// Words that a command gets, and may set the variable of.
@@ -56,6 +59,7 @@ impl<'p> Settings<'p> {
             project,
             declared: BTreeMap::new(),
             build_types: Vec::new(),
+            effort: Cell::new(0),
             fixed: given.keys().cloned().collect(),
             results: FxHashSet::default(),
             texts: FxHashSet::default(),
