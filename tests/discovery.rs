@@ -149,6 +149,9 @@ fn excluded_paths_are_neither_reported_nor_edited() {
     let run = sandbox.run(&[CONCISE, "--exclude=/*", "--exclude=!/CMakeLists.txt"]);
     assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
     let vendor = sandbox.path("vendor");
+    let all = format!("--exclude={}/./*", sandbox.path("").display());
+    let run = sandbox.run(&[CONCISE, &all, "--exclude=!./CMakeLists.txt"]);
+    assert_eq!(run.reported_files(), ["CMakeLists.txt"]);
     let beside = vendor.strip_prefix(vendor.ancestors().nth(2).unwrap()).unwrap();
     for path in [vendor.clone(), Path::new("..").join(beside)] {
         let option = format!("--exclude={}", path.display());

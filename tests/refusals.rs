@@ -87,7 +87,7 @@ const INTRODUCTION: &str = "\
 
 A refusal names one of the blockers below, and `cumigrate explain NAME` prints its entry. Each example is a
 project that is refused, with the edit after which it migrates. [Migration](migration.md#refusals) lists
-the other ways on.
+what else you can do about a refusal.
 
 An example without `project()` stands below `project(solver C CXX)` and `find_package(CUDA REQUIRED)`. A line
 `-- path --` begins another file. A blocker has no example if no project is known to reach it, so please

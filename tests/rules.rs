@@ -161,7 +161,7 @@ const GROUPS: [(Group, &str, &str); 5] = [
         "Toolkit releases",
         "These give errors for what the release in `--cuda-version` lacks. Without that option they\n\
          give no fixes, and only the `removed-` rules run, with notes for what any release has removed.\n\
-         Code that a test of the toolkit's version keeps from that release is no finding.",
+         Code is not reported if a test of the toolkit's version keeps it from running with that release.",
     ),
     (Group::General, "Input and runs", "These are about the files and the run, not about CUDA."),
 ];

@@ -72,6 +72,13 @@ impl Settings {
         when
     }
 
+    fn add_precedence(&mut self, options: &[String], unknowns: &[When<String>], space: &Space) {
+        for (option, unknown) in itertools::iproduct!(options, unknowns) {
+            let pair = format!("{option}` over `{}", unknown.value);
+            self.add(Aspect::Precedence, &pair, unknown.when, space);
+        }
+    }
+
     pub fn read_host(&mut self, words: &[When<String>], space: &Space) {
         let (mut folders, mut forced) = ([Words::new(), Words::new()], Words::new());
         let mut switches = Words::new();
@@ -149,16 +156,14 @@ impl Settings {
                 // It may hold a `-std`, and the last one wins.
                 let when = settings.add_unknown(&value[0], when, space);
                 settings.set((Aspect::Dialect, ""), Some(&value[0]), when, space);
+                settings.add_precedence(&value[..1], &space.only(&unknowns, when), space);
                 unknowns.push(When::new(when, value[0].clone()));
                 continue;
             }
             let mut options = NvccOptions::default();
             options.add(&flag_of(value));
-            for unknown in space.only(&unknowns, when) {
-                for option in overriding(&options) {
-                    let pair = format!("{option}` over `{}", unknown.value);
-                    settings.add(Aspect::Precedence, &pair, unknown.when, space);
-                }
+            if !unknowns.is_empty() {
+                settings.add_precedence(&overriding(&options), &space.only(&unknowns, when), space);
             }
             forwarded.extend(options.forwarded_words().into_iter().map(|it| When::new(when, it)));
             translated.extend(options.translated_words().into_iter().map(|it| When::new(when, it)));

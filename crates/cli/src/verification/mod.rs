@@ -51,6 +51,9 @@ pub fn run(args: &VerifyArgs) -> Result<u8> {
     let subject = Subject { trees, project, leeway: Leeway::default(), doubted: Vec::new() };
     let mut outcome = compare(subject, level, &args.build, &progress::Display::default())?;
     outcome.report.accept(&accepted);
+    if !outcome.report.accepted.is_empty() && outcome.passes() {
+        outcome.logs.take().iter().try_for_each(std::fs::remove_dir_all)?;
+    }
     let logs = outcome.logs.as_deref();
     Stream::Out.print(|out| match args.format {
         ReportFormat::Full => text::write(out, &outcome.report, logs),

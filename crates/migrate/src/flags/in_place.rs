@@ -14,7 +14,7 @@ use super::words::{WrittenFlag, WrittenWord, values};
 use super::writes::SimpleWrite;
 use crate::edit::Lines;
 use crate::facts::{CallSite, Facts};
-use crate::given::flags::{evaluated, is_opaque};
+use crate::given::flags::{all_flags, evaluated, is_opaque};
 use crate::placer::Placer;
 use crate::plan::{Placement, Plan, for_nvcc};
 
@@ -76,6 +76,10 @@ impl<'p> Variable<'p> {
         });
         // For several, it is shorter to keep one variable and cut that up.
         cut.collect_vec().iter().all_unique().then_some(())?;
+        // As nvcc's own, such a level would beat an unknown one wherever that stands.
+        let has_level = writes.iter().flat_map(|it| &it.flags).any(|it| host_level(it).is_some());
+        let has_unknown = |call| all_flags(facts, call).iter().any(is_opaque);
+        (!has_level || !facts.compile_calls().any(has_unknown)).then_some(())?;
         // CMake's variable comes before all options, so unknown ones could override its flags.
         let mut follows_unknown = false;
         for write in writes {

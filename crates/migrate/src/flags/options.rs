@@ -14,7 +14,7 @@ use super::words::{WrittenFlag, WrittenWord, written_flags};
 use crate::edit::{Lines, Rank};
 use crate::facts::{Call, CallSite, Facts, Format};
 use crate::given::arguments::{is_keyword_argument, options_position};
-use crate::given::flags::{GENERAL, evaluated};
+use crate::given::flags::{GENERAL, evaluated, is_opaque};
 use crate::given::settings::is_device_linked;
 use crate::plan::{Placement, Plan};
 
@@ -84,8 +84,15 @@ impl<'f, 'p> Options<'f, 'p> {
             let flags = evaluated(facts, &facts.value_at(GENERAL, step), step);
             !mirrored && flags.iter().any(|flag| flag.is("--std"))
         };
+        // One that overrides unknown flags has to stay behind them.
+        let overrides_unknown = |call: &Call| {
+            let given = Value::from_items(call.options.iter().map(|it| it.1), facts.logic);
+            let flags = evaluated(facts, &given, call.step);
+            flags.iter().skip_while(|flag| !is_opaque(flag)).any(|flag| flag.is("--std"))
+        };
         let is_property = matches!(dialect::of_nvcc(facts, self.site), Choice::Always(_))
-            && !self.site.steps().any(has_rival);
+            && !self.site.steps().any(has_rival)
+            && !self.site.calls.iter().any(overrides_unknown);
         for config in positions.iter().map(|(config, _)| config.as_deref()).unique().sorted() {
             let Some(sections) = &self.sections else {
                 let written = positions.iter().filter(|(section, _)| section.as_deref() == config);

@@ -41,7 +41,8 @@ fn overrides(facts: &Facts, config: &str, earlier: impl Fn(&Call) -> Value) -> b
             let values = [earlier(call), facts.value_at(&name, call.step)];
             let [earlier, later] = values.map(|value| evaluated(facts, &value, call.step));
             earlier.iter().cartesian_product(&later).any(|(a, b)| {
-                is_opaque(a) && !subjects(b).is_empty()
+                let may_set = |flag| is_opaque(flag) || !subjects(flag).is_empty();
+                (is_opaque(a) || is_opaque(b)) && may_set(a) && may_set(b)
                     || (a.long, &a.value) != (b.long, &b.value)
                         && subjects(a).iter().any(|subject| subjects(b).contains(subject))
             })

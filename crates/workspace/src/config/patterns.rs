@@ -5,6 +5,8 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use itertools::Itertools;
 
+use crate::paths;
+
 /// Groups of patterns, each relative to a folder of its own.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns(Vec<Gitignore>);
@@ -54,16 +56,23 @@ impl Patterns {
 fn anchored(working_folder: &Path, typed: &str) -> (PathBuf, String) {
     // A shell on Windows completes a path with backslashes, which a pattern takes for escapes.
     let pattern = typed.replace(MAIN_SEPARATOR, "/");
+    let (sign, path) = pattern.split_at(usize::from(pattern.starts_with('!')));
     // In the syntax of `.gitignore`, `/a/b` starts from the working folder, and `/a` always does.
     let is_whole = |folder: &Path| {
         let inside = folder.strip_prefix("/").map(|it| working_folder.join(it));
         folder.is_absolute() && !inside.is_ok_and(|it| it.exists())
     };
-    let folders = Path::new(&pattern).ancestors().skip(1);
-    let mut folders = folders.filter(|it| it.starts_with("..") || is_whole(it));
+    let folders = Path::new(path).ancestors().skip(1);
+    let mut folders =
+        folders.filter(|it| it.starts_with("..") || it.starts_with(".") || is_whole(it));
     let found = folders.find_map(|folder| {
-        let real = crate::paths::canonical(&working_folder.join(folder)).ok()?;
-        Some((real, pattern.strip_prefix(folder.to_str()?)?.to_owned()))
+        let real = paths::canonical(&working_folder.join(folder)).ok()?;
+        let whole = real.join(Path::new(path).strip_prefix(folder).ok()?);
+        // A `!` only counts among the patterns of one folder.
+        let base = if real.starts_with(working_folder) { working_folder } else { &real };
+        let rest = whole.strip_prefix(base).ok()?.iter().map(|it| it.to_string_lossy()).join("/");
+        let end = if path.ends_with('/') { "/" } else { "" };
+        Some((base.to_owned(), format!("{sign}/{rest}{end}")))
     });
     found.unwrap_or((working_folder.to_owned(), pattern))
 }
