@@ -33,9 +33,10 @@ pub fn is_library(name: &str) -> bool {
 /// then fails, where FindCUDA's build did.
 pub fn lacks_architecture(list: &Words, space: &Space) -> Condition {
     let is_gone = |entry: &String| {
-        let number = entry.split('-').next().and_then(|it| it.parse().ok());
-        let known = number.and_then(|number| toolkits::architectures().get(&number));
-        known.is_some_and(|it| it.is_gone_in(toolkits::Release(12, 0)))
+        let numbers = space.members(entry.split('-').next().unwrap_or_default());
+        let mut known =
+            numbers.iter().filter_map(|it| toolkits::architectures().get(&it.parse().ok()?));
+        known.any(|it| it.is_gone_in(toolkits::Release(12, 0)))
     };
     match space.wherever(list, is_gone) {
         Condition::NEVER => Condition::NEVER,

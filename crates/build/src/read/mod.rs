@@ -198,12 +198,8 @@ impl<'p> Reader<'p> {
         let space = self.space;
         let each = list.forms(Condition::ALWAYS, space).into_iter().map(|When { when, value }| {
             let is_single = !value.contains(|it| it == ';' || is_unknown(it));
-            let label = || format!("<each of {}>", space.spell(&value));
             let is_kept = is_single || is_lone_unknown(&value);
-            When::new(
-                when,
-                if is_kept { value } else { space.unknown(format!("each {value}"), label) },
-            )
+            When::new(when, if is_kept { value } else { space.each_of(&value) })
         });
         Text(each.filter(|it| !it.value.is_empty()).collect())
     }

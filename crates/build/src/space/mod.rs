@@ -18,6 +18,8 @@ pub use example::Example;
 /// An unknown value stands in a text as one character of the private planes, so that splitting,
 /// quoting and replacing leave it whole.
 const FIRST_UNKNOWN: u32 = 0xF_0000;
+/// Begins the key of an unknown value that stands for the elements of a list.
+const EACH: &str = "each ";
 
 /// How many conditions may be worked out, which takes about a second.
 const EFFORT_LIMIT: usize = 2_000_000;
@@ -207,6 +209,21 @@ impl Space {
     /// One that its name tells from the others.
     pub fn named_unknown(&self, name: &str) -> String {
         self.unknown(name.to_owned(), || name.to_owned())
+    }
+
+    /// One that stands for each element of a list in turn.
+    pub fn each_of(&self, list: &str) -> String {
+        self.unknown(format!("{EACH}{list}"), || format!("<each of {}>", self.spell(list)))
+    }
+
+    /// The elements that a word stands for, if it came from [`Self::each_of`], and else the word.
+    pub fn members(&self, word: &str) -> Vec<String> {
+        let unknowns = self.unknowns.borrow();
+        let first = word.chars().next().filter(|_| is_lone_unknown(word));
+        let entry =
+            first.and_then(|it| unknowns.get_index((u32::from(it) - FIRST_UNKNOWN) as usize));
+        let list = entry.and_then(|(key, _)| key.strip_prefix(EACH));
+        list.unwrap_or(word).split(';').map(str::to_owned).collect()
     }
 
     /// The text with each unknown value by its name.
