@@ -240,7 +240,9 @@ impl Settings {
         // A number that is empty or false would make nvcc fail, so nothing is lost by leaving it out.
         let options = options.iter().map(|it| {
             let numbers = it.value.1.split(['_', ',', '"', ']']).filter(|it| is_lone_unknown(it));
-            let numbers = numbers.filter(|_| !is_lone_unknown(&it.value.1));
+            // A computed one is often a whole list, about which the sides have doubts already.
+            let numbers =
+                numbers.filter(|number| *number != it.value.1 && !space.is_derived(number));
             let when = numbers.fold(it.when, |when, it| space.and(when, space.is_true(it)));
             When::new(when, it.value.clone())
         });

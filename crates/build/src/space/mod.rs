@@ -151,12 +151,10 @@ impl Space {
             let left = left_over.entry(subject.to_owned()).or_insert(Condition::ALWAYS);
             (condition, *left) = (self.and(*left, condition), self.unless(*left, condition));
         }
-        let is_derived =
-            |text: &String| text.matches(is_unknown).any(|it| self.derived.borrow().contains(it));
         let is_doubtful = match &question {
             Question::Undecided(_) => true,
             Question::Test(_, operands) => {
-                self.is_on_new_side.get() || operands.iter().any(is_derived)
+                self.is_on_new_side.get() || operands.iter().any(|it| self.is_derived(it))
             }
             _ => false,
         };
@@ -204,6 +202,10 @@ impl Space {
     pub fn derived(&self, unknown: String) -> String {
         self.derived.borrow_mut().push_str(&unknown);
         unknown
+    }
+
+    pub fn is_derived(&self, text: &str) -> bool {
+        text.matches(is_unknown).any(|it| self.derived.borrow().contains(it))
     }
 
     /// One that its name tells from the others.

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use super::architectures::{merge, when_named};
 use super::extraction::{Extraction, Extractor, List, Reach};
 use super::options::Options;
+use super::selection;
 use super::writes::{Order, simple_writes};
 use crate::enabling::language::unless_chosen;
 use crate::facts::Facts;
@@ -49,7 +50,9 @@ pub(super) fn extract<'p>(
         default.lists.extend((!entries.is_empty()).then(|| (home, merge(&entries).join(" "))));
     }
     default.may_be_empty = !all_calls_have_some(facts);
-    general.is_empty().then_some((extractor.found, default))
+    // Such a selection needs the language first, and so comes too late for the list.
+    let is_late = extractor.found.selections.iter().any(|&it| selection::may_detect(facts, it));
+    (general.is_empty() && !is_late).then_some((extractor.found, default))
 }
 
 /// Whether every call has architectures, as long as no builder empties a list that they come from.

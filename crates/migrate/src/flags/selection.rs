@@ -30,6 +30,10 @@ pub(super) fn has_equivalent(facts: &Facts, site: Site) -> bool {
     }
 }
 
+pub(super) fn may_detect(facts: &Facts, site: Site) -> bool {
+    !matches!(wish(facts, site), Wish::Known(_))
+}
+
 /// `named` are the selections that now give architectures. The others still give flags.
 pub(super) fn rewrite(facts: &Facts, named: &BTreeSet<Site>, plan: &mut Plan) -> Planned {
     if facts.keeps_module {

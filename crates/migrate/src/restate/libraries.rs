@@ -55,7 +55,11 @@ pub(super) fn name_paths(facts: &Facts, plan: &mut Plan) {
 fn may_search_elsewhere(facts: &Facts) -> bool {
     let folders = facts.project.steps_named(&["link_directories", "target_link_directories"]);
     let is_toolkits = |item: &Item| item.value.symbols().any(|it| it.toolkit_name().is_some());
+    // The run path of the toolkit's folder came before those of the project's own libraries.
+    let links = facts.targets.all().flat_map(|target| &target.links);
+    let mut linked = links.filter_map(|link| facts.targets.get(&link.item.value));
     !folders.flat_map(|step| &step.items).all(is_toolkits)
+        || linked.any(|it| it.definitions.iter().any(|made| made.has("SHARED")))
         || facts.code.looks_up_symbols()
         || facts.scripts_mention(regex::bytes::regex!(
             r#"(?-u)RPATH_USE_LINK_PATH|LINK_SEARCH_|[\s",(](-L|-B?static\b)"#
