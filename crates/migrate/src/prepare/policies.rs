@@ -1,9 +1,9 @@
 //! Rewrites the lines that an old policy touches, so that they mean the same under the new one.
 
-use cumigrate_model::{Step, Version, parse_version};
+use cumigrate_model::{Step, Target, Version, parse_version};
 use itertools::Itertools;
 
-use crate::edit::{Rank, guarded};
+use crate::edit::{Lines, Rank, guarded};
 use crate::enabling::minimum::policies_named;
 use crate::enabling::old_policies::{FLOOR, LAST_DROPPED, OLDEST_SUPPORTED, can_stay_singly};
 use crate::enabling::policies::{targets, touching_between};
@@ -91,29 +91,35 @@ fn drop_missing_dependencies(facts: &Facts, plan: &mut Plan) {
     }
 }
 
-fn export_symbols(facts: &Facts, plan: &mut Plan) {
-    // The variable would also reach a folder that has the new policy already.
-    let mut made =
-        facts.targets.all().filter(|it| facts.is_program(it)).map(|it| it.definitions[0]);
-    let are_all_old = made.all(|step| step.policies < (3, 4));
+/// Puts a setting below `project()`, unless it would also reach a target that has the policies
+/// of `since` already.
+fn set_for_old_targets(
+    facts: &Facts,
+    plan: &mut Plan,
+    (since, is_reached): (Version, impl Fn(&Target) -> bool),
+    lines: Lines,
+) {
+    let mut reached = facts.targets.all().filter(|it| is_reached(it));
+    let are_all_old = reached.all(|it| it.definitions[0].policies < since);
     if let Some(declaration) =
         facts.first_in(facts.project.top(), "project").filter(|_| are_all_old)
     {
-        let line =
-            "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
-        plan.editor.insert_after(declaration.site, Rank::Settings, vec![line.to_owned()]);
+        plan.editor.insert_after(declaration.site, Rank::Settings, lines);
     }
 }
 
+fn export_symbols(facts: &Facts, plan: &mut Plan) {
+    let line =
+        "set(CMAKE_ENABLE_EXPORTS ON) # Without this, programs would not export their symbols.";
+    let is_program = |it: &Target| facts.is_program(it);
+    set_for_old_targets(facts, plan, ((3, 4), is_program), vec![line.to_owned()]);
+}
+
 fn keep_install_names(facts: &Facts, plan: &mut Plan) {
-    let mut made = facts.targets.all().filter(|it| it.is_built()).map(|it| it.definitions[0]);
-    let are_all_old = made.all(|step| step.policies < (3, 0)) && !facts.has_unread_scripts();
-    if let Some(declaration) =
-        facts.first_in(facts.project.top(), "project").filter(|_| are_all_old)
-    {
+    if !facts.has_unread_scripts() {
         let line = "set(CMAKE_MACOSX_RPATH OFF) # Without this, install names would change.";
         let lines = guarded(Some("NOT DEFINED CMAKE_MACOSX_RPATH"), vec![line.to_owned()]);
-        plan.editor.insert_after(declaration.site, Rank::Settings, lines);
+        set_for_old_targets(facts, plan, ((3, 0), |it: &Target| it.is_built()), lines);
     }
 }
 
